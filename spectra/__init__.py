@@ -1,0 +1,1 @@
+"""Mass spectra to feature vectors."""
