@@ -1,0 +1,181 @@
+"""All that was learned from the training spectra, and its use on any spectrum."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spectra.alignment import Warp, fit_warps
+from spectra.cohort import Cohort, Spectra
+from spectra.landmarks import strongest
+from spectra.normalization import divisor
+from spectra.processing import NOTHING, Processed
+from spectra.registration import bin_totals, centroid_heights, profile_heights
+from spectra.screening import coverage, has_failed, raw_defect, warn_about
+from spectra.settings import MIN_MATCHES, Settings
+from spectra.widths import PeakWidth
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureMap:
+    """Turns any spectrum into the same columns. Made by `spectra.fit`, without labels.
+
+    Attributes:
+        mz: the registered peaks (or the centres of the bins), ascending.
+        frequency: the share of training spectra in which each was detected; 1 for a bin.
+        landmarks: the m/z to which spectra are aligned.
+        mz_range: the part of the axis that is used.
+        peak_width: call it with an m/z for the width of a peak there.
+        centroided: whether the spectra are lists of peaks, and not profiles.
+        typical_peaks: the median number of peaks in a training spectrum.
+        settings: the choices that it was fitted with.
+    """
+
+    mz: np.ndarray
+    frequency: np.ndarray
+    landmarks: np.ndarray
+    mz_range: tuple[float, float]
+    peak_width: PeakWidth
+    centroided: bool
+    typical_peaks: float
+    settings: Settings
+
+    def __repr__(self) -> str:
+        middle = np.median(self.mz)
+        return (
+            f"FeatureMap({len(self.mz)} {'bins' if self.settings.bin_width else 'peaks'}, "
+            f"m/z {self.mz_range[0]:.6g} to {self.mz_range[1]:.6g}, "
+            f"{len(self.landmarks)} landmarks, resolution {middle / self.peak_width(middle):.0f})"
+        )
+
+    @property
+    def columns(self) -> pd.Index:
+        """The labels of the features: `mz`, to four decimals."""
+        return pd.Index(self.mz.round(4), name="mz")
+
+    def transform(self, spectra: Spectra) -> pd.DataFrame:
+        """The same as `spectra.transform(self, spectra)`."""
+        return transform(self, spectra)
+
+    def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The map as named arrays and a JSON-able description, for storing in another file."""
+        arrays = {"mz": self.mz, "frequency": self.frequency, "landmarks": self.landmarks}
+        return arrays, {
+            "version": FORMAT_VERSION,
+            "mz_range": list(self.mz_range),
+            "peak_width": self.peak_width._asdict(),
+            "centroided": self.centroided,
+            "typical_peaks": self.typical_peaks,
+            "settings": asdict(self.settings),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any], settings: Mapping[str, Any]) -> "FeatureMap":
+        """The inverse of `to_arrays`."""
+        try:
+            if settings["version"] > FORMAT_VERSION:
+                raise ValueError(
+                    f"the feature map has format version {settings['version']}, and this release "
+                    f"reads up to {FORMAT_VERSION}; upgrade jsig"
+                )
+            low, high = settings["mz_range"]
+            return cls(
+                mz=np.asarray(arrays["mz"], np.float64),
+                frequency=np.asarray(arrays["frequency"], np.float64),
+                landmarks=np.asarray(arrays["landmarks"], np.float64),
+                mz_range=(low, high),
+                peak_width=PeakWidth(**settings["peak_width"]),
+                centroided=settings["centroided"],
+                typical_peaks=settings["typical_peaks"],
+                settings=Settings(**settings["settings"]),
+            )
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"the feature map is incomplete or damaged ({error})") from None
+
+
+class Measurement(NamedTuple):
+    """A feature map applied to some rows of a cohort; an entry of each list for each row.
+
+    A defect makes a spectrum unusable; a doubt leaves it usable.
+    """
+
+    values: np.ndarray
+    processed: list[Processed]
+    warps: list[Warp]
+    defects: list[str]
+    doubts: list[str]
+
+
+def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Measurement:
+    """Process, align and measure. Spectra that cannot be processed get a row of zeros."""
+    m = feature_map
+    defects = [raw_defect(cohort.summaries[row], m.centroided, m.mz_range) for row in rows]
+    sound = [row for row, defect in zip(rows, defects, strict=True) if not defect]
+    done = iter(cohort.processed(sound, m.settings, m.peak_width, m.centroided))
+    processed = [NOTHING if defect else next(done) for defect in defects]
+    strong = [strongest(spectrum.peaks, m.settings) for spectrum in processed]
+    warps = fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings)
+
+    values, doubts = np.zeros((len(rows), len(m.mz))), [""] * len(rows)
+    for i, (spectrum, warp) in enumerate(zip(processed, warps, strict=True)):
+        if len(spectrum.mz):
+            values[i] = _features(m, spectrum, warp) / scale(m, spectrum)
+        if not defects[i] and has_failed(n := len(spectrum.peaks.mz), m.typical_peaks):
+            defects[i] = f"failed: {n} peaks where {m.typical_peaks:.0f} are typical"
+        if not defects[i]:
+            doubts[i] = _doubts(m, warp, coverage(cohort.summaries[rows[i]], m.mz_range))
+    return Measurement(values, processed, warps, defects, doubts)
+
+
+def scale(feature_map: FeatureMap, spectrum: Processed) -> float:
+    """What normalisation divides by. Only the map's range counts, so that spectra compare."""
+    inside = slice(*np.searchsorted(spectrum.mz, feature_map.mz_range))
+    axis = None if feature_map.centroided else spectrum.mz[inside]
+    return divisor(spectrum.corrected[inside], axis, feature_map.settings.normalize)
+
+
+def _features(m: FeatureMap, spectrum: Processed, warp: Warp) -> np.ndarray:
+    if m.settings.bin_width:
+        return bin_totals(spectrum, warp, m.mz, m.settings.bin_width, m.centroided)
+    if m.centroided:
+        return centroid_heights(spectrum, warp, m.mz, m.peak_width)
+    return profile_heights(spectrum, warp, m.mz)
+
+
+def _doubts(m: FeatureMap, warp: Warp, covered: float) -> str:
+    doubts = []
+    if len(m.landmarks) >= MIN_MATCHES > warp.matches:
+        doubts.append(f"unaligned: {warp.matches} of {len(m.landmarks)} landmarks matched")
+    if not m.centroided and covered < 0.98:
+        doubts.append(f"covers {covered:.0%} of the m/z range")
+    return "; ".join(doubts)
+
+
+def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
+    """Measure every registered peak in every spectrum, whether it was detected there or not.
+
+    A spectrum's row depends on the map and on that spectrum alone.
+
+    Args:
+        feature_map: from `spectra.fit` or `spectra.load`.
+        spectra: as for `spectra.fit`.
+
+    Returns:
+        A row for each spectrum, in order, and a column for each m/z of the map. Doubtful
+        spectra draw a `SpectraWarning`, and `attrs["flags"]` maps their names to the reasons.
+        Those that cannot be processed at all, such as empty ones, have a row of zeros.
+    """
+    if not isinstance(feature_map, FeatureMap):
+        raise TypeError("transform takes the feature map first: transform(feature_map, spectra)")
+    cohort = Cohort(spectra)
+    result = measure(feature_map, cohort, range(len(cohort)))
+    table = pd.DataFrame(result.values, pd.Index(cohort.names, name="sample"), feature_map.columns)
+    notes = zip(cohort.names, result.defects, result.doubts, strict=True)
+    flagged = [(name, defect or doubt) for name, defect, doubt in notes if defect or doubt]
+    table.attrs["flags"] = dict(flagged)
+    warn_about(flagged, "gave features that should not be trusted")
+    return table

@@ -1,0 +1,25 @@
+"""What a feature map does to a spectrum, stage by stage."""
+
+from spectra.alignment import Warp
+from spectra.cohort import Cohort, Spectra
+from spectra.feature_map import FeatureMap, measure
+from spectra.processing import Stages, process_profile
+from spectra.screening import raw_defect
+from spectra.spectrum import Spectrum
+
+
+def process(feature_map: FeatureMap, spectrum: Spectrum) -> Stages:
+    """One profile after each stage, with its peaks' m/z, height, area and signal-to-noise."""
+    cohort = Cohort([spectrum])
+    defect = raw_defect(cohort.summaries[0], False, feature_map.mz_range)
+    if feature_map.centroided or defect:
+        raise ValueError(
+            f"{cohort.names[0]} has no stages to show: {defect or 'the map is for centroids'}"
+        )
+    return process_profile(cohort[0], feature_map.settings, feature_map.peak_width)
+
+
+def align(feature_map: FeatureMap, spectra: Spectra) -> list[Warp]:
+    """The warp of each spectrum onto the map's landmarks: `warp(spectrum.mz)` is its new axis."""
+    cohort = Cohort(spectra)
+    return measure(feature_map, cohort, range(len(cohort))).warps

@@ -1,0 +1,163 @@
+"""Learning a feature map from training spectra."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from spectra.alignment import fit_warps
+from spectra.cohort import Cohort, Spectra, Summary
+from spectra.feature_map import FeatureMap
+from spectra.landmarks import find_landmarks, strongest
+from spectra.registration import bin_centres, register_peaks
+from spectra.screening import coverage, has_failed, raw_defect, warn_about
+from spectra.settings import MIN_MATCHES, Settings
+from spectra.spectrum import SpectraWarning, listing
+from spectra.widths import PeakWidth, fit_peak_width
+
+_SPECTRA_FOR_WIDTHS = 24
+_CENTROID_RESOLUTION = 500.0
+
+
+def fit(spectra: Spectra, settings: Settings | None = None) -> FeatureMap:
+    """Learn the peak widths, the m/z range, the landmarks and the peak register.
+
+    Labels play no part, and neither does the order of the spectra. Empty and failed spectra
+    are left out, with a `SpectraWarning` that names them.
+
+    Args:
+        spectra: the training spectra: a list of `Spectrum`, of paths to files of one spectrum,
+            or of (mz, intensity) pairs. A dict or a Series of these also names them.
+        settings: the defaults need no tuning to the instrument.
+    """
+    cohort = Cohort(spectra)
+    feature_map, defects = learn(cohort, range(len(cohort)), settings or Settings())
+    warn_about(((cohort.names[row], defects[row]) for row in sorted(defects)), "left out")
+    warn_about_map(feature_map, cohort, [row for row in range(len(cohort)) if row not in defects])
+    return feature_map
+
+
+def learn(
+    cohort: Cohort, rows: Sequence[int], settings: Settings
+) -> tuple[FeatureMap, dict[int, str]]:
+    """The map of these rows, and the reason for each row that was left out."""
+    # Sorting by content makes the order irrelevant, and any head of the list a fair sample.
+    rows = sorted(rows, key=lambda row: cohort.summaries[row].fingerprint)
+    centroided, defects = _screen(cohort, rows)
+    rows = [row for row in rows if row not in defects]
+    mz_range = _common_range([cohort.summaries[row] for row in rows], centroided, settings)
+    peak_width = _learn_peak_width(cohort, rows, mz_range, centroided, settings)
+
+    peaks = [one.peaks for one in cohort.processed(rows, settings, peak_width, centroided)]
+    typical = float(np.median([len(found.mz) for found in peaks]))
+    for row, found in zip(rows, peaks, strict=True):
+        if has_failed(len(found.mz), typical):
+            defects[row] = f"failed: {len(found.mz)} peaks where {typical:.0f} are typical"
+    peaks = [found for row, found in zip(rows, peaks, strict=True) if row not in defects]
+
+    strong = [strongest(found, settings) for found in peaks]
+    if settings.warp is None:
+        landmarks = np.empty(0)
+    elif settings.calibrants:
+        landmarks = np.array(settings.calibrants)
+    else:
+        landmarks = find_landmarks(strong, mz_range, peak_width, settings)
+
+    if settings.bin_width:
+        mz = bin_centres(mz_range, settings.bin_width)
+        frequency = np.ones(len(mz))
+    else:
+        warps = fit_warps(strong, landmarks, mz_range, peak_width, settings)
+        aligned = [warp(found.mz) for warp, found in zip(warps, peaks, strict=True)]
+        mz, frequency = register_peaks(aligned, mz_range, peak_width, settings.min_frequency)
+    if not len(mz):
+        raise ValueError(
+            f"the training spectra share no peak in their common range, m/z {mz_range[0]:g} to "
+            f"{mz_range[1]:g}; lower snr or min_frequency, or use bin_width"
+        )
+    learned = (mz, frequency, landmarks, mz_range, peak_width, centroided, typical, settings)
+    return FeatureMap(*learned), defects
+
+
+def warn_about_map(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> None:
+    """Say so if part of the axis was given up, or if there is nothing to align to."""
+    low, high = feature_map.mz_range
+    widest = (
+        min(cohort.summaries[row].low for row in rows),
+        max(cohort.summaries[row].high for row in rows),
+    )
+    settings = feature_map.settings
+    if not settings.mz_range and high - low < 0.98 * (widest[1] - widest[0]):
+        shortest = min(rows, key=lambda row: coverage(cohort.summaries[row], widest))
+        warnings.warn(
+            f"the spectra cover different ranges, so only their common range is used: m/z "
+            f"{low:g} to {high:g}, out of {widest[0]:g} to {widest[1]:g} "
+            f"(the shortest is {cohort.names[shortest]})",
+            SpectraWarning,
+            stacklevel=3,
+        )
+    if settings.warp and len(feature_map.landmarks) < MIN_MATCHES:
+        warnings.warn(
+            f"spectra will not be aligned: {len(feature_map.landmarks)} landmarks were found, "
+            f"and {MIN_MATCHES} are needed",
+            SpectraWarning,
+            stacklevel=3,
+        )
+
+
+def _screen(cohort: Cohort, rows: Sequence[int]) -> tuple[bool, dict[int, str]]:
+    """Whether most spectra are centroided, and those that do not fit in with the majority."""
+    summaries = [cohort.summaries[row] for row in rows]
+    profiles = [s for s in summaries if not s.centroided and not s.flat]
+    centroids = [s for s in summaries if s.centroided]
+    # A few stray points beside real profiles are a broken file, not a list of peaks.
+    centroided = (
+        sum(not s.flat for s in centroids) > len(profiles) or not profiles and bool(centroids)
+    )
+    low, high = np.median([(s.low, s.high) for s in profiles or summaries], axis=0)
+    reasons = [raw_defect(summary, centroided, (low, high)) for summary in summaries]
+    defects = {row: reason for row, reason in zip(rows, reasons, strict=True) if reason}
+    if all(reasons):
+        notes = listing(f"{cohort.names[row]} ({defects[row]})" for row in sorted(defects))
+        raise ValueError(f"none of the spectra can be used: {notes}")
+    return centroided, defects
+
+
+def _common_range(
+    summaries: Sequence[Summary], centroided: bool, settings: Settings
+) -> tuple[float, float]:
+    lows, highs = [s.low for s in summaries], [s.high for s in summaries]
+    if centroided:  # a list of peaks does not tell how far the instrument looked
+        low, high = min(lows) * (1 - settings.max_shift), max(highs) * (1 + settings.max_shift)
+    else:
+        low, high = max(lows), min(highs)
+    wanted = settings.mz_range or (low, high)
+    if max(low, wanted[0]) >= min(high, wanted[1]):
+        asked = f" within mz_range={settings.mz_range}" if settings.mz_range else ""
+        raise ValueError(
+            f"the spectra have no m/z range in common{asked}: "
+            f"one starts at {low:g} and one ends at {high:g}"
+        )
+    return max(low, wanted[0]), min(high, wanted[1])
+
+
+def _learn_peak_width(
+    cohort: Cohort,
+    rows: Sequence[int],
+    mz_range: tuple[float, float],
+    centroided: bool,
+    settings: Settings,
+) -> PeakWidth:
+    if settings.resolution or centroided:
+        return PeakWidth(1 / (settings.resolution or _CENTROID_RESOLUTION), 1.0)
+    distinct = {cohort.summaries[row].fingerprint: row for row in rows}
+    measured = np.concatenate(
+        [cohort.widths(row) for row in list(distinct.values())[:_SPECTRA_FOR_WIDTHS]]
+    )
+    inside = measured[(measured[:, 0] >= mz_range[0]) & (measured[:, 0] <= mz_range[1])]
+    if len(measured):
+        return fit_peak_width(inside if len(inside) else measured)
+    # No peak is clear enough to measure; faint ones may still be found at a usual sampling.
+    mz = cohort[rows[0]].mz
+    step = float(np.median(np.diff(mz)))
+    return PeakWidth(6 * step / float(np.median(mz[mz > 0])) ** 0.5, 0.5)

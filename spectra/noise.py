@@ -1,0 +1,80 @@
+"""The noise level, against which peaks are judged."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from spectra.windows import (
+    Length,
+    as_intensity,
+    check_choice,
+    check_window,
+    is_real,
+    median_where,
+    shifted,
+)
+
+NOISE_METHODS = ("mad", "differences")
+_MAD_TO_SD = 1.4826
+_FOURTH_DIFFERENCE = np.array([1, 0, -4, 0, 6, 0, -4, 0, 1]) / np.sqrt(70)
+
+
+@partial(jax.jit, static_argnames=("half_window", "method"))
+def estimate_noise(
+    intensity: ArrayLike,
+    half_window: int | None = None,
+    method: str = "mad",
+    *,
+    length: Length = None,
+) -> Array:
+    """The standard deviation of the noise at every point.
+
+    - "mad" is 1.4826 median(|y - median(y)|). Crowded peaks inflate it.
+    - "differences" is the same for the fourth differences of every other point, in which peaks
+      six points wide all but cancel. Stretches of exact zeros are ignored. It is scaled for
+      independent noise, so it reads low on a smoothed spectrum.
+
+    Args:
+        intensity: one spectrum.
+        half_window: None gives one level for the whole spectrum. Otherwise the level is found
+            in blocks of 2 * half_window points, and interpolated between their centres.
+        method: see above.
+        length: the number of real points, if `intensity` is padded.
+    """
+    check_choice("method", method, NOISE_METHODS)
+    y = as_intensity(intensity)
+    end, index = len(y) if length is None else length, jnp.arange(len(y))
+    counted = is_real(y, length)
+    if method == "differences":
+        taps = _FOURTH_DIFFERENCE.astype(y.dtype)
+        y = jnp.asarray(sum(taps[k + 4] * shifted(y, k, 0) for k in range(-4, 5, 2)))
+        counted = (index >= 4) & (index < end - 4) & (y != 0)
+
+    def spread(values: Array, where: Array) -> Array:
+        if method == "mad":
+            values = values - median_where(values, where)[..., None]
+        return _MAD_TO_SD * median_where(jnp.abs(values), where)
+
+    if half_window is not None:
+        check_window("half_window", half_window)
+    if half_window is None or 2 * half_window >= len(y):
+        return jnp.broadcast_to(spread(y, counted), y.shape)
+    width = 2 * half_window
+    # The last block steps back to end at the last real point, so that every block is whole.
+    starts = jnp.minimum(jnp.arange(0, len(y), width), jnp.maximum(end - width, 0))
+    blocks = starts[:, None] + jnp.arange(width)[None]
+    levels = spread(y[blocks], counted[blocks])
+    block = jnp.clip((index - half_window) // width, 0, len(starts) - 2)
+    gap = jnp.maximum(starts[block + 1] - starts[block], 1)
+    share = jnp.clip((index - half_window - starts[block]) / gap, 0, 1).astype(y.dtype)
+    return levels[block] + share * (levels[block + 1] - levels[block])
+
+
+def differences_gain(smoothing_weights: np.ndarray) -> float:
+    """By how much "differences" reads low on independent noise smoothed with these weights."""
+    seen = np.convolve(smoothing_weights, _FOURTH_DIFFERENCE)
+    return float(np.linalg.norm(smoothing_weights) / np.linalg.norm(seen))

@@ -1,0 +1,40 @@
+"""Putting spectra on one scale of intensity."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from spectra.windows import as_intensity, check_choice, median_where
+
+NORMALIZERS = ("tic", "median")
+
+
+def normalize(intensity: ArrayLike, mz: Any, method: str = "tic") -> Array:
+    """Divide a spectrum by its size. An empty spectrum stays 0.
+
+    Args:
+        intensity: one spectrum, usually with its baseline removed.
+        mz: its axis. Give a NumPy array, so that its steps are taken in float64.
+        method: "tic" divides by the total ion current, the trapezoid area over m/z;
+            "median" by the median of the positive intensities.
+    """
+    check_choice("method", method, NORMALIZERS)
+    y = as_intensity(intensity)
+    if method == "tic":
+        size = (jnp.asarray(mz[1:] - mz[:-1], y.dtype) * (y[1:] + y[:-1])).sum() / 2
+    else:
+        size = median_where(y, y > 0)
+    return y / jnp.where(size > 0, size, 1)
+
+
+def divisor(intensity: np.ndarray, mz: np.ndarray | None, method: str | None) -> float:
+    """What `normalize` divides by, without a compilation for each length. Peaks have no `mz`."""
+    if method is None or not (intensity > 0).any():
+        return 1.0
+    if method == "median":
+        return float(np.median(intensity[intensity > 0]))
+    size = float(intensity.sum() if mz is None else np.trapezoid(intensity, mz))
+    return size if size > 0 else 1.0

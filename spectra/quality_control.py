@@ -1,0 +1,73 @@
+"""A table of each spectrum's quality."""
+
+import numpy as np
+import pandas as pd
+
+from spectra.cohort import Cohort
+from spectra.feature_map import Measurement
+
+_MIN_SPECTRA_FOR_OUTLIERS = 8
+_OUTLIER_DEVIATIONS = 5.0
+
+
+def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
+    """The table that `Extraction.quality` describes, for all rows of the cohort."""
+    usable = np.array([not defect for defect in result.defects])
+    table = pd.DataFrame(
+        {
+            "ion_current": [summary.ion_current for summary in cohort.summaries],
+            "noise": [spectrum.noise for spectrum in result.processed],
+            "peaks": [len(spectrum.peaks.mz) for spectrum in result.processed],
+            "landmarks": [warp.matches for warp in result.warps],
+            "shift_ppm": [warp.shift_ppm for warp in result.warps],
+            "residual_ppm": [warp.residual_ppm for warp in result.warps],
+            "correlation": _correlation_with_median(result.values, usable),
+            "usable": usable,
+        },
+        index=pd.Index(cohort.names, name="sample"),
+    )
+    notes = zip(result.defects, result.doubts, _duplicates(cohort), _outliers(table), strict=True)
+    table["flags"] = ["; ".join(filter(None, row)) for row in notes]
+    return table
+
+
+def _correlation_with_median(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    if not usable.any():
+        return np.zeros(len(values))
+    typical = np.median(values[usable], axis=0)
+    typical, values = typical - typical.mean(), values - values.mean(axis=1, keepdims=True)
+    norms = np.linalg.norm(values, axis=1) * np.linalg.norm(typical)
+    return values @ typical / np.where(norms > 0, norms, 1)
+
+
+def _duplicates(cohort: Cohort) -> list[str]:
+    first: dict[int, int] = {}
+    notes = []
+    for row, summary in enumerate(cohort.summaries):
+        original = first.setdefault(summary.fingerprint, row)
+        repeats = original != row and not summary.empty
+        notes.append(f"duplicate of {cohort.names[original]}" if repeats else "")
+    return notes
+
+
+def _outliers(table: pd.DataFrame) -> list[str]:
+    """Far from the median in robust deviations, and by a factor of two at least."""
+    usable = table["usable"].to_numpy()
+    if usable.sum() < _MIN_SPECTRA_FOR_OUTLIERS:
+        return [""] * len(table)
+
+    def deviations(values: pd.Series) -> np.ndarray:
+        logs = np.log(np.maximum(values.to_numpy(float), 1e-6))
+        offsets = logs - np.median(logs[usable])
+        spread = max(1.4826 * np.median(np.abs(offsets[usable])), np.log(2) / _OUTLIER_DEVIATIONS)
+        return usable * offsets / spread / _OUTLIER_DEVIATIONS
+
+    tests = {
+        "unlike the others": deviations(1 - table["correlation"].clip(upper=0.95)) > 1,
+        # A baseline that was already removed leaves a sum near 0, whose logarithm means nothing.
+        "ion current": (np.abs(deviations(table["ion_current"])) > 1)
+        & (table["ion_current"].to_numpy()[usable] > 0).all(),
+        "number of peaks": np.abs(deviations(table["peaks"])) > 1,
+    }
+    reasons = (", ".join(k for k, hit in tests.items() if hit[i]) for i in range(len(table)))
+    return [reason and f"outlier: {reason}" for reason in reasons]

@@ -1,0 +1,112 @@
+"""Text with a column of m/z and a column of intensities, as instruments and people save it."""
+
+import gzip
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spectra.spectrum import Spectrum, shared_axis
+
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
+_INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
+_SEPARATORS = ("\t", ";", "|", ",", None)  # None: any run of spaces
+
+
+def read_text(path: Path, name: str) -> Spectrum:
+    """Read the table that starts at the first line of numbers; titles above it are skipped."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        lines = file.read().replace("\N{MINUS SIGN}", "-").split("\n")
+    start, separator = _find_table(lines)
+    titles = [line for line in lines[:start] if re.search(r"\w", line)]
+    if start == len(lines):
+        if titles and _MZ_TITLE.search(titles[-1]) and len(titles) == 1:
+            return Spectrum(np.empty(0), np.empty(0), name)
+        raise ValueError("no line holds an m/z and an intensity (expected two columns, in UTF-8)")
+    columns = _choose_columns(titles[-1] if titles else "", lines[start], separator)
+    mz, intensity = _parse(lines, start, separator, columns)
+    return Spectrum(shared_axis(mz), intensity.astype(np.float32), name)
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    quoted = re.sub(r'"[^"]*"', lambda cell: cell[0].replace(separator or " ", "\0"), line)
+    return [
+        cell.replace("\0", separator or " ").strip(" \t\"'") for cell in quoted.split(separator)
+    ]
+
+
+def _find_table(lines: list[str]) -> tuple[int, str | None]:
+    for index, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            cells = _cells(line, separator)
+            filled = [cell for cell in cells if cell]
+            if len(filled) >= 2 and all(_NUMBER.fullmatch(cell) for cell in filled[:2]):
+                return index, separator
+    return len(lines), None
+
+
+def _choose_columns(header: str, first_row: str, separator: str | None) -> list[int]:
+    """The positions of m/z and intensity: by title, or else the only two columns."""
+    titles = _cells(header.lstrip("# "), separator)
+    cells = _cells(first_row, separator)
+    filled = [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
+    titled = [i for i in filled if i < len(titles)] if len(titles) == len(cells) else []
+    mz = [i for i in titled if _MZ_TITLE.match(titles[i])]
+    intensity = [i for i in titled if _INTENSITY_TITLE.search(titles[i]) and i not in mz[:1]]
+    if mz and intensity:
+        return [mz[0], intensity[0]]
+    if len(filled) != 2:
+        raise ValueError(
+            f"it has {len(filled)} columns of numbers; keep two, or title them 'mz' and 'intensity'"
+        )
+    return filled
+
+
+def _parse(
+    lines: list[str], start: int, separator: str | None, columns: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    # The m/z column tells the decimal mark: "1,234" alone could be read either way.
+    rows = (_cells(line, separator) for line in lines[start : start + 50])
+    sample = [[row[i] for i in columns] for row in rows if len(row) > max(columns)]
+    marks = [m[0] for i in (0, 1) for row in sample if (m := re.findall(r"[.,]", row[i])[-1:])]
+    decimal = marks[0] if marks else "."
+    try:
+        table = pd.read_csv(
+            io.StringIO("\n".join(lines[start:])),
+            sep=separator or r"\s+",
+            header=None,
+            decimal=decimal,
+            dtype=np.float64,
+        )[columns].to_numpy()
+        if np.isfinite(table).all():
+            return table[:, 0], table[:, 1]
+    except (ValueError, KeyError):
+        pass
+    return _parse_line_by_line(lines, start, separator, columns, decimal)
+
+
+def _parse_line_by_line(
+    lines: list[str], start: int, separator: str | None, columns: list[int], decimal: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slow path: allows comments, empty rows and grouped digits, and names a bad line."""
+    grouping = re.escape("," if decimal == "." else ".")
+    thousands = re.compile(rf"(?<=\d){grouping}(?=\d{{3}}(?!\d))")
+    n_cells = max(len(_cells(lines[start], separator)), 2)
+    points = []
+    for number, line in enumerate(lines[start:], start + 1):
+        cells = _cells(line, separator)
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        try:
+            point = [float(thousands.sub("", cells[i]).replace(decimal, ".")) for i in columns]
+        except (ValueError, IndexError):
+            point = [np.nan]
+        if not np.isfinite(point).all() or any(cells[n_cells:]):
+            raise ValueError(f"line {number} is not an m/z and an intensity: {line[:60]!r}")
+        points.append(point)
+    mz, intensity = np.array(points).T
+    return mz, intensity

@@ -1,0 +1,40 @@
+"""Feature maps on disk: one safetensors file, with JSON in its header. No code is stored."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+
+import safetensors.numpy
+
+from spectra.feature_map import FeatureMap
+
+_HEADER_KEY = "spectra.feature_map"
+
+
+def save(feature_map: FeatureMap, path: str | os.PathLike[str]) -> None:
+    """Write the map. The file appears whole or not at all."""
+    arrays, description = feature_map.to_arrays()
+    content = safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(description)})
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> FeatureMap:
+    """Read a map that `save` wrote, in this release or an earlier one."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"cannot read {path}: there is no such file")
+    try:
+        with safetensors.safe_open(os.fspath(path), "numpy") as file:
+            description = json.loads((file.metadata() or {})[_HEADER_KEY])
+        arrays = safetensors.numpy.load_file(path)
+    except (safetensors.SafetensorError, KeyError, json.JSONDecodeError):
+        raise ValueError(f"{path} is not a feature map, or it is damaged") from None
+    return FeatureMap.from_arrays(arrays, description)
