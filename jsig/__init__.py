@@ -1,1 +1,71 @@
-"""Molecular signatures."""
+"""Molecular signatures, with every step of learning redone inside every fold."""
+
+from jsig.classifiers.centroids import PAM as pam
+from jsig.classifiers.diagonal import DLDA as dlda
+from jsig.classifiers.diagonal import DQDA as dqda
+from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
+from jsig.classifiers.discriminant import LDA as lda
+from jsig.classifiers.discriminant import QDA as qda
+from jsig.classifiers.voting import WeightedVoting as weighted_voting
+from jsig.core.best_of import BestOf as best_of
+from jsig.core.chain import Chain as chain
+from jsig.core.component import Grid as grid
+from jsig.core.plans import Holdout as holdout
+from jsig.core.plans import KFold as kfold
+from jsig.core.plans import LeaveOneOut as loo
+from jsig.core.tune import Tune as tune
+from jsig.cross_validation import cross_validate
+from jsig.fitting import fit
+from jsig.inputs.splits import Splits as splits
+from jsig.io.expression import read
+from jsig.io.sheets import read_samples
+from jsig.prediction import evaluate, predict, predict_details, predict_proba
+from jsig.preprocessing.elementwise import Clip as clip
+from jsig.preprocessing.elementwise import Log as log
+from jsig.preprocessing.imputation import Impute as impute
+from jsig.preprocessing.scaling import ScaleSamples as scale_samples
+from jsig.preprocessing.scaling import Standardize as standardize
+from jsig.recipes import recipe
+from jsig.results import CrossValidation, Performance
+from jsig.selection.filters import TopK as top_k
+from jsig.selection.filters import VarianceFilter as variance_filter
+from jsig.signature import Signature
+from jsig.validation.settings import execution
+
+__all__ = [
+    "CrossValidation",
+    "Performance",
+    "Signature",
+    "best_of",
+    "chain",
+    "clip",
+    "cross_validate",
+    "dlda",
+    "dqda",
+    "evaluate",
+    "execution",
+    "fit",
+    "grid",
+    "holdout",
+    "impute",
+    "kfold",
+    "lda",
+    "log",
+    "loo",
+    "naive_bayes",
+    "pam",
+    "predict",
+    "predict_details",
+    "predict_proba",
+    "qda",
+    "read",
+    "read_samples",
+    "recipe",
+    "scale_samples",
+    "splits",
+    "standardize",
+    "top_k",
+    "tune",
+    "variance_filter",
+    "weighted_voting",
+]

@@ -1,0 +1,125 @@
+"""Steps followed by a classifier, as one learner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+from jaxtyping import Array
+
+from jsig.core.component import Grid
+from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+
+
+class ChainParams(NamedTuple):
+    parts: tuple[Any, ...]
+    rejected: Problems
+
+
+class Chain(Learner, name="chain"):
+    """Apply steps in order, then a classifier. Each part is fitted on the training rows alone.
+
+    A chain inside a chain is spliced in, so a chain of steps alone can be reused as a prefix.
+
+    >>> import jsig
+    >>> jsig.chain(jsig.log(), jsig.top_k("t", k=30), jsig.dlda())
+    jsig.chain(jsig.log(base=2.0), jsig.top_k('t', k=30), jsig.dlda())
+    """
+
+    parts: tuple[Any, ...]
+
+    def __init__(self, *parts: Step | Learner) -> None:
+        flat = [p for part in parts for p in (part.parts if isinstance(part, Chain) else [part])]
+        if not flat:
+            raise ValueError("A chain needs at least one part.")
+        for position, part in enumerate(flat, 1):
+            if not isinstance(part, Step | Learner):
+                hint = f" Call it: {part.name}()." if hasattr(part, "name") else ""
+                raise TypeError(f"A chain takes steps and a classifier, not {part!r}.{hint}")
+            if isinstance(part, Learner) and position < len(flat):
+                raise TypeError(f"{part.name} is a classifier, so it must come last in its chain.")
+        vars(self)["parts"] = tuple(flat)
+
+    def arguments(self) -> list[str]:
+        return [repr(part) for part in self.parts]
+
+    def fit(self, data: TrainingSet, key: Array) -> ChainParams:
+        params, data, rejected = fit_steps(self.parts[:-1], data, key)
+        return ChainParams((*params, self.parts[-1].fit(data, key)), rejected)
+
+    def _inputs(self, params: ChainParams, features: Features) -> list[Features]:
+        """What each part receives."""
+        inputs = [features]
+        for step, fitted in zip(self.parts[:-1], params.parts[:-1], strict=True):
+            inputs.append(step.transform(fitted, inputs[-1]))
+        return inputs
+
+    def scores(self, params: ChainParams, features: Features) -> Array:
+        return self.parts[-1].scores(params.parts[-1], self._inputs(params, features)[-1])
+
+    def details(self, params: ChainParams, features: Features) -> dict[str, Array]:
+        return self.parts[-1].details(params.parts[-1], self._inputs(params, features)[-1])
+
+    def relevance(self, params: ChainParams, features: Features) -> Relevance:
+        *steps, last = zip(self.parts, params.parts, self._inputs(params, features), strict=True)
+        relevance = last[0].relevance(*last[1:])
+        for step, fitted, received in reversed(steps):
+            relevance = step.trace_back(fitted, received, relevance)
+        return relevance
+
+    def problems(self, params: ChainParams) -> Problems:
+        fitted = zip(self.parts, params.parts, strict=True)
+        return add_problems([params.rejected, *(part.problems(own) for part, own in fitted)])
+
+    def choices(self, params: ChainParams) -> dict[str, Array]:
+        fitted = zip(self.parts, params.parts, strict=True)
+        return named_apart([item for part, own in fitted for item in part.choices(own).items()])
+
+    def pipelines(self) -> list[tuple[Step, ...]]:
+        return [self.parts[:-1] + inner for inner in self.parts[-1].pipelines()]
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        fixed = leading_fixed(self.parts[:-1])
+        if len(fixed) < len(self.parts) - 1:
+            return fixed, self.replace(parts=self.parts[len(fixed) :])
+        more, rest = self.parts[-1].split_fixed()
+        return fixed + more, rest
+
+
+def fit_steps(
+    steps: Sequence[Step], data: TrainingSet, key: Array
+) -> tuple[list[Any], TrainingSet, Problems]:
+    """Fit and apply steps in turn. Also flags training cells that a step rejects."""
+    params: list[Any] = []
+    rejected = []
+    for position, step in enumerate(steps):
+        training_cells = (data.weight > 0)[:, None] & data.features.mask
+        found = step.rejected(data.features).items()
+        rejected.append({problem: (cells & training_cells).any() for problem, cells in found})
+        # Counted from the end, so that running the fixed steps apart changes no key.
+        params.append(step.fit(data, jax.random.fold_in(key, 2**30 + len(steps) - position)))
+        data = data.with_features(step.transform(params[-1], data.features))
+    return params, data, add_problems(rejected)
+
+
+def leading_fixed(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps before the first that learns or is tuned."""
+    for position, step in enumerate(steps):
+        if not step.fixed or any(isinstance(node, Grid) for node in step.walk()):
+            return tuple(steps[:position])
+    return tuple(steps)
+
+
+def named_apart(items: Sequence[tuple[str, Array]]) -> dict[str, Array]:
+    """A dict that keeps repeated names apart as `name`, `name#2` and so on."""
+    named: dict[str, Array] = {}
+    for name, value in items:
+        unique, copy = name, 1
+        while unique in named:
+            copy += 1
+            unique = f"{name}#{copy}"
+        named[unique] = value
+    return named

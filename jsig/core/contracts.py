@@ -1,0 +1,157 @@
+"""What a step and a learner must do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jsig.core.component import Component
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+
+# The score of a class with no training row: its probability is 0, and differences stay finite.
+IMPOSSIBLE = -1e30
+
+
+class Problem(NamedTuple):
+    """Something that can go wrong in a fit, with its remedy.
+
+    Compiled code only counts the fits that had it. The verbs then raise an error, warn once, or
+    add a note to their output. Under a trace an error turns the result into NaN.
+    """
+
+    message: str
+    severity: Literal["error", "warning", "note"] = "warning"
+
+
+Problems = dict[Problem, Array]
+
+
+def add_problems(parts: Iterable[Problems]) -> Problems:
+    total: Problems = {}
+    for part in parts:
+        for problem, count in part.items():
+            total[problem] = total.get(problem, 0) + jnp.sum(count, dtype=jnp.int32)
+    return total
+
+
+def has_error(problems: Problems) -> Array:
+    counts = [count for problem, count in problems.items() if problem.severity == "error"]
+    return jnp.asarray(sum(jnp.sum(count) for count in counts) > 0)
+
+
+class Relevance(NamedTuple):
+    """What a fit makes of each of its input features.
+
+    Attributes:
+        used: The features that the classifier weights.
+        needed: Those and the ones that a step reads on the way, as per-sample scaling does.
+        importance: Non-negative and 0 where unused; comparable within one fit.
+        coefficients: The slope of each class score, if the classifier is linear.
+    """
+
+    used: Bool[Array, " p"]
+    needed: Bool[Array, " p"]
+    importance: Float[Array, " p"]
+    coefficients: Float[Array, "classes p"] | None = None
+
+    @classmethod
+    def of(
+        cls, used: Array, importance: Array | None = None, coefficients: Array | None = None
+    ) -> Relevance:
+        weight = used.astype(float) if importance is None else jnp.where(used, importance, 0)
+        return cls(used, used, weight, coefficients)
+
+
+class Trainable(Component):
+    """What steps and learners share."""
+
+    # Whether `fit` calls `Features.order`, which is then computed once for all folds.
+    sorts: ClassVar[bool] = False
+
+    def fit(self, data: TrainingSet, key: Array) -> Any:
+        """Learn parameters, any pytree of arrays, from the rows of non-zero weight."""
+        raise NotImplementedError(f"{type(self).__name__} must define fit(data, key).")
+
+    def problems(self, params: Any) -> Problems:
+        """A flag or a count for everything that may have gone wrong in the fit."""
+        return {}
+
+    def choices(self, params: Any) -> dict[str, Array]:
+        """The settings that the fit chose for itself, as named scalars."""
+        return {}
+
+
+class Step(Trainable):
+    """A transformation that is learned on training rows and applied to any row."""
+
+    # Learns nothing and keeps the columns, so it may run once, before the folds.
+    fixed: ClassVar[bool] = False
+    missing_values: ClassVar[Literal["refused", "passed on", "imputed"]] = "refused"
+
+    def transform(self, params: Any, features: Features) -> Features:
+        """Transform each row on its own."""
+        raise NotImplementedError(f"{type(self).__name__} must define transform(params, features).")
+
+    def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
+        """Turn the relevance of this step's output into that of its input, `features`.
+
+        The default suits a step that maps each column to itself.
+        """
+        return relevance
+
+    def rejected(self, features: Features) -> dict[Problem, Bool[Array, "n p"]]:
+        """The input cells that this step cannot transform, and why."""
+        return {}
+
+
+class FixedStep(Step):
+    """A step with nothing to learn."""
+
+    fixed: ClassVar[bool] = True
+
+    def fit(self, data: TrainingSet, key: Array) -> None:
+        return None
+
+
+class Learner(Trainable):
+    """Everything that happens between a training set and a classifier."""
+
+    def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
+        """Class scores of each row on its own. Their softmax is the class probabilities."""
+        raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
+
+    def details(self, params: Any, features: Features) -> dict[str, Float[Array, " n"]]:
+        """Whatever else the method says about each row, such as prediction strength."""
+        return {}
+
+    def relevance(self, params: Any, features: Features) -> Relevance:
+        """How the fit uses the features that it was trained on."""
+        return Relevance.of(features.mask)
+
+    def pipelines(self) -> list[tuple[Step, ...]]:
+        """The steps that the input passes through, for each classifier inside."""
+        inner = [child for child in self.children() if isinstance(child, Learner)]
+        return [steps for child in inner for steps in child.pipelines()] or [()]
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        """The leading steps that are the same in every fold, and the learner that remains."""
+        return (), self
+
+
+def require_learner(candidate: Any, where: str) -> None:
+    last = getattr(candidate, "parts", [candidate])[-1]
+    if isinstance(last, Learner):
+        return
+    if isinstance(last, Step):
+        hint = "End the chain with a classifier, such as jsig.dlda()."
+    elif isinstance(last, str):
+        hint = f"For a ready one, use jsig.recipe({last!r})."
+    elif isinstance(last, type) and issubclass(last, Component):
+        hint = f"Call it: {last.name}()."
+    else:
+        hint = "Build one from jsig's steps and classifiers, or use jsig.recipe."
+    raise TypeError(f"{where} needs a learner, not {candidate!r}. {hint}")

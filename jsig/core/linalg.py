@@ -1,0 +1,31 @@
+"""Linear algebra for far more features than samples."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """A product at full precision: GPUs and TPUs round the inputs unless asked not to."""
+    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
+
+
+def ratio(numerator: Array | float, denominator: Array, otherwise: Array | float = 0.0) -> Array:
+    """`numerator / denominator` where the denominator is positive."""
+    positive = denominator > 0
+    return jnp.where(positive, numerator / jnp.where(positive, denominator, 1), otherwise)
+
+
+def principal_axes(matrix: Float[Array, "n p"]) -> tuple[Float[Array, " r"], Float[Array, "r p"]]:
+    """Squared singular values, ascending, and right singular vectors, for r = min(n, p).
+
+    Works in the smaller dimension. Values lost in rounding are returned as 0; if p > n, so are
+    their vectors.
+    """
+    rows, columns = matrix.shape
+    gram = matmul(matrix.T, matrix) if columns <= rows else matmul(matrix, matrix.T)
+    squares, vectors = jnp.linalg.eigh(gram)
+    squares = jnp.where(squares > 16 * jnp.finfo(matrix.dtype).eps * squares[-1], squares, 0)
+    if columns <= rows:
+        return squares, vectors.T
+    return squares, matmul(vectors.T, matrix) * ratio(1.0, jnp.sqrt(squares))[:, None]

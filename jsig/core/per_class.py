@@ -1,0 +1,82 @@
+"""Settings with one number per class: priors and class weights."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jsig.core.component import Component, Grid, is_traced, static
+from jsig.core.contracts import IMPOSSIBLE, Learner
+
+
+class PerClass(Component):
+    """Positive numbers keyed by class label, or listed in sorted class order, or all equal."""
+
+    values: Any
+    labels: tuple[Any, ...] | None = static()
+    setting: str = static()
+
+    @classmethod
+    def of(cls, given: Any, setting: str) -> PerClass:
+        if isinstance(given, PerClass):
+            return given
+        if isinstance(given, str) and given == "equal":
+            return cls(None, None, setting)
+        labelled = hasattr(given, "items")
+        labels = tuple(label for label, _ in given.items()) if labelled else None
+        values = [value for _, value in given.items()] if labelled else given
+        if is_traced(values):
+            return cls(jnp.asarray(values), labels, setting)
+        array = np.asarray(() if isinstance(values, Grid) else values)
+        numeric = array.ndim == 1 and array.size > 1 and array.dtype.kind in "iuf"
+        if not numeric or not np.all(np.isfinite(array) & (array > 0)):
+            raise ValueError(
+                f"{setting} must be 'equal' or a positive number for each class, as a dict by "
+                f"label or a list in sorted class order; got {given!r}."
+            )
+        return cls(array.astype(float), labels, setting)
+
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        if self.values is None:
+            return self
+        if len(self.values) != len(classes) or not set(self.labels or ()) <= set(classes):
+            raise ValueError(
+                f"{self.setting}={self!r} must have one entry for each class: "
+                f"{', '.join(map(repr, classes))}."
+            )
+        if self.labels is None:
+            return self
+        order = np.array([self.labels.index(label) for label in classes])
+        return self.replace(values=self.values[order], labels=classes)
+
+    def vector(self, n_classes: int) -> Float[Array, " classes"]:
+        return jnp.ones(n_classes) if self.values is None else jnp.asarray(self.values, float)
+
+    def __repr__(self) -> str:
+        if self.values is None:
+            return repr("equal")
+        values = list(self.values) if is_traced(self) else self.values.tolist()
+        return repr(values if self.labels is None else dict(zip(self.labels, values, strict=True)))
+
+
+class LearnerWithPriors(Learner):
+    """A classifier whose posteriors follow from class priors that the user may set."""
+
+    priors: PerClass | Mapping[Any, float] | Sequence[float] | str | None = dataclasses.field(
+        default=None, kw_only=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.priors is not None:
+            vars(self)["priors"] = PerClass.of(self.priors, "priors")
+
+    def log_priors(self, count: Float[Array, " classes"]) -> Float[Array, " classes"]:
+        """The given priors, else the training shares. A class with no row is impossible."""
+        given = self.priors.vector(len(count)) if isinstance(self.priors, PerClass) else count
+        return jnp.where(count > 0, jnp.log(given / given.sum()), IMPOSSIBLE)

@@ -1,0 +1,146 @@
+"""Resampling plans: which rows each fold trains and tests on. Patients stay whole."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jsig.core.component import Component, Range, static
+from jsig.core.data import TrainingSet
+from jsig.core.linalg import ratio
+
+_AT_LEAST_ONE = Range(1, integer=True)
+
+
+class Folds(NamedTuple):
+    """Row masks. Test sets are disjoint within a repeat; a fold with none is padding."""
+
+    train: Array  # (repeats, folds, n): a mask, or how often each row is drawn
+    test: Bool[Array, "repeats folds n"]
+
+    def flat(self) -> Folds:
+        return Folds(*(part.reshape(-1, part.shape[-1]) for part in self))
+
+
+class Plan(Component):
+    def split(self, data: TrainingSet, key: Array) -> Folds:
+        """Divide the rows of non-zero weight."""
+        raise NotImplementedError
+
+    def is_shortened(self, folds: Folds) -> Array:
+        """Whether the data allowed fewer folds than were asked for."""
+        return jnp.asarray(False)
+
+
+class KFold(Plan, name="kfold"):
+    """Stratified cross-validation in `folds` folds, drawn afresh `repeats` times.
+
+    Each class is spread evenly over the folds. Where a class has fewer patients than `folds`,
+    the fold count drops to that number, and the output says so.
+    """
+
+    folds: int = static(default=10, range=Range(2, integer=True))
+    repeats: int = static(default=1, range=_AT_LEAST_ONE, kw_only=True)
+
+    def split(self, data: TrainingSet, key: Array) -> Folds:
+        patients = _Patients.of(data)
+        slots = jnp.arange(min(self.folds, len(data.y)))
+        is_open = slots < jnp.maximum(patients.smallest_class(), 2)
+        share = ratio(patients.load, patients.load.sum(axis=0))
+
+        def place(loads: Array, patient: Array) -> tuple[Array, Array]:
+            # Into the fold with the least of the patient's classes, then the emptiest.
+            crowding = jnp.where(is_open, (loads * share[patient]).sum(axis=1), jnp.inf)
+            tied = crowding <= crowding.min() * (1 + 1e-5)
+            fold = jnp.argmin(jnp.where(tied, loads.sum(axis=1), jnp.inf))
+            return loads + (slots == fold)[:, None] * patients.load[patient], fold
+
+        def deal(key: Array) -> Array:
+            order = patients.shuffled(key)
+            _, dealt = jax.lax.scan(place, jnp.zeros((len(slots), data.n_classes)), order)
+            return jnp.zeros_like(dealt).at[order].set(dealt)[patients.of_row] == slots[:, None]
+
+        return _complement(jax.vmap(deal)(jax.random.split(key, self.repeats)), data)
+
+    def is_shortened(self, folds: Folds) -> Array:
+        return folds.test[0].any(axis=1).sum() < self.folds
+
+
+class Holdout(Plan, name="holdout"):
+    """Hold out the share `test_fraction` of each class's patients, `repeats` times over.
+
+    Every class keeps at least one patient on each side.
+    """
+
+    test_fraction: float = static(default=1 / 3, range=Range(0, 0.99, above_low=True))
+    repeats: int = static(default=1, range=_AT_LEAST_ONE, kw_only=True)
+
+    def split(self, data: TrainingSet, key: Array) -> Folds:
+        patients = _Patients.of(data)
+
+        def draw(key: Array) -> Array:
+            order = patients.shuffled(key)
+            stratum = patients.stratum[order]
+            start = jnp.searchsorted(stratum, stratum, side="left")
+            size = jnp.searchsorted(stratum, stratum, side="right") - start
+            wanted = jnp.clip(jnp.floor(self.test_fraction * size + 0.5), 1, size - 1)
+            held = jnp.arange(len(order)) - start < wanted
+            return jnp.zeros_like(held).at[order].set(held)[patients.of_row][None]
+
+        return _complement(jax.vmap(draw)(jax.random.split(key, self.repeats)), data)
+
+
+class LeaveOneOut(Plan, name="loo"):
+    """Leave out each patient in turn: one row, or one whole group where groups are given."""
+
+    def split(self, data: TrainingSet, key: Array) -> Folds:
+        test = _Patients.of(data).of_row == jnp.arange(len(data.y))[:, None]
+        return _complement(test[None], data)
+
+
+def require_plan(candidate: object, where: str) -> None:
+    if not isinstance(candidate, Plan):
+        raise TypeError(
+            f"{where} needs a plan such as jsig.kfold(10), jsig.holdout() or jsig.loo(), "
+            f"not {candidate!r}."
+        )
+
+
+def _complement(test: Array, data: TrainingSet) -> Folds:
+    live = data.weight > 0
+    return Folds(train=live & ~test, test=live & test)
+
+
+class _Patients(NamedTuple):
+    """Each patient is known by the first of their rows that has weight."""
+
+    of_row: Int[Array, " n"]
+    load: Float[Array, "n classes"]  # the patient's weight in each class; 0 at other rows
+    stratum: Int[Array, " n"]  # the same for patients whose rarest class is the same
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> _Patients:
+        rows, load = jnp.arange(len(data.y)), data.class_weights().T
+        of_row = rows
+        if data.groups is not None:
+            together = (data.groups[:, None] == data.groups) & (data.weight > 0)
+            of_row = together.argmax(axis=1)
+            load = jnp.zeros_like(load).at[of_row].add(load)
+        member = load > 0
+        # Rare classes first; then by first appearance, so that class names do not matter.
+        rank = member.sum(axis=0) * len(rows) + member.argmax(axis=0)
+        return cls(of_row, load, jnp.where(member, rank, (len(rows) + 1) ** 2).min(axis=1))
+
+    def smallest_class(self) -> Array:
+        sizes = (self.load > 0).sum(axis=0)
+        return jnp.where(sizes > 0, sizes, len(self.load)).min()
+
+    def shuffled(self, key: Array) -> Int[Array, " n"]:
+        """Patients stratum by stratum, in random order within each."""
+        # Drawn by rank among the patients, so that rows of weight 0 shift nobody's draw.
+        rank = jnp.cumsum((self.load > 0).any(axis=1))
+        draws = jax.random.bits(key, (len(rank) + 1,), jnp.uint32)[rank]
+        return jnp.lexsort((draws, self.stratum))

@@ -1,0 +1,64 @@
+"""Order statistics without sorting, which XLA does slowly on a CPU."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+
+def rough_median(values: Float[Array, "n p"]) -> Float[Array, " p"]:
+    """A central value of each column: medians of three, thrice over, on 27 spread-out rows."""
+    rows = values[np.linspace(0, len(values) - 1, 27).round().astype(int)]
+    while len(rows) > 1:
+        a, b, c = jnp.split(rows, 3)
+        rows = jnp.fmax(jnp.fmin(a, b), jnp.fmin(jnp.fmax(a, b), c))
+    return jnp.where(jnp.isfinite(rows[0]), rows[0], 0)
+
+
+def quantile(values: Float[Array, " p"], mask: Bool[Array, " p"], level: Array | float) -> Array:
+    """The exact quantile of the masked values, interpolated as in NumPy and R; 0 if none."""
+    position = level * jnp.maximum(mask.sum() - 1, 0)
+    rank = jnp.floor(position).astype(int)
+    values = jnp.where(mask, values, jnp.inf)
+    below = _ranked(values, rank)
+    next_value = jnp.where(values > below, values, jnp.inf).min()
+    repeated = (values <= below).sum() > rank + 1
+    above = jnp.where(repeated | jnp.isinf(next_value), below, next_value)
+    return jnp.where(mask.any(), below + (position - rank) * (above - below), 0)
+
+
+def _ranked(values: Float[Array, " p"], rank: Array) -> Array:
+    """The value with `rank` values before it, by bisection on the bit pattern."""
+    bits = values.dtype.itemsize * 8
+    unsigned = np.dtype(f"uint{bits}").type
+    sign = unsigned(1 << (bits - 1))
+    raw = jax.lax.bitcast_convert_type(values, unsigned)
+    keys = jnp.where(raw & sign, ~raw, raw | sign)
+
+    def decide_bit(step: Array, found: Array) -> Array:
+        trial = found | (sign >> jnp.asarray(step, unsigned))
+        return jnp.where((keys < trial).sum(dtype=values.dtype) <= rank, trial, found)
+
+    key = jax.lax.fori_loop(0, bits, decide_bit, jnp.zeros((), unsigned))
+    return jax.lax.bitcast_convert_type(jnp.where(key & sign, key ^ sign, ~key), values.dtype)
+
+
+def top_indices(scores: Float[Array, " p"], k: int) -> Int[Array, " k"]:
+    """Where the k highest scores are, best first; ties go to the lower index."""
+    return _top_of_rows(k)(jax.lax.stop_gradient(scores)[None])[0]
+
+
+@functools.cache
+def _top_of_rows(k: int) -> jax.custom_batching.custom_vmap:
+    @jax.custom_batching.custom_vmap
+    def top(rows: Array) -> Array:
+        return jax.lax.top_k(rows, k)[1]
+
+    # XLA's CPU kernel takes one batch axis; with more it sorts every row whole.
+    @top.def_vmap
+    def merge_batch_axes(size: int, _: list[bool], rows: Array) -> tuple[Array, bool]:
+        return top(rows.reshape(-1, rows.shape[-1])).reshape(size, -1, k), True
+
+    return top

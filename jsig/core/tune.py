@@ -1,0 +1,164 @@
+"""Choosing hyper-parameters by resampling inside the training rows."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jsig.core.chain import named_apart
+from jsig.core.component import Component, Grid, static
+from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems, require_learner
+from jsig.core.criteria import CRITERIA
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.inner import as_good_as, fit_and_score, inner_losses, require_inner_plan
+from jsig.core.plans import KFold, Plan
+
+
+class Axis(NamedTuple):
+    name: str
+    values: Any
+    larger_is_simpler: bool
+
+
+class TuneParams(NamedTuple):
+    chosen: tuple[Array, ...]
+    fitted: Any
+    inner_loss: Float[Array, " *axes"]
+    inner_problems: Problems
+
+
+class Tune(Learner, name="tune"):
+    """Choose among the grids in `learner` by resampling the training rows, then fit on them all.
+
+    Cross-validating the result is nested cross-validation. Every combination of grid values is
+    tried, and work that does not depend on a grid is done once for all its values. Ties go to
+    the simpler model, judged by the grids in the order that they appear.
+
+    Args:
+        learner: A learner with one or more `grid`s.
+        plan: How to resample: `kfold`, `holdout` or `loo`.
+        criterion: "error", "balanced_error", "log_loss" or "auc".
+        one_standard_error: Take the simplest model within one standard error of the best
+            (Breiman et al. 1984). The standard error is that of the mean loss over patients.
+    """
+
+    learner: Learner
+    plan: Plan = KFold(10)
+    criterion: str = static(default="error", choices=CRITERIA, kw_only=True)
+    one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_learner(self.learner, "tune")
+        require_inner_plan(self.plan, self.criterion, "tune")
+        if not free_axes(self.learner):
+            raise ValueError(
+                "tune has nothing to choose: give a hyper-parameter a grid, "
+                "as in jsig.top_k('t', k=jsig.grid(10, 30, 100))."
+            )
+
+    def fit(self, data: TrainingSet, key: Array) -> TuneParams:
+        axes = free_axes(self.learner)
+        grids = [jnp.asarray(axis.values) for axis in axes]
+        shape = tuple(len(grid) for grid in grids)
+        inner_key, fit_key = jax.random.split(key)
+
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
+            scores, problems = _over_every_combination(
+                lambda *values: fit_and_score(bind(self.learner, values), fold, key), grids
+            )
+            return scores.reshape(-1, *scores.shape[-2:]), problems
+
+        loss, standard_error, problems = inner_losses(
+            trial, math.prod(shape), self.plan, self.criterion, data, inner_key
+        )
+        complexity = _complexity(axes, grids)
+
+        def simplest(bar: Array) -> Array:
+            return jnp.where(as_good_as(loss, bar), complexity, len(loss)).argmin()
+
+        best = simplest(loss.min())
+        if self.one_standard_error:
+            best = simplest(loss[best] + standard_error[best])
+        position = jnp.unravel_index(best, shape)
+        chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
+        fitted = bind(self.learner, chosen).fit(data, fit_key)
+        return TuneParams(chosen, fitted, loss.reshape(shape), problems)
+
+    def winner(self, params: TuneParams) -> Learner:
+        """The learner with the chosen values in place of its grids."""
+        return bind(self.learner, params.chosen)
+
+    def scores(self, params: TuneParams, features: Features) -> Array:
+        return self.winner(params).scores(params.fitted, features)
+
+    def details(self, params: TuneParams, features: Features) -> dict[str, Array]:
+        return self.winner(params).details(params.fitted, features)
+
+    def relevance(self, params: TuneParams, features: Features) -> Relevance:
+        return self.winner(params).relevance(params.fitted, features)
+
+    def problems(self, params: TuneParams) -> Problems:
+        return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
+
+    def choices(self, params: TuneParams) -> dict[str, Array]:
+        own = zip((axis.name for axis in free_axes(self.learner)), params.chosen, strict=True)
+        return named_apart([*own, *self.winner(params).choices(params.fitted).items()])
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        fixed, rest = self.learner.split_fixed()
+        return fixed, self.replace(learner=rest)
+
+
+def free_axes(component: Component) -> list[Axis]:
+    """The grids that no `tune` inside `component` owns, in the order that `bind` fills them."""
+    if isinstance(component, Tune):
+        return []
+    axes = []
+    for field in component.fields():
+        value = getattr(component, field.name)
+        if isinstance(value, Grid):
+            larger = field.metadata.get("simpler") == "larger"
+            axes.append(Axis(f"{component.name}.{field.name}", value.values, larger))
+        elif "static" not in field.metadata:
+            nodes = jax.tree.leaves(value, is_leaf=lambda node: isinstance(node, Component))
+            axes += [a for node in nodes if isinstance(node, Component) for a in free_axes(node)]
+    return axes
+
+
+def bind(learner: Learner, values: Sequence[Any]) -> Learner:
+    """Put one value in place of each free grid."""
+
+    def fill(node: Component, remaining: Iterator[Any]) -> Any:
+        if isinstance(node, Grid):
+            return next(remaining)
+        if isinstance(node, Tune):
+            return node
+        return node.map_children(lambda child: fill(child, remaining))
+
+    return fill(learner, iter(values))
+
+
+def _over_every_combination(function: Callable[..., Any], grids: Sequence[Array]) -> Any:
+    """One `vmap` for each grid, so that JAX computes once whatever does not depend on it."""
+    for mapped in reversed(range(len(grids))):
+        function = jax.vmap(function, [0 if i == mapped else None for i in range(len(grids))])
+    return function(*grids)
+
+
+def _complexity(axes: Sequence[Axis], grids: Sequence[Array]) -> Array:
+    """Each combination's place in the order from simplest to most complex."""
+    ranks = [
+        (grid > grid[:, None] if axis.larger_is_simpler else grid < grid[:, None]).sum(axis=1)
+        for axis, grid in zip(axes, grids, strict=True)
+    ]
+    return functools.reduce(
+        lambda major, minor: (major[:, None] * len(minor) + minor).ravel(), ranks
+    )

@@ -1,0 +1,147 @@
+"""The verb that judges a learner."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+
+from jsig.core.contracts import Learner, has_error
+from jsig.core.plans import Folds, KFold, Plan
+from jsig.inputs.checks import ready, require_values, traced_input_problems
+from jsig.inputs.cohort import Cohort, as_cohort, as_key, under_trace
+from jsig.inputs.duplicates import warn_of_duplicates
+from jsig.inputs.matrix import as_matrix
+from jsig.inputs.messages import counted, report
+from jsig.inputs.sizes import require_class_sizes, warn_of_thin_folds
+from jsig.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
+from jsig.inputs.splits import Splits
+from jsig.results import CrossValidation
+from jsig.validation import outer
+from jsig.validation.tally import tally
+
+_DEFAULT_PLAN = KFold(10)
+
+
+def cross_validate(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    plan: Any = _DEFAULT_PLAN,
+    *,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    key: Any = None,
+    n_classes: int | None = None,
+) -> CrossValidation:
+    """Estimate how well a learner will do on new patients. All of it is refitted in every fold.
+
+    The folds depend on the labels, groups, plan and key alone, so learners that are given the
+    same ones are compared on the same splits. On arrays this is a pure function that goes under
+    `jit` and `vmap`; whatever would be an error then gives NaN.
+
+    Args:
+        learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
+        x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
+            whose features are learned anew on each outer training set.
+        y: Labels of any type. A Series is joined to a DataFrame by id, as are the next two.
+        plan: `kfold`, `holdout`, `loo` or `splits`.
+        groups: The patient of each row. A patient stays on one side of every split, inner ones
+            too, and rows that share a group and a label are averaged and count once.
+        batch: The centre or day of each row, for steps that use it.
+        positive: The disease class. With two classes the default is the later in sorted order.
+        key: A JAX key or an integer seed. The default is `key(0)`.
+        n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
+    """
+    source = x if is_source(x) else None
+    matrix = as_matrix(x) if source is None else rows_of(source)
+    cohort = as_cohort(
+        matrix, y, groups=groups, batch=batch, positive=positive, n_classes=n_classes
+    )
+    # A source's values are checked fold by fold, once they exist.
+    learner, key = ready(learner, cohort, "cross_validate", source is None), as_key(key)
+    plan = plan if isinstance(plan, Plan | Splits) else Splits(plan)
+    if not under_trace(learner, cohort.data, key):
+        return _on_host(learner, cohort, plan, key, source)
+    if source is not None:
+        raise TypeError(
+            "A feature source is fitted on the host, so it cannot go under jit or vmap."
+        )
+
+    folds, _ = _outer_folds(plan, cohort, key)
+    run = outer.run_traced(learner, cohort.data, folds, key)
+    is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
+    counts = tally(run.scores, folds.test, cohort.data, is_valid)
+    return _result(counts, cohort, learner, plan, folds, run, ())
+
+
+def _outer_folds(plan: Plan | Splits, cohort: Cohort, key: jax.Array) -> tuple[Folds, Any]:
+    if isinstance(plan, Splits):
+        return plan.folds(cohort), False
+    return outer.draw_folds(plan, cohort.data.without_features(), key)
+
+
+def _on_host(
+    learner: Learner,
+    cohort: Cohort,
+    plan: Plan | Splits,
+    key: jax.Array,
+    source: FeatureSource | None,
+) -> CrossValidation:
+    if isinstance(plan, Plan):
+        require_class_sizes(learner, cohort, outer=True)
+    folds, is_shortened = jax.device_get(_outer_folds(plan, cohort, key))
+    notes = warn_of_thin_folds(learner, cohort, folds)
+    if is_shortened:
+        notes = (_fewer_folds_note(cohort, folds), *notes)
+
+    if source is None:
+        warn_of_duplicates(cohort)
+        run = outer.run_on_host(learner, cohort.data, folds, key)
+    else:
+        train, test = folds.flat()
+        learned = FoldFeatures.learn(source, np.asarray(train[test.any(axis=1)]))
+        for matrix in learned.matrices:
+            require_values(learner, matrix)
+        warn_of_duplicates(dataclasses.replace(cohort, matrix=learned.matrices[0]))
+        run = outer.run_on_host(learner, cohort.data, folds, key, learned.stacked())
+        times_used = learned.times_used(np.asarray(run.fits.used))
+        run = run._replace(times_used=times_used.to_numpy())  # type: ignore[arg-type]
+        names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
+        cohort = dataclasses.replace(cohort, names=names)
+
+    notes += report(run.problems)
+    counts = jax.device_get(tally(run.scores, folds.test, cohort.data.without_features()))
+    return _result(counts, cohort, learner, plan, folds, run, notes)
+
+
+def _fewer_folds_note(cohort: Cohort, folds: Folds) -> str:
+    sizes = cohort.patients_per_class()
+    smallest = np.where(sizes > 0, sizes, sizes.sum()).argmin()
+    return (
+        f"The fold count dropped to {folds.test[0].any(axis=1).sum()}, because class "
+        f"{cohort.names.classes[smallest]!r} has {counted(int(sizes[smallest]), 'patient')}."
+    )
+
+
+def _result(
+    counts: Any,
+    cohort: Cohort,
+    learner: Learner,
+    plan: Plan | Splits,
+    folds: Folds,
+    run: outer.OuterRun,
+    notes: tuple[str, ...],
+) -> CrossValidation:
+    fits = run.fits
+    return CrossValidation(
+        counts,
+        cohort.names,
+        notes,
+        learner=learner,
+        plan=plan,
+        _folds=folds,
+        _choices=fits.choices | {"features": fits.features_used},
+        _times_used=run.times_used,
+    )

@@ -1,0 +1,91 @@
+"""The verb that turns a learner into a signature."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jsig.core.component import is_traced
+from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
+from jsig.core.data import TrainingSet
+from jsig.core.inner import NOT_FINITE
+from jsig.inputs.checks import ready, traced_input_problems
+from jsig.inputs.cohort import Names, as_cohort, as_key, under_trace
+from jsig.inputs.labels import named_by, per_sample
+from jsig.inputs.matrix import Matrix, as_matrix
+from jsig.inputs.messages import report
+from jsig.inputs.sizes import require_class_sizes
+from jsig.inputs.source import is_source, rows_of
+from jsig.signature import Signature
+from jsig.validation.threads import interruptibly
+
+
+def fit(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    *,
+    weight: Any = None,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    key: Any = None,
+    n_classes: int | None = None,
+) -> Signature:
+    """Fit a learner on all the samples given, and return the signature.
+
+    Args:
+        learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
+        x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`.
+        y: Labels of any type. A Series is joined to a DataFrame by id, as are the next three.
+        weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
+        groups: The patient of each row. Inner folds keep a patient's rows together.
+        batch: The centre or day of each row, for steps that use it.
+        positive: The disease class. With two classes the default is the later in sorted order.
+        key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
+        n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
+    """
+    feature_map = None
+    if is_source(x):
+        rows = rows_of(x)
+        live = np.ones(len(rows.values)) if weight is None else per_sample(weight, rows, "weight")
+        feature_map = x.fit(np.flatnonzero(live))
+        x = x.transform(feature_map)
+    matrix = named_by(y, as_matrix(x))
+    if weight is not None:
+        matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
+    cohort = as_cohort(
+        matrix, y, weight=weight, groups=groups, batch=batch, positive=positive, n_classes=n_classes
+    )
+    learner, data, key = ready(learner, cohort, "fit"), cohort.data, as_key(key)
+    names = Names(cohort.names.classes, cohort.names.positive, features=cohort.names.features)
+    if under_trace(learner, data, key):
+        params, relevance, choices, problems = _fit(learner, data, key)
+        is_valid = ~has_error(problems | traced_input_problems(learner, data))
+        return Signature(learner, params, relevance, choices, is_valid, names, (), feature_map)
+    require_class_sizes(learner, cohort, outer=False)
+    params, relevance, choices, problems = interruptibly(
+        lambda: jax.block_until_ready(_fit(learner, data, key)), "fitting"
+    )
+    notes = report(jax.device_get(problems))
+    return Signature(learner, params, relevance, choices, np.True_, names, notes, feature_map)
+
+
+def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
+    """Rows of weight 0 may hold anything, NaN included, so they become copies of a real row."""
+    numpy = jnp if is_traced((matrix.values, weight)) else np
+    stand_in = numpy.asarray(matrix.values)[weight.argmax()]
+    return matrix._replace(values=numpy.where((weight != 0)[:, None], matrix.values, stand_in))
+
+
+@jax.jit
+def _fit(
+    learner: Learner, data: TrainingSet, key: jax.Array
+) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
+    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
+    data = data.with_features(data.features.cached(order=sorts))
+    params = learner.fit(data, key)
+    not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
+    problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])
+    return params, learner.relevance(params, data.features), learner.choices(params), problems

@@ -1,0 +1,1 @@
+"""The edge: checks what users pass in, and turns tables and labels into arrays."""

@@ -1,0 +1,50 @@
+"""Wording shared by errors and warnings."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from jsig.core.contracts import Problems
+from jsig.core.inner import NOT_FINITE
+
+_MOST_LISTED = 5
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python value that it holds."""
+    return value.item() if hasattr(value, "item") else value
+
+
+def listed(items: Iterable[Any], most: int = _MOST_LISTED) -> str:
+    everything = list(items)
+    shown = ", ".join(repr(plain(item)) for item in everything[:most])
+    return shown if len(everything) <= most else f"{shown} and {len(everything) - most} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep inside the package the cause was found."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("jsig."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def report(problems: Problems) -> tuple[str, ...]:
+    """Raise the first error, warn once of each warning, and return warnings and notes."""
+    found = {problem: int(count) for problem, count in sorted(problems.items()) if count}
+    errors = [problem for problem in found if problem.severity == "error"]
+    if errors:
+        # Scores that are not finite are the symptom of any other error, so name that one.
+        raise ValueError(f"{min(errors, key=lambda problem: problem == NOT_FINITE).message}.")
+    notes = {p: f"In {counted(count, 'fit')}, {p.message}." for p, count in found.items()}
+    for problem, note in notes.items():
+        if problem.severity == "warning":
+            warn(note)
+    return tuple(notes.values())

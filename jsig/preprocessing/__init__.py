@@ -1,0 +1,1 @@
+"""Steps that change values: limits, logs, scaling and imputation."""

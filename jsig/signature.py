@@ -1,0 +1,98 @@
+"""What fitting produces: the learner, its arrays, and the names that go with them."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jsig.core.component import is_traced
+from jsig.core.contracts import Learner, Relevance
+from jsig.inputs.cohort import Names
+from jsig.inputs.messages import listed, plain
+
+_STATIC = {"static": True}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Signature:
+    """A fitted classifier with its whole chain, from `jsig.fit`. A pytree.
+
+    Attributes:
+        learner: What was fitted.
+        params: What it learned.
+        notes: What the fit had to say, such as that it used fewer inner folds.
+        feature_map: The map from raw input to features, if it was fitted on a feature source.
+    """
+
+    learner: Learner
+    params: Any
+    _relevance: Relevance
+    _choices: dict[str, Any]
+    _is_valid: Any
+    _names: Names = dataclasses.field(metadata=_STATIC)
+    notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
+    feature_map: Any = dataclasses.field(default=None, metadata=_STATIC)
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return self._names.classes
+
+    @property
+    def features(self) -> pd.Index:
+        """Every feature that it was trained on; positions, if that was an array."""
+        return self._names.feature_index(self._relevance.used.shape[-1])
+
+    @property
+    def needed_features(self) -> pd.Index:
+        """The features that a new sample must have: those weighted, and those that steps read."""
+        return self.features[np.asarray(self._relevance.needed)]
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The values that `tune` and `best_of` chose."""
+        return {name: as_written(value) for name, value in self._choices.items()}
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """The features that the classifier uses, most important first.
+
+        `importance` compares features within this signature. A linear classifier also has
+        slopes, per unit of the feature after any log or per-sample scaling: for two classes
+        `coefficient`, towards the positive class; for more, a column for each class.
+        """
+        used, _, importance, slopes = jax.device_get(self._relevance)
+        table = pd.DataFrame({"importance": importance}, self.features)
+        if slopes is not None and len(self.classes) == 2:
+            positive = self._names.positive or 0
+            table["coefficient"] = slopes[positive] - slopes[1 - positive]
+        elif slopes is not None:
+            for label, own in zip(self.classes, slopes, strict=True):
+                table[f"coefficient {label}"] = own
+        return table[used].sort_values("importance", ascending=False, kind="stable")
+
+    def __repr__(self) -> str:
+        if is_traced(self) or self._relevance.used.ndim > 1:
+            return f"<Signature of {self.learner.name}, traced or batched>"
+        weights = self.weights
+        lines = [
+            f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
+            f"{len(self.features):,} features",
+            repr(self.learner),
+            *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
+            *([weights.head(10).to_string(float_format="{:.3g}".format)] if len(weights) else []),
+            *self.notes,
+        ]
+        return "\n".join(lines)
+
+
+def as_written(value: Any) -> Any:
+    """A chosen value as it stood in its grid: 0.1, not the float32 0.10000000149."""
+    if is_traced(value):
+        return value
+    array = np.asarray(value)
+    array = array.astype(str).astype(float) if array.dtype == np.float32 else array
+    return array if array.ndim else plain(array)

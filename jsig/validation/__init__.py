@@ -1,0 +1,1 @@
+"""Estimating how well a learner does, and running the fits that this takes."""

@@ -1,0 +1,97 @@
+"""Work on host threads, while the caller's thread shows progress and stays open to Ctrl-C."""
+
+import concurrent.futures
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+
+from jsig.validation.settings import current_settings
+
+_POLL_SECONDS = 0.1
+_QUIET_SECONDS = 2.0
+# Compiled code cannot be interrupted, so each call is kept about this short.
+_CALL_SECONDS = 0.25
+
+
+def run_in_chunks(
+    work: Callable[[int, int], Any], total: int, *, threads: int, largest: int, title: str
+) -> list[Any]:
+    """Call `work(start, stop)` on chunks that cover `range(total)`; the results, in order."""
+    lock, cancelled = threading.Lock(), threading.Event()
+    results: dict[int, Any] = {}
+    claimed = done = 0
+    # JAX keeps these two settings for each thread.
+    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined]
+
+    def serve() -> None:
+        nonlocal claimed, done
+        size = 1
+        with jax.enable_x64(x64), jax.default_device(device):
+            while not cancelled.is_set():
+                with lock:
+                    # Chunks shrink towards the end, so that all threads finish together.
+                    share = -(-(total - claimed) // (threads if threads == 1 else threads + 1))
+                    start, stop = claimed, claimed + min(size, share)
+                    claimed = stop
+                if start == stop:
+                    return
+                began = time.perf_counter()
+                results[start] = work(start, stop)
+                each = max(time.perf_counter() - began, 1e-6) / (stop - start)
+                size = max(1, min(largest, int(_CALL_SECONDS / each)))
+                with lock:
+                    done += stop - start
+
+    pool = concurrent.futures.ThreadPoolExecutor(threads)
+    try:
+        with _progress(title, total) as show:
+            running = {pool.submit(serve) for _ in range(min(threads, total))}
+            while running:
+                finished, running = concurrent.futures.wait(
+                    running, _POLL_SECONDS, concurrent.futures.FIRST_EXCEPTION
+                )
+                for future in finished:
+                    future.result()
+                show(done)
+    finally:
+        cancelled.set()
+        pool.shutdown(wait=False)
+    return [results[start] for start in sorted(results)]
+
+
+def interruptibly(work: Callable[[], Any], title: str) -> Any:
+    """Run one long call, such as a compilation, without holding up Ctrl-C."""
+    return run_in_chunks(lambda *_: work(), 1, threads=1, largest=1, title=title)[0]
+
+
+@contextlib.contextmanager
+def _progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    wanted, began = current_settings().progress, time.monotonic()
+    bar = None
+
+    def show(done: int) -> None:
+        nonlocal bar
+        if wanted is False or (wanted is None and time.monotonic() - began < _QUIET_SECONDS):
+            return
+        if bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            console = Console(stderr=True)
+            watched = wanted or console.is_terminal or console.is_jupyter
+            bar = Progress(
+                console=console, transient=not wanted, disable=not watched, redirect_stdout=False
+            )
+            bar.add_task(title, total=total if total > 1 else None)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done)
+
+    try:
+        yield show
+    finally:
+        if bar is not None and not bar.disable:
+            bar.stop()

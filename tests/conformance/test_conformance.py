@@ -1,0 +1,211 @@
+"""What every learner and step must do. Most checks share one compiled program, to save time."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jsig
+from jsig.core import Features, TrainingSet
+from jsig.core.contracts import has_error
+from tests.conformance.subjects import SUBJECTS
+
+ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 9
+KEYS_FOR_RANDOM_FITS, TOLERANCE_OF_THEIR_MEAN = 40, 0.06
+
+
+def raw_intensities(y, rng):
+    signal = np.zeros((CLASSES, FEATURES))
+    signal[:, :9] = np.tile(np.eye(CLASSES), 3) * np.linspace(2.0, 1.0, 9)
+    noise = rng.normal(size=(len(y), FEATURES))
+    return np.linspace(1000, 1400, FEATURES) + np.linspace(30, 90, FEATURES) * (signal[y] + noise)
+
+
+def case(**changes):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.arange(ROWS) % CLASSES)
+    return {
+        "x": raw_intensities(y, rng),
+        "y": y,
+        "weight": np.ones(ROWS),
+        "groups": np.arange(ROWS),
+        "mask": np.ones(FEATURES, bool),
+        "new": raw_intensities(np.arange(NEW_ROWS) % CLASSES, rng),
+    } | changes
+
+
+def fit_and_predict(learner, given, key):
+    """Through the contracts alone: the verbs would tidy rows of weight 0 away first."""
+    features = Features.of(given["x"], given["mask"])
+    batch = given["groups"] % 2
+    data = TrainingSet(features, given["y"], given["weight"], given["groups"], batch, CLASSES)
+    params = learner.fit(data, key)
+    relevance = learner.relevance(params, features)
+    return {
+        "proba": jax.nn.softmax(learner.scores(params, Features.of(given["new"], given["mask"]))),
+        "used": relevance.used,
+        "importance": relevance.importance,
+        "failed": has_error(learner.problems(params)),
+    }
+
+
+compiled = jax.jit(fit_and_predict)
+
+
+def outcome(subject, given, seed=0):
+    found = jax.device_get(compiled(subject.learner, given, jax.random.key(seed)))
+    assert not found["failed"]
+    return found
+
+
+def assert_same_fit(subject, one, other, columns=slice(None)):
+    if not subject.random:
+        expected = outcome(subject, one)["proba"]
+        assert_allclose(
+            outcome(subject, other)["proba"][:, columns], expected, atol=subject.tolerance
+        )
+        return
+    means = [
+        np.mean([outcome(subject, given, seed)["proba"] for seed in range(KEYS_FOR_RANDOM_FITS)], 0)
+        for given in (one, other)
+    ]
+    assert np.abs(means[1][:, columns] - means[0]).mean() < TOLERANCE_OF_THEIR_MEAN
+
+
+def without(values, dropped):
+    return np.where(np.isin(np.arange(len(values)), dropped), np.zeros_like(values), values)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in SUBJECTS],
+)
+def subject(request):
+    return SUBJECTS[request.param]
+
+
+def test_it_learns_and_says_what_it_used(subject):
+    found = outcome(subject, case())
+    own_class = found["proba"][np.arange(NEW_ROWS), np.arange(NEW_ROWS) % CLASSES]
+    assert own_class.mean() > 1 / CLASSES + 0.02
+    assert found["used"].any()
+    assert (found["importance"] >= 0).all() and not found["importance"][~found["used"]].any()
+
+
+def test_rows_of_weight_zero_change_nothing(subject):
+    held = [0, 7, 8, 21]
+    clean = case(weight=without(np.ones(ROWS), held))
+    spoiled = case(weight=clean["weight"])
+    spoiled["x"][held] = 1e5
+    spoiled["y"][held] = (spoiled["y"][held] + 1) % CLASSES
+    expected, found = outcome(subject, clean), outcome(subject, spoiled)
+    assert_allclose(found["proba"], expected["proba"], atol=subject.tolerance)
+    assert (found["used"] == expected["used"]).all()
+
+
+def test_weight_zero_and_a_mask_equal_deletion(subject):
+    rows, columns = [0, 7, 8, 21], [1, 2, 30]
+    masked = case(
+        weight=without(np.ones(ROWS), rows), mask=without(np.ones(FEATURES, bool), columns)
+    )
+    deleted = {name: np.delete(masked[name], rows, 0) for name in ("x", "y", "weight", "groups")}
+    deleted |= {name: np.delete(masked[name], columns, -1) for name in ("mask", "new")}
+    deleted["x"] = np.delete(deleted["x"], columns, 1)
+    assert_same_fit(subject, masked, deleted)
+    assert not outcome(subject, masked)["used"][columns].any()
+
+
+def test_weight_two_equals_a_repeated_row(subject):
+    doubled, repeated = case(), case()
+    doubled["weight"][[3, 4, -1, -2]] = 2, 2, 0, 0
+    for name in ("x", "y", "groups"):
+        repeated[name][[-1, -2]] = repeated[name][[3, 4]]
+    assert_same_fit(subject, doubled, repeated)
+
+
+def test_the_order_of_features_and_classes_does_not_matter(subject):
+    order, renamed = np.random.default_rng(1).permutation(FEATURES), np.array([2, 0, 1])
+    plain = case()
+    other = case(x=plain["x"][:, order], new=plain["new"][:, order], y=renamed[plain["y"]])
+    assert_same_fit(subject, plain, other, renamed)
+
+
+def test_a_row_is_scored_apart_from_its_company(subject):
+    plain, other = case(), case()
+    other["new"][1:] *= 3
+    assert_allclose(
+        outcome(subject, other)["proba"][0], outcome(subject, plain)["proba"][0], atol=1e-4
+    )
+
+
+def constant_in_the_fold(given):
+    given["weight"][0] = 0
+    given["x"][1:, 10:35] = 1234.567
+
+
+def duplicate_samples(given):
+    given["x"][ROWS // 2 :] = given["x"][: ROWS // 2]
+
+
+def separable(given):
+    given["x"][:, 0] = 1000 + 300 * given["y"]
+
+
+def absent_class(given):
+    given["weight"] = (given["y"] != 1).astype(float)
+
+
+@pytest.mark.parametrize(
+    "spoil", [constant_in_the_fold, duplicate_samples, separable, absent_class]
+)
+def test_degenerate_folds_give_probabilities(subject, spoil):
+    given = case()
+    spoil(given)
+    proba = outcome(subject, given)["proba"]
+    assert np.isfinite(proba).all()
+    assert_allclose(proba.sum(axis=1), 1, atol=1e-5)
+    if spoil is absent_class:
+        assert (proba.argmax(axis=1) != 1).all()
+
+
+def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
+    """Through the verbs, with NaN in a row of weight 0."""
+    given = case()
+    weights = np.stack([without(np.ones(ROWS), [5]), without(np.ones(ROWS), [5, 6, 11])])
+    x = np.where(np.arange(ROWS)[:, None] == 5, np.nan, given["x"])
+
+    def through_the_verbs(weight, key):
+        ids = {"groups": given["groups"], "batch": given["groups"] % 2}
+        signature = jsig.fit(subject.learner, x, given["y"], weight=weight, key=key, **ids)
+        return jsig.predict_proba(signature, given["new"])
+
+    # Random draws differ between precisions, so those fits are compared in the mean.
+    seeds = np.arange(KEYS_FOR_RANDOM_FITS if subject.random else 1)
+    with jax.enable_x64():
+        over_weights = jax.jit(jax.vmap(through_the_verbs, (0, None)))
+        wide = np.stack([over_weights(weights, jax.random.key(seed)) for seed in seeds])
+    assert wide.dtype == np.float64
+    narrow = np.array(
+        [[outcome(subject, case(weight=w), s)["proba"] for w in weights] for s in seeds]
+    )
+    if subject.random:
+        assert np.abs(wide.mean(axis=0) - narrow.mean(axis=0)).mean() < TOLERANCE_OF_THEIR_MEAN
+    else:
+        assert_allclose(wide, narrow, atol=subject.tolerance)
+
+
+def test_eager_agrees_with_jit(subject):
+    eager = fit_and_predict(subject.learner, jax.tree.map(jnp.asarray, case()), jax.random.key(0))
+    assert_allclose(eager["proba"], outcome(subject, case())["proba"], atol=subject.tolerance)
+
+
+def test_it_lowers_for_accelerators_without_callbacks(subject):
+    export = jax.export.export(compiled, platforms=["cuda", "tpu"])
+    module = export(subject.learner, case(), jax.random.key(0)).mlir_module()
+    assert "stablehlo." in module and "callback" not in module
+
+
+def test_it_prints_as_the_code_that_builds_it(subject):
+    rebuilt = eval(repr(subject.learner), {"jsig": jsig})
+    assert rebuilt == subject.learner and hash(rebuilt) == hash(subject.learner)
