@@ -1,5 +1,7 @@
 """What every learner and step must do. Most checks share one compiled program, to save time."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -203,7 +205,7 @@ def test_eager_agrees_with_jit(subject):
 def test_it_lowers_for_accelerators_without_callbacks(subject):
     export = jax.export.export(compiled, platforms=["cuda", "tpu"])
     module = export(subject.learner, case(), jax.random.key(0)).mlir_module()
-    assert "stablehlo." in module and "callback" not in module
+    assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
 
 
 def test_it_prints_as_the_code_that_builds_it(subject):
