@@ -19,15 +19,15 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _LINES_INSPECTED = 40
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 text file, gzipped if its name ends in .gz."""
+def read_lines(path: Path, first: int | None = None) -> list[str]:
+    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     lines: list[str] = []
     size, characters = path.stat().st_size, 0
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             while max(size, characters) <= MOST_CHARACTERS:
-                if not (line := file.readline(MOST_CHARACTERS + 1)):
+                if len(lines) == first or not (line := file.readline(MOST_CHARACTERS + 1)):
                     return lines
                 lines.append(line.rstrip("\n"))
                 characters += len(line)
@@ -54,7 +54,7 @@ class Table:
 
     @classmethod
     def of(cls, lines: Iterable[str], path: Path, *, short_rows: bool = False) -> "Table":
-        """Skip empty rows and any title above the header. `short_rows` may omit their last cells."""
+        """Skip empty rows and titles above the header. `short_rows` may omit last cells."""
         records = _records(lines)
         if len(records) < 2:
             raise ValueError(f"{path} has no table: it needs a header and at least one row.")

@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from jsig.inputs.messages import listed
-from jsig.io.delimited import Table, find_name
+from jsig.io.delimited import Table, find_name, read_lines
 
 ID_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)?|samples", re.IGNORECASE)
+_LINES_TO_TELL = 50
 _UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
 
 
@@ -28,6 +29,12 @@ def read_samples(path: str | os.PathLike[str]) -> pd.DataFrame:
     # A sheet of spectra may have no ids but its file names.
     others = [c for c in filled if c != id_column or header[c].casefold() == "file"]
     return as_sheet({c: cells[c].tolist() for c in others}, header, ids)
+
+
+def lists_files(path: Path) -> bool:
+    """Whether a table is a sheet of spectra, with a `file` column, rather than a matrix."""
+    table = Table.of(read_lines(path, first=_LINES_TO_TELL), path, short_rows=True)
+    return find_name("file", table.header) is not None
 
 
 def as_sheet(columns: dict[int, list[str]], names: list[str], ids: pd.Index) -> pd.DataFrame:

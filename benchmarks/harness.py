@@ -1,0 +1,143 @@
+"""What the benchmarks share: data, timing, peers in R, and the table of results.
+
+A benchmark script defines `comparisons()`, which yields `Comparison`s, and ends with
+`harness.report(comparisons())`. Run it as `python benchmarks/NAME.py`.
+"""
+
+import concurrent.futures
+import dataclasses
+import json
+import multiprocessing
+import os
+import platform
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DATA = Path(os.environ.get("JSIG_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+CORES = len(os.sched_getaffinity(0))
+
+
+def expression(name, label="label"):
+    """A data set as it is stored: a DataFrame and its labels."""
+    import jsig
+
+    folder = DATA / "expression" / name
+    return jsig.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv", label=label)
+
+
+def golub():
+    """Golub's 72 x 7,129, clipped to [100, 16000] and logged, with labels 0 and 1."""
+    x, y = expression("golub_leukemia")
+    return np.log2(x.clip(100, 16000).to_numpy()), (y == "AML").to_numpy(int)
+
+
+class Measured(NamedTuple):
+    answer: Any
+    warm: float
+    compile: float  # the first call less a warm one: tracing and compiling
+    peak_mb: float
+
+
+def measure(function, *arguments, calls=5):
+    """Time a module-level function in a fresh process: the first call, then the median of more.
+
+    It must return finished, picklable values.
+    """
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(_measure, function, arguments, calls).result()
+
+
+def _measure(function, arguments, calls):
+    import jax
+
+    import jsig  # noqa: F401  Importing is not part of the first call.
+
+    jax.devices()
+    answer, first = timed(function, *arguments)
+    warm = statistics.median(timed(function, *arguments)[1] for _ in range(calls))
+    return Measured(answer, warm, first - warm, peak_mb())
+
+
+def peak_mb():
+    """This process's peak resident memory. (getrusage would inherit the parent's.)"""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def timed(function, *arguments, **options):
+    began = time.perf_counter()
+    answer = function(*arguments, **options)
+    return answer, time.perf_counter() - began
+
+
+def run_r(script, **inputs):
+    """Run an R script on a JSON file of inputs, and return the JSON that it writes.
+
+    The script gets the two paths as its arguments. Set RSCRIPT to choose an installation of R.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        given, answer = Path(folder, "in.json"), Path(folder, "out.json")
+        given.write_text(json.dumps(inputs, default=lambda array: array.tolist()))
+        script = Path(__file__).parent / script
+        # The peer spreads folds over the cores itself; BLAS threads would only compete with that.
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, given, answer]
+        subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
+        return json.loads(answer.read_text())
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    work: str
+    ours: Measured
+    peer: str
+    peer_seconds: float
+    agreement: str  # what was compared, with both figures
+    agrees: bool
+    scaled: str = ""  # how the peer's time was scaled up, if it was
+
+    def cells(self):
+        scaled = f" ({self.scaled})" if self.scaled else ""
+        return [
+            self.work,
+            f"{self.ours.warm:.3g}",
+            f"{self.ours.compile:.1f}",
+            f"{self.ours.peak_mb:.0f}",
+            f"{self.peer}: {self.peer_seconds:.3g}{scaled}",
+            f"{self.peer_seconds / self.ours.warm:.3g}x",
+            self.agreement if self.agrees else f"DISAGREE: {self.agreement}",
+        ]
+
+
+HEADINGS = ["Work", "Warm (s)", "Compile (s)", "Peak (MB)", "Peer (s)", "Ratio", "Agreement"]
+
+
+def hardware():
+    import jax
+
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next(
+        (line.split(": ")[1] for line in lines if "model name" in line), platform.machine()
+    )
+    device = jax.devices()[0]
+    accelerator = "" if device.platform == "cpu" else f", {device.device_kind}"
+    return f"{CORES} cores of {model}{accelerator}, JAX {jax.__version__}"
+
+
+def report(comparisons):
+    """Print a Markdown table, and fail if any answers disagree."""
+    print(f"| {' | '.join(HEADINGS)} |\n|{'---|' * len(HEADINGS)}")
+    disagreeing = []
+    for comparison in comparisons:
+        print(f"| {' | '.join(comparison.cells())} |", flush=True)
+        disagreeing += [] if comparison.agrees else [comparison.work]
+    print(f"\n{hardware()}")
+    if disagreeing:
+        raise SystemExit(f"The answers disagree: {', '.join(disagreeing)}")

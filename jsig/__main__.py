@@ -1,0 +1,3 @@
+from jsig.cli import main
+
+main()

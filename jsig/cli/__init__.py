@@ -1,0 +1,47 @@
+"""The command line: thin commands over the verbs."""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from jsig.cli.catalogue import learners
+from jsig.cli.validate import demo, validate
+
+REFUSED, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Molecular signatures, with every step of learning redone inside every fold.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, learners, validate):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Refused input exits with status 2 and one message."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="jsig")
+        except (ValueError, OSError) as error:
+            is_file = isinstance(error, OSError) and error.filename
+            message = f"{error.filename}: {error.strerror}." if is_file else error  # type: ignore[union-attr]
+            print(f"error: {message}", file=sys.stderr)
+            raise SystemExit(REFUSED) from None
+        except SystemExit as leaving:
+            if leaving.code == INTERRUPTED:
+                # A normal exit would wait for compiled code that is still running on a thread.
+                sys.stdout.flush()
+                os._exit(INTERRUPTED)
+            raise
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)

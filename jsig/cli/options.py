@@ -1,0 +1,45 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[
+    Path,
+    Argument(help="An expression matrix, or a sample sheet whose `file` column names spectra."),
+]
+Samples = Annotated[Path | None, Option(help="A sample sheet, joined to DATA by sample id.")]
+Label = Annotated[str, Option(metavar="COLUMN", help="The class of each sample.")]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="The patient: replicates stay in one fold.")
+]
+Batch = Annotated[str | None, Option(metavar="COLUMN", help="The centre or day of measurement.")]
+Positive = Annotated[
+    str | None,
+    Option(metavar="CLASS", help="The disease class; by default the later of two, sorted."),
+]
+SamplesIn = Annotated[
+    str | None, Option(metavar="rows|columns", help="Where DATA's samples are, if ids cannot tell.")
+]
+Decimal = Annotated[
+    str | None, Option(metavar=".|,", help="DATA's decimal mark, if its numbers cannot tell.")
+]
+
+Steps = Annotated[
+    list[str] | None,
+    Option(
+        "--step", metavar="NAME", help="A step before the learner, inside the folds. Repeatable."
+    ),
+]
+Floor = Annotated[float | None, Option(help="First raise all lower values to this.")]
+Ceiling = Annotated[float | None, Option(help="First lower all higher values to this.")]
+Log = Annotated[bool, Option("--log", help="Take log2, after --floor and before any --step.")]
+
+Seed = Annotated[
+    int, Option(min=0, max=2**31 - 1, help="Fixes the folds and all else that is random.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
+Prevalence = Annotated[
+    float | None, Option(min=0, max=1, help="Add predictive values at this share of positives.")
+]
