@@ -30,6 +30,7 @@ from jsig.results import CrossValidation, Performance
 from jsig.selection.filters import TopK as top_k
 from jsig.selection.filters import VarianceFilter as variance_filter
 from jsig.signature import Signature
+from jsig.simulation import simulate
 from jsig.validation.settings import execution
 
 __all__ = [
@@ -62,6 +63,7 @@ __all__ = [
     "read_samples",
     "recipe",
     "scale_samples",
+    "simulate",
     "splits",
     "standardize",
     "top_k",
