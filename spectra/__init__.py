@@ -11,10 +11,12 @@ from spectra.extraction import Extraction, average, extract
 from spectra.feature_map import FeatureMap, transform
 from spectra.feature_source import Source, source
 from spectra.inspection import align, process
+from spectra.lcms import link_runs
 from spectra.learning import fit
 from spectra.noise import estimate_noise
 from spectra.normalization import normalize
 from spectra.peaks import detect_peaks
+from spectra.plot import plot_alignment, plot_stages
 from spectra.reading import read
 from spectra.settings import Settings
 from spectra.simulation import simulate
@@ -37,8 +39,11 @@ __all__ = [
     "estimate_noise",
     "extract",
     "fit",
+    "link_runs",
     "load",
     "normalize",
+    "plot_alignment",
+    "plot_stages",
     "process",
     "read",
     "save",

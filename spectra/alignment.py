@@ -14,7 +14,8 @@ from spectra.widths import PeakWidth
 
 _N_KNOTS = 32
 _CHUNK = 128  # spectra at a time, to stay in cache
-_SEARCH_RADII = (1.5, 1.0, 0.75, 0.75)  # in peak widths, for each round of matching and fitting
+_N_ROUNDS = 5
+_LAST_RADIUS = 0.75  # peak widths within which a peak matches a landmark
 _LOWESS_SPAN = 0.5
 
 
@@ -90,19 +91,31 @@ def _fit_drift(
     expected = _vote(peaks, landmarks, step, settings.max_shift)
     cell = np.clip(np.searchsorted(knots, landmarks) - 1, 0, len(knots) - 2)
     share = np.clip((landmarks - knots[cell]) / np.diff(knots)[cell], 0, 1)
-    for turn, radius in enumerate(_SEARCH_RADII):
+    # The search starts as wide as the gaps between landmarks allow, and closes in.
+    gaps = np.diff(peak_width.position(landmarks))
+    widest = min(np.median(gaps) / 8, 8 * step / np.median(width)) if len(gaps) else 0
+    for radius in np.geomspace(max(widest, 2 * _LAST_RADIUS), _LAST_RADIUS, _N_ROUNDS):
         shift = _nearest(peaks, landmarks * (1 + expected)) / landmarks - 1
-        miss = np.abs(shift - expected) / (width if turn else np.maximum(width, step))
+        miss = np.abs(shift - expected) / width
         matched = miss <= radius
-        cutoff = np.maximum(6 * _row_medians(miss, matched), 0.3 if turn else 1.0)[:, None]
+        cutoff = np.maximum(6 * _row_medians(miss, matched), 0.6 * radius)[:, None]
         trust = matched * np.maximum(1 - (miss / cutoff) ** 2, 0) ** 2
         # A peak's position is known to about a tenth of its width.
         drift = _fit_curve(shift, trust, 1 / (0.1 * width) ** 2, landmarks, knots, settings)
         expected = drift[:, cell] + share * (drift[:, cell + 1] - drift[:, cell])
+    if settings.warp == "lowess":
+        drift = _hold_past_matches(drift, matched, cell)
     matches = matched.sum(axis=1)
     enough = (matches >= MIN_MATCHES)[:, None]
     before, after = np.abs(shift), np.abs(shift - enough * expected)
     return enough * drift, matches, _row_medians(before, matched), _row_medians(after, matched)
+
+
+def _hold_past_matches(drift: np.ndarray, matched: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    """A flexible curve says little far from its data: level it off two knots past the last."""
+    first = np.where(matched, cell, _N_KNOTS).min(axis=1, keepdims=True) - 2
+    last = np.where(matched, cell + 1, 0).max(axis=1, keepdims=True) + 2
+    return np.take_along_axis(drift, np.clip(np.arange(_N_KNOTS), first, last), axis=1)
 
 
 def _vote(peaks: PeakPool, landmarks: np.ndarray, step: float, max_shift: float) -> np.ndarray:
@@ -131,8 +144,7 @@ def _vote(peaks: PeakPool, landmarks: np.ndarray, step: float, max_shift: float)
     score = score.reshape(peaks.n_rows, -1)
     best_slope, best_level = np.divmod(score.argmax(axis=1), len(levels))
 
-    chance = np.bincount(peaks.row, n_pairs, peaks.n_rows) * step / max_shift
-    chance = np.minimum(chance, np.bincount(peaks.row, n_pairs, peaks.n_rows))
+    chance = np.bincount(peaks.row, n_pairs, peaks.n_rows) * min(step / max_shift, 1)
     clear = score.max(axis=1) >= np.maximum(chance + 2 * np.sqrt(chance), MIN_MATCHES / 2)
     return clear[:, None] * step * (levels[best_level, None] + slopes[best_slope, None] * place)
 
@@ -161,13 +173,14 @@ def _fit_curve(
     settings: Settings,
 ) -> np.ndarray:
     """Relative drift at the knots. Linear and quadratic refer to the shift in m/z."""
-    powers = np.array([0, -1, 1] if settings.warp == "quadratic" else [0, -1])[:, None]
+    bends = settings.warp == "quadratic" or (settings.warp == "lowess" and len(landmarks) >= 10)
+    powers = np.array([0, -1, 1] if bends else [0, -1])[:, None]
     centre = np.median(landmarks)
     basis, at_knots = (landmarks / centre) ** powers, (knots / centre) ** powers
     weight = trust * precision
     normal = np.einsum("nl,ijl->nij", weight, basis[:, None] * basis)
     # The prior keeps a line through a few close landmarks from tilting wildly.
-    normal += np.eye(len(powers)) / settings.max_shift**2
+    normal += np.diag([1, 1, 25][: len(powers)]) / settings.max_shift**2
     moments = np.einsum("nl,il->ni", weight * shift, basis)
     coefficients = np.linalg.solve(normal, moments[..., None])[..., 0]
     drift = np.einsum("ni,ik->nk", coefficients, at_knots)

@@ -1,6 +1,7 @@
 """Many spectra, read and processed once however many feature maps are fitted to them."""
 
 import os
+import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -92,10 +93,8 @@ class Cohort:
         first = work(rows[0])  # alone, so that it compiles once
         threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
         try:
-            return [
-                first,
-                *self._track(threads.map(work, rows[1:]), "Finding peaks", len(rows) - 1),
-            ]
+            rest = threads.map(work, rows[1:])
+            return [first, *track(rest, "Finding peaks", len(rows) - 1, self.progress)]
         finally:
             threads.shutdown(cancel_futures=True)
 
@@ -103,7 +102,7 @@ class Cohort:
         """Look at every spectrum once; name all the files that cannot be read, not the first."""
         errors: list[Exception] = []
         kept = 0
-        for row in self._track(range(len(self)), "Reading spectra", len(self)):
+        for row in track(range(len(self)), "Reading spectra", len(self), self.progress):
             try:
                 spectrum = self[row]
             except (ValueError, OSError) as error:
@@ -121,19 +120,15 @@ class Cohort:
             causes = listing((f"\n  {error}" for error in errors), limit=5)
             raise ValueError(f"{len(errors)} of {len(self)} files cannot be used:{causes}")
 
-    def _track(self, steps: Iterable, description: str, total: int) -> Iterable:
-        return track(steps, description, total) if self.progress else steps
 
+def track(steps: Iterable, description: str, total: int, show: bool) -> Iterable:
+    """Show a progress bar on standard error, if asked to and if that is a terminal."""
+    if not (show and sys.stderr.isatty()):
+        return steps
+    from rich import console, progress
 
-def track(steps: Iterable, description: str, total: int) -> Iterable:
-    """Show a progress bar on standard error, if that is a terminal."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    return track(
-        steps, description, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    screen = console.Console(stderr=True)
+    return progress.track(steps, description, total, console=screen, transient=True)
 
 
 def _flatten(spectra: Spectra) -> tuple[list[str | None], list[Any]]:

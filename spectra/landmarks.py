@@ -1,13 +1,14 @@
 """Choosing the peaks to align to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from spectra.alignment import fit_warps
 from spectra.grouping import group_peaks, pool
 from spectra.processing import Peaks
-from spectra.settings import MIN_MATCHES, Settings
+from spectra.settings import MAX_SHIFT, MIN_MATCHES, Settings
 from spectra.widths import PeakWidth
 
 _MAX_SPECTRA = 128
@@ -35,8 +36,10 @@ def find_landmarks(
     """
     peak_mz = [mz[(mz >= mz_range[0]) & (mz <= mz_range[1])] for mz in peak_mz[:_MAX_SPECTRA]]
     landmarks = np.unique(peak_mz[_most_typical(peak_mz, peak_width)])
-    for _ in range(2):
-        warps = fit_warps(peak_mz, landmarks, mz_range, peak_width, settings)
+    # Two spectra may have drifted in opposite directions.
+    pairwise = replace(settings, max_shift=min(2 * settings.max_shift, MAX_SHIFT))
+    for search in (pairwise, settings):
+        warps = fit_warps(peak_mz, landmarks, mz_range, peak_width, search)
         aligned = pool([warp(mz) for warp, mz in zip(warps, peak_mz, strict=True)])
         groups = group_peaks(aligned, peak_width)
         common = np.argsort(-groups.size, kind="stable")[:_MAX_LANDMARKS]

@@ -111,9 +111,7 @@ def _screen(cohort: Cohort, rows: Sequence[int]) -> tuple[bool, dict[int, str]]:
     profiles = [s for s in summaries if not s.centroided and not s.flat]
     centroids = [s for s in summaries if s.centroided]
     # A few stray points beside real profiles are a broken file, not a list of peaks.
-    centroided = (
-        sum(not s.flat for s in centroids) > len(profiles) or not profiles and bool(centroids)
-    )
+    centroided = sum(not s.flat for s in centroids) > len(profiles) if profiles else bool(centroids)
     low, high = np.median([(s.low, s.high) for s in profiles or summaries], axis=0)
     reasons = [raw_defect(summary, centroided, (low, high)) for summary in summaries]
     defects = {row: reason for row, reason in zip(rows, reasons, strict=True) if reason}

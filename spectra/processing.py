@@ -16,6 +16,7 @@ from spectra.settings import Settings
 from spectra.smoothing import filter_weights, smooth, stabilize
 from spectra.spectrum import Spectrum
 from spectra.widths import PeakWidth
+from spectra.windows import sliding_min
 
 
 class Peaks(NamedTuple):
@@ -98,6 +99,10 @@ def _run(y: Array, length: Array, settings: Settings) -> tuple[Array, ...]:
     gain = 1.0
     if settings.smooth:
         smoothed = smooth(stabilized, settings.smooth_window, settings.smooth, length=length)
+        if settings.resample:
+            # Beside a tall peak a cubic undershoots, and the rebound would pass for a peak.
+            reach = settings.smooth_window
+            smoothed = jnp.maximum(smoothed, sliding_min(stabilized, -reach, reach))
         if settings.stabilize:
             smoothed = jnp.maximum(smoothed, 0)
         if settings.noise == "differences":
@@ -109,8 +114,8 @@ def _run(y: Array, length: Array, settings: Settings) -> tuple[Array, ...]:
         baseline = estimate_baseline(smoothed, window, settings.baseline, length=length)
     corrected = smoothed - baseline
     noise = gain * estimate_noise(corrected, settings.noise_window, settings.noise, length=length)
-    # In a spectrum without noise, rounding errors must not pass for peaks.
-    noise = jnp.maximum(noise, 1e-5 * smoothed.max())
+    # In a spectrum without noise, what the baseline leaves behind must not pass for peaks.
+    noise = jnp.maximum(noise, 2e-4 * smoothed.max())
     detection = detect_peaks(
         corrected, noise, settings.peak_window, settings.snr, settings.prominence, length=length
     )

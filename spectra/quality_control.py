@@ -63,7 +63,7 @@ def _outliers(table: pd.DataFrame) -> list[str]:
         return usable * offsets / spread / _OUTLIER_DEVIATIONS
 
     tests = {
-        "unlike the others": deviations(1 - table["correlation"].clip(upper=0.95)) > 1,
+        "unlike the others": deviations(1 - table["correlation"].clip(upper=0.8)) > 1,
         # A baseline that was already removed leaves a sum near 0, whose logarithm means nothing.
         "ion current": (np.abs(deviations(table["ion_current"])) > 1)
         & (table["ion_current"].to_numpy()[usable] > 0).all(),

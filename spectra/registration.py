@@ -10,6 +10,8 @@ from spectra.processing import Processed
 from spectra.widths import PeakWidth
 
 MAX_BINS = 100_000
+_NEIGHBOURHOOD = 100  # peak widths on either side
+_LEAST_EVIDENCE = 7.0  # a log likelihood ratio; about 3.7 standard deviations
 
 
 def register_peaks(
@@ -18,11 +20,42 @@ def register_peaks(
     peak_width: PeakWidth,
     min_frequency: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The m/z of the peaks that enough spectra show (two at least), and the share that do."""
+    """The m/z of the peaks that enough spectra show, and the share of spectra that do.
+
+    A peak must also recur more often than noise would, unless `min_frequency` is 0.
+    """
     groups, n = group_peaks(pool(aligned_mz), peak_width), len(aligned_mz)
-    enough = (groups.size / n >= min_frequency) & (groups.size >= min(2, n) * (min_frequency > 0))
-    keep = enough & (groups.mz >= mz_range[0]) & (groups.mz <= mz_range[1])
-    return groups.mz[keep], groups.size[keep] / n
+    share = groups.size / n
+    keep = (share >= min_frequency) & (groups.mz >= mz_range[0]) & (groups.mz <= mz_range[1])
+    if min_frequency > 0 and len(share):
+        keep &= _beyond_chance(peak_width.position(groups.mz), share, n)
+    return groups.mz[keep], share[keep]
+
+
+def _beyond_chance(position: np.ndarray, share: np.ndarray, n: int) -> np.ndarray:
+    """Which groups are too large to be stray detections that happen to coincide.
+
+    Where noise is underestimated (it is correlated, or chemical) every spectrum has false peaks,
+    but at random places. Their rate is read from the small groups nearby, and each group gets a
+    binomial likelihood-ratio test against it.
+    """
+    first, last = np.searchsorted(position, [position - _NEIGHBOURHOOD, position + _NEIGHBOURHOOD])
+    length = np.minimum(position + _NEIGHBOURHOOD, position[-1] + 1)
+    length -= np.maximum(position - _NEIGHBOURHOOD, position[0] - 1)
+
+    def nearby(values: np.ndarray) -> np.ndarray:
+        running = np.concatenate([[0], np.cumsum(values)])
+        return running[last] - running[first]
+
+    certain = share >= 0.75
+    real = certain | ((share >= 0.5) & (n >= 10))
+    for _ in range(2):
+        free_length = np.maximum(length - nearby(real), 1)
+        rate = np.clip(nearby(share * ~real) / free_length, 1e-6, 0.5)
+        absent = np.maximum(1 - share, 1e-9)
+        evidence = n * (share * np.log(share / rate) + absent * np.log(absent / (1 - rate)))
+        real = certain | ((share > rate) & (evidence >= _LEAST_EVIDENCE) & (share * n > 1.5))
+    return real
 
 
 def bin_centres(mz_range: tuple[float, float], bin_width: float) -> np.ndarray:

@@ -11,6 +11,7 @@ from spectra.windows import check_choice, check_window
 
 WARPS = ("linear", "quadratic", "lowess")
 MIN_MATCHES = 3
+MAX_SHIFT = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +58,7 @@ class Settings:
     noise_window: int | None = 200
     peak_window: int = 3
     snr: float = 6.0
-    prominence: float = 4.0
+    prominence: float = 3.5
     warp: str | None = "lowess"
     calibrants: tuple[float, ...] | None = None
     max_shift: float = 0.005
@@ -110,7 +111,7 @@ _RANGES: dict[str, tuple[Any, str]] = {
         lambda v: len(set(v)) >= MIN_MATCHES and all(mz > 0 for mz in v),
         f"{MIN_MATCHES} or more different, positive m/z",
     ),
-    "max_shift": (lambda v: 0 < v <= 0.05, "a share of m/z, above 0 and at most 0.05"),
+    "max_shift": (lambda v: 0 < v <= MAX_SHIFT, f"a share of m/z, above 0 and at most {MAX_SHIFT}"),
     "min_frequency": (lambda v: 0 <= v <= 1, "a share, from 0 to 1"),
     "bin_width": (lambda v: v >= 0.001, "0.001 or more"),
 }

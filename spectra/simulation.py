@@ -75,7 +75,7 @@ def simulate(
     widths_along = np.sort(rng.uniform(0, slack, n_peaks)) + 2 * np.arange(n_peaks)
     place = 0.02 + widths_along / (resolution * np.log(high / low))
     true_mz = low * (high / low) ** place
-    snr = np.exp(rng.uniform(*np.log(snr_range), n_peaks))
+    snr = np.exp(rng.uniform(np.log(snr_range[0]), np.log(snr_range[1]), n_peaks))
     change = np.ones(n_peaks)
     markers = rng.choice(n_peaks, n_markers, replace=False)
     change[markers] = fold_change ** ((-1.0) ** np.arange(n_markers))

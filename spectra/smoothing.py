@@ -58,6 +58,6 @@ def smooth(
     middle = sum(w * shifted(y, k - half_window, 0) for k, w in enumerate(weights[half_window]))
     head = (weights[:half_window] * y[None, :width]).sum(1)
     tail = (weights[-half_window:] * lax.dynamic_slice(y, [end - width], [width])[None]).sum(1)
-    smoothed = lax.dynamic_update_slice(middle, head, [0])
+    smoothed = lax.dynamic_update_slice(jnp.asarray(middle), head, [0])
     smoothed = lax.dynamic_update_slice(smoothed, tail, [end - half_window])
     return jnp.where(is_real(y, length), smoothed, 0)

@@ -12,10 +12,11 @@ _loading = threading.Lock()
 
 @cache
 def pyopenms() -> Any:
-    """The library, imported on first use, with its log kept off standard output."""
+    """The library, imported on first use, with its log off: it complains of sound files too."""
     import pyopenms
 
-    pyopenms.LogConfigHandler.getInstance().setLogLevel("FATAL_ERROR")
+    log = pyopenms.LogConfigHandler.getInstance()
+    log.configure(log.parse([f"{n} clear" for n in ("INFO", "WARNING", "ERROR", "FATAL_ERROR")]))
     return pyopenms
 
 

@@ -13,6 +13,7 @@ from spectra.spectrum import Spectrum, shared_axis
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
 _INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
+_HEADER = re.compile(rf"[\s\"]*({_MZ_TITLE.pattern}).*({_INTENSITY_TITLE.pattern})", re.I)
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None: any run of spaces
 
 
@@ -40,7 +41,10 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 
 def _find_table(lines: list[str]) -> tuple[int, str | None]:
-    for index, line in enumerate(lines):
+    # Numbers above a row of column titles belong to the preamble.
+    headers = (i for i, line in enumerate(lines[:100]) if _HEADER.match(line))
+    first = next(headers, 0)
+    for index, line in enumerate(lines[first:], first):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
             filled = [cell for cell in cells if cell]

@@ -1,0 +1,106 @@
+"""Figures. Each function returns a matplotlib Figure; call its `savefig`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spectra.cohort import Cohort, Spectra
+from spectra.feature_map import FeatureMap, measure
+from spectra.inspection import process
+from spectra.spectrum import Spectrum
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_ROWS = 400
+_IMAGE_COLUMNS = 1000
+
+
+def plot_stages(
+    feature_map: FeatureMap, spectrum: Spectrum, mz_range: tuple[float, float] | None = None
+) -> "Figure":
+    """One spectrum raw, smoothed with its baseline, and corrected with its noise and peaks.
+
+    Args:
+        feature_map: supplies the settings and the peak widths.
+        spectrum: a profile.
+        mz_range: the part to show; by default the map's whole range.
+    """
+    from matplotlib.figure import Figure
+
+    low, high = _shown_range(feature_map, mz_range)
+    stages = process(feature_map, spectrum)
+    raw, shown, found, registered = (
+        slice(*np.searchsorted(mz, [low, high]))
+        for mz in (spectrum.mz, stages.mz, stages.peaks.mz, feature_map.mz)
+    )
+    figure = Figure(figsize=(10, 7), layout="constrained")
+    top, middle, bottom = figure.subplots(3, sharex=True)
+    top.plot(spectrum.mz[raw], spectrum.intensity[raw], "0.3", lw=0.6, label="raw")
+    mz = stages.mz[shown]
+    middle.plot(mz, stages.stabilized[shown], "0.7", lw=0.6, label="stabilised")
+    middle.plot(mz, stages.smoothed[shown], "C0", lw=0.8, label="smoothed")
+    middle.plot(mz, stages.baseline[shown], "C1", lw=1.2, label="baseline")
+    bottom.plot(mz, stages.corrected[shown], "C0", lw=0.8, label="corrected")
+    bottom.plot(mz, feature_map.settings.snr * stages.noise[shown], "C1--", lw=1, label="threshold")
+    bottom.plot(stages.peaks.mz[found], stages.peaks.height[found], "k.", ms=4, label="detected")
+    ticks = feature_map.mz[registered]
+    bottom.plot(ticks, np.zeros(len(ticks)), "C2|", ms=8, label="registered")
+    for axes in (top, middle, bottom):
+        axes.set_ylabel("intensity")
+        axes.legend(loc="upper right", frameon=False)
+    top.set_title(spectrum.name, parse_math=False)
+    bottom.set(xlabel="m/z", xlim=(low, high))
+    return figure
+
+
+def plot_alignment(
+    feature_map: FeatureMap, spectra: Spectra, mz_range: tuple[float, float] | None = None
+) -> "Figure":
+    """Spectra stacked as the rows of an image, before and after alignment, and their warps.
+
+    Args:
+        feature_map: supplies the landmarks.
+        spectra: profiles; of more than 400, an evenly spaced 400 are shown.
+        mz_range: the part to show; by default 40 peak widths around the middle landmark.
+    """
+    from matplotlib.figure import Figure
+
+    if feature_map.centroided:
+        raise ValueError("only profiles can be stacked, and this map is for centroids")
+    if mz_range is None and len(feature_map.landmarks):
+        centre = feature_map.landmarks[len(feature_map.landmarks) // 2]
+        reach = 20 * feature_map.peak_width(centre)
+        mz_range = (centre - reach, centre + reach)
+    low, high = _shown_range(feature_map, mz_range)
+    cohort = Cohort(spectra)
+    rows = np.linspace(0, len(cohort) - 1, min(len(cohort), _MAX_ROWS)).astype(int)
+    result = measure(feature_map, cohort, rows.tolist())
+
+    axis = np.linspace(low, high, _IMAGE_COLUMNS)
+    images = np.zeros((2, len(rows), len(axis)))
+    figure = Figure(figsize=(10, 8), layout="constrained")
+    before, after, curves = figure.subplots(3)
+    whole = np.geomspace(*feature_map.mz_range, 100)
+    for row, (spectrum, warp) in enumerate(zip(result.processed, result.warps, strict=True)):
+        if len(spectrum.mz):
+            for image, mz in zip(images, (axis, warp.inverse(axis)), strict=True):
+                image[row] = np.interp(mz, spectrum.mz, spectrum.corrected, left=0, right=0)
+            curves.plot(whole, 1e6 * (warp(whole) / whole - 1), "C0", lw=0.6, alpha=0.5)
+    images /= np.maximum(images.max(axis=(0, 2), keepdims=True), 1e-30)
+    extent = (low, high, len(rows) + 0.5, 0.5)
+    for axes, image, when in zip((before, after), images, ("before", "after"), strict=True):
+        axes.imshow(image, "Greys", aspect="auto", extent=extent, interpolation="nearest", vmin=0)
+        axes.set(title=f"{when} alignment", ylabel="spectrum")
+    curves.set(xlabel="m/z", ylabel="correction (ppm)")
+    return figure
+
+
+def _shown_range(
+    feature_map: FeatureMap, mz_range: tuple[float, float] | None
+) -> tuple[float, float]:
+    first, last = feature_map.mz_range
+    low, high = mz_range or (first, last)
+    if max(low, first) >= min(high, last):
+        raise ValueError(f"mz_range={mz_range} is outside the map's range, {first:g} to {last:g}")
+    return max(low, first), min(high, last)
