@@ -6,13 +6,18 @@ from jsig.classifiers.diagonal import DQDA as dqda
 from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
 from jsig.classifiers.discriminant import LDA as lda
 from jsig.classifiers.discriminant import QDA as qda
+from jsig.classifiers.svm import SVM as svm
 from jsig.classifiers.voting import WeightedVoting as weighted_voting
 from jsig.core.best_of import BestOf as best_of
 from jsig.core.chain import Chain as chain
 from jsig.core.component import Grid as grid
+from jsig.core.kernels import PolynomialKernel as polynomial_kernel
+from jsig.core.kernels import RBFKernel as rbf_kernel
 from jsig.core.plans import Holdout as holdout
 from jsig.core.plans import KFold as kfold
 from jsig.core.plans import LeaveOneOut as loo
+from jsig.core.reductions import OneVsOne as one_vs_one
+from jsig.core.reductions import OneVsRest as one_vs_rest
 from jsig.core.tune import Tune as tune
 from jsig.cross_validation import cross_validate
 from jsig.fitting import fit
@@ -54,11 +59,15 @@ __all__ = [
     "log",
     "loo",
     "naive_bayes",
+    "one_vs_one",
+    "one_vs_rest",
     "pam",
+    "polynomial_kernel",
     "predict",
     "predict_details",
     "predict_proba",
     "qda",
+    "rbf_kernel",
     "read",
     "read_samples",
     "recipe",
@@ -66,6 +75,7 @@ __all__ = [
     "simulate",
     "splits",
     "standardize",
+    "svm",
     "top_k",
     "tune",
     "variance_filter",

@@ -124,6 +124,16 @@ class Learner(Trainable):
         """Class scores of each row on its own. Their softmax is the class probabilities."""
         raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
 
+    def gives_margins(self) -> bool:
+        """Whether the scores order the classes rightly but have no probabilistic scale.
+
+        A support vector machine or a boosted vote returns True, and does nothing else about
+        probabilities. When they are wanted, the whole learner around it is refitted on inner
+        folds to find one positive factor for the scores, which changes no label and no AUC.
+        By default a learner gives margins if one inside it does.
+        """
+        return any(child.gives_margins() for child in self.children() if isinstance(child, Learner))
+
     def details(self, params: Any, features: Features) -> dict[str, Float[Array, " n"]]:
         """Whatever else the method says about each row, such as prediction strength."""
         return {}

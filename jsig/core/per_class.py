@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +12,8 @@ from jaxtyping import Array, Float
 
 from jsig.core.component import Component, Grid, is_traced, static
 from jsig.core.contracts import IMPOSSIBLE, Learner
+from jsig.core.data import TrainingSet
+from jsig.core.linalg import ratio
 
 
 class PerClass(Component):
@@ -21,11 +23,13 @@ class PerClass(Component):
     labels: tuple[Any, ...] | None = static()
     setting: str = static()
 
+    word_for_equal: ClassVar[str] = "equal"
+
     @classmethod
     def of(cls, given: Any, setting: str) -> PerClass:
         if isinstance(given, PerClass):
             return given
-        if isinstance(given, str) and given == "equal":
+        if isinstance(given, str) and given == cls.word_for_equal:
             return cls(None, None, setting)
         labelled = hasattr(given, "items")
         labels = tuple(label for label, _ in given.items()) if labelled else None
@@ -36,8 +40,8 @@ class PerClass(Component):
         numeric = array.ndim == 1 and array.size > 1 and array.dtype.kind in "iuf"
         if not numeric or not np.all(np.isfinite(array) & (array > 0)):
             raise ValueError(
-                f"{setting} must be 'equal' or a positive number for each class, as a dict by "
-                f"label or a list in sorted class order; got {given!r}."
+                f"{setting} must be {cls.word_for_equal!r} or a positive number for each class, "
+                f"as a dict by label or a list in sorted class order; got {given!r}."
             )
         return cls(array.astype(float), labels, setting)
 
@@ -59,7 +63,7 @@ class PerClass(Component):
 
     def __repr__(self) -> str:
         if self.values is None:
-            return repr("equal")
+            return repr(self.word_for_equal)
         values = list(self.values) if is_traced(self) else self.values.tolist()
         return repr(values if self.labels is None else dict(zip(self.labels, values, strict=True)))
 
@@ -80,3 +84,30 @@ class LearnerWithPriors(Learner):
         """The given priors, else the training shares. A class with no row is impossible."""
         given = self.priors.vector(len(count)) if isinstance(self.priors, PerClass) else count
         return jnp.where(count > 0, jnp.log(given / given.sum()), IMPOSSIBLE)
+
+
+class ClassWeights(PerClass):
+    word_for_equal: ClassVar[str] = "balanced"
+
+
+class LearnerWithClassWeights(Learner):
+    """A classifier whose training rows count more in some classes than in others."""
+
+    class_weight: PerClass | Mapping[Any, float] | Sequence[float] | str | None = dataclasses.field(
+        default=None, kw_only=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.class_weight is not None:
+            vars(self)["class_weight"] = ClassWeights.of(self.class_weight, "class_weight")
+
+    def weighted(self, data: TrainingSet) -> TrainingSet:
+        """The rows with their class weights applied. "balanced" keeps the total weight."""
+        if not isinstance(self.class_weight, PerClass):
+            return data
+        factor = self.class_weight.vector(data.n_classes)
+        if self.class_weight.values is None:
+            count = data.class_weights().sum(axis=1)
+            factor = ratio(count.sum(), count * (count > 0).sum())
+        return data.reweighted(factor[data.y])

@@ -44,6 +44,10 @@ SUBJECTS = {
     "qda shrunk": Subject(jsig.qda(shrinkage=0.3)),
     "weighted_voting": Subject(jsig.weighted_voting()),
     "pam": Subject(jsig.pam(0.3, relative=True)),
+    "svm": Subject(jsig.svm(c=1e-5, class_weight="balanced")),
+    "svm rbf": Subject(jsig.svm(kernel=jsig.rbf_kernel(gamma=1e-4), multiclass="one_vs_rest")),
+    "one_vs_one": Subject(jsig.one_vs_one(jsig.dlda())),
+    "one_vs_rest": Subject(jsig.one_vs_rest(jsig.dlda())),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"

@@ -1,0 +1,173 @@
+"""Many classes from classifiers that know only two."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from jsig.core.contracts import (
+    IMPOSSIBLE,
+    Learner,
+    Problems,
+    Relevance,
+    Step,
+    add_problems,
+    require_learner,
+)
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.per_class import LearnerWithClassWeights, PerClass
+
+SCHEMES = ("one_vs_one", "one_vs_rest")
+
+
+def task_signs(scheme: str, n_classes: int) -> np.ndarray:
+    """A row for each two-class task: 1 and -1 mark its sides, 0 the classes that it leaves out."""
+    identity = np.eye(n_classes, dtype=np.int32)
+    if scheme == "one_vs_rest" and n_classes > 2:
+        return 2 * identity - 1
+    return np.array([high - low for low, high in itertools.combinations(identity, 2)])
+
+
+def class_scores(
+    scheme: str, leads: Float[Array, "n tasks"], present: Bool[Array, " classes"], *, margins: bool
+) -> Float[Array, "n classes"]:
+    """Class scores from how far each task's side 1 leads its side -1.
+
+    `leads` are log odds, or with `margins` have no probabilistic scale. Classes that are not
+    `present` in the training rows are impossible, and their pairs are ignored.
+    """
+    n_classes = len(present)
+    if n_classes == 2:
+        scores = jnp.pad(leads, ((0, 0), (1, 0)))
+    elif scheme == "one_vs_rest":
+        scores = leads if margins else jax.nn.log_sigmoid(leads)
+    else:
+        signs = task_signs(scheme, n_classes)
+        own_tasks = np.nonzero(signs.T)[1].reshape(n_classes, -1)
+        rivals = np.nonzero(~np.eye(n_classes, dtype=bool))[1].reshape(n_classes, -1)
+        own = leads[:, own_tasks] * np.take_along_axis(signs.T, own_tasks, axis=1)
+        own = jnp.where(present[rivals], own, -IMPOSSIBLE)
+        if margins:
+            scores = own.min(axis=-1) / 2
+        else:
+            scores = -jax.nn.softplus(jax.nn.logsumexp(-own, axis=-1))
+    return jnp.where(present, scores, IMPOSSIBLE)
+
+
+class ReductionParams(NamedTuple):
+    fitted: Any  # with more than two classes, a leading axis over the tasks
+    present: Bool[Array, " classes"]
+
+
+class _Reduction(LearnerWithClassWeights):
+    learner: Learner
+
+    scheme: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_learner(self.learner, self.name)
+
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        for part in self.learner.walk():
+            if len(classes) > 2 and isinstance(part, PerClass) and part.values is not None:
+                raise ValueError(
+                    f"Inside {self.name} a learner sees two sides, not the classes, so it cannot "
+                    f"take {part.setting}={part!r}. Give {self.name} a class_weight instead."
+                )
+        return super().with_classes(classes)
+
+    def fit(self, data: TrainingSet, key: Array) -> ReductionParams:
+        data = self.weighted(data)
+        present = data.class_weights().sum(axis=1) > 0
+        if data.n_classes == 2:
+            return ReductionParams(self.learner.fit(data, key), present)
+
+        def fit_task(signs: Array, is_real: Array) -> Any:
+            sign = signs[data.y]
+            task = dataclasses.replace(data, y=(sign > 0).astype(int), n_classes=2, positive=1)
+            return self.learner.fit(task.reweighted((sign != 0) | ~is_real), key)
+
+        signs = jnp.asarray(task_signs(self.scheme, data.n_classes))
+        return ReductionParams(jax.vmap(fit_task)(signs, self._real_tasks(present)), present)
+
+    def _real_tasks(self, present: Array) -> Bool[Array, " tasks"]:
+        """The tasks that have training rows on both sides."""
+        signs = task_signs(self.scheme, len(present))
+        return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
+
+    def scores(self, params: ReductionParams, features: Features) -> Array:
+        if len(params.present) == 2:
+            return self.learner.scores(params.fitted, features)
+        sides = jax.vmap(self.learner.scores, (0, None))(params.fitted, features)
+        leads = jnp.where(self._real_tasks(params.present), (sides[..., 1] - sides[..., 0]).T, 0)
+        return class_scores(self.scheme, leads, params.present, margins=self.gives_margins())
+
+    def details(self, params: ReductionParams, features: Features) -> dict[str, Array]:
+        return self.learner.details(params.fitted, features) if len(params.present) == 2 else {}
+
+    def relevance(self, params: ReductionParams, features: Features) -> Relevance:
+        if len(params.present) == 2:
+            return self.learner.relevance(params.fitted, features)
+        each = jax.vmap(self.learner.relevance, (0, None))(params.fitted, features)
+        real = self._real_tasks(params.present)[:, None]
+        importance = jnp.sqrt((jnp.where(real, each.importance, 0) ** 2).sum(axis=0))
+        return Relevance(
+            (real & each.used).any(axis=0), (real & each.needed).any(axis=0), importance
+        )
+
+    def problems(self, params: ReductionParams) -> Problems:
+        if len(params.present) == 2:
+            return self.learner.problems(params.fitted)
+        real, each = self._real_tasks(params.present), jax.vmap(self.learner.problems)
+        found = each(params.fitted).items()
+        return add_problems([{problem: (count.T * real).any() for problem, count in found}])
+
+    def choices(self, params: ReductionParams) -> dict[str, Array]:
+        if len(params.present) == 2:
+            return self.learner.choices(params.fitted)
+        return {
+            f"{self.name}[{task}].{name}": value
+            for name, values in jax.vmap(self.learner.choices)(params.fitted).items()
+            for task, value in enumerate(values)
+        }
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        fixed, rest = self.learner.split_fixed()
+        return fixed, self.replace(learner=rest)
+
+
+class OneVsOne(_Reduction, name="one_vs_one"):
+    """Fit a learner, steps and tuning included, to each pair of classes.
+
+    Log odds d_kj of class k against j are coupled as p_k ~ 1 / (1 + sum_j exp(-d_kj)) (Price,
+    Knerr, Personnaz and Dreyfus 1995). For margins, a class scores its worst margin, so one that
+    wins all its pairs is chosen, as by a vote. With two classes this is the learner itself.
+
+    Args:
+        learner: Any learner; it only ever sees two classes.
+        class_weight: As for `svm`.
+    """
+
+    scheme: ClassVar[str] = "one_vs_one"
+
+
+class OneVsRest(_Reduction, name="one_vs_rest"):
+    """Fit a learner, steps and tuning included, to each class against all the others.
+
+    The fits' probabilities are scaled to sum to 1; margins are compared as they are. With two
+    classes this is the learner itself.
+
+    Args:
+        learner: Any learner; it only ever sees two classes.
+        class_weight: As for `svm`.
+    """
+
+    scheme: ClassVar[str] = "one_vs_rest"
