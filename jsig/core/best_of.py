@@ -15,6 +15,7 @@ from jsig.core.criteria import CRITERIA
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.inner import as_good_as, fit_and_score, inner_losses, require_inner_plan
+from jsig.core.keys import side_key
 from jsig.core.plans import KFold, Plan
 
 _DEFAULT_PLAN = KFold(10)
@@ -63,16 +64,15 @@ class BestOf(Learner, name="best_of"):
         return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion]
 
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
-        inner_key, fit_key = jax.random.split(key)
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
             tried = [fit_and_score(learner, fold, key) for learner in self.learners]
             return jnp.stack([scores for scores, _ in tried]), add_problems(p for _, p in tried)
 
         loss, _, problems = inner_losses(
-            trial, len(self.learners), self.plan, self.criterion, data, inner_key
+            trial, len(self.learners), self.plan, self.criterion, data, key
         )
-        fitted = tuple(learner.fit(data, fit_key) for learner in self.learners)
+        fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
         return BestOfParams(as_good_as(loss, loss.min()).argmax(), fitted, loss, problems)
 
     def _each(self, params: BestOfParams) -> list[tuple[Learner, Any]]:

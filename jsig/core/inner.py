@@ -11,6 +11,7 @@ from jsig.core.contracts import Learner, Problem, Problems, add_problems
 from jsig.core.criteria import mean_loss
 from jsig.core.data import TrainingSet
 from jsig.core.held_out import HeldOut, gather_folds
+from jsig.core.keys import side_key
 from jsig.core.plans import LeaveOneOut, Plan, require_plan
 
 FEWER_INNER_FOLDS = Problem(
@@ -46,14 +47,13 @@ def out_of_fold(
     trial: Trial, candidates: int, plan: Plan, data: TrainingSet, key: Array
 ) -> tuple[Float[Array, "candidates repeats n classes"], Array, Problems]:
     """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems."""
-    split_key, fit_key = jax.random.split(key)
-    folds = plan.split(data, split_key)
+    folds = plan.split(data, key)
     train, test = folds.flat()
     values = data.features.values
     lane_bytes = (len(values) + candidates) * data.features.width * values.dtype.itemsize
     scores, problems = map_in_lanes(
         lambda fold: trial(data.reweighted(fold[0]), fold[1]),
-        (train, jax.random.split(fit_key, len(train))),
+        (train, jax.random.split(side_key(key, 0), len(train))),
         _LANE_BYTES // lane_bytes,
     )
     scores = scores.reshape(*folds.test.shape[:2], *scores.shape[1:])

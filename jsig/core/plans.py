@@ -58,12 +58,11 @@ class KFold(Plan, name="kfold"):
             fold = jnp.argmin(jnp.where(tied, loads.sum(axis=1), jnp.inf))
             return loads + (slots == fold)[:, None] * patients.load[patient], fold
 
-        def deal(key: Array) -> Array:
-            order = patients.shuffled(key)
+        def deal(order: Array) -> Array:
             _, dealt = jax.lax.scan(place, jnp.zeros((len(slots), data.n_classes)), order)
             return jnp.zeros_like(dealt).at[order].set(dealt)[patients.of_row] == slots[:, None]
 
-        return _complement(jax.vmap(deal)(jax.random.split(key, self.repeats)), data)
+        return _complement(jax.vmap(deal)(patients.shuffled(key, self.repeats)), data)
 
     def is_shortened(self, folds: Folds) -> Array:
         return folds.test[0].any(axis=1).sum() < self.folds
@@ -81,8 +80,7 @@ class Holdout(Plan, name="holdout"):
     def split(self, data: TrainingSet, key: Array) -> Folds:
         patients = _Patients.of(data)
 
-        def draw(key: Array) -> Array:
-            order = patients.shuffled(key)
+        def draw(order: Array) -> Array:
             stratum = patients.stratum[order]
             start = jnp.searchsorted(stratum, stratum, side="left")
             size = jnp.searchsorted(stratum, stratum, side="right") - start
@@ -90,7 +88,7 @@ class Holdout(Plan, name="holdout"):
             held = jnp.arange(len(order)) - start < wanted
             return jnp.zeros_like(held).at[order].set(held)[patients.of_row][None]
 
-        return _complement(jax.vmap(draw)(jax.random.split(key, self.repeats)), data)
+        return _complement(jax.vmap(draw)(patients.shuffled(key, self.repeats)), data)
 
 
 class LeaveOneOut(Plan, name="loo"):
@@ -138,9 +136,9 @@ class _Patients(NamedTuple):
         sizes = (self.load > 0).sum(axis=0)
         return jnp.where(sizes > 0, sizes, len(self.load)).min()
 
-    def shuffled(self, key: Array) -> Int[Array, " n"]:
+    def shuffled(self, key: Array, repeats: int) -> Int[Array, "repeats n"]:
         """Patients stratum by stratum, in random order within each."""
         # Drawn by rank among the patients, so that rows of weight 0 shift nobody's draw.
         rank = jnp.cumsum((self.load > 0).any(axis=1))
-        draws = jax.random.bits(key, (len(rank) + 1,), jnp.uint32)[rank]
-        return jnp.lexsort((draws, self.stratum))
+        draws = jax.random.bits(key, (len(rank) + 1, repeats), jnp.uint32)[rank].T
+        return jnp.lexsort((draws, jnp.broadcast_to(self.stratum, draws.shape)))

@@ -18,6 +18,7 @@ from jsig.core.criteria import CRITERIA
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.inner import as_good_as, fit_and_score, inner_losses, require_inner_plan
+from jsig.core.keys import side_key
 from jsig.core.plans import KFold, Plan
 
 
@@ -68,7 +69,6 @@ class Tune(Learner, name="tune"):
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
         shape = tuple(len(grid) for grid in grids)
-        inner_key, fit_key = jax.random.split(key)
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
             scores, problems = _over_every_combination(
@@ -77,7 +77,7 @@ class Tune(Learner, name="tune"):
             return scores.reshape(-1, *scores.shape[-2:]), problems
 
         loss, standard_error, problems = inner_losses(
-            trial, math.prod(shape), self.plan, self.criterion, data, inner_key
+            trial, math.prod(shape), self.plan, self.criterion, data, key
         )
         complexity = _complexity(axes, grids)
 
@@ -89,7 +89,7 @@ class Tune(Learner, name="tune"):
             best = simplest(loss[best] + standard_error[best])
         position = jnp.unravel_index(best, shape)
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
-        fitted = bind(self.learner, chosen).fit(data, fit_key)
+        fitted = bind(self.learner, chosen).fit(data, side_key(key, 1))
         return TuneParams(chosen, fitted, loss.reshape(shape), problems)
 
     def winner(self, params: TuneParams) -> Learner:

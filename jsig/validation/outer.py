@@ -12,6 +12,7 @@ from jsig.core.contracts import Learner, Problems, Step, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.inner import NOT_FINITE
+from jsig.core.keys import side_key
 from jsig.core.plans import Folds, Plan
 from jsig.validation import batches
 
@@ -51,7 +52,7 @@ class OuterRun(NamedTuple):
 @jax.jit
 def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]:
     """The outer folds, and whether they are fewer than asked. They ignore the learner."""
-    folds = plan.split(data, jax.random.fold_in(key, 0))
+    folds = plan.split(data, key)
     return folds, plan.is_shortened(folds)
 
 
@@ -75,7 +76,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Array]:
     learner, data = shared.learner, shared.data.reweighted(fold.train)
     if fold.features is not None:
         data = data.with_features(fold.features)
-    params = learner.fit(data, jax.random.fold_in(shared.key, fold.number + 1))
+    params = learner.fit(data, side_key(shared.key, fold.number))
     scores = jnp.where(fold.test[:, None], learner.scores(params, data.features), 0)
     used = learner.relevance(params, data.features).used & fold.test.any()
     problems = add_problems([learner.problems(params), {NOT_FINITE: ~jnp.isfinite(scores).all()}])
