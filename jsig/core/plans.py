@@ -140,5 +140,6 @@ class _Patients(NamedTuple):
         """Patients stratum by stratum, in random order within each."""
         # Drawn by rank among the patients, so that rows of weight 0 shift nobody's draw.
         rank = jnp.cumsum((self.load > 0).any(axis=1))
-        draws = jax.random.bits(key, (len(rank) + 1, repeats), jnp.uint32)[rank].T
+        bits = jax.random.bits(key, ((len(rank) + 1) * repeats,), jnp.uint32)
+        draws = bits[rank * repeats + jnp.arange(repeats)[:, None]]
         return jnp.lexsort((draws, jnp.broadcast_to(self.stratum, draws.shape)))
