@@ -79,7 +79,8 @@ def process(options):
         wall = np.median(
             [jsig_features(sheet, out, "--average", "replicate_group")[0] for _ in range(3)]
         )
-        table = pd.read_csv(out, sep="\t", index_col=0).T.rename(columns=float)
+        table = pd.read_csv(out, sep="\t", index_col=0).rename(columns=float)
+    table = table.rename(index=read_sheet(sheet.parent).replicate_group)
     print(
         f"mouse_sepsis from files: MALDIquant {peer.process_seconds:.1f} s, jsig features "
         f"{wall:.1f} s, {peer.process_seconds / wall:.1f}x; {agreement(table, peer.features)}"

@@ -13,7 +13,7 @@ from spectra.landmarks import strongest
 from spectra.normalization import divisor
 from spectra.processing import NOTHING, Processed
 from spectra.registration import bin_totals, centroid_heights, profile_heights
-from spectra.screening import coverage, has_failed, raw_defect, warn_about
+from spectra.screening import coverage, failure, raw_defect, warn_about
 from spectra.settings import MIN_MATCHES, Settings
 from spectra.widths import PeakWidth
 
@@ -117,15 +117,14 @@ def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Mea
     sound = [row for row, defect in zip(rows, defects, strict=True) if not defect]
     done = iter(cohort.processed(sound, m.settings, m.peak_width, m.centroided))
     processed = [NOTHING if defect else next(done) for defect in defects]
-    strong = [strongest(spectrum.peaks, m.settings) for spectrum in processed]
+    strong = [strongest(spectrum, m.settings) for spectrum in processed]
     warps = fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings)
 
     values, doubts = np.zeros((len(rows), len(m.mz))), [""] * len(rows)
     for i, (spectrum, warp) in enumerate(zip(processed, warps, strict=True)):
         if len(spectrum.mz):
             values[i] = _features(m, spectrum, warp) / scale(m, spectrum)
-        if not defects[i] and has_failed(n := len(spectrum.peaks.mz), m.typical_peaks):
-            defects[i] = f"failed: {n} peaks where {m.typical_peaks:.0f} are typical"
+        defects[i] = defects[i] or failure(len(spectrum.peak_mz), m.typical_peaks)
         if not defects[i]:
             doubts[i] = _doubts(m, warp, coverage(cohort.summaries[rows[i]], m.mz_range))
     return Measurement(values, processed, warps, defects, doubts)

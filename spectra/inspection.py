@@ -3,7 +3,7 @@
 from spectra.alignment import Warp
 from spectra.cohort import Cohort, Spectra
 from spectra.feature_map import FeatureMap, measure
-from spectra.processing import Stages, process_profile
+from spectra.processing import Stages, process_in_stages
 from spectra.screening import raw_defect
 from spectra.spectrum import Spectrum
 
@@ -16,7 +16,7 @@ def process(feature_map: FeatureMap, spectrum: Spectrum) -> Stages:
         raise ValueError(
             f"{cohort.names[0]} has no stages to show: {defect or 'the map is for centroids'}"
         )
-    return process_profile(cohort[0], feature_map.settings, feature_map.peak_width)
+    return process_in_stages(cohort[0], feature_map.settings, feature_map.peak_width)
 
 
 def align(feature_map: FeatureMap, spectra: Spectra) -> list[Warp]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from spectra.alignment import fit_warps
 from spectra.grouping import group_peaks, pool
-from spectra.processing import Peaks
+from spectra.processing import Processed
 from spectra.settings import MAX_SHIFT, MIN_MATCHES, Settings
 from spectra.widths import PeakWidth
 
@@ -16,11 +16,10 @@ _MAX_LANDMARKS = 100
 _MIN_FREQUENCY = 0.2  # low, so that each of several unrelated classes has landmarks of its own
 
 
-def strongest(peaks: Peaks, settings: Settings) -> np.ndarray:
+def strongest(spectrum: Processed, settings: Settings) -> np.ndarray:
     """The m/z of the peaks that take part in alignment, ascending."""
     limit = 300 if settings.calibrants else 80
-    strength = peaks.height if np.isnan(peaks.snr[:1]).any() else peaks.snr
-    return peaks.mz[np.sort(np.argsort(-strength, kind="stable")[:limit])]
+    return spectrum.peak_mz[np.sort(np.argsort(-spectrum.peak_strength, kind="stable")[:limit])]
 
 
 def find_landmarks(

@@ -10,7 +10,7 @@ from spectra.cohort import Cohort, Spectra, Summary
 from spectra.feature_map import FeatureMap
 from spectra.landmarks import find_landmarks, strongest
 from spectra.registration import bin_centres, register_peaks
-from spectra.screening import coverage, has_failed, raw_defect, warn_about
+from spectra.screening import coverage, failure, raw_defect, warn_about
 from spectra.settings import MIN_MATCHES, Settings
 from spectra.spectrum import SpectraWarning, listing
 from spectra.widths import PeakWidth, fit_peak_width
@@ -48,14 +48,13 @@ def learn(
     mz_range = _common_range([cohort.summaries[row] for row in rows], centroided, settings)
     peak_width = _learn_peak_width(cohort, rows, mz_range, centroided, settings)
 
-    peaks = [one.peaks for one in cohort.processed(rows, settings, peak_width, centroided)]
-    typical = float(np.median([len(found.mz) for found in peaks]))
-    for row, found in zip(rows, peaks, strict=True):
-        if has_failed(len(found.mz), typical):
-            defects[row] = f"failed: {len(found.mz)} peaks where {typical:.0f} are typical"
-    peaks = [found for row, found in zip(rows, peaks, strict=True) if row not in defects]
+    processed = cohort.processed(rows, settings, peak_width, centroided)
+    typical = float(np.median([len(one.peak_mz) for one in processed]))
+    failures = [failure(len(one.peak_mz), typical) for one in processed]
+    defects |= {row: reason for row, reason in zip(rows, failures, strict=True) if reason}
+    processed = [one for one, reason in zip(processed, failures, strict=True) if not reason]
 
-    strong = [strongest(found, settings) for found in peaks]
+    strong = [strongest(one, settings) for one in processed]
     if settings.warp is None:
         landmarks = np.empty(0)
     elif settings.calibrants:
@@ -68,7 +67,7 @@ def learn(
         frequency = np.ones(len(mz))
     else:
         warps = fit_warps(strong, landmarks, mz_range, peak_width, settings)
-        aligned = [warp(found.mz) for warp, found in zip(warps, peaks, strict=True)]
+        aligned = [warp(one.peak_mz) for warp, one in zip(warps, processed, strict=True)]
         mz, frequency = register_peaks(aligned, mz_range, peak_width, settings.min_frequency)
     if not len(mz):
         raise ValueError(

@@ -5,7 +5,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from spectra.windows import (
@@ -15,7 +15,7 @@ from spectra.windows import (
     check_window,
     is_real,
     median_where,
-    shifted,
+    weighted_sum,
 )
 
 NOISE_METHODS = ("mad", "differences")
@@ -50,8 +50,7 @@ def estimate_noise(
     end, index = len(y) if length is None else length, jnp.arange(len(y))
     counted = is_real(y, length)
     if method == "differences":
-        taps = _FOURTH_DIFFERENCE.astype(y.dtype)
-        y = jnp.asarray(sum(taps[k + 4] * shifted(y, k, 0) for k in range(-4, 5, 2)))
+        y = weighted_sum(y, _FOURTH_DIFFERENCE)
         counted = (index >= 4) & (index < end - 4) & (y != 0)
 
     def spread(values: Array, where: Array) -> Array:
@@ -66,12 +65,17 @@ def estimate_noise(
     width = 2 * half_window
     # The last block steps back to end at the last real point, so that every block is whole.
     starts = jnp.minimum(jnp.arange(0, len(y), width), jnp.maximum(end - width, 0))
-    blocks = starts[:, None] + jnp.arange(width)[None]
-    levels = spread(y[blocks], counted[blocks])
-    block = jnp.clip((index - half_window) // width, 0, len(starts) - 2)
-    gap = jnp.maximum(starts[block + 1] - starts[block], 1)
-    share = jnp.clip((index - half_window - starts[block]) / gap, 0, 1).astype(y.dtype)
-    return levels[block] + share * (levels[block + 1] - levels[block])
+    stride = 2 if method == "differences" else 1  # neighbouring differences say much the same
+
+    def blocks(values: Array) -> Array:
+        return jax.vmap(lambda start: lax.dynamic_slice(values, [start], [width])[::stride])(starts)
+
+    levels = spread(blocks(y), blocks(counted))
+    gaps = jnp.maximum(jnp.diff(starts), 1)
+    share = jnp.minimum(jnp.arange(width, dtype=y.dtype)[None] / gaps[:, None].astype(y.dtype), 1)
+    between = (levels[:-1, None] + share * jnp.diff(levels)[:, None]).ravel()
+    head, tail = jnp.full(half_window, levels[0]), jnp.full(half_window, levels[-1])
+    return jnp.concatenate([head, between, tail])[: len(y)]
 
 
 def differences_gain(smoothing_weights: np.ndarray) -> float:

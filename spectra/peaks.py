@@ -1,7 +1,7 @@
 """Peak detection."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from spectra.windows import (
     as_intensity,
     check_window,
     is_real,
-    shifted,
+    neighbours,
     sliding_max,
     sliding_min,
 )
@@ -38,13 +38,13 @@ class Detection(NamedTuple):
     snr: Array
 
 
-@partial(jax.jit, static_argnames="half_window")
+@partial(jax.jit, static_argnames=("half_window", "prominence"))
 def detect_peaks(
     intensity: ArrayLike,
     noise: ArrayLike,
     half_window: int,
     snr: ArrayLike = 3.0,
-    prominence: ArrayLike = 0.0,
+    prominence: float = 0.0,
     *,
     length: Length = None,
 ) -> Detection:
@@ -67,12 +67,20 @@ def detect_peaks(
     noise = jnp.asarray(noise, y.dtype)
     is_top = (y > sliding_max(y, -half_window, -1)) & (y >= sliding_max(y, 1, half_window))
     reach = 4 * half_window
-    col = jnp.maximum(sliding_min(y, -reach, 0), sliding_min(y, 0, reach))
-    is_peak = is_top & (y > snr * noise) & (y - col >= prominence * noise)
+    is_peak = is_top & (y > snr * noise)
+    if prominence > 0:
+        # The lowest point to the left is the lowest to the right of a point further back.
+        lowest = sliding_min(jnp.pad(y, (reach, 0), constant_values=jnp.inf), 0, reach)
+        is_peak &= y - jnp.maximum(lowest[: len(y)], lowest[reach:]) >= prominence * noise
 
-    left, right = shifted(y, -1, 0), shifted(y, 1, 0)
-    bend = 2 * y - left - right
-    offset = jnp.where(is_peak, (right - left) / (2 * jnp.where(bend > 0, bend, 1)), 0)
+    left, _, right = neighbours(y, 1)
+    offset = jnp.where(is_peak, apex_offset(left, y, right), 0)
     height = y + offset * (right - left) / 4
     area = lax.reduce_window(y, y.dtype.type(0), lax.add, [reach + 1], [1], "SAME")
     return Detection(is_peak, offset, height, area, y / jnp.maximum(noise, 1e-30))
+
+
+def apex_offset(left: Any, top: Any, right: Any) -> Any:
+    """Where the parabola through three points peaks, relative to the middle one."""
+    bend = 2 * top - left - right
+    return (right - left) / (2 * bend + (bend == 0))

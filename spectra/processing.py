@@ -1,7 +1,7 @@
 """The work on one spectrum, from raw points to a corrected profile and its peaks."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jax import Array
 
 from spectra.baselines import estimate_baseline
 from spectra.noise import differences_gain, estimate_noise
-from spectra.peaks import detect_peaks
+from spectra.peaks import apex_offset, detect_peaks
 from spectra.resampling import resample
 from spectra.settings import Settings
 from spectra.smoothing import filter_weights, smooth, stabilize
@@ -20,7 +20,7 @@ from spectra.windows import sliding_min
 
 
 class Peaks(NamedTuple):
-    """The peaks of one spectrum, by ascending m/z. Centroids have no area or noise: NaN."""
+    """The peaks of one spectrum, by ascending m/z."""
 
     mz: np.ndarray
     height: np.ndarray
@@ -45,29 +45,24 @@ class Processed(NamedTuple):
 
     mz: np.ndarray
     corrected: np.ndarray
-    peaks: Peaks
+    peak_mz: np.ndarray
+    peak_strength: np.ndarray
     noise: float
 
 
-NO_PEAKS = Peaks(*np.empty((4, 0)))
-NOTHING = Processed(np.empty(0), np.empty(0), NO_PEAKS, 0.0)
+NOTHING = Processed(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0.0)
 
 
-def process_profile(spectrum: Spectrum, settings: Settings, peak_width: PeakWidth) -> Stages:
-    """Run every stage. The result depends on no other spectrum."""
-    if settings.resample:
-        spectrum = resample(spectrum, peak_width)
-    mz, length = spectrum.mz, len(spectrum)
-    padded = np.zeros(_padded_size(length + 2 * settings.smooth_window), np.float32)
-    padded[:length] = spectrum.intensity
-    results = [np.asarray(r)[:length] for r in _run(padded, np.int32(length), settings)]
-    stabilized, smoothed, baseline, corrected, noise, is_peak, offset, height, area, snr = results
-    top = (
-        np.flatnonzero(is_peak & (mz > 0)) if length > 2 * settings.smooth_window else np.arange(0)
-    )
-    step = (mz[np.minimum(top + 1, length - 1)] - mz[np.maximum(top - 1, 0)]) / 2
-    peaks = Peaks(mz[top] + offset[top] * step, height[top], area[top] * step, snr[top])
-    return Stages(mz, stabilized, smoothed, baseline, corrected, noise, peaks)
+def process_in_stages(spectrum: Spectrum, settings: Settings, peak_width: PeakWidth) -> Stages:
+    """Run every stage on a profile, and keep them all."""
+    mz, padded = _prepare(spectrum, settings, peak_width)
+    results = _all_stages(padded, np.int32(len(mz)), settings)
+    *curves, found = jax.tree.map(lambda result: np.asarray(result)[: len(mz)], results)
+    top = np.flatnonzero(found.is_peak)
+    step = _step(mz, top)
+    apex = mz[top] + found.offset[top] * step
+    peaks = Peaks(apex, found.height[top], found.area[top] * step, found.snr[top])
+    return Stages._make([mz, *curves, peaks])
 
 
 def process_for_keeping(
@@ -79,12 +74,34 @@ def process_for_keeping(
         mz, height = spectrum.mz[real], spectrum.intensity[real].astype(np.float64)
         if settings.stabilize:
             height = np.sqrt(height) if settings.stabilize == "sqrt" else np.log1p(height)
-        unknown = np.broadcast_to(np.nan, mz.shape)
-        return Processed(mz, height, Peaks(mz, height, unknown, unknown), np.nan)
-    stages = process_profile(spectrum, settings, peak_width)
-    if len(stages.mz) < 2:
+        return Processed(mz, height, mz, height, np.nan)
+    mz, padded = _prepare(spectrum, settings, peak_width)
+    if len(mz) < 2:
         return NOTHING
-    return Processed(stages.mz, stages.corrected.copy(), stages.peaks, float(stages.noise.mean()))
+    results = _kept_stages(padded, np.int32(len(mz)), settings)
+    corrected, noise, is_peak = (np.asarray(result)[: len(mz)] for result in results)
+    top = np.flatnonzero(is_peak)
+    # The apex is needed at few points, so it is cheaper here than at all of them in XLA.
+    around = (corrected.take(top + k, mode="clip") for k in (-1, 0, 1))
+    apex = mz[top] + apex_offset(*around) * _step(mz, top)
+    return Processed(mz, corrected.copy(), apex, corrected[top] / noise[top], float(noise.mean()))
+
+
+def _prepare(
+    spectrum: Spectrum, settings: Settings, peak_width: PeakWidth
+) -> tuple[np.ndarray, np.ndarray]:
+    """The working axis, and the intensities padded to one of a few sizes."""
+    positive = slice(np.searchsorted(spectrum.mz, 0, side="right"), None)
+    mz, y = spectrum.mz[positive], spectrum.intensity[positive]
+    if settings.resample:
+        mz, y = resample(spectrum, peak_width)
+    padded = np.zeros(_padded_size(max(len(y), 2 * settings.smooth_window + 1)), np.float32)
+    padded[: len(y)] = y
+    return mz, padded
+
+
+def _step(mz: np.ndarray, index: np.ndarray) -> np.ndarray:
+    return (mz.take(index + 1, mode="clip") - mz.take(index - 1, mode="clip")) / 2
 
 
 def _padded_size(length: int) -> int:
@@ -94,7 +111,13 @@ def _padded_size(length: int) -> int:
 
 
 @partial(jax.jit, static_argnames="settings")
-def _run(y: Array, length: Array, settings: Settings) -> tuple[Array, ...]:
+def _kept_stages(y: Array, length: Array, settings: Settings) -> tuple[Array, Array, Array]:
+    *_, corrected, noise, detection = _all_stages(y, length, settings)
+    return corrected, noise, detection.is_peak
+
+
+@partial(jax.jit, static_argnames="settings")
+def _all_stages(y: Array, length: Array, settings: Settings) -> tuple[Any, ...]:
     stabilized = smoothed = stabilize(y, settings.stabilize) if settings.stabilize else y
     gain = 1.0
     if settings.smooth:
@@ -119,4 +142,6 @@ def _run(y: Array, length: Array, settings: Settings) -> tuple[Array, ...]:
     detection = detect_peaks(
         corrected, noise, settings.peak_window, settings.snr, settings.prominence, length=length
     )
-    return stabilized, smoothed, baseline, corrected, noise, *detection
+    # On fewer points than the smoother's window, none of this means anything.
+    is_peak = detection.is_peak & (length > 2 * settings.smooth_window)
+    return stabilized, smoothed, baseline, corrected, noise, detection._replace(is_peak=is_peak)

@@ -17,7 +17,7 @@ def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
         {
             "ion_current": [summary.ion_current for summary in cohort.summaries],
             "noise": [spectrum.noise for spectrum in result.processed],
-            "peaks": [len(spectrum.peaks.mz) for spectrum in result.processed],
+            "peaks": [len(spectrum.peak_mz) for spectrum in result.processed],
             "landmarks": [warp.matches for warp in result.warps],
             "shift_ppm": [warp.shift_ppm for warp in result.warps],
             "residual_ppm": [warp.residual_ppm for warp in result.warps],

@@ -5,6 +5,7 @@ spectra shrink severalfold.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,33 +16,58 @@ POINTS_PER_WIDTH = 6
 MAX_POINTS = 4_000_000
 
 
-def resample(spectrum: Spectrum, peak_width: PeakWidth) -> Spectrum:
-    """Put a profile on the axis that has six points in every peak width.
+def resample(spectrum: Spectrum, peak_width: PeakWidth) -> tuple[np.ndarray, np.ndarray]:
+    """The m/z and intensities of a profile on the axis that has six points in every peak width.
 
     A new point is the mean of the raw points in its cell, or their linear interpolation where
     they are the sparser. The points depend on `peak_width` alone, not on other spectra.
     m/z below a thousandth of the largest is cut off, since a power law has no width at 0.
     """
-    mz, y = spectrum.mz, spectrum.intensity
+    cells = _cells(_Axis(spectrum.mz), peak_width)
+    y = spectrum.intensity
+    # Raw point i fills the interval from i to i + 1, so a running sum integrates exactly.
+    integral = np.cumsum(y, dtype=np.float64).take(cells.point) - cells.unused * y.take(cells.point)
+    return cells.mz, (integral[1] - integral[0]) / cells.size
+
+
+class _Axis:
+    """An axis as a key: spectra of one day usually share theirs, and then their cells."""
+
+    def __init__(self, mz: np.ndarray) -> None:
+        self.mz, self._hash = mz, hash(mz[::64].tobytes())
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Axis) and (
+            self.mz is other.mz or np.array_equal(self.mz, other.mz)
+        )
+
+
+class _Cells(NamedTuple):
+    mz: np.ndarray
+    point: np.ndarray  # the raw points in which each cell starts and ends: 2 x cells
+    unused: np.ndarray  # the share of each of those points that lies beyond
+    size: np.ndarray  # in raw points
+
+
+@lru_cache(maxsize=16)
+def _cells(axis: _Axis, peak_width: PeakWidth) -> _Cells:
+    mz = axis.mz
     ends = peak_width.position(np.array([max(mz[0], mz[-1] / 1000), mz[-1]])) * POINTS_PER_WIDTH
     first, last = int(np.ceil(ends[0])), int(np.floor(ends[1]))
     if last - first > MAX_POINTS:
         raise ValueError(
-            f"spectrum {spectrum.name!r} spans {(last - first) // POINTS_PER_WIDTH:,} peak widths, "
-            f"and the limit is {MAX_POINTS // POINTS_PER_WIDTH:,}; centroid it first"
+            f"the axis spans {(last - first) // POINTS_PER_WIDTH:,} peak widths, "
+            f"and the limit is {MAX_POINTS // POINTS_PER_WIDTH:,}; centroid such spectra first"
         )
     centres, edges = _lattice(peak_width, first, last)
-    # Raw point i fills the interval from i to i + 1, so a running sum integrates exactly.
     index = np.interp(edges, mz, np.arange(0.5, len(mz)))
-    middle, half = (index[1:] + index[:-1]) / 2, np.maximum(np.diff(index), 1) / 2
-    running = np.cumsum(y, dtype=np.float64)
-
-    def integral(to: np.ndarray) -> np.ndarray:
-        point = np.minimum(to.astype(np.intp), len(y) - 1)
-        return running[point] - (point + 1 - to) * y[point]
-
-    means = (integral(middle + half) - integral(middle - half)) / (2 * half)
-    return Spectrum(centres, means, spectrum.name, centroided=False)
+    middle, size = (index[1:] + index[:-1]) / 2, np.maximum(np.diff(index), 1)
+    bounds = np.stack([middle - size / 2, middle + size / 2])
+    point = np.minimum(bounds.astype(np.intp), len(mz) - 1)
+    return _Cells(centres, point, point + 1 - bounds, size)
 
 
 @lru_cache(maxsize=16)

@@ -30,9 +30,10 @@ def coverage(summary: Summary, mz_range: tuple[float, float]) -> float:
     return (min(summary.high, high) - max(summary.low, low)) / max(high - low, 1e-12)
 
 
-def has_failed(n_peaks: int, typical_peaks: float) -> bool:
-    """Whether an acquisition shows too few peaks to be the same kind of sample."""
-    return n_peaks < _FAILED_SHARE * typical_peaks
+def failure(n_peaks: int, typical_peaks: float) -> str:
+    """Says so if an acquisition shows too few peaks to be the same kind of sample."""
+    failed = n_peaks < _FAILED_SHARE * typical_peaks
+    return f"failed: {n_peaks} peaks where {typical_peaks:.0f} are typical" if failed else ""
 
 
 def warn_about(flagged: Iterable[tuple[str, str]], consequence: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from spectra.windows import Length, as_intensity, check_choice, check_window, is_real, shifted
+from spectra.windows import Length, as_intensity, check_choice, check_window, is_real, weighted_sum
 
 STABILIZERS = ("sqrt", "log")
 SMOOTHER_DEGREES = {"savitzky-golay": 3, "moving-average": 0}
@@ -55,9 +55,9 @@ def smooth(
         raise ValueError(f"a window of {width} points does not fit a spectrum of {len(y)}")
     end = len(y) if length is None else length
     weights = filter_weights(half_window, method).astype(y.dtype)
-    middle = sum(w * shifted(y, k - half_window, 0) for k, w in enumerate(weights[half_window]))
+    middle = weighted_sum(y, weights[half_window])
     head = (weights[:half_window] * y[None, :width]).sum(1)
     tail = (weights[-half_window:] * lax.dynamic_slice(y, [end - width], [width])[None]).sum(1)
-    smoothed = lax.dynamic_update_slice(jnp.asarray(middle), head, [0])
+    smoothed = lax.dynamic_update_slice(middle, head, [0])
     smoothed = lax.dynamic_update_slice(smoothed, tail, [end - half_window])
     return jnp.where(is_real(y, length), smoothed, 0)

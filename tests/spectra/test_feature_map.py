@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import spectra
 from spectra import Settings, SpectraWarning, Spectrum
-from spectra.processing import _run
+from spectra.processing import _kept_stages
 
 
 def widths_from_truth(feature_map, simulation, resolution):
@@ -141,9 +141,9 @@ def test_replicates_are_averaged_by_name():
 
 
 def test_similar_lengths_share_one_compilation(cohort, feature_map):
-    one, compiled = cohort.spectra[0], _run._cache_size()
+    one, compiled = cohort.spectra[0], _kept_stages._cache_size()
     feature_map.transform([(one.mz[:-cut], one.intensity[:-cut]) for cut in (3, 11, 20)])
-    assert _run._cache_size() == compiled
+    assert _kept_stages._cache_size() == compiled
 
 
 def test_a_saved_map_gives_the_same_features(tmp_path, cohort, feature_map):

@@ -148,9 +148,9 @@ def test_normalisation(method, size):
 @pytest.mark.parametrize("width", [PeakWidth(0.002, 1.0), PeakWidth(0.05, 0.5, 2800.0)])
 def test_resampling_keeps_a_line_at_six_points_a_width(n_points, width):
     mz = np.linspace(2000, 4000, n_points)
-    new = resample(spectra.Spectrum(mz, 3 * mz), width)
-    np.testing.assert_allclose(new.intensity[2:-2], 3 * new.mz[2:-2], rtol=1e-5)
-    np.testing.assert_allclose(np.diff(new.mz), width(new.mz[1:]) / 6, rtol=0.04)
+    new_mz, intensity = resample(spectra.Spectrum(mz, 3 * mz), width)
+    np.testing.assert_allclose(intensity[2:-2], 3 * new_mz[2:-2], rtol=1e-5)
+    np.testing.assert_allclose(np.diff(new_mz), width(new_mz[1:]) / 6, rtol=0.04)
 
 
 def test_bad_arguments_are_explained():

@@ -1,0 +1,112 @@
+"""`jsig features`."""
+
+import uuid
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Argument, Option
+
+from jsig.cli.cohort import say
+from jsig.io.sheets import column, read_samples
+
+
+def features(
+    sheet: Annotated[Path, Argument(help="A sample sheet whose `file` column names spectra.")],
+    out: Annotated[Path, Option(help="The matrix to write: TSV, a row for each sample.")],
+    average: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Average the spectra of a specimen, under the first's id."),
+    ] = None,
+    quality: Annotated[Path | None, Option(help="Write each spectrum's quality, as TSV.")] = None,
+    save_map: Annotated[Path | None, Option(help="Save the feature map.")] = None,
+    map_file: Annotated[
+        Path | None, Option("--map", help="Apply a saved feature map, and learn none.")
+    ] = None,
+    mz_range: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Use only this part.")
+    ] = None,
+    resolution: Annotated[
+        float | None, Option(help="m/z over peak width; by default learned from the spectra.")
+    ] = None,
+    snr: Annotated[float | None, Option(help="The least signal-to-noise of a peak.")] = None,
+    min_frequency: Annotated[
+        float | None, Option(help="The share of spectra that must show a peak.")
+    ] = None,
+    calibrant: Annotated[
+        list[float] | None, Option(metavar="MZ", help="Align to this m/z. Give three or more.")
+    ] = None,
+    bin_width: Annotated[float | None, Option(help="Fixed bins of m/z, and not peaks.")] = None,
+    ppm: Annotated[float | None, Option(help="For LC-MS runs: the mass error.")] = None,
+) -> None:
+    """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
+    # Imported here so that the other commands start without them.
+    import spectra
+    from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
+
+    samples = read_samples(sheet)
+    files = spectrum_files(samples, sheet.parent)
+    specimens = None if average is None else column(samples, average)
+    _check_outputs([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
+    choices = _given(
+        mz_range=mz_range,
+        resolution=resolution,
+        snr=snr,
+        min_frequency=min_frequency,
+        calibrants=calibrant or None,
+        bin_width=bin_width,
+    )
+    if map_file and choices:
+        raise ValueError("A saved map brings its own settings, so --map takes no others.")
+
+    result = None
+    if are_runs(files):
+        if choices or map_file or save_map or quality:
+            raise ValueError("These are LC-MS runs, to which only --ppm and --average apply.")
+        table = spectra.link_runs(files, progress=True, **_given(ppm=ppm))
+    else:
+        if ppm is not None:
+            raise ValueError("--ppm is for LC-MS runs; for single spectra use --resolution.")
+        using = spectra.load(map_file) if map_file else spectra.Settings(**choices)
+        with flags_held_back():
+            result = spectra.extract(files, using, progress=True)
+        report_flags(result.quality)
+        table = result.features
+    if specimens is not None:
+        # Rows keep ids that the sheet has, so that it still supplies their labels.
+        first_ids = table.index[~specimens[table.index].duplicated()]
+        table = spectra.average(table, specimens).set_axis(first_ids)
+
+    _write(table, out)
+    if result and quality:
+        _write(result.quality, quality)
+    if result and save_map:
+        spectra.save(result.feature_map, save_map)
+    say(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse before the work what would fail, or destroy something, after it."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: name a file, in a folder that exists.")
+        if path.resolve() in taken:
+            raise ValueError(f"Cannot write {path}: it is also an input or another output.")
+        taken.add(path.resolve())
+
+
+def _write(table: pd.DataFrame, path: Path) -> None:
+    """Whole or not at all. An id that a spreadsheet would run as a formula gets an apostrophe."""
+    table = table.set_axis(table.index.str.replace(r"^(?=[=+\-@])", "'", regex=True))
+    draft = path.with_name(f".{uuid.uuid4().hex}.{path.name}")  # ends alike, for .gz
+    try:
+        separator = "," if ".csv" in path.suffixes else "\t"
+        table.to_csv(draft, sep=separator, float_format="%.8g", index_label="sample")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

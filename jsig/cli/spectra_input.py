@@ -1,0 +1,61 @@
+"""From a sample sheet with a `file` column to spectra."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+import spectra
+from jsig.inputs.messages import counted, listed
+from jsig.io.delimited import find_name
+
+_MOST_FLAGS_SHOWN = 30
+
+
+def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:
+    """The sheet's spectra as a feature source. Progress and quality flags go to standard error."""
+    with flags_held_back():
+        source = spectra.source(spectrum_files(sheet, folder), progress=True)
+    report_flags(source.quality)
+    return source
+
+
+def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
+    """Each sample's path. The sheet may have been written on Windows."""
+    position = find_name("file", [str(heading) for heading in sheet.columns])
+    if position is None:
+        raise ValueError(f"The sheet has no column 'file', only {listed(sheet.columns, 30)}.")
+    files = sheet.iloc[:, position]
+    if (blank := files.isna()).any():
+        raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
+    return {str(sample): folder / file.replace("\\", "/") for sample, file in files.items()}
+
+
+def are_runs(files: dict[str, Path]) -> bool:
+    """Whether the files are LC-MS runs and not single spectra, to judge by the first."""
+    first = next((path for path in files.values() if path.is_file()), None)
+    return first is not None and len(spectra.read(first)) != 1
+
+
+@contextmanager
+def flags_held_back() -> Iterator[None]:
+    """Silence the warnings that `report_flags` says more readably."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ spectr(um|a) ", spectra.SpectraWarning)
+        yield
+
+
+def report_flags(quality: pd.DataFrame) -> None:
+    """Name every spectrum that is left out, and the first of those that are flagged but kept."""
+    left_out = quality["flags"][~quality["usable"]]
+    kept = quality["flags"][quality["usable"] & (quality["flags"] != "")]
+    lines = [f"warning: left out {name}: {flags}" for name, flags in left_out.items()]
+    lines += [f"note: kept {name}: {flags}" for name, flags in kept[:_MOST_FLAGS_SHOWN].items()]
+    if len(kept) > _MOST_FLAGS_SHOWN:
+        more = counted(len(kept) - _MOST_FLAGS_SHOWN, "more flag")
+        lines.append(f"note: {more}; `jsig features --quality FILE` lists them all.")
+    lines.append(f"Using {len(quality) - len(left_out)} of {len(quality)} spectra.")
+    print("\n".join(lines), file=sys.stderr)
