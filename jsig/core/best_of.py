@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +11,19 @@ from jaxtyping import Array, Float
 
 from jsig.core.component import static
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems, require_learner
-from jsig.core.criteria import CRITERIA
+from jsig.core.criteria import Criterion, for_classes
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.inner import as_good_as, fit_and_score, inner_losses, require_inner_plan
+from jsig.core.inner import (
+    as_good_as,
+    fit_and_score,
+    held_out_losses,
+    out_of_fold,
+    require_inner_plan,
+)
 from jsig.core.keys import side_key
 from jsig.core.plans import KFold, Plan
+from jsig.core.platt import ScoreMap, fit_platt
 
 _DEFAULT_PLAN = KFold(10)
 
@@ -26,6 +33,7 @@ class BestOfParams(NamedTuple):
     fitted: tuple[Any, ...]
     inner_loss: Float[Array, " candidates"]
     inner_problems: Problems
+    score_map: ScoreMap  # the winner's, from margins to probabilities
 
 
 class BestOf(Learner, name="best_of"):
@@ -37,15 +45,15 @@ class BestOf(Learner, name="best_of"):
     Args:
         learners: The candidates, one by one or as a list.
         plan: How to resample the training rows.
-        criterion: "error", "balanced_error", "log_loss" or "auc".
+        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
     """
 
     learners: tuple[Learner, ...]
     plan: Plan
-    criterion: str = static(default="error", choices=CRITERIA)
+    criterion: Criterion = static(default="error")
 
     def __init__(
-        self, *learners: Any, plan: Plan = _DEFAULT_PLAN, criterion: str = "error"
+        self, *learners: Any, plan: Plan = _DEFAULT_PLAN, criterion: Criterion = "error"
     ) -> None:
         if learners and isinstance(learners[-1], Plan):
             learners, plan = learners[:-1], learners[-1]
@@ -63,34 +71,48 @@ class BestOf(Learner, name="best_of"):
         criterion = [] if self.criterion == "error" else [f"criterion={self.criterion!r}"]
         return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion]
 
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
+
+    def gives_margins(self) -> bool:
+        return False
+
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
             tried = [fit_and_score(learner, fold, key) for learner in self.learners]
             return jnp.stack([scores for scores, _ in tried]), add_problems(p for _, p in tried)
 
-        loss, _, problems = inner_losses(
-            trial, len(self.learners), self.plan, self.criterion, data, key
-        )
+        scores, fold, problems = out_of_fold(trial, len(self.learners), self.plan, data, key)
+        maps = [
+            fit_platt(own, fold, data, keep_labels=True)
+            if learner.gives_margins()
+            else ScoreMap.identity(data.n_classes)
+            for learner, own in zip(self.learners, scores, strict=True)
+        ]
+        scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
+        loss, _ = held_out_losses(scores, fold, self.criterion, data)
+        winner = as_good_as(loss, loss.min()).argmax()
         fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
-        return BestOfParams(as_good_as(loss, loss.min()).argmax(), fitted, loss, problems)
+        return BestOfParams(winner, fitted, loss, problems, _pick(winner, maps))
 
     def _each(self, params: BestOfParams) -> list[tuple[Learner, Any]]:
         return list(zip(self.learners, params.fitted, strict=True))
 
     def scores(self, params: BestOfParams, features: Features) -> Array:
-        return _pick(params, [each.scores(own, features) for each, own in self._each(params)])
+        found = [each.scores(own, features) for each, own in self._each(params)]
+        return params.score_map.scores(_pick(params.winner, found))
 
     def details(self, params: BestOfParams, features: Features) -> dict[str, Array]:
         found = [each.details(own, features) for each, own in self._each(params)]
         common = set.intersection(*map(set, found))
-        return _pick(params, [{name: own[name] for name in common} for own in found])
+        return _pick(params.winner, [{name: own[name] for name in common} for own in found])
 
     def relevance(self, params: BestOfParams, features: Features) -> Relevance:
         found = [each.relevance(own, features) for each, own in self._each(params)]
         if any(own.coefficients is None for own in found):
             found = [own._replace(coefficients=None) for own in found]
-        return _pick(params, found)
+        return params.score_map.relevance(_pick(params.winner, found))
 
     def problems(self, params: BestOfParams) -> Problems:
         final = [each.problems(own) for each, own in self._each(params)]
@@ -104,5 +126,5 @@ class BestOf(Learner, name="best_of"):
         }
 
 
-def _pick(params: BestOfParams, candidates: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *parts: jnp.stack(parts)[params.winner], *candidates)
+def _pick(winner: Array, candidates: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *parts: jnp.stack(parts)[winner], *candidates)

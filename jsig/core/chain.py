@@ -41,6 +41,9 @@ class Chain(Learner, name="chain"):
                 raise TypeError(f"A chain takes steps and a classifier, not {part!r}.{hint}")
             if isinstance(part, Learner) and position < len(flat):
                 raise TypeError(f"{part.name} is a classifier, so it must come last in its chain.")
+        *steps, last = flat
+        if steps and getattr(last, "takes_in_steps", False):
+            flat = [last.replace(learner=Chain(*steps, vars(last)["learner"]))]
         vars(self)["parts"] = tuple(flat)
 
     def arguments(self) -> list[str]:
@@ -59,6 +62,12 @@ class Chain(Learner, name="chain"):
 
     def scores(self, params: ChainParams, features: Features) -> Array:
         return self.parts[-1].scores(params.parts[-1], self._inputs(params, features)[-1])
+
+    def gives_margins(self) -> bool:
+        *steps, last = self.parts
+        # A `tune` scales margins by its own folds, which gene selection before it would flatter.
+        inside = last.walk() if any(step.uses_labels for step in steps) else [last]
+        return any(isinstance(part, Learner) and part.gives_margins() for part in inside)
 
     def details(self, params: ChainParams, features: Features) -> dict[str, Array]:
         return self.parts[-1].details(params.parts[-1], self._inputs(params, features)[-1])

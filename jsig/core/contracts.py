@@ -90,6 +90,8 @@ class Step(Trainable):
 
     # Learns nothing and keeps the columns, so it may run once, before the folds.
     fixed: ClassVar[bool] = False
+    # Whether `fit` reads the labels, so that inner folds drawn after this step are flattered.
+    uses_labels: ClassVar[bool] = True
     missing_values: ClassVar[Literal["refused", "passed on", "imputed"]] = "refused"
 
     def transform(self, params: Any, features: Features) -> Features:
@@ -112,6 +114,7 @@ class FixedStep(Step):
     """A step with nothing to learn."""
 
     fixed: ClassVar[bool] = True
+    uses_labels: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> None:
         return None
@@ -120,8 +123,11 @@ class FixedStep(Step):
 class Learner(Trainable):
     """Everything that happens between a training set and a classifier."""
 
+    # Whether steps chained before it move inside its field `learner`, and so into its folds.
+    takes_in_steps: ClassVar[bool] = False
+
     def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
-        """Class scores of each row on its own. Their softmax is the class probabilities."""
+        """Class scores of each row on its own. Unless margins, they softmax to probabilities."""
         raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
 
     def gives_margins(self) -> bool:
@@ -130,7 +136,8 @@ class Learner(Trainable):
         A support vector machine or a boosted vote returns True, and does nothing else about
         probabilities. When they are wanted, the whole learner around it is refitted on inner
         folds to find one positive factor for the scores, which changes no label and no AUC.
-        By default a learner gives margins if one inside it does.
+        `tune` and `best_of` find it from the inner folds that they run anyway, and so give
+        probabilities. Any other learner gives margins by default if one inside it does.
         """
         return any(child.gives_margins() for child in self.children() if isinstance(child, Learner))
 

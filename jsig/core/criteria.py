@@ -1,11 +1,13 @@
 """What tuning minimises: a weighted mean of one loss for each patient."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jsig.core.costs import ExpectedCost
 from jsig.core.held_out import HeldOut
 from jsig.core.linalg import ratio
 
@@ -35,9 +37,29 @@ CRITERIA: dict[str, Callable[[HeldOut], tuple[Array, Array]]] = {
 }
 
 
-def mean_loss(criterion: str, repeats: HeldOut) -> tuple[Array, Array]:
+Criterion = str | ExpectedCost
+
+
+def require_criterion(criterion: Any, where: str) -> None:
+    if not isinstance(criterion, Criterion) or (
+        isinstance(criterion, str) and criterion not in CRITERIA
+    ):
+        raise ValueError(
+            f"{where}'s criterion must be one of {', '.join(map(repr, CRITERIA))} or a "
+            f"jsig.expected_cost(...), not {criterion!r}."
+        )
+
+
+def for_classes(criterion: Criterion, classes: tuple[Any, ...]) -> Criterion:
+    return criterion if isinstance(criterion, str) else criterion.with_classes(classes)
+
+
+def mean_loss(criterion: Criterion, repeats: HeldOut, positive: int = 1) -> tuple[Array, Array]:
     """The criterion over all repeats (1 - AUC for "auc"), and its standard error over patients."""
-    losses, weights = jax.vmap(CRITERIA[criterion])(repeats)
+    if isinstance(criterion, ExpectedCost):
+        losses, weights = jax.vmap(lambda held: criterion.losses(held, positive))(repeats)
+    else:
+        losses, weights = jax.vmap(CRITERIA[criterion])(repeats)
     weights = ratio(weights, weights.sum(axis=1, keepdims=True))
     losses = jnp.where(weights > 0, losses, 0)
     loss = ratio((losses * weights).sum(axis=0), weights.sum(axis=0))

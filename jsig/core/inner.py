@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.core.batching import map_in_lanes
 from jsig.core.contracts import Learner, Problem, Problems, add_problems
-from jsig.core.criteria import mean_loss
+from jsig.core.criteria import Criterion, mean_loss, require_criterion
 from jsig.core.data import TrainingSet
 from jsig.core.held_out import HeldOut, gather_folds
 from jsig.core.keys import side_key
@@ -28,7 +28,8 @@ _LANE_BYTES = 2**29
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n classes"], Problems]]
 
 
-def require_inner_plan(plan: Plan, criterion: str, where: str) -> None:
+def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
+    require_criterion(criterion, where)
     require_plan(plan, where)
     if criterion == "auc" and isinstance(plan, LeaveOneOut):
         raise ValueError(
@@ -70,13 +71,26 @@ def out_of_fold(
 
 
 def inner_losses(
-    trial: Trial, candidates: int, plan: Plan, criterion: str, data: TrainingSet, key: Array
+    trial: Trial, candidates: int, plan: Plan, criterion: Criterion, data: TrainingSet, key: Array
 ) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
     """Each candidate's criterion on the same folds, its standard error, and problems."""
     scores, fold, problems = out_of_fold(trial, candidates, plan, data, key)
-    over_repeats = jax.vmap(HeldOut.of, (0, 0, None))
-    loss, spread = jax.vmap(lambda own: mean_loss(criterion, over_repeats(own, fold, data)))(scores)
-    return loss, spread, problems
+    return *held_out_losses(scores, fold, criterion, data), problems
+
+
+def held_out_losses(
+    scores: Float[Array, "candidates repeats n classes"],
+    fold: Array,
+    criterion: Criterion,
+    data: TrainingSet,
+) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
+    """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
+
+    def loss(own: Array) -> tuple[Array, Array]:
+        held = jax.vmap(HeldOut.of, (0, 0, None))(own, fold, data)
+        return mean_loss(criterion, held, data.positive)
+
+    return jax.vmap(loss)(scores)
 
 
 def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +14,19 @@ from jaxtyping import Array, Float
 from jsig.core.chain import named_apart
 from jsig.core.component import Component, Grid, static
 from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems, require_learner
-from jsig.core.criteria import CRITERIA
+from jsig.core.criteria import Criterion, for_classes
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.inner import as_good_as, fit_and_score, inner_losses, require_inner_plan
+from jsig.core.inner import (
+    as_good_as,
+    fit_and_score,
+    held_out_losses,
+    out_of_fold,
+    require_inner_plan,
+)
 from jsig.core.keys import side_key
 from jsig.core.plans import KFold, Plan
+from jsig.core.platt import ScoreMap, fit_platt
 
 
 class Axis(NamedTuple):
@@ -33,6 +40,7 @@ class TuneParams(NamedTuple):
     fitted: Any
     inner_loss: Float[Array, " *axes"]
     inner_problems: Problems
+    score_map: ScoreMap | None = None  # from margins to probabilities
 
 
 class Tune(Learner, name="tune"):
@@ -45,14 +53,14 @@ class Tune(Learner, name="tune"):
     Args:
         learner: A learner with one or more `grid`s.
         plan: How to resample: `kfold`, `holdout` or `loo`.
-        criterion: "error", "balanced_error", "log_loss" or "auc".
+        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
         one_standard_error: Take the simplest model within one standard error of the best
             (Breiman et al. 1984). The standard error is that of the mean loss over patients.
     """
 
     learner: Learner
     plan: Plan = KFold(10)
-    criterion: str = static(default="error", choices=CRITERIA, kw_only=True)
+    criterion: Criterion = static(default="error", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
 
     def __post_init__(self) -> None:
@@ -65,6 +73,12 @@ class Tune(Learner, name="tune"):
                 "as in jsig.top_k('t', k=jsig.grid(10, 30, 100))."
             )
 
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
+
+    def gives_margins(self) -> bool:
+        return False
+
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
@@ -76,9 +90,12 @@ class Tune(Learner, name="tune"):
             )
             return scores.reshape(-1, *scores.shape[-2:]), problems
 
-        loss, standard_error, problems = inner_losses(
-            trial, math.prod(shape), self.plan, self.criterion, data, key
-        )
+        scores, fold, problems = out_of_fold(trial, math.prod(shape), self.plan, data, key)
+        scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)
+        margins, judged = self.learner.gives_margins(), scores
+        if margins and self.criterion == "log_loss":
+            judged = jax.vmap(lambda own: scale(own).scores(own))(scores)
+        loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
         complexity = _complexity(axes, grids)
 
         def simplest(bar: Array) -> Array:
@@ -90,20 +107,23 @@ class Tune(Learner, name="tune"):
         position = jnp.unravel_index(best, shape)
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
         fitted = bind(self.learner, chosen).fit(data, side_key(key, 1))
-        return TuneParams(chosen, fitted, loss.reshape(shape), problems)
+        score_map = scale(scores[best]) if margins else None
+        return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 
     def winner(self, params: TuneParams) -> Learner:
         """The learner with the chosen values in place of its grids."""
         return bind(self.learner, params.chosen)
 
     def scores(self, params: TuneParams, features: Features) -> Array:
-        return self.winner(params).scores(params.fitted, features)
+        scores = self.winner(params).scores(params.fitted, features)
+        return scores if params.score_map is None else params.score_map.scores(scores)
 
     def details(self, params: TuneParams, features: Features) -> dict[str, Array]:
         return self.winner(params).details(params.fitted, features)
 
     def relevance(self, params: TuneParams, features: Features) -> Relevance:
-        return self.winner(params).relevance(params.fitted, features)
+        relevance = self.winner(params).relevance(params.fitted, features)
+        return relevance if params.score_map is None else params.score_map.relevance(relevance)
 
     def problems(self, params: TuneParams) -> Problems:
         return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
