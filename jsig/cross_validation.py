@@ -18,7 +18,8 @@ from jsig.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
 from jsig.inputs.splits import Splits
 from jsig.results import CrossValidation
 from jsig.validation import outer
-from jsig.validation.tally import tally
+from jsig.validation.compiling import run_briefly
+from jsig.validation.tally import Tally, tally
 
 _DEFAULT_PLAN = KFold(10)
 
@@ -69,17 +70,33 @@ def cross_validate(
             "A feature source is fitted on the host, so it cannot go under jit or vmap."
         )
 
-    folds, _ = _outer_folds(plan, cohort, key)
+    if isinstance(plan, Splits):
+        folds = plan.folds(cohort)
+    else:
+        folds, _ = outer.draw_folds(plan, cohort.data.without_features(), key)
     run = outer.run_traced(learner, cohort.data, folds, key)
     is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
     counts = tally(run.scores, folds.test, cohort.data, is_valid)
     return _result(counts, cohort, learner, plan, folds, run, ())
 
 
-def _outer_folds(plan: Plan | Splits, cohort: Cohort, key: jax.Array) -> tuple[Folds, Any]:
+def checked_folds(
+    learner: Learner, cohort: Cohort, plan: Plan | Splits, key: jax.Array
+) -> tuple[Folds, tuple[str, ...]]:
+    """The outer folds, once they are known to suit the learner, and what to say of them."""
     if isinstance(plan, Splits):
-        return plan.folds(cohort), False
-    return outer.draw_folds(plan, cohort.data.without_features(), key)
+        folds, is_shortened = plan.folds(cohort), False
+    else:
+        require_class_sizes(learner, cohort, outer=True)
+        data = cohort.data.without_features()
+        folds, is_shortened = run_briefly(outer.draw_folds, len(data.y), plan, data, key)
+    notes = warn_of_thin_folds(learner, cohort, folds)
+    return folds, (_fewer_folds_note(cohort, folds), *notes) if is_shortened else notes
+
+
+def tally_on_host(run: outer.OuterRun, folds: Folds, cohort: Cohort) -> Tally:
+    data = cohort.data.without_features()
+    return run_briefly(tally, len(data.y), run.scores, folds.test, data)
 
 
 def _on_host(
@@ -89,13 +106,7 @@ def _on_host(
     key: jax.Array,
     source: FeatureSource | None,
 ) -> CrossValidation:
-    if isinstance(plan, Plan):
-        require_class_sizes(learner, cohort, outer=True)
-    folds, is_shortened = jax.device_get(_outer_folds(plan, cohort, key))
-    notes = warn_of_thin_folds(learner, cohort, folds)
-    if is_shortened:
-        notes = (_fewer_folds_note(cohort, folds), *notes)
-
+    folds, notes = checked_folds(learner, cohort, plan, key)
     if source is None:
         warn_of_duplicates(cohort)
         run = outer.run_on_host(learner, cohort.data, folds, key)
@@ -112,8 +123,7 @@ def _on_host(
         cohort = dataclasses.replace(cohort, names=names)
 
     notes += report(run.problems)
-    counts = jax.device_get(tally(run.scores, folds.test, cohort.data.without_features()))
-    return _result(counts, cohort, learner, plan, folds, run, notes)
+    return _result(tally_on_host(run, folds, cohort), cohort, learner, plan, folds, run, notes)
 
 
 def _fewer_folds_note(cohort: Cohort, folds: Folds) -> str:

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import jax
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -11,3 +12,18 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data sets in ../shared/data are absent")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_compilation_cache(tmp_path_factory):
+    """Commands run as subprocesses must not write to the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def release_compiled_programs():
+    """Each compiled program holds memory maps, of which a process may have only so many."""
+    yield
+    jax.clear_caches()

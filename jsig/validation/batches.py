@@ -1,22 +1,20 @@
-"""Run one pure function on many items: one compiled program, all cores, bounded memory."""
+"""Run one pure function on many items: one compiled program, all devices, bounded memory."""
 
+import dataclasses
 import functools
-from collections.abc import Callable
+import threading
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 
 from jsig.core.batching import map_in_lanes
-from jsig.validation.settings import current_settings
+from jsig.validation.checkpoint import Checkpoint, CheckpointError, Finished, fingerprint
+from jsig.validation.devices import Placement
+from jsig.validation.program import Job, run_batch
+from jsig.validation.settings import Settings, current_settings
 from jsig.validation.threads import interruptibly, run_in_chunks
 
-# (shared, item) -> (what to keep for each item, what to add up over the items)
-Job = Callable[[Any, Any], tuple[Any, Any]]
-
-_CPU_MEMORY_GB = 4.0
 _MOST_ROUNDS_IN_A_CALL = 32
 _CALL_INPUT_BYTES = 2**25
 _TRACED_ACCELERATOR_LANES = 16
@@ -33,85 +31,134 @@ def run_traced(job: Job, shared: Any, items: Any) -> tuple[Any, Any]:
 def run(job: Job, shared: Any, items: Any, title: str) -> tuple[Any, Any]:
     """Apply `job`, a module-level function, to each row of the NumPy arrays in `items`."""
     settings = current_settings()
-    total = len(jax.tree.leaves(items)[0])
-    item_bytes = sum(part[0].nbytes for part in jax.tree.leaves(items))
-    shared = jax.device_put(shared)
-    device = next(iter(jax.tree.leaves(shared)[0].devices()))
-    budget = 1e9 * (settings.memory_gb or _default_memory_gb(device))
+    placement = Placement.of(settings)
+    checkpoint = None
+    if folder := settings.next_checkpoint():
+        writes = not placement.spans_hosts or jax.process_index() == 0
+        checkpoint = Checkpoint(folder, fingerprint(job, (shared, items)), writes=writes)
+    program, threads = _fit_to_memory(job, placement, placement.copied(shared), items, settings)
 
-    def capacity(lanes: int) -> int:
-        return int(np.clip(_CALL_INPUT_BYTES // (item_bytes * lanes), 1, _MOST_ROUNDS_IN_A_CALL))
+    results = _Results(program, _count(items))
+    for batch in checkpoint.finished(*results.sizes) if checkpoint else ():
+        results.add(batch)
+    pending = np.flatnonzero(~results.is_done)
+    fewest, minus_most = placement.agreed(np.array([len(pending), -len(pending)]))
+    if fewest != -minus_most:
+        raise CheckpointError("The hosts see different checkpoints: use a folder that all share.")
 
-    def padded(start: int, lanes: int) -> Any:
-        rows = np.minimum(start + np.arange(capacity(lanes) * lanes), total - 1)
-        return jax.tree.map(lambda part: part[rows.reshape(-1, lanes)], items)
+    def work(first_round: int, last_round: int) -> None:
+        batch = program(pending[first_round * program.width : last_round * program.width])
+        results.add(batch)
+        if checkpoint:
+            checkpoint.add(batch)
 
-    def compile_for(lanes: int) -> tuple[Any, int]:
-        program = interruptibly(
-            lambda: _run_rounds.lower(job, shared, padded(0, lanes), 0).compile(), "compiling"
+    try:
+        run_in_chunks(
+            work,
+            -(-len(pending) // program.width),
+            threads=threads,
+            # Hosts must make the same calls, so they cannot size them by their own clocks.
+            largest=1 if placement.spans_hosts else program.rounds,
+            title=title,
         )
-        return program, max(program.memory_analysis().temp_size_in_bytes, 1)
-
-    lanes = settings.batch_size or 1
-    program, working_bytes = compile_for(lanes)
-    if device.platform == "cpu":
-        threads = int(np.clip(budget // working_bytes, 1, settings.thread_count()))
-    else:
-        threads = 1
-        if settings.batch_size is None:
-            lanes = int(np.clip(budget // working_bytes, 1, total))
-            program, _ = compile_for(lanes)
-
-    def work(first_round: int, last_round: int) -> tuple[Any, Any]:
-        start = first_round * lanes
-        count = min(last_round * lanes, total) - start
-        kept, summed = jax.device_get(program(shared, padded(start, lanes), count))
-        return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], kept), summed
-
-    chunks = run_in_chunks(
-        work, -(-total // lanes), threads=threads, largest=capacity(lanes), title=title
-    )
-    kept, summed = zip(*chunks, strict=True)
-    return (
-        jax.tree.map(lambda *parts: np.concatenate(parts), *kept),
-        jax.tree.map(lambda *parts: sum(parts), *summed),
-    )
+    finally:
+        if checkpoint:
+            checkpoint.flush()
+    return results.trees()
 
 
-def _default_memory_gb(device: Any) -> float:
-    limit = (device.memory_stats() or {}).get("bytes_limit")
-    return limit / 2e9 if limit and device.platform != "cpu" else _CPU_MEMORY_GB
+def _count(items: Any) -> int:
+    return len(jax.tree.leaves(items)[0])
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _run_rounds(job: Job, shared: Any, items: Any, count: Array) -> tuple[Any, Any]:
-    """The first `count` of (rounds, lanes) items. Any count uses the same compilation."""
-    rounds, lanes = jax.tree.leaves(items)[0].shape[:2]
+@dataclasses.dataclass
+class _Program:
+    """A job compiled for one number of lanes."""
 
-    @jax.jit
-    def run_round(shared: Any, batch: Any) -> tuple[Any, Any]:
-        if lanes > 1:
-            return jax.vmap(job, (None, 0))(shared, batch)
-        # Without vmap, conditionals and loops inside the job stay cheap.
-        alone = job(shared, jax.tree.map(lambda part: part[0], batch))
-        return jax.tree.map(lambda part: part[None], alone)
+    job: Job
+    placement: Placement
+    shared: Any
+    items: Any
+    lanes: int
 
-    def batch_at(index: Any) -> Any:
-        return jax.tree.map(lambda part: part[index], items)
+    def __post_init__(self) -> None:
+        self.width = self.lanes * len(self.placement.devices)
+        item_bytes = sum(part[0].nbytes for part in jax.tree.leaves(self.items))
+        rounds = _CALL_INPUT_BYTES // (item_bytes * self.lanes)
+        self.rounds = int(np.clip(rounds, 1, _MOST_ROUNDS_IN_A_CALL))
+        inputs = (self.job, self.placement.mesh, self.shared, *self._inputs(np.arange(1)))
+        self.compiled = interruptibly(lambda: run_batch.lower(*inputs).compile(), "compiling")
+        memory = self.compiled.memory_analysis()
+        self.input_bytes = memory.argument_size_in_bytes
+        self.working_bytes = max(memory.temp_size_in_bytes + memory.output_size_in_bytes, 1)
 
-    def step(index: Array, state: tuple[Any, Any]) -> tuple[Any, Any]:
-        kept, summed = run_round(shared, batch_at(index))
-        is_real = index * lanes + jnp.arange(lanes) < count
+    def _inputs(self, rows: np.ndarray) -> Any:
+        slots = np.arange(self.rounds * self.width).reshape(self.rounds, -1, self.lanes)
+        slots = slots.swapaxes(0, 1)
+        padded = rows[np.minimum(slots, len(rows) - 1)]
+        items = jax.tree.map(lambda part: part[padded], self.items)
+        return self.placement.sharded((items, slots < len(rows)))
 
-        def add(total: Array, new: Array) -> Array:
-            return total + jnp.where(is_real, new.T, 0).T.sum(axis=0, dtype=total.dtype)
+    def __call__(self, rows: np.ndarray) -> Finished:
+        kept, summed = self.placement.fetched(self.compiled(self.shared, *self._inputs(rows)))
+        slots = self.rounds * self.width
+        return Finished(
+            rows,
+            [
+                part.swapaxes(0, 1).reshape(slots, *part.shape[3:])[: len(rows)].copy()
+                for part in jax.tree.leaves(kept)
+            ],
+            [part.sum(axis=0, dtype=part.dtype) for part in jax.tree.leaves(summed)],
+        )
 
-        store = jax.tree.map(lambda store, new: store.at[index].set(new), state[0], kept)
-        return store, jax.tree.map(add, state[1], summed)
 
-    kept, summed = run_round.eval_shape(shared, batch_at(0))
-    empty = (
-        jax.tree.map(lambda part: jnp.zeros((rounds, *part.shape), part.dtype), kept),
-        jax.tree.map(lambda part: jnp.zeros(part.shape[1:], part.dtype), summed),
-    )
-    return jax.lax.fori_loop(0, -(-count // lanes), step, empty)
+def _fit_to_memory(
+    job: Job, placement: Placement, shared: Any, items: Any, settings: Settings
+) -> tuple[_Program, int]:
+    """The program and how many threads may call it at once, by the compiler's own figures."""
+    budget, limit = placement.memory(settings)
+    program = _Program(job, placement, shared, items, settings.batch_size or 1)
+    room = int(max((budget - program.input_bytes) // program.working_bytes, 1))
+    if not placement.is_cpu and settings.batch_size is None:
+        each = -(-_count(items) // len(placement.devices))
+        most = int(placement.agreed(np.array(min(room, each))))
+        # Equal rounds waste the fewest lanes on padding.
+        program = _Program(job, placement, shared, items, -(-each // -(-each // most)))
+
+    needed = program.input_bytes + program.working_bytes
+    if needed > limit:
+        remedy = "Lower batch_size" if program.lanes > 1 else "Use fewer features or smaller grids"
+        source = "the device's memory" if settings.memory_gb is None else "memory_gb"
+        raise MemoryError(
+            f"A batch of {program.lanes} needs {needed / 1e9:.3g} GB, but {source} allows "
+            f"{limit / 1e9:.3g} GB. {remedy}, or allow more memory."
+        )
+    is_one_cpu = placement.is_cpu and placement.mesh is None
+    return program, min(room, settings.thread_count()) if is_one_cpu else 1
+
+
+class _Results:
+    """Collects batches in any order, from any thread."""
+
+    def __init__(self, program: _Program, count: int) -> None:
+        self._shapes = kept, summed = program.compiled.out_info
+        self._kept = [np.zeros((count, *p.shape[3:]), p.dtype) for p in jax.tree.leaves(kept)]
+        self._summed = [np.zeros(p.shape[1:], p.dtype) for p in jax.tree.leaves(summed)]
+        self._lock = threading.Lock()
+        self.sizes = len(self._kept), len(self._summed)
+        self.is_done = np.zeros(count, bool)
+
+    def add(self, batch: Finished) -> None:
+        with self._lock:
+            if self.is_done[batch.items].any():
+                raise CheckpointError(
+                    "The checkpoint holds a batch twice: two runs wrote to it at once. Delete it."
+                )
+            self.is_done[batch.items] = True
+            for stored, new in zip(self._kept, batch.kept, strict=True):
+                stored[batch.items] = new
+            for total, new in zip(self._summed, batch.summed, strict=True):
+                total += new
+
+    def trees(self) -> tuple[Any, Any]:
+        return jax.tree.unflatten(jax.tree.structure(self._shapes), self._kept + self._summed)

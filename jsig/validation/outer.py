@@ -1,5 +1,8 @@
 """The outer loop of cross-validation, on arrays."""
 
+import dataclasses
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -30,6 +33,7 @@ class Fold(NamedTuple):
     train: Array
     test: Array
     features: Features | None = None  # where features are learned anew for each fold
+    y: Array | None = None  # where folds of several labellings run together
 
 
 class FoldFit(NamedTuple):
@@ -76,6 +80,8 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Array]:
     learner, data = shared.learner, shared.data.reweighted(fold.train)
     if fold.features is not None:
         data = data.with_features(fold.features)
+    if fold.y is not None:
+        data = dataclasses.replace(data, y=fold.y)
     params = learner.fit(data, side_key(shared.key, fold.number))
     scores = jnp.where(fold.test[:, None], learner.scores(params, data.features), 0)
     used = learner.relevance(params, data.features).used & fold.test.any()
@@ -108,17 +114,48 @@ def run_on_host(
     features: Features | None = None,
 ) -> OuterRun:
     """Run the folds that test something. `features` has a leading axis over those folds."""
-    shared, problems = share(learner, data, key) if features is None else (None, {})
+    problems: Problems
+    shared, problems = Shared(learner, data, key), {}
+    if features is None:
+        shared, problems = share(learner, data, key)
+    items = _real_folds(folds)._replace(features=features)
+    fits, times_used = batches.run(fit_fold, shared, items, "cross-validating")
+    return _assembled(fits, times_used, problems, folds)
+
+
+def run_label_sets(
+    learner: Learner, data: TrainingSet, labelled: Sequence[tuple[Any, Folds]], key: Array
+) -> list[OuterRun]:
+    """Several labellings of one matrix, each with its folds, as one batch.
+
+    `times_used` counts the folds of all labellings together.
+    """
+    shared, problems = share(learner, data, key)
+    each = [_real_folds(folds) for _, folds in labelled]
+    each = [
+        own._replace(y=np.tile(y, (len(own.number), 1)))  # type: ignore[arg-type]
+        for own, (y, _) in zip(each, labelled, strict=True)
+    ]
+    items = jax.tree.map(lambda *parts: np.concatenate(parts), *each)
+    fits, times_used = batches.run(fit_fold, shared, items, "cross-validating")
+    owner = np.repeat(np.arange(len(each)), [len(own.number) for own in each])
+    return [
+        _assembled(jax.tree.map(itemgetter(owner == index), fits), times_used, problems, folds)
+        for index, (_, folds) in enumerate(labelled)
+    ]
+
+
+def _real_folds(folds: Folds) -> Fold:
     train, test = folds.flat()
     real: Any = np.flatnonzero(test.any(axis=1))
-    items = Fold(real, train[real], test[real], features)
-    fits, times_used = batches.run(
-        fit_fold, shared or Shared(learner, data, key), items, "cross-validating"
-    )
-    scores: Any = np.zeros((len(test), *fits.scores.shape[1:]), fits.scores.dtype)
-    scores[real] = fits.scores
+    return Fold(real, train[real], test[real])
+
+
+def _assembled(fits: FoldFit, times_used: Array, problems: Problems, folds: Folds) -> OuterRun:
+    scores: Any = np.zeros((*folds.test.shape, fits.scores.shape[-1]), fits.scores.dtype)
+    scores[folds.test.any(axis=-1)] = fits.scores
     totals = {
         problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
         for problem in {*problems, *fits.problems}
     }
-    return OuterRun(scores.reshape(*folds.test.shape, -1), fits, times_used, totals)
+    return OuterRun(scores, fits, times_used, totals)

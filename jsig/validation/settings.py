@@ -3,8 +3,11 @@
 import contextlib
 import contextvars
 import dataclasses
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from jsig.core.component import Range
 
@@ -12,9 +15,13 @@ from jsig.core.component import Range
 @dataclasses.dataclass(frozen=True)
 class Settings:
     threads: int | None = None
+    devices: tuple[Any, ...] | None = None
     batch_size: int | None = None
     memory_gb: float | None = None
     progress: bool | None = None
+    checkpoint: Path | None = None
+    # Runs are matched to their checkpoints by their order in the `with` block.
+    run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
     def thread_count(self) -> int:
         if self.threads is not None:
@@ -22,6 +29,9 @@ class Settings:
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
+
+    def next_checkpoint(self) -> Path | None:
+        return self.checkpoint and self.checkpoint / f"run-{next(self.run_numbers)}"
 
 
 _current: contextvars.ContextVar[Settings] = contextvars.ContextVar("jsig_execution")
@@ -35,23 +45,29 @@ def current_settings() -> Settings:
 def execution(
     *,
     threads: int | None = None,
+    devices: Sequence[Any] | None = None,
     batch_size: int | None = None,
     memory_gb: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Iterator[None]:
     """Set how validation runs inside a `with` block. Results change by rounding at most.
 
     Args:
-        threads: Host threads on a CPU. The default is one for each core.
-        batch_size: Outer folds that run side by side in one `vmap`. The default is 1 on a CPU,
-            which stays in cache, and on an accelerator as many as fit the memory budget.
-        memory_gb: The budget for the working memory of all running batches. The default is
-            4 on a CPU and half of an accelerator's memory.
+        threads: Host threads that feed a single CPU device. The default is one for each core.
+        devices: The JAX devices to shard over. The default is `jax.devices()`, which spans
+            all hosts after `jax.distributed.initialize()`.
+        batch_size: Fits that run side by side in one `vmap` on each device. The default is 1 on
+            a CPU, which stays in cache, and on an accelerator as many as fit in memory.
+        memory_gb: The working memory to stay within, on each device. Work that needs more is
+            refused before it starts.
+        checkpoint: A folder for finished batches. Running the same block again goes on from
+            them; a folder from other data, another learner or another key is refused.
         progress: Show a progress bar on standard error. The default is to show one on a
             terminal or in a notebook, once the work has taken two seconds.
     """
     count, amount = Range(1, integer=True), Range(0, above_low=True)
-    given = {
+    given: dict[str, Any] = {
         name: allowed.checked(value, name)
         for name, value, allowed in [
             ("threads", threads, count),
@@ -59,8 +75,16 @@ def execution(
             ("memory_gb", memory_gb, amount),
         ]
         if value is not None
-    } | ({} if progress is None else {"progress": progress})
-    token = _current.set(dataclasses.replace(current_settings(), **given))  # type: ignore[arg-type]
+    }
+    if devices is not None:
+        if not devices:
+            raise ValueError("devices must list at least one device, as jax.devices() does.")
+        given["devices"] = tuple(devices)
+    if checkpoint is not None:
+        given |= {"checkpoint": Path(checkpoint), "run_numbers": itertools.count()}
+    if progress is not None:
+        given["progress"] = progress
+    token = _current.set(dataclasses.replace(current_settings(), **given))
     try:
         yield
     finally:
