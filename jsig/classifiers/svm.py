@@ -16,7 +16,7 @@ from jsig.core.kernels import Basis, Kernel, LinearKernel, as_kernel
 from jsig.core.linalg import matmul
 from jsig.core.per_class import LearnerWithClassWeights
 from jsig.core.reductions import SCHEMES, class_scores, task_signs
-from jsig.solvers.smo import solve_dual
+from jsig.solvers.smo import Dual, solve_dual
 
 SVM_NOT_CONVERGED = Problem(
     "svm did not converge. Put jsig.standardize() before it, or lower its c"
@@ -79,13 +79,17 @@ class SVM(LearnerWithClassWeights, name="svm"):
     def fit(self, data: TrainingSet, key: Array) -> SVMParams:
         basis = Basis.of(data, centred=self._kernel.ignores_origin)
         gram = basis.gram(self._kernel, data.features)
-        signs = jnp.asarray(task_signs(self.multiclass, data.n_classes))[:, data.y]
-        bounds = (self.c * self.weighted(data).weight * signs).astype(gram.dtype)
-        dual, bias, converged = jax.vmap(solve_dual, (None, 0))(gram, bounds)
+        dual, bias, converged = self.multipliers(gram, data)
         kept: Basis | Hyperplanes = basis
         if isinstance(self.kernel, LinearKernel):
             kept = Hyperplanes(matmul(dual, basis.rows), basis.origin)
         return SVMParams(kept, dual, bias, data.class_weights().sum(axis=1) > 0, converged.all())
+
+    def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
+        """The solution of each task, from the Gram matrix alone."""
+        signs = jnp.asarray(task_signs(self.multiclass, data.n_classes))[:, data.y]
+        bounds = (self.c * self.weighted(data).weight * signs).astype(gram.dtype)
+        return jax.vmap(solve_dual, (None, 0))(gram, bounds)
 
     def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
         if isinstance(params.basis, Hyperplanes):

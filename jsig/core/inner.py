@@ -38,6 +38,12 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
         )
 
 
+def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
+    """`data` with the work done that many fits of `learner` would each repeat."""
+    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
+    return data.with_features(data.features.cached(order=sorts))
+
+
 def fit_and_score(learner: Learner, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
     """Scores of every row from a fit on the rows that have weight."""
     params = learner.fit(data, key)

@@ -45,6 +45,13 @@ def _ranked(values: Float[Array, " p"], rank: Array) -> Array:
     return jax.lax.bitcast_convert_type(jnp.where(key & sign, key ^ sign, ~key), values.dtype)
 
 
+def top_mask(scores: Float[Array, " p"], count: Array) -> Bool[Array, " p"]:
+    """Marks the highest scores, for a `count` that may be traced; ties go to the lower index."""
+    cut = _ranked(scores, len(scores) - count)
+    above, tied = scores > cut, scores == cut
+    return above | (tied & (jnp.cumsum(tied) <= count - above.sum()))
+
+
 def top_indices(scores: Float[Array, " p"], k: int) -> Int[Array, " k"]:
     """Where the k highest scores are, best first; ties go to the lower index."""
     return _top_of_rows(k)(jax.lax.stop_gradient(scores)[None])[0]

@@ -4,16 +4,19 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from jsig.core.component import is_traced, largest
-from jsig.core.contracts import Relevance, Step
+from jsig.core.component import Component, Grid, Range, is_traced, largest
+from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.features import Features
 from jsig.core.quantiles import top_indices
 
+COUNT = Range(1, integer=True)
+
 
 class Subset(NamedTuple):
-    """Distinct columns, gathered once for the largest size, and which of them are kept."""
+    """Columns gathered once for the largest size, and which are kept. Kept ones are distinct."""
 
     columns: Int[Array, " max_k"]
     keep: Bool[Array, " max_k"]
@@ -32,9 +35,11 @@ class SubsetStep(Step):
         return features.take(params.columns).masked(params.keep)
 
     def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
+        columns = jnp.where(params.keep, params.columns, features.width)
+
         def scatter(narrow: Array) -> Array:
             wide = jnp.zeros((*narrow.shape[:-1], features.width), narrow.dtype)
-            return wide.at[..., params.columns].set(narrow)
+            return wide.at[..., columns].set(narrow, mode="drop")
 
         return jax.tree.map(scatter, relevance)
 
@@ -44,8 +49,33 @@ class SizedSubsetStep(SubsetStep):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        fields = vars(self)
-        if fields["max_k"] is None:
-            fields["max_k"] = largest(fields["k"], f"{self.name}'s k")
-        elif not is_traced(fields["k"]) and largest(fields["k"], "k") > fields["max_k"]:
-            raise ValueError(f"{self.name}'s k must not exceed max_k={fields['max_k']}.")
+        fill_largest(self, "k")
+
+
+class Searched(NamedTuple):
+    """A `Subset`, and what went wrong in the fits that found it."""
+
+    columns: Int[Array, " max_k"]
+    keep: Bool[Array, " max_k"]
+    problems: Problems
+
+
+class SearchStep(SizedSubsetStep):
+    """A sized step that fits a learner many times, and returns `Searched`."""
+
+    def problems(self, params: Searched) -> Problems:
+        return params.problems
+
+
+def fill_largest(component: Component, name: str) -> None:
+    """Let the static field `max_<name>` default to the largest value of the field `name`."""
+    fields, limit = vars(component), f"max_{name}"
+    if fields[limit] is None:
+        fields[limit] = largest(fields[name], f"{component.name}'s {name}")
+    elif not is_traced(fields[name]) and largest(fields[name], name) > fields[limit]:
+        raise ValueError(f"{component.name}'s {name} must not exceed {limit}={fields[limit]}.")
+
+
+def smallest(k: Any) -> int:
+    """The smallest value that a size can take, where a search may stop."""
+    return 1 if is_traced(k) else int(np.min(k.values if isinstance(k, Grid) else k))
