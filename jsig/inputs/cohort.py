@@ -11,6 +11,7 @@ import pandas as pd
 from jsig.core.component import Range, is_traced
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.inputs.annotation import unpack
 from jsig.inputs.labels import (
     class_codes,
     classes_of,
@@ -33,6 +34,7 @@ class Names:
     positive: int | None
     samples: tuple[Any, ...] | None = None
     features: tuple[Any, ...] | None = None
+    annotation: str | None = dataclasses.field(default=None, repr=False)
 
     def class_index(self, name: str | None = None) -> pd.Index:
         return pd.Index(self.classes, name=name, tupleize_cols=False)
@@ -42,6 +44,10 @@ class Names:
 
     def feature_index(self, count: int) -> pd.Index:
         return pd.Index(self.features or range(count), name="feature", tupleize_cols=False)
+
+    def described(self, features: pd.Index) -> pd.DataFrame:
+        """What the input said of these features, such as gene symbols: columns of text."""
+        return unpack(self.annotation, features)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,6 +106,7 @@ def as_cohort(
         positive_code(positive, classes),
         None if matrix.samples is None else tuple(matrix.samples.tolist()),
         None if matrix.features is None else tuple(matrix.features.tolist()),
+        matrix.annotation,
     )
     data = TrainingSet(
         features=as_features(matrix.values),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.core.component import is_traced
+from jsig.inputs.annotation import carried_by
 from jsig.inputs.messages import counted, listed, plain, warn
 
 MOST_SAMPLES = 10_000
@@ -18,6 +19,7 @@ class Matrix(NamedTuple):
     values: Any
     samples: pd.Index | None = None
     features: pd.Index | None = None
+    annotation: str | None = None
 
     def sample_name(self, row: int) -> str:
         return f"row {row}" if self.samples is None else f"sample {plain(self.samples[row])!r}"
@@ -54,7 +56,7 @@ def as_matrix(x: Any) -> Matrix:
         return Matrix(x.astype(float))
 
     names = (None, None) if table is None else (table.index, kept_apart(table.columns))
-    matrix = Matrix(_as_floats(x), *names)
+    matrix = Matrix(_as_floats(x), *names, carried_by(x))
     # Squares of larger values, summed, would overflow.
     limit = float(np.finfo(matrix.values.dtype).max) ** 0.4
     if max(np.fmax.reduce(matrix.values, None), -np.fmin.reduce(matrix.values, None)) > limit:
@@ -66,14 +68,15 @@ def as_matrix(x: Any) -> Matrix:
     return matrix
 
 
-def kept_apart(names: pd.Index) -> pd.Index:
+def kept_apart(names: pd.Index, *, quietly: bool = False) -> pd.Index:
     """Feature names with repeats numbered: TP53, TP53#2."""
     if names.is_unique:
         return names
-    warn(
-        f"Feature ids are repeated: {listed(names[names.duplicated()].unique())}. All are kept, "
-        "and the later ones numbered in order, as in 'id#2'."
-    )
+    if not quietly:
+        warn(
+            f"Feature ids are repeated: {listed(names[names.duplicated()].unique())}. All are "
+            "kept, and the later ones numbered in order, as in 'id#2'."
+        )
     while not names.is_unique:
         copy = names.to_series().groupby(names, dropna=False).cumcount()
         numbered = [f"{name}#{n + 1}" if n else name for name, n in zip(names, copy, strict=True)]
