@@ -1,0 +1,32 @@
+"""Small seeded data sets. Tests that share a shape share their compilations."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import jsig
+
+
+def gaussian(sizes=(15, 15), features=40, shift=1.5, seed=0):
+    """Class k is shifted in features 3k to 3k + 2. Rows are in random order."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    informative = np.arange(features) // 3 == y[:, None]
+    return rng.normal(size=(len(y), features)) + shift * informative, y
+
+
+def named(x, y, classes=("normal", "tumour", "other")):
+    samples = [f"s{row}" for row in range(len(x))]
+    table = pd.DataFrame(x, samples, [f"g{column}" for column in range(x.shape[1])])
+    return table, pd.Series(np.array(classes)[y], samples)
+
+
+def demo():
+    folder = Path(jsig.__file__).parent / "data"
+    return jsig.read(folder / "golub_expression.tsv.gz", samples=folder / "golub_samples.tsv")
+
+
+def nested_dlda(folds=3, **options):
+    learner = jsig.chain(jsig.top_k("t", k=jsig.grid(2, 6, 20)), jsig.dlda())
+    return jsig.tune(learner, jsig.kfold(folds), **options)

@@ -1,0 +1,74 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+VERBS = "jsig"
+# Imports point down this list, never up or sideways.
+LAYERS = [
+    {"cli", "__main__", "__init__"},
+    {"report"},
+    {"io"},
+    {VERBS, "recipes"},
+    {"inputs"},
+    {"validation"},
+    {"ensembles"},
+    {"selection"},
+    {"classifiers", "preprocessing"},
+    {"solvers"},
+    {"core"},
+]
+RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def layer(name):
+    if name in RANK:
+        return name
+    assert not (ROOT / "jsig" / name).is_dir(), f"jsig/{name} has no place among the layers"
+    return VERBS if (ROOT / "jsig" / f"{name}.py").exists() else "__init__"
+
+
+def test_imports_point_down():
+    upward = []
+    for path in (ROOT / "jsig").rglob("*.py"):
+        own = layer(path.relative_to(ROOT / "jsig").parts[0].removesuffix(".py"))
+        for module in imports(path):
+            package, _, rest = module.partition(".")
+            if package == "spectra" and own not in ("cli", "io"):
+                upward.append((path.name, module))
+            if package == "jsig":
+                other = layer(rest.partition(".")[0] or "__init__")
+                if RANK[other] < RANK[own] or {own, other} == {"classifiers", "preprocessing"}:
+                    upward.append((path.name, module))
+    assert not upward
+
+
+def test_spectra_does_not_import_jsig():
+    found = [module for path in (ROOT / "spectra").rglob("*.py") for module in imports(path)]
+    assert found and not [module for module in found if module.split(".")[0] == "jsig"]
+
+
+@pytest.mark.parametrize("package", ["jsig", "spectra"])
+def test_importing_changes_no_setting_and_loads_nothing_heavy(package):
+    script = f"""
+import sys, jax
+before = dict(jax.config.values)
+import {package}
+assert {{name: jax.config.values[name] for name in before}} == before
+assert not {{"pyopenms", "matplotlib", "jaxopt", "sklearn"}} & set(sys.modules)
+jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
+assert jax.device_count("cpu") == 3
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
