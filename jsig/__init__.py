@@ -9,8 +9,12 @@ from jsig.classifiers.discriminant import QDA as qda
 from jsig.classifiers.svm import SVM as svm
 from jsig.classifiers.voting import WeightedVoting as weighted_voting
 from jsig.core.best_of import BestOf as best_of
+from jsig.core.calibration import Calibrate as calibrate
 from jsig.core.chain import Chain as chain
 from jsig.core.component import Grid as grid
+from jsig.core.costs import ExpectedCost as expected_cost
+from jsig.core.decisions import AtSpecificity as at_specificity
+from jsig.core.decisions import MinimumRisk as minimum_risk
 from jsig.core.kernels import PolynomialKernel as polynomial_kernel
 from jsig.core.kernels import RBFKernel as rbf_kernel
 from jsig.core.plans import Holdout as holdout
@@ -42,7 +46,9 @@ __all__ = [
     "CrossValidation",
     "Performance",
     "Signature",
+    "at_specificity",
     "best_of",
+    "calibrate",
     "chain",
     "clip",
     "cross_validate",
@@ -50,6 +56,7 @@ __all__ = [
     "dqda",
     "evaluate",
     "execution",
+    "expected_cost",
     "fit",
     "grid",
     "holdout",
@@ -58,6 +65,7 @@ __all__ = [
     "lda",
     "log",
     "loo",
+    "minimum_risk",
     "naive_bayes",
     "one_vs_one",
     "one_vs_rest",

@@ -1,12 +1,16 @@
 """The verb that judges a learner."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
 import numpy as np
 
+from jsig.core.calibration import with_probabilities
 from jsig.core.contracts import Learner, has_error
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
 from jsig.core.plans import Folds, KFold, Plan
 from jsig.inputs.checks import ready, require_values, traced_input_problems
 from jsig.inputs.cohort import Cohort, as_cohort, as_key, under_trace
@@ -19,6 +23,7 @@ from jsig.inputs.splits import Splits
 from jsig.results import CrossValidation
 from jsig.validation import outer
 from jsig.validation.compiling import run_briefly
+from jsig.validation.deferred import Deferred, can_wait
 from jsig.validation.tally import Tally, tally
 
 _DEFAULT_PLAN = KFold(10)
@@ -41,6 +46,9 @@ def cross_validate(
     The folds depend on the labels, groups, plan and key alone, so learners that are given the
     same ones are compared on the same splits. On arrays this is a pure function that goes under
     `jit` and `vmap`; whatever would be an error then gives NaN.
+
+    Where probabilities cost extra fits, as for an `svm` that no `tune` encloses, those are made
+    when the Brier score or the probabilities are first read or printed.
 
     Args:
         learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
@@ -74,10 +82,18 @@ def cross_validate(
         folds = plan.folds(cohort)
     else:
         folds, _ = outer.draw_folds(plan, cohort.data.without_features(), key)
-    run = outer.run_traced(learner, cohort.data, folds, key)
-    is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
-    counts = tally(run.scores, folds.test, cohort.data, is_valid)
-    return _result(counts, cohort, learner, plan, folds, run, ())
+
+    def run_and_count(learner: Learner) -> tuple[outer.OuterRun, Tally]:
+        run = outer.run_traced(learner, cohort.data, folds, key)
+        is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
+        return run, tally(run.scores, folds.test, cohort.data, is_valid)
+
+    run, counts = run_and_count(learner)
+    result = _result(counts, cohort, learner, plan, folds, run, ())
+    if not learner.gives_margins():
+        return result
+    # Under jit, this second run is dropped unless its result is used.
+    return dataclasses.replace(result, _calibrated=run_and_count(with_probabilities(learner))[1])
 
 
 def checked_folds(
@@ -107,23 +123,40 @@ def _on_host(
     source: FeatureSource | None,
 ) -> CrossValidation:
     folds, notes = checked_folds(learner, cohort, plan, key)
+    waits, features = learner.gives_margins() and can_wait(), None
+    first = learner if waits else with_probabilities(learner)
     if source is None:
         warn_of_duplicates(cohort)
-        run = outer.run_on_host(learner, cohort.data, folds, key)
+        run = outer.run_on_host(first, cohort.data, folds, key)
     else:
         train, test = folds.flat()
         learned = FoldFeatures.learn(source, np.asarray(train[test.any(axis=1)]))
         for matrix in learned.matrices:
             require_values(learner, matrix)
         warn_of_duplicates(dataclasses.replace(cohort, matrix=learned.matrices[0]))
-        run = outer.run_on_host(learner, cohort.data, folds, key, learned.stacked())
+        features = learned.stacked()
+        run = outer.run_on_host(first, cohort.data, folds, key, features)
         times_used = learned.times_used(np.asarray(run.fits.used))
         run = run._replace(times_used=times_used.to_numpy())  # type: ignore[arg-type]
         names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
         cohort = dataclasses.replace(cohort, names=names)
 
     notes += report(run.problems)
-    return _result(tally_on_host(run, folds, cohort), cohort, learner, plan, folds, run, notes)
+    result = _result(tally_on_host(run, folds, cohort), cohort, learner, plan, folds, run, notes)
+    if not waits:
+        return result
+    # A copy, since the caller may change x before asking.
+    data = jax.tree.map(np.array, cohort.data)
+    later = functools.partial(_calibrated_tally, learner, data, folds, key, features)
+    return dataclasses.replace(result, _calibrate=Deferred(later))
+
+
+def _calibrated_tally(
+    learner: Learner, data: TrainingSet, folds: Folds, key: jax.Array, features: Features | None
+) -> Tally:
+    run = outer.run_on_host(with_probabilities(learner), data, folds, key, features)
+    report(run.problems)
+    return run_briefly(tally, len(data.y), run.scores, folds.test, data.without_features())
 
 
 def _fewer_folds_note(cohort: Cohort, folds: Folds) -> str:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsig.core.calibration import with_probabilities
 from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
 from jsig.core.data import TrainingSet
@@ -35,6 +36,9 @@ def fit(
 ) -> Signature:
     """Fit a learner on all the samples given, and return the signature.
 
+    A signature must give probabilities, so a learner that gives margins, such as an `svm` that
+    no `tune` encloses, is wrapped in `calibrate(..., keep_labels=True)`.
+
     Args:
         learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`.
@@ -60,11 +64,14 @@ def fit(
     )
     learner, data, key = ready(learner, cohort, "fit"), cohort.data, as_key(key)
     names = Names(cohort.names.classes, cohort.names.positive, features=cohort.names.features)
-    if under_trace(learner, data, key):
+    is_pure = under_trace(learner, data, key)
+    if not is_pure:
+        require_class_sizes(learner, cohort, outer=False)
+    learner = with_probabilities(learner)
+    if is_pure:
         params, relevance, choices, problems = _fit(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
         return Signature(learner, params, relevance, choices, is_valid, names, (), feature_map)
-    require_class_sizes(learner, cohort, outer=False)
     params, relevance, choices, problems = interruptibly(
         lambda: jax.block_until_ready(_fit(learner, data, key)), "fitting"
     )

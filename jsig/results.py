@@ -1,6 +1,7 @@
 """Named results. Scalars are floats, or arrays under a trace; tables need concrete values."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ import pandas as pd
 
 from jsig.core.component import Range, is_traced
 from jsig.core.contracts import Learner
+from jsig.core.costs import ExpectedCost
 from jsig.core.plans import Folds
 from jsig.inputs.cohort import Names
 from jsig.signature import as_written
@@ -46,6 +48,13 @@ class Performance:
     _tally: Tally
     _names: Names = dataclasses.field(metadata=_STATIC)
     notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
+    # Where the scores in `_tally` are margins: the tally of probabilities, or how to get it.
+    _calibrated: Tally | None = None
+    _calibrate: Callable[[], Tally] | None = dataclasses.field(default=None, metadata=_STATIC)
+
+    @property
+    def _probability_tally(self) -> Tally:
+        return self._calibrate() if self._calibrate else self._calibrated or self._tally
 
     @property
     def _counts(self) -> Any:
@@ -130,6 +139,21 @@ class Performance:
             _number(_share(cleared, cleared + (1 - self.sensitivity) * prevalence)),
         )
 
+    def expected_cost(self, costs: Any = None, prevalence: Any = None) -> float:
+        """The mean cost of a call. The arguments are those of `jsig.minimum_risk`.
+
+        It is NaN if `prevalence` gives a share to a class that was not tested.
+        """
+        stakes = ExpectedCost(costs, prevalence).with_classes(self.classes)
+        if self._names.positive is None and isinstance(stakes.prevalence, float):
+            raise ValueError("Give each class a prevalence, or name one class with positive=.")
+        counts = jnp.asarray(self._counts).sum(axis=-3)
+        sizes = counts.sum(axis=-1)
+        shares = stakes.shares(sizes, self._names.positive or 0)
+        of_class = (counts * stakes.cost_matrix(len(self.classes))).sum(axis=-1) / sizes
+        total = jnp.where(shares > 0, shares * of_class, 0).sum(axis=-1)
+        return _number(total + 0 * sizes.sum(axis=-1))  # a failed traced run stays NaN
+
     @property
     def auc(self) -> float:
         """The area under the ROC curve, from pairs of patients held out in the same fold.
@@ -146,7 +170,7 @@ class Performance:
     @property
     def brier(self) -> float:
         """Mean squared error of the probability; summed over the classes if more than two."""
-        return _number(self._tally.brier)
+        return _number(self._probability_tally.brier)
 
     @property
     def class_error(self) -> pd.Series:
@@ -163,7 +187,7 @@ class Performance:
     def probabilities(self) -> pd.DataFrame:
         """Each tested sample's held-out class probabilities, averaged over repeats."""
         tested = np.asarray(self._tally.held_out.fold) >= 0
-        proba = np.exp(np.asarray(self._tally.row_log_proba, float)) * tested[..., None]
+        proba = np.exp(np.asarray(self._probability_tally.row_log_proba, float)) * tested[..., None]
         mean = _share(proba.sum(axis=0), tested.sum(axis=0)[:, None])
         table = pd.DataFrame(mean, self._names.sample_index(len(mean)), self._names.class_index())
         return table[tested.any(axis=0)]

@@ -26,6 +26,7 @@ class Impute(Step, name="impute"):
 
     method: str = static(default="mean", choices=("mean",))
 
+    uses_labels: ClassVar[bool] = False
     missing_values: ClassVar[Literal["imputed"]] = "imputed"
 
     def fit(self, data: TrainingSet, key: Array) -> Fill:

@@ -47,6 +47,8 @@ class Standardize(Step, name="standardize"):
     The variance has divisor n, as in scikit-learn and glmnet. Constant features are dropped.
     """
 
+    uses_labels: ClassVar[bool] = False
+
     def fit(self, data: TrainingSet, key: Array) -> Scaling:
         stats = moments(data)
         spread = jnp.sqrt(ratio(stats.total_squares, stats.count.sum()))

@@ -1,5 +1,7 @@
 """Filters: keep the features that score highest, each judged on its own."""
 
+from typing import ClassVar
+
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
@@ -49,6 +51,8 @@ class VarianceFilter(Step, name="variance_filter"):
     keep_fraction: float | None = hyper(
         default=None, simpler="smaller", range=Range(0, 1, above_low=True)
     )
+
+    uses_labels: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> Bool[Array, " p"]:
         variance = moments(data).variance()
