@@ -25,7 +25,7 @@ def per_sample(values: Any, matrix: Matrix, what: str) -> Any:
     if isinstance(values, dict):
         values = pd.Series(values)
     if isinstance(values, pd.Series) and matrix.samples is not None:
-        values = _joined(values, matrix.samples, what)
+        values = joined_by_id(values, matrix.samples, what)
     if isinstance(values, list | tuple) and not is_traced(values):
         values = pd.Series(values).to_numpy()
     values = jnp.asarray(values) if is_traced(values) else np.asarray(values)
@@ -46,7 +46,7 @@ def per_sample(values: Any, matrix: Matrix, what: str) -> Any:
     return values
 
 
-def _joined(values: pd.Series, samples: pd.Index, what: str) -> pd.Series:
+def joined_by_id(values: pd.Series, samples: pd.Index, what: str) -> pd.Series:
     if values.index.equals(samples):
         return values
     for ids, owner in [(samples, "x"), (values.index, what)]:
