@@ -74,6 +74,24 @@ class Signature:
                 table[f"coefficient {label}"] = own
         return table[used].sort_values("importance", ascending=False, kind="stable")
 
+    @property
+    def kept_samples(self) -> pd.DataFrame:
+        """The training samples that `jcfo`, or `spr` or `rvm` on a kernel, keeps.
+
+        For two classes each has a `coefficient`, towards the positive class; for more, a column
+        for each class.
+        """
+        weights = self.learner.kept_samples(self.params)
+        if weights is None:
+            raise ValueError(
+                "Only a signature of jcfo, or of spr or rvm with a kernel, keeps a few samples."
+            )
+        values, names = np.asarray(weights).T, [f"coefficient {label}" for label in self.classes]
+        if len(self.classes) == 2:
+            values, names = values if self._names.positive else -values, ["coefficient"]
+        table = pd.DataFrame(values, self._names.sample_index(len(values)), names)
+        return table[values.any(axis=1)]
+
     def __repr__(self) -> str:
         if is_traced(self) or self._relevance.used.ndim > 1:
             return f"<Signature of {self.learner.name}, traced or batched>"

@@ -115,7 +115,13 @@ class BestOf(Learner, name="best_of"):
         return params.score_map.relevance(_pick(params.winner, found))
 
     def problems(self, params: BestOfParams) -> Problems:
-        final = [each.problems(own) for each, own in self._each(params)]
+        final = [
+            {
+                problem: count * (params.winner == position) if problem.only_if_chosen else count
+                for problem, count in each.problems(own).items()
+            }
+            for position, (each, own) in enumerate(self._each(params))
+        ]
         return add_problems([params.inner_problems, *final])
 
     def choices(self, params: BestOfParams) -> dict[str, Array]:

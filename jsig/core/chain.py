@@ -79,6 +79,9 @@ class Chain(Learner, name="chain"):
             relevance = step.trace_back(fitted, received, relevance)
         return relevance
 
+    def kept_samples(self, params: ChainParams) -> Array | None:
+        return self.parts[-1].kept_samples(params.parts[-1])
+
     def problems(self, params: ChainParams) -> Problems:
         fitted = zip(self.parts, params.parts, strict=True)
         return add_problems([params.rejected, *(part.problems(own) for part, own in fitted)])

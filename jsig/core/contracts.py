@@ -25,6 +25,8 @@ class Problem(NamedTuple):
 
     message: str
     severity: Literal["error", "warning", "note"] = "warning"
+    # True for a poor but valid model, such as an empty one: in an inner fold it simply loses.
+    only_if_chosen: bool = False
 
 
 Problems = dict[Problem, Array]
@@ -148,6 +150,10 @@ class Learner(Trainable):
     def relevance(self, params: Any, features: Features) -> Relevance:
         """How the fit uses the features that it was trained on."""
         return Relevance.of(features.mask)
+
+    def kept_samples(self, params: Any) -> Float[Array, "tasks n"] | None:
+        """Each training row's coefficient, if the classifier is a sparse sum over those rows."""
+        return None
 
     def pipelines(self) -> list[tuple[Step, ...]]:
         """The steps that the input passes through, for each classifier inside."""

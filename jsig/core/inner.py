@@ -71,6 +71,7 @@ def out_of_fold(
     counts = {
         problem: count.reshape(len(train), -1).sum(axis=1) * is_real
         for problem, count in problems.items()
+        if not problem.only_if_chosen
     }
     own = {FEWER_INNER_FOLDS: plan.is_shortened(folds), NOT_FINITE: ~jnp.isfinite(scores).all()}
     return scores, fold, add_problems([counts, own])

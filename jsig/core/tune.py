@@ -125,6 +125,9 @@ class Tune(Learner, name="tune"):
         relevance = self.winner(params).relevance(params.fitted, features)
         return relevance if params.score_map is None else params.score_map.relevance(relevance)
 
+    def kept_samples(self, params: TuneParams) -> Array | None:
+        return self.winner(params).kept_samples(params.fitted)
+
     def problems(self, params: TuneParams) -> Problems:
         return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
 
