@@ -1,5 +1,6 @@
 """The verb that turns a learner into a signature."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -76,6 +77,9 @@ def fit(
         lambda: jax.block_until_ready(_fit(learner, data, key)), "fitting"
     )
     notes = report(jax.device_get(problems))
+    # Sample ids stay out of a signature unless it has to name some.
+    if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
+        names = dataclasses.replace(names, samples=cohort.names.samples)
     return Signature(learner, params, relevance, choices, np.True_, names, notes, feature_map)
 
 
