@@ -1,5 +1,7 @@
 """Molecular signatures, with every step of learning redone inside every fold."""
 
+from jsig.bates import BatesInterval, bates_interval
+from jsig.bootstrap import Bootstrap, bootstrap_error
 from jsig.classifiers.centroids import PAM as pam
 from jsig.classifiers.diagonal import DLDA as dlda
 from jsig.classifiers.diagonal import DQDA as dqda
@@ -8,6 +10,8 @@ from jsig.classifiers.discriminant import LDA as lda
 from jsig.classifiers.discriminant import QDA as qda
 from jsig.classifiers.svm import SVM as svm
 from jsig.classifiers.voting import WeightedVoting as weighted_voting
+from jsig.comparison import Comparison, compare
+from jsig.confounding import Confounding, batch_confounding
 from jsig.core.best_of import BestOf as best_of
 from jsig.core.calibration import Calibrate as calibrate
 from jsig.core.chain import Chain as chain
@@ -24,34 +28,53 @@ from jsig.core.reductions import OneVsOne as one_vs_one
 from jsig.core.reductions import OneVsRest as one_vs_rest
 from jsig.core.tune import Tune as tune
 from jsig.cross_validation import cross_validate
+from jsig.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
+from jsig.disjoint import DisjointSignatures, disjoint_signatures
 from jsig.fitting import fit
 from jsig.inputs.splits import Splits as splits
 from jsig.io.expression import read
 from jsig.io.sheets import read_samples
+from jsig.permutation import PermutationTest, permutation_test
 from jsig.prediction import evaluate, predict, predict_details, predict_proba
 from jsig.preprocessing.elementwise import Clip as clip
 from jsig.preprocessing.elementwise import Log as log
 from jsig.preprocessing.imputation import Impute as impute
 from jsig.preprocessing.scaling import ScaleSamples as scale_samples
 from jsig.preprocessing.scaling import Standardize as standardize
+from jsig.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.recipes import recipe
 from jsig.results import CrossValidation, Performance
 from jsig.selection.filters import TopK as top_k
 from jsig.selection.filters import VarianceFilter as variance_filter
 from jsig.signature import Signature
 from jsig.simulation import simulate
+from jsig.validation.centres import LeaveOneBatchOut as leave_one_batch_out
 from jsig.validation.settings import execution
 
 __all__ = [
+    "BatesInterval",
+    "Bootstrap",
+    "Comparison",
+    "Confounding",
     "CrossValidation",
+    "DisjointSignatures",
     "Performance",
+    "PermutationTest",
+    "RandomSplitStudy",
     "Signature",
     "at_specificity",
+    "batch_confounding",
+    "bates_interval",
     "best_of",
+    "bootstrap_error",
     "calibrate",
+    "calibration_curve",
     "chain",
     "clip",
+    "coefficient_path",
+    "compare",
     "cross_validate",
+    "disjoint_signatures",
     "dlda",
     "dqda",
     "evaluate",
@@ -63,6 +86,8 @@ __all__ = [
     "impute",
     "kfold",
     "lda",
+    "learning_curve",
+    "leave_one_batch_out",
     "log",
     "loo",
     "minimum_risk",
@@ -70,15 +95,18 @@ __all__ = [
     "one_vs_one",
     "one_vs_rest",
     "pam",
+    "permutation_test",
     "polynomial_kernel",
     "predict",
     "predict_details",
     "predict_proba",
     "qda",
+    "random_split_study",
     "rbf_kernel",
     "read",
     "read_samples",
     "recipe",
+    "roc_curve",
     "scale_samples",
     "simulate",
     "splits",
@@ -86,6 +114,7 @@ __all__ = [
     "svm",
     "top_k",
     "tune",
+    "validation_curve",
     "variance_filter",
     "weighted_voting",
 ]

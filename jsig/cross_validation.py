@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jsig.confounding import warn_of_confounding
 from jsig.core.calibration import with_probabilities
 from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
@@ -55,10 +56,11 @@ def cross_validate(
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
             whose features are learned anew on each outer training set.
         y: Labels of any type. A Series is joined to a DataFrame by id, as are the next two.
-        plan: `kfold`, `holdout`, `loo` or `splits`.
+        plan: `kfold`, `holdout`, `loo`, `leave_one_batch_out` or `splits`.
         groups: The patient of each row. A patient stays on one side of every split, inner ones
             too, and rows that share a group and a label are averaged and count once.
-        batch: The centre or day of each row, for steps that use it.
+        batch: The centre or day of each row, for steps that use it. If it predicts the label,
+            there is a warning.
         positive: The disease class. With two classes the default is the later in sorted order.
         key: A JAX key or an integer seed. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
@@ -89,7 +91,7 @@ def cross_validate(
         return run, tally(run.scores, folds.test, cohort.data, is_valid)
 
     run, counts = run_and_count(learner)
-    result = _result(counts, cohort, learner, plan, folds, run, ())
+    result = _result(counts, cohort, learner, plan, folds, key, run, ())
     if not learner.gives_margins():
         return result
     # Under jit, this second run is dropped unless its result is used.
@@ -122,7 +124,9 @@ def _on_host(
     key: jax.Array,
     source: FeatureSource | None,
 ) -> CrossValidation:
+    confounded = warn_of_confounding(cohort)
     folds, notes = checked_folds(learner, cohort, plan, key)
+    notes = confounded + notes
     waits, features = learner.gives_margins() and can_wait(), None
     first = learner if waits else with_probabilities(learner)
     if source is None:
@@ -142,7 +146,9 @@ def _on_host(
         cohort = dataclasses.replace(cohort, names=names)
 
     notes += report(run.problems)
-    result = _result(tally_on_host(run, folds, cohort), cohort, learner, plan, folds, run, notes)
+    result = _result(
+        tally_on_host(run, folds, cohort), cohort, learner, plan, folds, key, run, notes
+    )
     if not waits:
         return result
     # A copy, since the caller may change x before asking.
@@ -174,6 +180,7 @@ def _result(
     learner: Learner,
     plan: Plan | Splits,
     folds: Folds,
+    key: jax.Array,
     run: outer.OuterRun,
     notes: tuple[str, ...],
 ) -> CrossValidation:
@@ -187,4 +194,6 @@ def _result(
         _folds=folds,
         _choices=fits.choices | {"features": fits.features_used},
         _times_used=run.times_used,
+        _groups=cohort.data.groups,
+        _key=jax.random.key_data(key),
     )

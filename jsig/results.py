@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from jsig.core.plans import Folds
 from jsig.inputs.cohort import Names
 from jsig.signature import as_written
 from jsig.summaries import describe_cross_validation, describe_test_set
+from jsig.validation.estimates import auc_interval, nogueira_index
 from jsig.validation.tally import Tally, wilson
 
 _STATIC = {"static": True}
@@ -36,6 +37,14 @@ def _share(part: Any, whole: Any) -> Any:
         return np.divide(part, whole) if not is_traced((part, whole)) else part / whole
 
 
+def pair_error(confusion: np.ndarray, names: Names, kind: str) -> pd.DataFrame:
+    """The share of each tested class that was taken for each other class."""
+    sizes = confusion.sum(axis=1, keepdims=True)
+    shares = _share(confusion * (1 - np.eye(len(confusion))), sizes)
+    taken_for = names.class_index(f"{kind} error: taken for")
+    return pd.DataFrame(shares, names.class_index("true"), taken_for)[sizes[:, 0] > 0]
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Performance:
@@ -43,7 +52,11 @@ class Performance:
 
     Attributes:
         notes: Anything that qualifies the figures, such as a lowered fold count.
+        error_kind: "conditional" for one signature on a test set, and "unconditional" for a
+            learner under resampling, which averages over the signatures of many training sets.
     """
+
+    error_kind: ClassVar[str] = "conditional"
 
     _tally: Tally
     _names: Names = dataclasses.field(metadata=_STATIC)
@@ -95,7 +108,7 @@ class Performance:
         quarter for leave-one-out, but never more than were held out.
         """
         size: Any = self._tally.interval_size
-        low, high = wilson(self.error, size if is_traced(size) else np.asarray(size, float))  # type: ignore[arg-type]
+        low, high = wilson(self.error, size if is_traced(size) else np.asarray(size, float))
         return _number(low), _number(high)
 
     @property
@@ -124,6 +137,35 @@ class Performance:
             return None
         others = self._counts.sum(axis=-3)[..., np.arange(len(self.classes)) != code, :]
         return _number(1 - _share(others[..., code].sum(axis=-1), others.sum(axis=(-2, -1))))
+
+    @property
+    def _class_sizes(self) -> Any:
+        """Each class's part of the n behind `interval`."""
+        tests = self._counts.sum(axis=(-3, -1))
+        return tests / tests.sum(axis=-1, keepdims=True) * self._tally.interval_size[..., None]
+
+    def _interval_among(self, share: Any, is_positive: bool) -> Any:
+        if share is None:
+            return None
+        among = (np.arange(len(self.classes)) == self._names.positive) == is_positive
+        size = self._class_sizes[..., among].sum(axis=-1)
+        return tuple(map(_number, wilson(share, size + (size == 0))))
+
+    @property
+    def sensitivity_interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval, on the positive class's part of the n behind `interval`."""
+        return self._interval_among(self.sensitivity, is_positive=True)
+
+    @property
+    def specificity_interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval, on the other classes' part of the n behind `interval`."""
+        return self._interval_among(self.specificity, is_positive=False)
+
+    @property
+    def auc_interval(self) -> tuple[float, float]:
+        """A 95% score interval with Hanley and McNeil's variance, on the n behind `interval`."""
+        low, high = auc_interval(self.auc, self._class_sizes)
+        return _number(low), _number(high)
 
     def predictive_values(self, prevalence: float) -> PredictiveValues:
         """The chance that a positive call, and a negative one, is right at this prevalence.
@@ -178,6 +220,21 @@ class Performance:
         return pd.Series(1 - self._recall, self._names.class_index("class"), name="error").dropna()
 
     @property
+    def pair_error(self) -> pd.DataFrame:
+        """The share of each true class (rows) that was taken for each other class."""
+        return pair_error(self._counts.sum(axis=0), self._names, self.error_kind)
+
+    @property
+    def sample_error(self) -> pd.Series:
+        """The share of its tests that each sample failed, highest first.
+
+        Those at 1 over many repeats are always misclassified: check their labels and quality.
+        """
+        table = self.predictions
+        missed = (table["label"] != table["predicted"]).groupby(table["sample"], sort=False).mean()
+        return missed.rename("error").sort_values(ascending=False, kind="stable")
+
+    @property
     def confusion(self) -> pd.DataFrame:
         """Patients by true class (rows) and predicted class, averaged over repeats."""
         index = self._names.class_index
@@ -220,7 +277,11 @@ class Performance:
             name: None if isinstance(value, float) and np.isnan(value) else value
             for name, value in self._metrics().items()
         }
+        for name in ("sensitivity", "specificity", "auc"):
+            ends = None if defined[name] is None else list(getattr(self, f"{name}_interval"))
+            defined[f"{name}_interval"] = ends
         return defined | {
+            "error_kind": self.error_kind,
             "classes": [str(label) for label in self.classes],
             "positive": None if self.positive is None else str(self.positive),
             "class_error": {str(label): error for label, error in self.class_error.items()},
@@ -247,11 +308,15 @@ class Performance:
 class CrossValidation(Performance):
     """A learner's `Performance`, and what it did in each fold."""
 
+    error_kind: ClassVar[str] = "unconditional"
+
     learner: Learner
     plan: Any = dataclasses.field(metadata=_STATIC)
     _folds: Folds
     _choices: dict[str, Any]
     _times_used: Any
+    _groups: Any
+    _key: Any  # as raw integers
 
     @property
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -278,6 +343,15 @@ class CrossValidation(Performance):
         share = np.asarray(self._times_used) / int(self._tally.folds)
         frequency = pd.Series(share, self._names.feature_index(len(share)), name="frequency")
         return frequency.sort_values(ascending=False, kind="stable")
+
+    @property
+    def stability(self) -> float | None:
+        """Nogueira's index: 1 if all folds use the same features, about 0 for random choices.
+
+        Folds share most of their patients, so a new cohort would agree less. It is None for one
+        fold, and if no feature is ever left out or none is ever used.
+        """
+        return nogueira_index(self._times_used, int(self._tally.folds))
 
     def _describe(self) -> str:
         return describe_cross_validation(self)

@@ -1,19 +1,40 @@
 """Results as text."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from jsig.inputs.messages import counted
+from jsig.inputs.messages import counted, listed
 
 _TOP_FEATURES = 8
 _WIDTH = 100
+# One or two tests of a sample say little about whether it always fails.
+_FEWEST_TESTS = 3
+
+NOT_BIOMARKERS = (
+    "A selected feature is not thereby a biomarker. It helped to predict in these patients; other "
+    "features may do as well, and nothing here shows a causal role."
+)
+
+
+def describe(title: str, rows: dict[str, str], notes: Sequence[str], *tables: str) -> str:
+    """A result in the layout that all of them share."""
+    indented = [textwrap.indent(table, "  ").splitlines() for table in tables]
+    figures = [_row(name, text) for name, text in rows.items()]
+    return _paragraphs([title], *indented, figures, _notes(notes))
+
+
+def always_misclassified(result: Any) -> list[Any]:
+    """The samples that were tested several times, and failed every time."""
+    tests, error = result.predictions["sample"].value_counts(), result.sample_error
+    return error.index[(error == 1) & (tests.reindex(error.index) >= _FEWEST_TESTS)].tolist()
 
 
 def describe_test_set(result: Any) -> str:
     title = f"Test set of {counted(result.n_patients, 'patient')}"
-    return _paragraphs([title], _metrics(result), _confusion(result), _notes(result))
+    return _paragraphs([title], _metrics(result), _confusion(result), _notes(result.notes))
 
 
 def describe_cross_validation(result: Any) -> str:
@@ -36,30 +57,36 @@ def describe_cross_validation(result: Any) -> str:
     if "best_of.winner" in choices:
         wins = choices["best_of.winner"].value_counts(normalize=True).sort_index().items()
         chosen.insert(0, _row("best_of.winner", ", ".join(f"[{i}] {s:.0%}" for i, s in wins)))
-    frequency = result.selection_frequency
+    frequency, notes = result.selection_frequency, result.notes
     top = frequency[frequency > 0].head(_TOP_FEATURES)
     if len(top) and frequency.min() < 1:
         chosen.append(_row("most often used", ", ".join(f"{f} {s:.0%}" for f, s in top.items())))
+        notes += (NOT_BIOMARKERS,)
+    if result.stability is not None:
+        chosen.append(_row("stability", f"{result.stability:.2f}  (Nogueira's index)"))
+    if always := always_misclassified(result):
+        chosen.append(_row("always misclassified", listed(always, _TOP_FEATURES)))
     in_folds = ["In the outer folds", *chosen]
-    return _paragraphs([title], _metrics(result), _confusion(result), in_folds, _notes(result))
+    return _paragraphs([title], _metrics(result), _confusion(result), in_folds, _notes(notes))
 
 
 def _metrics(result: Any) -> list[str]:
-    low, high = result.interval
+    whose = "this signature's" if result.error_kind == "conditional" else "the learner's"
     rows = [
-        _row("error", f"{result.error:.3f}  (95% interval {low:.3f} to {high:.3f})"),
+        _row("error", f"{_figure(result.error, result.interval)}  {result.error_kind}: {whose}"),
         _row("majority-class error", f"{result.majority_error:.3f}"),
         _row("balanced error", f"{result.balanced_error:.3f}"),
     ]
     if result.positive is not None:
+        sensitivity = _figure(result.sensitivity, result.sensitivity_interval)
         rows += [
-            _row("sensitivity", f"{_figure(result.sensitivity)}  (positive: {result.positive})"),
-            _row("specificity", _figure(result.specificity)),
+            _row("sensitivity", f"{sensitivity}  (positive: {result.positive})"),
+            _row("specificity", _figure(result.specificity, result.specificity_interval)),
         ]
     pooled = "  (pooled over folds, which biases it down)" if result.auc_is_pooled else ""
     return [
         *rows,
-        _row("AUC", _figure(result.auc) + pooled),
+        _row("AUC", _figure(result.auc, result.auc_interval) + pooled),
         _row("Brier score", f"{result.brier:.3f}"),
     ]
 
@@ -72,12 +99,14 @@ def _confusion(result: Any) -> list[str]:
     return textwrap.indent(text, "  ").splitlines()
 
 
-def _notes(result: Any) -> list[str]:
-    return [textwrap.fill(f"Note: {note}", _WIDTH) for note in result.notes]
+def _notes(notes: Sequence[str]) -> list[str]:
+    return [textwrap.fill(f"Note: {note}", _WIDTH) for note in notes]
 
 
-def _figure(value: float) -> str:
-    return "undefined: a class is absent" if np.isnan(value) else f"{value:.3f}"
+def _figure(value: float, interval: tuple[float, float]) -> str:
+    if np.isnan(value):
+        return "undefined: a class is absent"
+    return f"{value:.3f}  (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 
 def _row(name: str, text: str) -> str:

@@ -1,6 +1,6 @@
 """From held-out scores to the counts and sums behind every metric."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.held_out import HeldOut, gather_folds
 from jsig.core.linalg import matmul, ratio
 
-_NORMAL_975 = 1.959963984540054
+NORMAL_975 = 1.959963984540054
 
 
 class Tally(NamedTuple):
@@ -40,12 +40,9 @@ def tally(
     is_first_row = HeldOut.of(scores[0], jnp.zeros_like(fold[0]), data).counts
     patients, tested = is_first_row.sum(), held.counts.any(axis=0).sum()
 
-    groups = jnp.arange(len(data.y)) if data.groups is None else data.groups
-    first_tested = groups[test.argmax(axis=-1)][..., None]
-    one_group_a_fold = ((groups == first_tested) | ~test).all() & (tested == patients)
-    is_loo = one_group_a_fold & (not is_test_set)
-    # Held-out errors are correlated through their training sets, most under leave-one-out.
-    size = patients if is_test_set else jnp.minimum(tested, patients / jnp.where(is_loo, 4, 2))
+    size, is_loo = interval_size(test, data.groups, patients, tested)
+    if is_test_set:
+        size, is_loo = patients, jnp.asarray(False)
 
     def one_repeat(held: HeldOut) -> tuple[Array, Array, Array]:
         predicted = jax.nn.one_hot(held.predicted, data.n_classes)
@@ -73,9 +70,21 @@ def tally(
     )
 
 
-def wilson(share: Array, size: Array) -> tuple[Array, Array]:
+@jax.jit
+def interval_size(
+    test: Bool[Array, "repeats folds n"], groups: Array | None, patients: Array, tested: Array
+) -> tuple[Array, Array]:
+    """The n of a cross-validated interval, and whether the plan amounts to leave-one-out."""
+    groups = jnp.arange(test.shape[-1]) if groups is None else groups
+    first_tested = groups[test.argmax(axis=-1)][..., None]
+    is_loo = ((groups == first_tested) | ~test).all() & (tested == patients)
+    # Held-out errors are correlated through their training sets, most under leave-one-out.
+    return jnp.minimum(tested, patients / jnp.where(is_loo, 4, 2)), is_loo
+
+
+def wilson(share: Any, size: Any) -> tuple[Any, Any]:
     """Wilson's 95% score interval for a proportion."""
-    pull = _NORMAL_975**2 / size
+    pull = NORMAL_975**2 / size
     centre = (share + pull / 2) / (1 + pull)
     half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
     return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
