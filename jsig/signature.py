@@ -57,6 +57,12 @@ class Signature:
         return {name: as_written(value) for name, value in self._choices.items()}
 
     @property
+    def diagnostics(self) -> dict[str, Any]:
+        """What the fit measured of itself, such as a forest's `out_of_bag_error`."""
+        found = self.learner.diagnostics(self.params)
+        return {name: as_written(value) for name, value in found.items()}
+
+    @property
     def weights(self) -> pd.DataFrame:
         """The features that the classifier uses, most important first.
 
@@ -96,11 +102,14 @@ class Signature:
         if is_traced(self) or self._relevance.used.ndim > 1:
             return f"<Signature of {self.learner.name}, traced or batched>"
         weights = self.weights
+        names, classes = list(map(str, self.features)), list(map(str, self.classes))
         lines = [
             f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
             f"{len(self.features):,} features",
             repr(self.learner),
             *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
+            *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
+            *self.learner.described(self.params, names, classes),
             *([weights.head(10).to_string(float_format="{:.3g}".format)] if len(weights) else []),
             *self.notes,
         ]

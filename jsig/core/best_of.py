@@ -114,6 +114,19 @@ class BestOf(Learner, name="best_of"):
             found = [own._replace(coefficients=None) for own in found]
         return params.score_map.relevance(_pick(params.winner, found))
 
+    def diagnostics(self, params: BestOfParams) -> dict[str, Array]:
+        return {
+            f"best_of[{index}].{name}": value
+            for index, (each, own) in enumerate(self._each(params))
+            for name, value in each.diagnostics(own).items()
+        }
+
+    def described(
+        self, params: BestOfParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        winner, fitted = self._each(params)[int(params.winner)]
+        return winner.described(fitted, features, classes)
+
     def problems(self, params: BestOfParams) -> Problems:
         final = [
             {

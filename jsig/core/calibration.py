@@ -58,6 +58,9 @@ class Rescored(Learner):
     def relevance(self, params: Any, features: Features) -> Relevance:
         return params.score_map.relevance(self.learner.relevance(params.fitted, features))
 
+    def diagnostics(self, params: Any) -> dict[str, Array]:
+        return self.learner.diagnostics(params.fitted)
+
     def problems(self, params: Any) -> Problems:
         return add_problems([params.inner_problems, self.learner.problems(params.fitted)])
 

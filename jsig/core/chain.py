@@ -82,6 +82,16 @@ class Chain(Learner, name="chain"):
     def kept_samples(self, params: ChainParams) -> Array | None:
         return self.parts[-1].kept_samples(params.parts[-1])
 
+    def diagnostics(self, params: ChainParams) -> dict[str, Array]:
+        return self.parts[-1].diagnostics(params.parts[-1])
+
+    def described(
+        self, params: ChainParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        for step, fitted in zip(self.parts[:-1], params.parts[:-1], strict=True):
+            features = step.output_names(fitted, features)
+        return self.parts[-1].described(params.parts[-1], features, classes)
+
     def problems(self, params: ChainParams) -> Problems:
         fitted = zip(self.parts, params.parts, strict=True)
         return add_problems([params.rejected, *(part.problems(own) for part, own in fitted)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
@@ -107,6 +107,10 @@ class Step(Trainable):
         """
         return relevance
 
+    def output_names(self, params: Any, names: Sequence[str]) -> Sequence[str]:
+        """What to call the columns that `transform` gives, from the names of those it takes."""
+        return names
+
     def rejected(self, features: Features) -> dict[Problem, Bool[Array, "n p"]]:
         """The input cells that this step cannot transform, and why."""
         return {}
@@ -154,6 +158,14 @@ class Learner(Trainable):
     def kept_samples(self, params: Any) -> Float[Array, "tasks n"] | None:
         """Each training row's coefficient, if the classifier is a sparse sum over those rows."""
         return None
+
+    def diagnostics(self, params: Any) -> dict[str, Array]:
+        """What the fit measured of itself, such as an out-of-bag error, as named scalars."""
+        return {}
+
+    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
+        """The fitted rule as lines of text, if a person can read it, as they can a tree."""
+        return []
 
     def pipelines(self) -> list[tuple[Step, ...]]:
         """The steps that the input passes through, for each classifier inside."""

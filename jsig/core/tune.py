@@ -128,6 +128,14 @@ class Tune(Learner, name="tune"):
     def kept_samples(self, params: TuneParams) -> Array | None:
         return self.winner(params).kept_samples(params.fitted)
 
+    def diagnostics(self, params: TuneParams) -> dict[str, Array]:
+        return self.winner(params).diagnostics(params.fitted)
+
+    def described(
+        self, params: TuneParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        return self.winner(params).described(params.fitted, features, classes)
+
     def problems(self, params: TuneParams) -> Problems:
         return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
 
