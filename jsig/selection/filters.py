@@ -11,31 +11,32 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.core.quantiles import quantile
-from jsig.selection.scores import SCORES
-from jsig.selection.subset import SizedSubsetStep, Subset
-
-COUNT = Range(1, integer=True)
+from jsig.selection.scores import ScoredStep
+from jsig.selection.subset import COUNT, SizedSubsetStep, Subset
 
 
-class TopK(SizedSubsetStep, name="top_k"):
+class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
     """Keep the `k` features that best tell the classes apart on the training rows.
 
     Ties go to the earlier feature. Constant features are never kept, so fewer than `k` may be.
 
     Args:
-        score: "t" (Student), "welch", "f" (analysis of variance) or "snr" (Golub's
-            signal-to-noise). With more than two classes, all but "f" score the class that
-            stands out most from the rest.
+        score: From means and variances: "t" (Student), "welch", "f" (analysis of variance),
+            "moderated_t" (limma), "snr" (Golub's signal-to-noise), "fisher" (discriminant ratio)
+            or "pearson". From ranks: "wilcoxon", "kruskal" or "stump" (accuracy of the best
+            threshold). Also "mutual_information", and "variance", which ignores the labels. With
+            more than two classes, a two-sample score takes the class that stands out most.
+            Or your own `jax.numpy` function `(x, y, weight) -> scores`, higher being better. It
+            gets every row; held-out ones have weight 0 and are blanked.
         k: How many to keep. A grid costs one ranking, not one for each value.
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    score: str = static(default="t", choices=SCORES)
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
-        return Subset.best(SCORES[self.score](data), self.k, self.max_k)
+        return Subset.best(self.scored(data), self.k, self.max_k)
 
 
 class VarianceFilter(Step, name="variance_filter"):

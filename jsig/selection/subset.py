@@ -1,5 +1,6 @@
 """What all steps that keep a subset of the features share."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from jaxtyping import Array, Bool, Int
 
 from jsig.core.component import Component, Grid, Range, is_traced, largest
 from jsig.core.contracts import Problems, Relevance, Step
+from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.quantiles import top_indices
 
@@ -33,6 +35,9 @@ class SubsetStep(Step):
 
     def transform(self, params: Any, features: Features) -> Features:
         return features.take(params.columns).masked(params.keep)
+
+    def output_names(self, params: Any, names: Sequence[str]) -> Sequence[str]:
+        return [names[column] for column in np.asarray(params.columns)]
 
     def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
         columns = jnp.where(params.keep, params.columns, features.width)
@@ -79,3 +84,12 @@ def fill_largest(component: Component, name: str) -> None:
 def smallest(k: Any) -> int:
     """The smallest value that a size can take, where a search may stop."""
     return 1 if is_traced(k) else int(np.min(k.values if isinstance(k, Grid) else k))
+
+
+def require_width(step: Step, data: TrainingSet, most: int, score: str) -> None:
+    """Refuse more columns than a search of quadratic cost can take."""
+    if data.features.width > most:
+        raise ValueError(
+            f"{step.name} takes at most {most:,} features, not {data.features.width:,}: its time "
+            f"grows with their square. Put jsig.top_k({score!r}, k={most // 5}) before it."
+        )

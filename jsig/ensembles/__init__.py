@@ -1,0 +1,1 @@
+"""Learners made of many fits: bagging, forests and boosting."""

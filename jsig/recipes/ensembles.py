@@ -1,0 +1,67 @@
+"""Recipes for trees, ensembles and recursive feature elimination."""
+
+from collections.abc import Callable
+
+from jsig.classifiers.svm import SVM
+from jsig.classifiers.tree import Tree
+from jsig.core.chain import Chain
+from jsig.core.component import Grid
+from jsig.core.contracts import Learner
+from jsig.core.plans import KFold
+from jsig.core.tune import Tune
+from jsig.ensembles.adaboost import AdaBoost
+from jsig.ensembles.bagging import Bagging
+from jsig.ensembles.forest import Forest
+from jsig.ensembles.logitboost import BagBoost, LogitBoost
+from jsig.preprocessing.scaling import Standardize
+from jsig.selection.filters import TopK
+from jsig.selection.recursive import RFE
+
+_GENES = 200
+_ROUNDS = (10, 25, 50, 100)
+
+
+def tree() -> Learner:
+    """A classification tree on all genes; its depth is tuned."""
+    return Tune(Tree(max_depth=Grid(1, 2, 3, 4, 5)), KFold(10))
+
+
+def bagging() -> Learner:
+    """100 bagged trees on the best 200 genes by F."""
+    return Chain(TopK("f", k=_GENES), Bagging(Tree(), bags=100))
+
+
+def forest() -> Learner:
+    """A random forest of 500 trees on all genes."""
+    return Forest(500)
+
+
+def adaboost() -> Learner:
+    """AdaBoost of stumps on the best 200 genes by F; the number of rounds is tuned."""
+    return Tune(Chain(TopK("f", k=_GENES), AdaBoost(rounds=Grid(_ROUNDS))), KFold(10))
+
+
+def logitboost() -> Learner:
+    """LogitBoost of stumps on the best 200 genes by rank; the number of rounds is tuned."""
+    return Tune(LogitBoost(rounds=Grid(_ROUNDS), genes=_GENES), KFold(10))
+
+
+def bagboost() -> Learner:
+    """BagBoosting: 100 rounds of 50 bagged stumps on the best 200 genes by rank."""
+    return BagBoost(rounds=100, genes=_GENES)
+
+
+def svm_rfe() -> Learner:
+    """Linear SVM on genes found by recursive elimination; their number is tuned."""
+    return Tune(Chain(Standardize(), RFE(SVM(), k=Grid(8, 16, 32, 64, 128, 256)), SVM()), KFold(10))
+
+
+RECIPES: dict[str, Callable[[], Learner]] = {
+    "svm-rfe": svm_rfe,
+    "tree": tree,
+    "bagging": bagging,
+    "forest": forest,
+    "adaboost": adaboost,
+    "logitboost": logitboost,
+    "bagboost": bagboost,
+}
