@@ -9,6 +9,8 @@ from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
 from jsig.classifiers.discriminant import LDA as lda
 from jsig.classifiers.discriminant import QDA as qda
 from jsig.classifiers.svm import SVM as svm
+from jsig.classifiers.tree import Stump as stump
+from jsig.classifiers.tree import Tree as tree
 from jsig.classifiers.voting import WeightedVoting as weighted_voting
 from jsig.comparison import Comparison, compare
 from jsig.confounding import Confounding, batch_confounding
@@ -30,6 +32,11 @@ from jsig.core.tune import Tune as tune
 from jsig.cross_validation import cross_validate
 from jsig.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
 from jsig.disjoint import DisjointSignatures, disjoint_signatures
+from jsig.ensembles.adaboost import AdaBoost as adaboost
+from jsig.ensembles.bagging import Bagging as bagging
+from jsig.ensembles.forest import Forest as forest
+from jsig.ensembles.logitboost import BagBoost as bagboost
+from jsig.ensembles.logitboost import LogitBoost as logitboost
 from jsig.fitting import fit
 from jsig.inputs.splits import Splits as splits
 from jsig.io.expression import read
@@ -44,8 +51,19 @@ from jsig.preprocessing.scaling import Standardize as standardize
 from jsig.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.recipes import recipe
 from jsig.results import CrossValidation, Performance
+from jsig.selection.discovery import FDRFilter as fdr_filter
 from jsig.selection.filters import TopK as top_k
 from jsig.selection.filters import VarianceFilter as variance_filter
+from jsig.selection.pairs import TopPairs as top_pairs
+from jsig.selection.projections import PCA as pca
+from jsig.selection.projections import GeneShaving as gene_shaving
+from jsig.selection.recursive import RFE as rfe
+from jsig.selection.recursive import EmbeddedSelection as embedded_selection
+from jsig.selection.redundancy import MRMR as mrmr
+from jsig.selection.redundancy import CorrelationFilter as correlation_filter
+from jsig.selection.wrappers import BackwardElimination as backward_elimination
+from jsig.selection.wrappers import ForwardBackward as forward_backward
+from jsig.selection.wrappers import ForwardSelection as forward_selection
 from jsig.signature import Signature
 from jsig.simulation import simulate
 from jsig.validation.centres import LeaveOneBatchOut as leave_one_batch_out
@@ -62,7 +80,11 @@ __all__ = [
     "PermutationTest",
     "RandomSplitStudy",
     "Signature",
+    "adaboost",
     "at_specificity",
+    "backward_elimination",
+    "bagboost",
+    "bagging",
     "batch_confounding",
     "bates_interval",
     "best_of",
@@ -73,14 +95,21 @@ __all__ = [
     "clip",
     "coefficient_path",
     "compare",
+    "correlation_filter",
     "cross_validate",
     "disjoint_signatures",
     "dlda",
     "dqda",
+    "embedded_selection",
     "evaluate",
     "execution",
     "expected_cost",
+    "fdr_filter",
     "fit",
+    "forest",
+    "forward_backward",
+    "forward_selection",
+    "gene_shaving",
     "grid",
     "holdout",
     "impute",
@@ -89,12 +118,15 @@ __all__ = [
     "learning_curve",
     "leave_one_batch_out",
     "log",
+    "logitboost",
     "loo",
     "minimum_risk",
+    "mrmr",
     "naive_bayes",
     "one_vs_one",
     "one_vs_rest",
     "pam",
+    "pca",
     "permutation_test",
     "polynomial_kernel",
     "predict",
@@ -106,13 +138,17 @@ __all__ = [
     "read",
     "read_samples",
     "recipe",
+    "rfe",
     "roc_curve",
     "scale_samples",
     "simulate",
     "splits",
     "standardize",
+    "stump",
     "svm",
     "top_k",
+    "top_pairs",
+    "tree",
     "tune",
     "validation_curve",
     "variance_filter",

@@ -3,9 +3,9 @@
 import difflib
 
 from jsig.core.contracts import Learner
-from jsig.recipes import discriminant
+from jsig.recipes import discriminant, ensembles
 
-RECIPES = {**discriminant.RECIPES}
+RECIPES = {**discriminant.RECIPES, **ensembles.RECIPES}
 
 
 def recipe(name: str) -> Learner:

@@ -48,6 +48,26 @@ SUBJECTS = {
     "svm rbf": Subject(jsig.svm(kernel=jsig.rbf_kernel(gamma=1e-4), multiclass="one_vs_rest")),
     "one_vs_one": Subject(jsig.one_vs_one(jsig.dlda())),
     "one_vs_rest": Subject(jsig.one_vs_rest(jsig.dlda())),
+    "top_k moderated_t fisher pearson": step(
+        jsig.top_k("moderated_t", k=20), jsig.top_k("fisher", k=10), jsig.top_k("pearson", k=5)
+    ),
+    "fdr_filter": step(jsig.fdr_filter("kruskal", rate=0.2)),
+    "mrmr": step(jsig.mrmr("mutual_information", k=4)),
+    "correlation_filter": step(jsig.correlation_filter(k=4, max_correlation=0.4)),
+    "top_pairs": step(jsig.top_pairs(k=10)),
+    "forward_selection": step(jsig.forward_selection(jsig.dlda(), k=3, plan=jsig.kfold(3))),
+    "backward_elimination": step(jsig.backward_elimination(jsig.dlda(), k=9, plan=jsig.kfold(3))),
+    "forward_backward": step(jsig.forward_backward(jsig.dlda(), k=4, plan=jsig.kfold(3))),
+    "rfe": step(jsig.rfe(jsig.svm(c=1e-5), k=6)),
+    "embedded_selection": step(jsig.embedded_selection(jsig.pam(0.5, relative=True))),
+    "pca": step(jsig.pca(k=8)),
+    "gene_shaving": step(jsig.gene_shaving(k=3, clusters=2, supervision=0.9)),
+    "tree": Subject(jsig.tree(criterion="entropy")),
+    "bagging": Subject(jsig.bagging(jsig.stump(), bags=10), random=True),
+    "forest": Subject(jsig.forest(20), random=True),
+    "adaboost": Subject(jsig.adaboost(rounds=8)),
+    "logitboost": Subject(jsig.logitboost(rounds=5)),
+    "bagboost": Subject(jsig.bagboost(rounds=4, genes=10, bags=5), random=True),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"
