@@ -1,41 +1,17 @@
-"""Finding the table in a text file: its separator, its header and its rows."""
+"""Finding the table in some text: its separator, its header and its rows."""
 
 import collections
 import csv
 import dataclasses
-import gzip
-import io
-import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from jsig.inputs.messages import listed
 
-MOST_CHARACTERS = 3_000_000_000
 _SEPARATORS = ("\t", ";", ",", "|")
-_LINES_INSPECTED = 40
+LINES_INSPECTED = 60
 
-
-def read_lines(path: Path, first: int | None = None) -> list[str]:
-    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    lines: list[str] = []
-    size, characters = path.stat().st_size, 0
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            while max(size, characters) <= MOST_CHARACTERS:
-                if len(lines) == first or not (line := file.readline(MOST_CHARACTERS + 1)):
-                    return lines
-                lines.append(line.rstrip("\n"))
-                characters += len(line)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is truncated or is not a gzip file: {error}.") from None
-    raise ValueError(f"{path} is past the limit of {MOST_CHARACTERS / 1e9:g} GB of text.")
+Records = list[tuple[int, str]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,61 +25,67 @@ class Table:
     line_numbers: list[int]
 
     @classmethod
-    def read(cls, path: Path, *, short_rows: bool = False) -> "Table":
-        return cls.of(read_lines(path), path, short_rows=short_rows)
-
-    @classmethod
-    def of(cls, lines: Iterable[str], path: Path, *, short_rows: bool = False) -> "Table":
-        """Skip empty rows and titles above the header. `short_rows` may omit last cells."""
+    def find(cls, lines: Iterable[str], path: Path, *, short_rows: bool = False) -> "Table":
+        """Skip empty rows, and titles above the header. `short_rows` may omit their last cells."""
         records = _records(lines)
         if len(records) < 2:
             raise ValueError(f"{path} has no table: it needs a header and at least one row.")
-        separator, start, header = _layout([text for _, text in records[:_LINES_INSPECTED]], path)
+        separator, start, header = _layout([text for _, text in records[:LINES_INSPECTED]], path)
         body = [(n, text) for n, text in records[start + 1 :] if not _is_comment(text, separator)]
+        return cls.under(header, body, path, separator, short_rows=short_rows)
+
+    @classmethod
+    def of(cls, records: Records, path: Path) -> "Table":
+        """Tab-separated lines of which the first is the header, as formats with a spec have."""
+        header = split(records[0][1], "\t") if records else []
+        return cls.under(header, records[1:], path)
+
+    @classmethod
+    def under(
+        cls,
+        header: list[str],
+        body: Records,
+        path: Path,
+        separator: str = "\t",
+        *,
+        short_rows: bool = False,
+    ) -> "Table":
+        """Rows under a known header. Those that stop short are filled with empty cells."""
         if not body:
             raise ValueError(f"{path} has a header but no rows.")
         rows = []
         for number, text in body:
             width = _width(text, separator)
-            if width > len(header) and not any(_cells(text, separator)[len(header) :]):
+            if width > len(header) and not any(split(text, separator)[len(header) :]):
                 text, width = text.rsplit(separator, width - len(header))[0], len(header)
             if width > len(header) or (not short_rows and any(header[width:])):
                 raise ValueError(
                     f"Line {number} of {path} has {width} cells, but the header has {len(header)}. "
-                    "Is the file cut short, or does a cell hold an unquoted separator?"
+                    "Is the file cut short, or does a cell hold a stray separator or quote?"
                 )
-            rows.append(text)
+            rows.append(text + f'{separator}""' * (len(header) - width))
         return cls(path, separator, header, rows, [number for number, _ in body])
 
-    def parse(self, **options: Any) -> pd.DataFrame:
-        """The cells, with columns numbered from 0."""
-        return pd.read_csv(
-            io.BytesIO("\n".join(self.rows).encode()),
-            sep=self.separator,
-            names=range(len(self.header)),
-            index_col=False,
-            keep_default_na=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
-
-    def text(self) -> pd.DataFrame:
-        return self.parse(dtype=object).fillna("").map(str.strip)
-
-    def first_column(self) -> list[str]:
-        return [self.cell(row, 0) for row in range(len(self.rows))]
-
-    def cell(self, row: int, column: int) -> str:
-        text = self.rows[row]
-        if '"' in text or self.separator == " ":
-            return [*_cells(text, self.separator), *[""] * (column + 1)][column]
-        return [*text.split(self.separator, column + 1), *[""] * (column + 1)][column].strip()
-
     def row(self, row: int) -> list[str]:
-        return [*_cells(self.rows[row], self.separator), *[""] * len(self.header)][
-            : len(self.header)
-        ]
+        return split(self.rows[row], self.separator)
+
+    def column(self, column: int) -> list[str]:
+        return [_cell(text, self.separator, column) for text in self.rows]
+
+    def tabbed(self, row: int, columns: Sequence[int]) -> str:
+        """Some cells of a row, joined by tabs. A run of unquoted cells is never split up."""
+        quoted, rest = _up_to_last_quote(self.rows[row], self.separator)
+        first, last = columns[0], columns[-1]
+        if rest is None or first < len(quoted) or last - first >= len(columns):
+            cells = self.row(row)
+            return "\t".join([cells[column].replace("\t", " ") for column in columns])
+        rest = rest.split(self.separator, first - len(quoted))[-1]
+        rest = rest.rsplit(self.separator, len(self.header) - 1 - last)[0]
+        return (
+            rest
+            if self.separator == "\t"
+            else rest.replace("\t", " ").replace(self.separator, "\t")
+        )
 
     def without_rows(self, dropped: Iterable[int]) -> "Table":
         kept = sorted(set(range(len(self.rows))) - set(dropped))
@@ -111,10 +93,22 @@ class Table:
         return dataclasses.replace(self, rows=rows, line_numbers=numbers)
 
 
+def numbered(lines: Iterable[str]) -> Records:
+    """The lines that hold something, with their numbers."""
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def as_line(cells: Iterable[str]) -> str:
+    """Cells as a tab-separated line that `split` takes apart again."""
+    flat = (" ".join(cell.split()) for cell in cells)
+    return "\t".join('"' + cell.replace('"', '""') + '"' if '"' in cell else cell for cell in flat)
+
+
 def find_name(name: str, names: Sequence[str]) -> int | None:
     """Where a name stands, letter case aside unless that tells two apart."""
     for spell in (str, str.casefold):
-        found = [i for i, other in enumerate(names) if spell(other) == spell(name.strip())]
+        wanted = spell(name.strip())
+        found = [i for i, other in enumerate(names) if spell(other) == wanted]
         if len(found) > 1:
             raise ValueError(f"More than one column is named {listed(names[i] for i in found)}.")
         if found:
@@ -122,17 +116,54 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     return None
 
 
-def _records(lines: Iterable[str]) -> list[tuple[int, str]]:
+def split(text: str, separator: str) -> list[str]:
+    quoted, rest = _up_to_last_quote(text, separator)
+    return quoted if rest is None else quoted + [cell.strip() for cell in rest.split(separator)]
+
+
+def _cell(text: str, separator: str, column: int) -> str:
+    quoted, rest = _up_to_last_quote(text, separator)
+    if rest is None or column < len(quoted):
+        return quoted[column]
+    column -= len(quoted)
+    return rest.split(separator, column + 1)[column].strip()
+
+
+def _width(text: str, separator: str) -> int:
+    quoted, rest = _up_to_last_quote(text, separator)
+    return len(quoted) + (0 if rest is None else rest.count(separator) + 1)
+
+
+def _up_to_last_quote(text: str, separator: str) -> tuple[list[str], str | None]:
+    """The cells that need a CSV parser, and the plain text after them, if there is any."""
+    if '"' not in text and separator != " ":
+        return [], text
+    end = -1 if separator == " " else text.find(separator, text.rindex('"'))
+    head, rest = (text, None) if end < 0 else (text[:end], text[end + 1 :])
+    try:
+        cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        cells = [head]
+    if head.count('"') % 2 and separator in cells[-1]:
+        # A stray quote has swallowed the cells after it.
+        cells = [cell.strip('"') for cell in head.split(separator)]
+    return [cell.strip() for cell in cells], rest
+
+
+def _records(lines: Iterable[str]) -> Records:
     """Numbered rows that hold something. A quoted cell may run over several lines."""
-    records: list[tuple[int, str]] = []
+    records: Records = []
     is_open = False
     for number, line in enumerate(lines, 1):
-        if is_open:
+        # Two whole rows of tabs are not one row, whatever stray quote the first has.
+        if is_open and not 0 < line.count("\t") == records[-1][1].count("\t"):
             records[-1] = (records[-1][0], f"{records[-1][1]} {line}")
             is_open = line.count('"') % 2 == 0
-        elif line.strip(' \t,;|"\x1a\xa0'):
+        elif line.lstrip(' \t,;|"\x1a\xa0') and not line.startswith("```"):
             records.append((number, line.strip(" ")))
-            is_open = line.count('"') % 2 == 1 and _opens_a_cell(line)
+            is_open = '"' in line and line.count('"') % 2 == 1 and _opens_a_cell(line)
+        if is_open and number - records[-1][0] > LINES_INSPECTED:
+            raise ValueError(f"Line {records[-1][0]} opens a quote that is never closed.")
     return records
 
 
@@ -141,24 +172,8 @@ def _opens_a_cell(line: str) -> bool:
     return not before or before.endswith(_SEPARATORS)
 
 
-def _cells(text: str, separator: str) -> list[str]:
-    if '"' not in text and separator != " ":
-        return [cell.strip() for cell in text.split(separator)]
-    try:
-        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return [text]
-    return [cell.strip() for cell in cells]
-
-
-def _width(text: str, separator: str) -> int:
-    if '"' in text or separator == " ":
-        return len(_cells(text, separator))
-    return text.count(separator) + 1
-
-
 def _is_comment(text: str, separator: str) -> bool:
-    return text.startswith("#") and not any(_cells(text, separator)[1:])
+    return text.startswith("#") and not any(split(text, separator)[1:])
 
 
 def _layout(head: list[str], path: Path) -> tuple[str, int, list[str]]:
@@ -168,21 +183,20 @@ def _layout(head: list[str], path: Path) -> tuple[str, int, list[str]]:
         widths = collections.Counter(_width(text, separator) for text in head)
         return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
-    separator = max(_SEPARATORS, key=lambda candidate: agreement(candidate)[0])
-    if 3 * agreement(separator)[0] < agreement(" ")[0]:
+    counts = {separator: agreement(separator)[0] for separator in _SEPARATORS}
+    separator = max(counts, key=counts.__getitem__)
+    if 2 * counts[separator] < len(head) and 3 * counts[separator] < agreement(" ")[0]:
         separator = " "
     width = agreement(separator)[1]
-    rows = [_cells(text, separator) for text in head]
+    rows = [split(text, separator) for text in head]
     filled = [sum(map(bool, cells)) for cells in rows]
     for start, cells in enumerate(rows[:-1] if width else []):
         below = max(filled[start + 1 :])
         is_remark = cells[0].startswith("#") and filled[start] < below
-        if (
-            filled[start] + (not cells[0]) >= max(2, min(below - 1, below // 2 + 1))
-            and not is_remark
-        ):
+        fills = filled[start] + (not cells[0]) >= max(2, min(below - 1, below // 2 + 1))
+        if fills and not is_remark:
             # R's write.table gives the column of row names no heading.
-            unnamed = len(cells) == width - 1 and below == width
+            unnamed = len(cells) == width - 1 and any(len(row) == width and row[-1] for row in rows)
             return separator, start, [""] * unnamed + cells
     raise ValueError(
         f"Found no table in {path}: it needs a header and rows, with two or more columns "

@@ -1,18 +1,26 @@
 """Reading an expression matrix with its labels."""
 
-import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from jsig.io.delimited import Table
-from jsig.io.joining import join, labelled
-from jsig.io.matrices import read_matrix
-from jsig.io.sheets import column, read_samples
+from jsig.inputs.annotation import annotate
+from jsig.inputs.matrix import kept_apart
+from jsig.inputs.messages import listed, warn
+from jsig.io.dataset import Request, as_sheet
+from jsig.io.delimited import find_name
+from jsig.io.formats import read_dataset
+from jsig.io.joining import join, join_by_position, labelled
+from jsig.io.sheets import PathLike, column, read_annotation, read_samples
+from jsig.io.text import extension
 
-PathLike = str | os.PathLike[str]
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(
+    rf"\d{{1,2}}[-/. ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d+/\d+/\d+|\d{{4}}-\d\d-\d\d", re.I
+)
 
 
 def read(
@@ -20,50 +28,105 @@ def read(
     samples: PathLike | pd.DataFrame | None = None,
     label: str | None = None,
     *,
+    features: PathLike | pd.DataFrame | None = None,
     annotations: Sequence[str] = (),
     samples_in: Literal["rows", "columns"] | None = None,
     decimal: Literal[".", ","] | None = None,
+    part: str | None = None,
+    codes: Literal["index", "appearance"] | None = None,
 ) -> tuple[pd.DataFrame, Any]:
-    """Read a TSV or CSV matrix, gzipped too. Returns x, with samples in rows, and the labels y.
+    """Read an expression file. Returns x, with samples in rows, and the labels y.
 
-    Samples may be in the file's rows or its columns: their ids, or the label's place, tell
-    which. Whatever is left out, such as a sample with no label, is named in a warning.
+    The formats are TSV, CSV, Excel, GEO series matrix, GDS SOFT, GCT, RES, ARFF, AnnData
+    `.h5ad` and MaxQuant `proteinGroups.txt`; text may be gzipped. In a plain table, samples may
+    be rows or columns: their ids, or the label's place, tell which. Whatever is left out, such
+    as a sample with no label, is named in a warning.
 
     Args:
         path: The matrix.
-        samples: A sample sheet, or what `read_samples` made of one. It is joined by id.
-        label: The sheet's column of labels, `label` by default. With no sheet, a column or
-            row of the matrix itself. With neither a sheet nor a label, y is None.
-        annotations: Columns or rows of the matrix that are not features although they hold
-            numbers, such as a patient number.
+        samples: A sample sheet, or what `read_samples` made of one, joined by id; or a CLS file.
+        label: The column of labels, in the sheet or among the file's own annotations. The
+            default is `label`. With neither a sheet nor a label named, every sample is kept, and
+            y is the file's own labels, or None.
+        features: A table that describes the features, with their ids in the column `feature` or
+            the first. With the file's own descriptions, it carries into signatures and reports.
+        annotations: Columns or rows of a plain table that are not values although they hold
+            numbers, such as a patient number or an Entrez id.
         samples_in: Where the samples are, if nothing else tells. The default is then columns.
         decimal: The decimal mark, needed only where every number could be read both ways.
+        part: Which matrix, where a file has several: a worksheet, an AnnData layer or "raw", or
+            a MaxQuant quantity such as "iBAQ".
+        codes: For a CLS file with ambiguous class codes; see `read_samples`.
     """
-    x, sheet = read_cohort(path, samples, label, annotations, samples_in, decimal)
+    options: dict[str, Any] = {"features": features, "part": part, "codes": codes}
+    x, sheet = read_cohort(path, samples, label, annotations, samples_in, decimal, **options)
     if samples is None and label is None:
-        return x, None
+        has_labels = find_name("label", list(sheet.columns)) is not None
+        return x, column(sheet, "label") if has_labels else None
     y = labelled(column(sheet, label or "label"))
     return (x if len(y) == len(x) else x.loc[y.index]), y
 
 
 def read_cohort(
     path: PathLike,
-    samples: PathLike | pd.DataFrame | None,
-    label: str | None,
-    annotations: Sequence[str],
-    samples_in: str | None,
-    decimal: str | None,
+    samples: PathLike | pd.DataFrame | None = None,
+    label: str | None = None,
+    annotations: Sequence[str] = (),
+    samples_in: str | None = None,
+    decimal: str | None = None,
+    *,
+    features: PathLike | pd.DataFrame | None = None,
+    part: str | None = None,
+    codes: Any = None,
+    expected_features: Iterable[Any] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The matrix, and all that is known of its samples, row for row."""
+    """The matrix, and all that is known of its samples, row for row.
+
+    `expected_features`, such as a signature's, tell which way round a plain table is.
+    """
     if samples_in not in (None, "rows", "columns"):
         raise ValueError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
-    sheet = (
-        samples if samples is None or isinstance(samples, pd.DataFrame) else read_samples(samples)
+    sheet, has_ids = samples, True
+    if not (sheet is None or isinstance(sheet, pd.DataFrame)):
+        sheet, has_ids = read_samples(sheet, codes=codes), extension(Path(sheet)) != ".cls"
+    others = [annotations] if isinstance(annotations, str) else annotations
+    expected = frozenset(map(str, expected_features))
+    dataset = read_dataset(
+        Request(
+            Path(path),
+            sheet if has_ids else None,
+            label,
+            others,
+            samples_in,
+            decimal,
+            part,
+            expected,
+        )
     )
-    others = [annotations] if isinstance(annotations, str) else list(annotations)
-    # A label that stands in the matrix as well as in the sheet must not become a feature.
-    wanted = others if sheet is None and label is None else [label or "label", *others]
-    x, own = read_matrix(Table.read(Path(path)), sheet, wanted, samples_in, decimal)
-    if sheet is None:
-        return x, own
-    return join(x, sheet)
+    own = as_sheet(dataset.sample_notes, dataset.samples, path)
+    x = pd.DataFrame(dataset.values, own.index, _feature_ids(dataset.features), copy=False)
+    if sheet is not None:
+        x, own = (join if has_ids else join_by_position)(x, own, sheet)
+    described = pd.DataFrame(dataset.feature_notes, x.columns, dtype=object)
+    annotate(x, described if features is None else _with_table(described, features))
+    return x, own
+
+
+def _feature_ids(names: Sequence[str]) -> pd.Index:
+    if dates := [name for name in names if _DATE.fullmatch(name)]:
+        warn(
+            f"Feature ids look like dates: {listed(dates)}. A spreadsheet may have rewritten "
+            "gene names such as MARCH1 or SEPT2; they are kept as they stand."
+        )
+    return kept_apart(pd.Index(names, name="feature"))
+
+
+def _with_table(described: pd.DataFrame, features: PathLike | pd.DataFrame) -> pd.DataFrame:
+    table = features if isinstance(features, pd.DataFrame) else read_annotation(Path(features))
+    table = table.set_axis(kept_apart(table.index.astype(str), quietly=True))
+    if not described.index.isin(table.index).any():
+        raise ValueError(
+            f"The table describes none of the features: it has {listed(table.index, 3)}, "
+            f"and the matrix {listed(described.index, 3)}."
+        )
+    return described.drop(columns=table.columns, errors="ignore").join(table)

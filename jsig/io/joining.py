@@ -1,4 +1,4 @@
-"""Matching a matrix's samples to a sheet's, by id and never by position."""
+"""Matching a matrix's samples to a sheet's, by id wherever the sheet has ids."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,8 +19,13 @@ def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:
     return [exact.get(given, loose.get(given.casefold())) for given in ids]
 
 
-def join(x: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def join(
+    x: pd.DataFrame, own: pd.DataFrame, sheet: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The samples that both have. Unmatched ids on both sides suggest a typing error."""
+    if not sheet.index.is_unique:
+        repeated = sheet.index[sheet.index.duplicated()].unique()
+        raise ValueError(f"Sample ids are repeated in the sample sheet: {listed(repeated)}.")
     matched = as_in_sheet(x.index.tolist(), sheet)
     only_matrix = [given for given, known in zip(x.index, matched, strict=True) if known is None]
     known = [sample for sample in matched if sample is not None]
@@ -34,8 +39,26 @@ def join(x: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFra
         if len(unmatched):
             left_out = counted(len(unmatched), "sample")
             warn(f"Left out {left_out} that {reason} lacks: {listed(unmatched)}.")
-    x = x.drop(index=only_matrix) if only_matrix else x
-    return x.set_axis(pd.Index(known, name="sample")), sheet.loc[known].rename_axis("sample")
+    if only_matrix:
+        x, own = x.drop(index=only_matrix), own.drop(index=only_matrix)
+    index = pd.Index(known, name="sample")
+    return x.set_axis(index), _side_by_side(sheet.loc[known], own, index)
+
+
+def join_by_position(
+    x: pd.DataFrame, own: pd.DataFrame, sheet: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For a CLS file, the one kind of sheet that has no ids."""
+    if len(sheet) != len(x):
+        raise ValueError(f"The CLS file has {len(sheet)} labels, but the matrix {len(x)} samples.")
+    return x, _side_by_side(sheet, own, x.index)
+
+
+def _side_by_side(sheet: pd.DataFrame, own: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+    """The sheet's columns, then those of the matrix's own notes that the sheet lacks."""
+    taken = {str(name).casefold() for name in sheet.columns}
+    rest = own[[name for name in own.columns if name.casefold() not in taken]]
+    return pd.concat([sheet.set_axis(index), rest.set_axis(index)], axis=1)
 
 
 def labelled(labels: pd.Series) -> pd.Series:

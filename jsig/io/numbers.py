@@ -1,7 +1,9 @@
 """Cells to numbers, however the numbers are spelled."""
 
+import io
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ MISSING = frozenset(
     | {spell(word) for word in _MISSING_WORDS for spell in (str.lower, str.upper, str.title)}
 )
 
+_CELLS_AT_ONCE, _THREADS = 200_000, 2
 _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
 _SPACED = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f\u2009](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"[+-]?(?=[.,]?\d)[\d.,]+([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
@@ -22,71 +25,121 @@ _SPELLINGS = {
     mark: re.compile(rf"[+-]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d*)(\{mark}\d*)?([eE].*)?|[iI].*)")
     for mark, other in (".,", ",.")
 }
-
-
-def parse_numbers(
-    table: Table, columns: list[int], required: Collection[int], decimal: str | None
-) -> tuple[np.ndarray, list[int]]:
-    """The numbers in `columns`, and which columns they came from.
-
-    A column that is mostly text is annotation and is passed over, unless it is `required`.
-    """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    parsed = table.parse(usecols=columns, na_values=list(MISSING))
-    is_text = np.array([kind.kind not in "iuf" for kind in parsed.dtypes])
-    annotation = {
-        column
-        for column in parsed.columns[is_text]
-        if column not in required and _is_annotation(parsed[column])
-    }
-    kept = [column for column in columns if column not in annotation]
-    if len(annotation) == is_text.sum() and decimal != ",":
-        return (parsed[kept] if annotation else parsed).to_numpy(float), kept
-
-    cells = table.parse(usecols=kept, dtype=object).fillna("").to_numpy()
-    codes, distinct = pd.factorize(cells.ravel())
-    texts = [_cleaned(text) for text in distinct]
-
-    def place(index: int) -> str:
-        row, column = divmod(int(np.argmax(codes == index)), len(kept))
-        return (
-            f"{distinct[index]!r} on line {table.line_numbers[row]} of {table.path} "
-            f"(row {table.cell(row, 0)!r}, column {table.header[kept[column]]!r})"
-        )
-
-    for index, text in enumerate(texts):
-        if text not in MISSING and not _NUMBER.fullmatch(text):
-            raise ValueError(f"{place(index)} is not a number. Leave a missing value empty or NA.")
-    misfit = {
-        mark: next(
-            (i for i, t in enumerate(texts) if t not in MISSING and not form.fullmatch(t)), None
-        )
-        for mark, form in _SPELLINGS.items()
-    }
-    marks = [mark for mark in decimal or ".," if misfit[mark] is None]
-    if not marks:
-        first = max(misfit[mark] or 0 for mark in decimal or ".,")
-        raise ValueError(f"{place(first)} does not use the decimal mark of the other numbers.")
-    with_comma = next((index for index, text in enumerate(texts) if "," in text), None)
-    if len(marks) > 1 and with_comma is not None:
-        raise ValueError(
-            f"{place(with_comma)} is ambiguous: the comma may mark decimals or thousands. "
-            "Say which with decimal=',' or decimal='.' (--decimal)."
-        )
-    to_python = str.maketrans({",": None} if marks[0] == "." else {".": None, ",": "."})
-    values = np.array([np.nan if t in MISSING else float(t.translate(to_python)) for t in texts])
-    return values[codes].reshape(cells.shape), kept
+_TO_PYTHON = {".": str.maketrans({",": None}), ",": str.maketrans({".": None, ",": "."})}
 
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(_cleaned(text)))
 
 
+def is_word(text: str) -> bool:
+    return text not in MISSING and not is_number(text)
+
+
+def parse_numbers(table: Table, columns: Sequence[int], decimal: str | None = None) -> np.ndarray:
+    """The numbers in some columns. Memory beyond the result is that of a few rows."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    mark = decimal or _decimal_mark(table, columns)
+    values = np.empty((len(table.rows), len(columns)))
+
+    def fill(rows: range) -> None:
+        text = _cells(table, rows, columns)
+        block = _plain_numbers(text, mark)
+        if block is None or len(block) != len(rows) * len(columns):
+            block = _spelled_numbers(text, mark, table, rows, columns)
+        values[rows.start : rows.stop] = block.reshape(len(rows), len(columns))
+
+    threads = ThreadPoolExecutor(_THREADS)  # pandas parses without the interpreter's lock
+    try:
+        list(threads.map(fill, _blocks(table, columns)))
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return values
+
+
+def _blocks(table: Table, columns: Sequence[int]) -> list[range]:
+    rows, step = range(len(table.rows)), max(1, _CELLS_AT_ONCE // len(columns))
+    return [rows[start : start + step] for start in rows[::step]]
+
+
+def _cells(table: Table, rows: range, columns: Sequence[int]) -> str:
+    return "\t".join([table.tabbed(row, columns) for row in rows])
+
+
+def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """A point, unless some number has a comma that cannot group thousands."""
+    if table.separator == "," and not any('"' in row for row in table.rows):
+        return "."
+    if not any("," in row for row in table.rows):
+        return "."
+    doubtful, has_decimal_point = None, False
+    for rows in _blocks(table, columns):
+        text = _cells(table, rows, columns)
+        if "," not in text:
+            has_decimal_point |= bool(re.search(r"\.\d(\d|\d{3,})?(\t|$)", text))
+            continue
+        for index, cell in enumerate(map(_cleaned, text.split("\t"))):
+            marks = [mark for mark, form in _SPELLINGS.items() if form.fullmatch(cell)]
+            if len(marks) == 1 and is_number(cell):
+                return marks[0]
+            if len(marks) == 2 and "," in cell:
+                doubtful = doubtful or _place(cell, index, table, rows, columns)
+    if doubtful and not has_decimal_point:
+        raise ValueError(
+            f"{doubtful} is ambiguous: the comma may mark decimals or thousands. "
+            "Say which with decimal=',' or decimal='.' (--decimal)."
+        )
+    return "."
+
+
+def _plain_numbers(text: str, mark: str) -> np.ndarray | None:
+    """The fast path, for numbers as programs write them.
+
+    Each cell is a line to pandas, so that a wide table costs no more than a tall one.
+    """
+    if "\0" in text or (mark == "," and "." in text):
+        return None
+    parsed = pd.read_csv(
+        io.BytesIO(f"0\t{text}\t".encode()),
+        lineterminator="\t",
+        sep="\x1f",
+        decimal=mark,
+        quoting=3,
+        skip_blank_lines=False,
+        keep_default_na=False,
+        na_values=list(MISSING),
+        low_memory=False,
+    ).to_numpy()
+    return parsed if parsed.dtype.kind in "iuf" else None
+
+
+def _spelled_numbers(
+    text: str, mark: str, table: Table, rows: range, columns: Sequence[int]
+) -> np.ndarray:
+    cells = text.split("\t")
+    value_of: dict[str, float] = {}
+    for cell in dict.fromkeys(cells):
+        cleaned = _cleaned(cell)
+        if cleaned in MISSING:
+            value_of[cell] = np.nan
+        elif _NUMBER.fullmatch(cleaned) and _SPELLINGS[mark].fullmatch(cleaned):
+            value_of[cell] = float(cleaned.translate(_TO_PYTHON[mark]))
+        else:
+            place = _place(cell, cells.index(cell), table, rows, columns)
+            if is_number(cell):
+                raise ValueError(f"{place} does not fit the decimal mark {mark!r} of the others.")
+            raise ValueError(f"{place} is not a number. Leave a missing value empty or NA.")
+    return np.array([value_of[cell] for cell in cells])
+
+
+def _place(cell: str, index: int, table: Table, rows: range, columns: Sequence[int]) -> str:
+    row, column = rows[index // len(columns)], columns[index % len(columns)]
+    return (
+        f"{cell!r} on line {table.line_numbers[row]} of {table.path} "
+        f"(row {table.row(row)[0]!r}, column {table.header[column]!r})"
+    )
+
+
 def _cleaned(text: str) -> str:
     return _SPACED.sub("", text.strip().translate(_PLAIN))
-
-
-def _is_annotation(cells: pd.Series) -> bool:
-    present = cells.dropna().head(1000).astype(str)
-    return 2 * sum(map(is_number, present)) < len(present)

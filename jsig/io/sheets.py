@@ -1,72 +1,123 @@
 """Sample sheets: a row for each sample, with its label, patient, batch and so on."""
 
 import os
-import re
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
+from jsig.inputs.matrix import kept_apart
 from jsig.inputs.messages import listed
-from jsig.io.delimited import Table, find_name, read_lines
+from jsig.io.dataset import as_sheet, row_numbers
+from jsig.io.delimited import LINES_INSPECTED, Table, find_name
+from jsig.io.formats import excel, geo, plain, reader_of
+from jsig.io.formats.genepattern import read_cls
+from jsig.io.text import extension, read_lines
 
-ID_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)?|samples", re.IGNORECASE)
-_LINES_TO_TELL = 50
-_UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
+PathLike = str | os.PathLike[str]
 
 
-def read_samples(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read a sample sheet (TSV or CSV, gzipped too), indexed by sample id.
+def read_samples(
+    path: PathLike,
+    *,
+    part: str | None = None,
+    codes: Literal["index", "appearance"] | None = None,
+) -> pd.DataFrame:
+    """Read a sample sheet, indexed by sample id: TSV, CSV, Excel, CLS or a GEO series matrix.
 
     The ids are the column named `sample`, `sample_id` or `id`, or else the first. Every cell
     stays text, so `001` is not `1`. Outside the ids, an empty cell or `NA` is missing.
+    A CLS file has no ids: its samples are numbered from 1, and its one column is `label`.
+
+    Args:
+        path: The sheet, gzipped or not.
+        part: The worksheet of a workbook.
+        codes: How to read a CLS file whose class codes are ambiguous: as an "index" into its
+            line of names, or as naming the classes in order of first "appearance".
     """
-    table = Table.read(Path(path), short_rows=True)
-    cells, header = table.text(), table.header
-    filled = [column for column, name in enumerate(header) if name or cells[column].any()]
-    named = [column for column in filled if header[column] and ID_HEADING.fullmatch(header[column])]
-    id_column = min(named or filled[:1], key=lambda c: "sample" not in header[c].casefold())
-    ids = sample_ids(cells[id_column].tolist(), f"column {header[id_column]!r} of {path}")
+    path = Path(path)
+    if extension(path) == ".cls":
+        labels = read_cls(path, codes)
+        return as_sheet({"label": labels}, row_numbers(len(labels)), path)
+    if reader_of(path) is geo.read_series_matrix:
+        samples, notes = geo.read_series_samples(path)
+        return as_sheet(notes, samples, path)
+    cells = read_cells(path, part, lambda table: plain.sample_id_column(table.header) is not None)
+    id_column = plain.sample_id_column(list(cells)) or 0
+    heading = cells.columns[id_column]
     # A sheet of spectra may have no ids but its file names.
-    others = [c for c in filled if c != id_column or header[c].casefold() == "file"]
-    return as_sheet({c: cells[c].tolist() for c in others}, header, ids)
+    others = cells if heading.casefold() == "file" else cells.drop(columns=heading)
+    notes = {str(name): own.tolist() for name, own in others.items()}
+    return as_sheet(notes, cells[heading].tolist(), f"column {heading!r} of {path}")
+
+
+def read_cells(
+    path: Path, part: str | None = None, suits: Callable[[Table], bool] = bool
+) -> pd.DataFrame:
+    """A small table, all as text, without its empty columns."""
+    table = Table.find(_lines(path, part, suits), path, short_rows=True)
+    cells = pd.DataFrame(map(table.row, range(len(table.rows))), dtype=object)
+    filled = [c for c, name in enumerate(table.header) if name or cells[c].any()]
+    names = pd.Index([table.header[c] or f"column {c + 1}" for c in filled])
+    if not names.is_unique:
+        raise ValueError(
+            f"More than one column of {path} is named {names[names.duplicated()][0]!r}."
+        )
+    return cells[filled].set_axis(names, axis=1)
+
+
+def read_annotation(path: Path) -> pd.DataFrame:
+    """A table that describes features, indexed by their ids."""
+    cells = read_cells(path)
+    named = [name for name in cells.columns if name.casefold() in ("feature", "id", "id_ref")]
+    table = cells.set_index([*named, *cells.columns][0])
+    return table.set_axis(kept_apart(table.index, quietly=True))
 
 
 def lists_files(path: Path) -> bool:
-    """Whether a table is a sheet of spectra, with a `file` column, rather than a matrix."""
-    table = Table.of(read_lines(path, first=_LINES_TO_TELL), path, short_rows=True)
-    return find_name("file", table.header) is not None
+    """Whether a file is a sheet of spectra, with a `file` column, rather than a matrix."""
+
+    def has_files(table: Table) -> bool:
+        return find_name("file", table.header) is not None
+
+    if reader_of(path) not in (plain.read_text, excel.read_workbook):
+        return False
+    lines = _lines(path, None, has_files, LINES_INSPECTED)
+    try:
+        return has_files(Table.find(lines, path, short_rows=True))
+    except ValueError:
+        return False
 
 
-def as_sheet(columns: dict[int, list[str]], names: list[str], ids: pd.Index) -> pd.DataFrame:
-    sheet = pd.DataFrame(columns, ids, dtype=object)
-    return sheet.mask(sheet.isin(_UNKNOWN)).set_axis([names[c] for c in columns], axis=1)
-
-
-def sample_ids(ids: list[str], where: str) -> pd.Index:
-    index = pd.Index(ids, name="sample")
-    if "" in index:
-        raise ValueError(f"Sample {ids.index('') + 1} has no id in {where}.")
-    if not index.is_unique:
-        raise ValueError(
-            f"Sample ids are repeated in {where}: {listed(index[index.duplicated()].unique())}. "
-            "Give each replicate an id of its own, and name the patient in another column."
-        )
-    return index
+def _lines(
+    path: Path, part: str | None, suits: Callable[[Table], bool], first: int | None = None
+) -> list[str]:
+    if extension(path) in excel.EXTENSIONS:
+        return excel.worksheet_lines(path, part, suits, first)
+    return read_lines(path, first)
 
 
 def column(sheet: pd.DataFrame, name: str) -> pd.Series:
     """A column of labels, groups or batches."""
     position = find_name(name, [str(heading) for heading in sheet.columns])
     if position is None:
+        choices = f"The choices: {listed(sheet.columns, 40)}."
         raise ValueError(
-            f"The samples have no column {name!r}. The choices: {listed(sheet.columns, 30)}."
+            f"The samples have no column {name!r}. "
+            + (choices if len(sheet.columns) else "Give a sample sheet that has it (--samples).")
         )
     values = sheet.iloc[:, position]
-    spellings = pd.Series(values.dropna().unique())
-    clashing = spellings[spellings.astype(str).str.casefold().duplicated(keep=False)]
+    spellings = pd.Series(values.dropna().unique(), dtype=object)
+    clashing = spellings[spellings.map(_loosely).duplicated(keep=False)]
     if len(clashing):
         raise ValueError(
-            f"Column {values.name!r} has values that differ only in letter case: "
-            f"{listed(clashing)}. Spell them alike if they are the same, and apart if not."
+            f"Column {values.name!r} has values that differ only in letter case, spacing or a "
+            f"full stop: {listed(clashing)}. Spell them alike, or further apart."
         )
     return values
+
+
+def _loosely(value: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".").split())

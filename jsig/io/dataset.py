@@ -1,0 +1,90 @@
+"""What a reader is asked, and what every reader returns."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jsig.inputs.matrix import require_size
+from jsig.inputs.messages import listed
+from jsig.io.delimited import Table
+from jsig.io.numbers import parse_numbers
+
+_UNKNOWN = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"])
+
+# Columns of annotation by heading, an entry for each sample or for each feature.
+Notes = Mapping[str, Sequence[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """A file, and whatever the caller knows that helps to read it. See `jsig.read`."""
+
+    path: Path
+    sheet: pd.DataFrame | None = None
+    label: str | None = None
+    annotations: Sequence[str] = ()
+    samples_in: str | None = None
+    decimal: str | None = None
+    part: str | None = None
+    expected_features: frozenset[str] = frozenset()
+
+
+class Dataset(NamedTuple):
+    values: np.ndarray  # samples in rows
+    samples: Sequence[str]
+    features: Sequence[str]
+    sample_notes: Notes
+    feature_notes: Notes
+
+    @classmethod
+    def of_columns(
+        cls,
+        table: Table,
+        columns: Sequence[int],
+        *,
+        ids: int = 0,
+        described_in: Sequence[int] = (),
+        sample_notes: Notes | None = None,
+        decimal: str | None = None,
+    ) -> "Dataset":
+        """A table with a feature in each row, and a sample in each of `columns`."""
+        if not columns or not table.rows:
+            raise ValueError(f"{table.path} has no numbers.")
+        require_size(len(columns), len(table.rows))
+        features = table.column(ids)
+        if "" in features:
+            line = table.line_numbers[features.index("")]
+            raise ValueError(f"Line {line} of {table.path} has no feature id.")
+        return cls(
+            parse_numbers(table, columns, decimal).T,
+            [table.header[column] for column in columns],
+            features,
+            sample_notes or {},
+            {table.header[c] or f"column {c + 1}": table.column(c) for c in described_in},
+        )
+
+
+def as_sheet(notes: Notes, ids: Sequence[str], where: object) -> pd.DataFrame:
+    """Notes on samples as a table of text, in which an empty cell or NA is missing."""
+    index = pd.Index(ids, name="sample")
+    if "" in index:
+        raise ValueError(f"Sample {list(ids).index('') + 1} has no id in {where}.")
+    if not index.is_unique:
+        raise ValueError(
+            f"Sample ids are repeated in {where}: {listed(index[index.duplicated()].unique())}. "
+            "Give each replicate an id of its own, and name the patient in another column."
+        )
+    columns = {
+        heading: [np.nan if cell in _UNKNOWN else cell for cell in cells]
+        for heading, cells in notes.items()
+    }
+    return pd.DataFrame(columns, index, dtype=object)
+
+
+def row_numbers(count: int) -> list[str]:
+    """Ids for samples that have none."""
+    return [str(row) for row in range(1, count + 1)]

@@ -1,0 +1,49 @@
+"""One reader for each format, and which of them a file needs."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from jsig.io.dataset import Dataset, Request
+from jsig.io.delimited import LINES_INSPECTED
+from jsig.io.formats import arff, excel, genepattern, geo, h5ad, maxquant, plain
+from jsig.io.text import extension, read_lines
+
+Reader = Callable[[Request], Dataset]
+
+_BY_EXTENSION: dict[str, Reader] = {
+    ".arff": arff.read_arff,
+    ".gct": genepattern.read_gct,
+    ".h5ad": h5ad.read_h5ad,
+    ".res": genepattern.read_res,
+    ".soft": geo.read_gds,
+    **dict.fromkeys(excel.EXTENSIONS, excel.read_workbook),
+}
+# These formats mostly come in files that end in .txt.
+_BY_FIRST_LINE: dict[str, Reader] = {
+    r"#1\.[23]\s*$": genepattern.read_gct,
+    r'"?!(series|sample)_': geo.read_series_matrix,
+    r"\^(database|dataset|series|platform|sample)\b": geo.read_gds,
+    r'(.*\t)?"?Majority.protein.IDs"?\t': maxquant.read_protein_groups,
+}
+_HAVE_PARTS = (excel.read_workbook, h5ad.read_h5ad, maxquant.read_protein_groups)
+
+
+def reader_of(path: Path) -> Reader:
+    if extension(path) in _BY_EXTENSION:
+        return _BY_EXTENSION[extension(path)]
+    first = next((line for line in read_lines(path, LINES_INSPECTED) if line.strip()), "")
+    matching = (read for form, read in _BY_FIRST_LINE.items() if re.match(form, first, re.I))
+    return next(matching, plain.read_text)
+
+
+def read_dataset(request: Request) -> Dataset:
+    if extension(request.path) == ".cls":
+        raise ValueError(
+            f"{request.path} holds labels alone. Read the matrix, and give this file as its "
+            "sample sheet: samples= (--samples)."
+        )
+    read = reader_of(request.path)
+    if request.part is not None and read not in _HAVE_PARTS:
+        raise ValueError(f"{request.path} holds one matrix, so it has no part {request.part!r}.")
+    return read(request)

@@ -1,0 +1,125 @@
+"""GCT, RES and CLS: the formats of GenePattern, GSEA and the Connectivity Map."""
+
+from pathlib import Path
+
+import numpy as np
+
+from jsig.inputs.matrix import require_size
+from jsig.inputs.messages import listed, warn
+from jsig.io.dataset import Dataset, Notes, Request
+from jsig.io.delimited import Table, numbered, split
+from jsig.io.text import read_lines
+
+_CMAP_MISSING = -666
+
+
+def read_gct(request: Request) -> Dataset:
+    path = request.path
+    head = [line.split() for _, line in numbered(read_lines(path, 10))[:2]]
+    version, sizes = [*head, [], []][0][:1], [*head, [], []][1]
+    expected = {"#1.2": 2, "#1.3": 4}.get("".join(version))
+    if len(sizes) != expected or not all(size.isdecimal() for size in sizes):
+        raise ValueError(
+            f"{path} is not GCT 1.2 or 1.3: its first line must be #1.2 or #1.3, and its second "
+            "the numbers of rows and columns (in 1.3 also of row and column annotations)."
+        )
+    features, samples, described, noted = [*map(int, sizes), 1, 0][:4]
+    require_size(samples, features)
+    table = Table.of(numbered(read_lines(path))[2:], path)
+    width = max(column for column, name in enumerate(table.header, 1) if name or column == 1)
+    _require_count(path, "samples", samples, width - 1 - described)
+    _require_count(path, "features", features, len(table.rows) - noted)
+    columns = range(1 + described, width)
+    notes = {cells[0]: cells[columns.start : width] for cells in map(table.row, range(noted))}
+    dataset = Dataset.of_columns(
+        table.without_rows(range(noted)),
+        columns,
+        described_in=range(1, 1 + described),
+        sample_notes=notes,
+        decimal=request.decimal,
+    )
+    if version == ["#1.2"]:
+        return dataset
+    if (marked := dataset.values == _CMAP_MISSING).any():
+        warn(f"Took {_CMAP_MISSING} for a missing value in {marked.sum():,} cells of {path}.")
+        dataset.values[marked] = np.nan
+    return dataset._replace(
+        sample_notes=_unmarked(notes), feature_notes=_unmarked(dataset.feature_notes)
+    )
+
+
+def _unmarked(notes: Notes) -> Notes:
+    mark = str(_CMAP_MISSING)
+    return {name: ["" if c == mark else c for c in cells] for name, cells in notes.items()}
+
+
+def read_res(request: Request) -> Dataset:
+    """A description, an id, then a value and a call for each sample. The calls are not used."""
+    path = request.path
+    records = numbered(read_lines(path))
+    # The line of sample descriptions may be blank.
+    count = next((i for i in (1, 2) if records[i:] and records[i][1].strip().isdecimal()), None)
+    if count is None:
+        raise ValueError(f"{path} is not a RES file: its third line must be the number of rows.")
+    names = [name for name in split(records[0][1], "\t")[2:] if name]
+    header = ["Description", "Accession", *(cell for name in names for cell in (name, "call"))]
+    table = Table.under(header, records[count + 1 :], path)
+    _require_count(path, "features", int(records[count][1]), len(table.rows))
+    columns = range(2, len(header), 2)
+    return Dataset.of_columns(table, columns, ids=1, described_in=[0], decimal=request.decimal)
+
+
+def read_cls(path: Path, codes: str | None) -> list[str]:
+    """The labels, in the order of the matrix's samples."""
+    if codes not in (None, "index", "appearance"):
+        raise ValueError(f"codes must be 'index' or 'appearance', not {codes!r}.")
+    lines = [line.strip() for _, line in numbered(read_lines(path))]
+    if lines and lines[0].lower().startswith("#numeric"):
+        raise ValueError(f"{path} holds a continuous phenotype, and jsig predicts classes.")
+    sizes = lines[0].split()[:2] if len(lines) > 2 and lines[1].startswith("#") else []
+    if len(sizes) < 2 or not all(size.isdecimal() for size in sizes):
+        raise ValueError(
+            f"{path} is not a CLS file. Its three lines must be like '4 2 1', '# tumour normal' "
+            "and '0 0 1 1'."
+        )
+    names, given = lines[1][1:].split(), " ".join(lines[2:]).split()
+    _require_count(path, "samples", int(sizes[0]), len(given))
+    _require_count(path, "class names", int(sizes[1]), len(names))
+    meaning = _meaning(list(dict.fromkeys(given)), names, codes, path)
+    return [meaning[code] for code in given]
+
+
+def _meaning(used: list[str], names: list[str], codes: str | None, path: Path) -> dict[str, str]:
+    """GSEA names the classes in order of first appearance; GenePattern's codes are indices."""
+    if set(used) <= set(names) and not (codes and all(map(str.isdecimal, used))):
+        return {code: code for code in used}
+    folded = {name.casefold(): name for name in names}
+    if codes is None and len(folded) == len(names) and all(c.casefold() in folded for c in used):
+        return {code: folded[code.casefold()] for code in used}
+    if len(used) > len(names):
+        raise ValueError(f"{path} names {len(names)} classes, but its labels are {listed(used)}.")
+
+    readings = {"appearance": dict(zip(used, names, strict=False))}
+    if all(map(str.isdecimal, used)):
+        start = 1 if max(map(int, used)) == len(names) else 0
+        if all(0 <= int(code) - start < len(names) for code in used):
+            readings["index"] = {code: names[int(code) - start] for code in used}
+    if codes is not None and codes not in readings:
+        raise ValueError(f"The labels of {path}, {listed(used)}, are not indices of its classes.")
+    if codes is None and "index" not in readings:
+        warn(f"Named the labels of {path} in order of first appearance: {readings['appearance']}.")
+    elif codes is None and readings["index"] != readings["appearance"]:
+        raise ValueError(
+            f"The class codes of {path} are ambiguous. As indices of the names they mean "
+            f"{readings['index']}; in order of first appearance, {readings['appearance']}. "
+            "Choose with codes='index' or codes='appearance' (--codes)."
+        )
+    return readings[codes or "appearance"]
+
+
+def _require_count(path: Path, what: str, declared: int, found: int) -> None:
+    if declared != found:
+        raise ValueError(
+            f"{path} declares {declared:,} {what} but has {found:,}. It is truncated, or was "
+            "edited without correcting the count at its top."
+        )

@@ -1,0 +1,131 @@
+"""Gene Expression Omnibus: series matrix files, and DataSets in SOFT."""
+
+import collections
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from jsig.io.dataset import Dataset, Notes, Request
+from jsig.io.delimited import Records, Table, numbered, split
+from jsig.io.text import read_lines
+
+
+def read_series_matrix(request: Request) -> Dataset:
+    path = request.path
+    head, body = _head_and_table(numbered(read_lines(path)), "!series_matrix_table", path)
+    if len(body) < 2:
+        raise ValueError(
+            f"{path} has no values: its table is empty, as is usual for sequencing. Download the "
+            "counts from the series' supplementary files; jsig.read_samples gives this file's "
+            "sample annotations."
+        )
+    table = Table.of(body, path)
+    samples, notes = _series_notes(head, path)
+    columns = [column for column, name in enumerate(table.header) if column and name]
+    notes = _in_order(notes, samples, [table.header[column] for column in columns])
+    return Dataset.of_columns(table, columns, sample_notes=notes, decimal=request.decimal)
+
+
+def read_series_samples(path: Path) -> tuple[list[str], Notes]:
+    return _series_notes(numbered(read_lines(path)), path)
+
+
+def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
+    """The characteristics, each cell by its own key, then the other fields that vary."""
+    lines = [_fields(line) for _, line in records if line.lstrip('"').startswith("!Sample_")]
+    samples = next((cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession"), None)
+    if samples is None:
+        raise ValueError(f"{path} has no line !Sample_geo_accession. Is it truncated?")
+    samples = [sample for sample in samples if sample]
+    characteristics, others = _Entries(), _Entries()
+    for heading, *cells in lines:
+        field = heading.removeprefix("!Sample_")
+        for sample, cell in zip(samples, cells, strict=False):
+            key, colon, value = cell.partition(":")
+            if not field.startswith("characteristics"):
+                others.add(field, sample, cell)
+            elif colon:
+                channel = "" if field.endswith("ch1") else f" ({field.rpartition('_')[2]})"
+                characteristics.add(key.strip() + channel, sample, value.strip())
+            else:
+                characteristics.add(field, sample, cell)
+    varying = {
+        field: cells
+        for field, cells in others.notes(samples).items()
+        if len(set(cells)) > 1 and field not in characteristics
+    }
+    return samples, {**characteristics.notes(samples), **varying}
+
+
+def _fields(line: str) -> list[str]:
+    """GEO quotes every cell but escapes nothing, so a CSV parser would trip over inner quotes."""
+    return [cell.strip().removeprefix('"').removesuffix('"').strip() for cell in line.split("\t")]
+
+
+class _Entries(collections.UserDict[str, dict[str, list[str]]]):
+    """What each field says of each sample; it may say several things."""
+
+    def add(self, field: str, sample: str, value: str) -> None:
+        if value:
+            self.setdefault(field, {}).setdefault(sample, []).append(value)
+
+    def notes(self, samples: Iterable[str]) -> Notes:
+        return {
+            field: ["; ".join(values.get(sample, [])) for sample in samples]
+            for field, values in self.items()
+        }
+
+
+def _in_order(notes: Notes, samples: list[str], wanted: list[str]) -> Notes:
+    position = {sample: index for index, sample in enumerate(samples)}
+    return {
+        field: [cells[position[sample]] if sample in position else "" for sample in wanted]
+        for field, cells in notes.items()
+    }
+
+
+def read_gds(request: Request) -> Dataset:
+    path = request.path
+    records = numbered(read_lines(path))
+    if not any(line.lower().startswith("^dataset") for _, line in records):
+        raise ValueError(
+            f"{path} is not a GEO DataSet (GDS). For a series, download its series matrix file."
+        )
+    if any(line.startswith("!dataset_table_begin") for _, line in records):
+        head, body = _head_and_table(records, "!dataset_table", path)
+    else:  # Files from before 2005 have no markers.
+        head = list(itertools.takewhile(lambda record: record[1][0] in "^!#", records))
+        body = records[len(head) :]
+    if len(body) < 2:
+        raise ValueError(f"{path} has no values: it is truncated before its table.")
+    table = Table.of(body, path)
+    columns = [c for c, name in enumerate(table.header) if name.startswith("GSM")]
+    described = [c for c, name in enumerate(table.header) if c and not name.startswith("GSM")]
+    notes = _subsets(head).notes([table.header[column] for column in columns])
+    return Dataset.of_columns(table, columns, described_in=described[:2], sample_notes=notes)
+
+
+def _subsets(head: Records) -> _Entries:
+    blocks: list[dict[str, str]] = [{}]
+    for _, line in head:
+        key, _, value = line.partition("=")
+        if line.startswith("^"):
+            blocks.append({})
+        blocks[-1][key.strip().lower().removeprefix("!subset_")] = value.strip()
+    entries = _Entries()
+    for block in blocks:
+        if {"type", "description", "sample_id"} <= block.keys():
+            for sample in split(block["sample_id"], ","):
+                entries.add(block["type"], sample, block["description"])
+    return entries
+
+
+def _head_and_table(records: Records, marker: str, path: Path) -> tuple[Records, Records]:
+    begin, end = (
+        next((i for i, (_, line) in enumerate(records) if line.lstrip('"').startswith(mark)), None)
+        for mark in (f"{marker}_begin", f"{marker}_end")
+    )
+    if begin is None or end is None:
+        lacking = f"{marker}_{'begin' if begin is None else 'end'}"
+        raise ValueError(f"{path} is truncated: it has no line {lacking}. Download it again.")
+    return records[:begin], records[begin + 1 : end]

@@ -1,0 +1,236 @@
+"""Matrices laid out by people, with samples in rows or in columns."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from jsig.inputs.matrix import require_size
+from jsig.inputs.messages import counted, listed, warn
+from jsig.io.dataset import Dataset, Notes, Request, row_numbers
+from jsig.io.delimited import Table, find_name
+from jsig.io.joining import as_in_sheet
+from jsig.io.numbers import MISSING, is_number, is_word, parse_numbers
+from jsig.io.text import read_lines
+
+SAMPLE_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)|samples?", re.IGNORECASE)
+FEATURE_HEADING = re.compile(
+    r"(gene|feature|probe|protein|transcript|entrez|ensembl)[ _.-]?(set)?[ _.-]?(id|name|symbol)?s?"
+    r"|id([ _.-]?ref)?|name|symbol|accession|m/?z|mass",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
+_CELLS_SAMPLED, _FEWEST_ROWS_SAMPLED = 20_000, 5
+
+
+def read_text(request: Request) -> Dataset:
+    return read_table(Table.find(read_lines(request.path), request.path), request)
+
+
+def read_table(table: Table, request: Request) -> Dataset:
+    table = _without_summary_rows(_without_empty_margin(table))
+    if (request.samples_in or _orientation(table, request)) == "columns":
+        return _samples_in_columns(table, request)
+    return _samples_in_rows(table, request)
+
+
+def _without_empty_margin(table: Table) -> Table:
+    """Spreadsheets often leave column A empty."""
+    while not table.header[0] and all(row.startswith(table.separator) for row in table.rows):
+        rows = [row[1:] for row in table.rows]
+        table = dataclasses.replace(table, header=table.header[1:], rows=rows)
+    return table
+
+
+def _without_summary_rows(table: Table) -> Table:
+    while len(table.rows) > 1 and _SUMMARY.fullmatch(name := table.row(-1)[0]):
+        warn(f"Left out the row {name!r} at the foot of {table.path}: it looks like a summary.")
+        table = table.without_rows([len(table.rows) - 1])
+    return table
+
+
+def _orientation(table: Table, request: Request) -> str:
+    header, first = table.header, table.column(0)
+    if request.sheet is not None:
+        return _where_the_sheet_ids_are(table, request)
+    across, down = (len(request.expected_features.intersection(ids)) for ids in (header, first))
+    if across != down:
+        return "rows" if across > down else "columns"
+    for names, orientation in [(header, "rows"), (first, "columns")]:
+        if find_name(request.label or "label", names) is not None:
+            return orientation
+    named = (name for name in (header[0], header[-1]) if SAMPLE_HEADING.fullmatch(name))
+    return "rows" if any("sample" in name.casefold() for name in named) else "columns"
+
+
+def _where_the_sheet_ids_are(table: Table, request: Request) -> str:
+    sheet, header = request.sheet, table.header
+    assert sheet is not None
+    side = table.column(sample_id_column(table.header) or 0)
+    top = [*header, *(table.row(0) if not header[0] and not side[0] else [])]
+    across, down = (len(set(as_in_sheet(ids, sheet)) - {None}) for ids in (top, side))
+    if across == down == 0:
+        raise ValueError(
+            f"No sample id of the sheet ({listed(sheet.index, 3)}) is in {table.path}, neither "
+            f"across the top ({listed(header[1:], 3)}) nor down the side ({listed(side, 3)})."
+        )
+    if across != down:
+        return "columns" if across > down else "rows"
+    # Numbered genes contain the ids of numbered samples too, and many more.
+    if len(side) == len(header) - 1:
+        raise ValueError(
+            f"The sample ids stand both across the top of {table.path} and down its side. "
+            "Say which are the samples with samples_in='rows' or 'columns' (--samples-in)."
+        )
+    return "columns" if len(side) >= len(header) else "rows"
+
+
+def _positions(request: Request, names: Sequence[str]) -> list[int]:
+    """Where the label and the declared annotations stand. They must never become features."""
+    wanted = [request.label or "label", *request.annotations]
+    return sorted({at for name in wanted if (at := find_name(name, names)) is not None})
+
+
+def _columns_of_text(table: Table) -> set[int]:
+    """Columns with more words than numbers, judged by rows from all over the table."""
+    count = max(_FEWEST_ROWS_SAMPLED, _CELLS_SAMPLED // len(table.header))
+    rows = range(len(table.rows))[:: max(1, len(table.rows) // count)]
+    text = set()
+    for column, cells in enumerate(zip(*map(table.row, rows), strict=True)):
+        present = [cell for cell in cells if cell not in MISSING]
+        if not present and len(rows) < len(table.rows) and _is_near_an_edge(column, table):
+            present = [cell for cell in table.column(column) if cell not in MISSING]
+        if present and 2 * sum(map(is_number, present)) < len(present):
+            text.add(column)
+    return text
+
+
+def _is_near_an_edge(column: int, table: Table) -> bool:
+    """Where a sparse column of remarks may be. Reading a whole column takes a pass."""
+    return min(column, len(table.header) - 1 - column) < 10
+
+
+def _headed(table: Table, columns: Sequence[int]) -> list[int]:
+    for column in columns:
+        if not table.header[column] and any(table.column(column)):
+            raise ValueError(f"Column {column + 1} of {table.path} has numbers but no heading.")
+    return [column for column in columns if table.header[column]]
+
+
+def _say_what_is_text(headings: Sequence[str], noun: str, of: str, table: Table) -> None:
+    if headings:
+        warn(
+            f"Took {counted(len(headings), noun)} of text in {table.path} for notes on the {of}, "
+            f"not for values: {listed(headings)}."
+        )
+
+
+def _samples_in_columns(table: Table, request: Request) -> Dataset:
+    table, note_rows = _split_off_notes(table, request)
+    header, sheet = table.header, request.sheet
+    known = [] if sheet is None else as_in_sheet(header, sheet)
+    samples = {column for column, sample in enumerate(known) if sample is not None}
+    text = _columns_of_text(table) - samples
+    ids = _feature_id_column(table, text, samples)
+    declared = {find_name(name, header) for name in request.annotations}
+    described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
+    columns = _headed(table, sorted(set(range(len(header))) - {ids, *described}))
+    undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
+    _say_what_is_text(undeclared, "column", "features", table)
+    notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
+    return Dataset.of_columns(
+        table, columns, ids=ids, described_in=described, sample_notes=notes, decimal=request.decimal
+    )
+
+
+def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
+    if 0 in text or (0 not in samples and FEATURE_HEADING.fullmatch(table.header[0] or "id")):
+        return 0
+    named = [c for c, name in enumerate(table.header) if FEATURE_HEADING.fullmatch(name)]
+    if named or (0 in samples and text):
+        return min(named or text)
+    if 0 in samples:
+        raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
+    warn(f"Took the numbers in column {table.header[0]!r} of {table.path} for feature ids.")
+    return 0
+
+
+def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
+    """Rows about the samples: those asked for, and those at the top with no id or no number."""
+    first = table.column(0)
+    named = _positions(request, first)
+    leading = 0
+    while leading < len(first) - 1 and (leading in named or _is_note(table.row(leading), first)):
+        leading += 1
+    notes = {first[row]: table.row(row) for row in [*range(leading), *named] if first[row]}
+    unasked = [first[row] for row in range(leading) if first[row] and row not in named]
+    _say_what_is_text(unasked, "row", "samples", table)
+
+    header, unnamed = table.header, [table.row(row) for row in range(leading) if not first[row]]
+    if unnamed:
+        # PAM's layout: batches perhaps, then sample ids, then classes, all without headings.
+        if _has_repeats(header) and not _has_repeats(unnamed[0]):
+            notes["batch"], header = header, unnamed.pop(0)
+        for position, cells in enumerate(reversed(unnamed)):
+            is_label = position == 0 and not header[0] and "label" not in notes
+            notes["label" if is_label else f"row {len(unnamed) - position}"] = cells
+        taken = listed(name for name in notes if name not in first)
+        warn(f"Took the rows with no id at the top of {table.path} for the samples' {taken}.")
+    table = dataclasses.replace(table, header=header)
+    return table.without_rows([*range(leading), *named]), notes
+
+
+def _is_note(cells: list[str], ids: list[str]) -> bool:
+    if not cells[0]:
+        return bool(ids[-1]) and all("." not in cell or is_word(cell) for cell in cells)
+    words = [cell for cell in cells[1:] if is_word(cell) and not cell.startswith("#")]
+    return 2 * len(words) > len(cells) and not any(map(is_number, cells[1:]))
+
+
+def _has_repeats(cells: list[str]) -> bool:
+    present = [cell for cell in cells if cell]
+    return len(set(present)) < len(present)
+
+
+def _samples_in_rows(table: Table, request: Request) -> Dataset:
+    header = table.header
+    require_size(len(table.rows), len(header) - 1)
+    noted, text = _positions(request, header), _columns_of_text(table)
+    ids = sample_id_column(table.header)
+    if ids is None:
+        ids = _unheaded_id_column(table, noted, text, request)
+    others = sorted(text - {ids, *noted})
+    _say_what_is_text([header[c] or f"column {c + 1}" for c in others], "column", "samples", table)
+    columns = _headed(table, sorted(set(range(len(header))) - {ids, *noted, *others}))
+    if not columns:
+        raise ValueError(f"{table.path} has no numbers.")
+    samples = row_numbers(len(table.rows)) if ids is None else table.column(ids)
+    if "" in samples:
+        line = table.line_numbers[samples.index("")]
+        raise ValueError(f"Line {line} of {table.path} has no sample id. Remove rows of units.")
+    return Dataset(
+        parse_numbers(table, columns, request.decimal),
+        samples,
+        [header[column] for column in columns],
+        {header[column]: table.column(column) for column in [*noted, *others] if header[column]},
+        {},
+    )
+
+
+def sample_id_column(header: Sequence[str]) -> int | None:
+    named = [c for c, name in enumerate(header) if SAMPLE_HEADING.fullmatch(name)]
+    return min(named, key=lambda c: "sample" not in header[c].casefold(), default=None)
+
+
+def _unheaded_id_column(
+    table: Table, noted: list[int], text: set[int], request: Request
+) -> int | None:
+    """The first column, if it can be ids. Without any, rows are numbered."""
+    first = table.column(0)
+    if request.sheet is not None or not table.header[0]:
+        return 0
+    if 0 in noted or len(set(first)) < len(first) or table.header[0] in request.expected_features:
+        return None
+    if all(cell.isdigit() for cell in first):
+        warn(f"Took the distinct whole numbers of column {table.header[0]!r} for sample ids.")
+        return 0
+    return 0 if 0 in text else None

@@ -1,0 +1,47 @@
+"""The lines of a text file."""
+
+import gzip
+import unicodedata
+import zlib
+from pathlib import Path
+from typing import Any
+
+from jsig.inputs.matrix import MOST_FEATURES
+
+MOST_CHARACTERS = 3_000_000_000
+MOST_LINES = MOST_FEATURES + 100_000
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def extension(path: Path) -> str:
+    """The ending that names the format: `.gct` for `a.GCT.gz`."""
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
+def read_lines(path: Path, first: int | None = None) -> list[str]:
+    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few."""
+    opener: Any = gzip.open if is_gzipped(path) else open
+    lines: list[str] = []
+    left = MOST_CHARACTERS if path.stat().st_size <= MOST_CHARACTERS else -1
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            while left >= 0 and len(lines) <= MOST_LINES:
+                if len(lines) == first or not (line := file.readline(left + 1)):
+                    return lines
+                lines.append(composed(line.rstrip("\n")))
+                left -= len(line)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is truncated or is not a gzip file: {error}.") from None
+    raise ValueError(
+        f"{path} is past the limit of {MOST_CHARACTERS / 1e9:g} GB of text or {MOST_LINES:,} lines."
+    )
+
+
+def composed(text: str) -> str:
+    """macOS stores an accent apart from its letter; ids must match either way."""
+    return unicodedata.normalize("NFC", text)
