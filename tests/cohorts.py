@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 import jsig
+from jsig.core import Features, TrainingSet
 
 
 def gaussian(sizes=(15, 15), features=40, shift=1.5, seed=0):
@@ -14,6 +16,13 @@ def gaussian(sizes=(15, 15), features=40, shift=1.5, seed=0):
     y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     informative = np.arange(features) // 3 == y[:, None]
     return rng.normal(size=(len(y), features)) + shift * informative, y
+
+
+def training_set(x, y, weight=None):
+    weight = np.ones(len(y)) if weight is None else np.asarray(weight, float)
+    return TrainingSet(
+        Features.of(jnp.asarray(x, float)), np.asarray(y), weight, None, None, max(y) + 1
+    )
 
 
 def named(x, y, classes=("normal", "tumour", "other")):

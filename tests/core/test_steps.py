@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,17 +7,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import jsig
-from jsig.core import Features, TrainingSet
 from jsig.core.quantiles import quantile
 from jsig.selection.scores import SCORES
 from tests import cohorts
-
-
-def training_set(x, y, weight=None):
-    weight = np.ones(len(y)) if weight is None else np.asarray(weight, float)
-    return TrainingSet(
-        Features.of(jnp.asarray(x, float)), np.asarray(y), weight, None, None, max(y) + 1
-    )
+from tests.cohorts import training_set
 
 
 @jax.jit
