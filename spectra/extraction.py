@@ -11,7 +11,7 @@ from spectra.feature_map import FeatureMap, measure
 from spectra.learning import learn, warn_about_map
 from spectra.quality_control import quality_table
 from spectra.screening import warn_about
-from spectra.settings import Settings
+from spectra.settings import Settings, or_default
 from spectra.spectrum import listing
 
 
@@ -54,7 +54,7 @@ def extract_cohort(cohort: Cohort, using: Settings | FeatureMap | None) -> Extra
     if isinstance(using, FeatureMap):
         feature_map = using
     else:
-        feature_map, left_out = learn(cohort, rows, using or Settings())
+        feature_map, left_out = learn(cohort, rows, or_default(using))
         warn_about_map(feature_map, cohort, [row for row in rows if row not in left_out])
     result = measure(feature_map, cohort, rows)
     quality = quality_table(cohort, result)

@@ -13,7 +13,7 @@ from spectra.landmarks import strongest
 from spectra.normalization import divisor
 from spectra.processing import NOTHING, Processed
 from spectra.registration import bin_totals, centroid_heights, profile_heights
-from spectra.screening import coverage, failure, raw_defect, warn_about
+from spectra.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.settings import MIN_MATCHES, Settings
 from spectra.widths import PeakWidth
 
@@ -31,7 +31,7 @@ class FeatureMap:
         mz_range: the part of the axis that is used.
         peak_width: call it with an m/z for the width of a peak there.
         centroided: whether the spectra are lists of peaks, and not profiles.
-        typical_peaks: the median number of peaks in a training spectrum.
+        typical_peaks: the median numbers of peaks, and of clear peaks, in a training spectrum.
         settings: the choices that it was fitted with.
     """
 
@@ -41,7 +41,7 @@ class FeatureMap:
     mz_range: tuple[float, float]
     peak_width: PeakWidth
     centroided: bool
-    typical_peaks: float
+    typical_peaks: tuple[float, float]
     settings: Settings
 
     def __repr__(self) -> str:
@@ -69,7 +69,7 @@ class FeatureMap:
             "mz_range": list(self.mz_range),
             "peak_width": self.peak_width._asdict(),
             "centroided": self.centroided,
-            "typical_peaks": self.typical_peaks,
+            "typical_peaks": list(self.typical_peaks),
             "settings": asdict(self.settings),
         }
 
@@ -90,7 +90,7 @@ class FeatureMap:
                 mz_range=(low, high),
                 peak_width=PeakWidth(**settings["peak_width"]),
                 centroided=settings["centroided"],
-                typical_peaks=settings["typical_peaks"],
+                typical_peaks=tuple(settings["typical_peaks"]),
                 settings=Settings(**settings["settings"]),
             )
         except (KeyError, TypeError) as error:
@@ -124,7 +124,7 @@ def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Mea
     for i, (spectrum, warp) in enumerate(zip(processed, warps, strict=True)):
         if len(spectrum.mz):
             values[i] = _features(m, spectrum, warp) / scale(m, spectrum)
-        defects[i] = defects[i] or failure(len(spectrum.peak_mz), m.typical_peaks)
+        defects[i] = defects[i] or failure(count_peaks(spectrum, m.settings.snr), m.typical_peaks)
         if not defects[i]:
             doubts[i] = _doubts(m, warp, coverage(cohort.summaries[rows[i]], m.mz_range))
     return Measurement(values, processed, warps, defects, doubts)

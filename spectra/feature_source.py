@@ -11,7 +11,7 @@ from spectra.extraction import extract_cohort
 from spectra.feature_map import FeatureMap, measure
 from spectra.grouping import group_peaks, pool
 from spectra.learning import learn
-from spectra.settings import Settings
+from spectra.settings import Settings, or_default
 from spectra.spectrum import listing
 
 
@@ -75,4 +75,4 @@ def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool
         settings: as for `spectra.fit`.
         progress: show a progress bar on a terminal.
     """
-    return Source(Cohort(spectra, progress), settings or Settings())
+    return Source(Cohort(spectra, progress), or_default(settings))

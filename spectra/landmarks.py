@@ -11,7 +11,7 @@ from spectra.processing import Processed
 from spectra.settings import MAX_SHIFT, MIN_MATCHES, Settings
 from spectra.widths import PeakWidth
 
-_MAX_SPECTRA = 128
+_MAX_SPECTRA = 96
 _MAX_LANDMARKS = 100
 _MIN_FREQUENCY = 0.2  # low, so that each of several unrelated classes has landmarks of its own
 

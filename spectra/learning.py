@@ -10,8 +10,8 @@ from spectra.cohort import Cohort, Spectra, Summary
 from spectra.feature_map import FeatureMap
 from spectra.landmarks import find_landmarks, strongest
 from spectra.registration import bin_centres, register_peaks
-from spectra.screening import coverage, failure, raw_defect, warn_about
-from spectra.settings import MIN_MATCHES, Settings
+from spectra.screening import count_peaks, coverage, failure, raw_defect, warn_about
+from spectra.settings import MIN_MATCHES, Settings, or_default
 from spectra.spectrum import SpectraWarning, listing
 from spectra.widths import PeakWidth, fit_peak_width
 
@@ -31,7 +31,7 @@ def fit(spectra: Spectra, settings: Settings | None = None) -> FeatureMap:
         settings: the defaults need no tuning to the instrument.
     """
     cohort = Cohort(spectra)
-    feature_map, defects = learn(cohort, range(len(cohort)), settings or Settings())
+    feature_map, defects = learn(cohort, range(len(cohort)), or_default(settings))
     warn_about(((cohort.names[row], defects[row]) for row in sorted(defects)), "left out")
     warn_about_map(feature_map, cohort, [row for row in range(len(cohort)) if row not in defects])
     return feature_map
@@ -49,8 +49,9 @@ def learn(
     peak_width = _learn_peak_width(cohort, rows, mz_range, centroided, settings)
 
     processed = cohort.processed(rows, settings, peak_width, centroided)
-    typical = float(np.median([len(one.peak_mz) for one in processed]))
-    failures = [failure(len(one.peak_mz), typical) for one in processed]
+    counts = [count_peaks(one, settings.snr) for one in processed]
+    typical = tuple(np.median(counts, axis=0).tolist())
+    failures = [failure(count, typical) for count in counts]
     defects |= {row: reason for row, reason in zip(rows, failures, strict=True) if reason}
     processed = [one for one, reason in zip(processed, failures, strict=True) if not reason]
 

@@ -78,7 +78,22 @@ def estimate_noise(
     return jnp.concatenate([head, between, tail])[: len(y)]
 
 
-def differences_gain(smoothing_weights: np.ndarray) -> float:
-    """By how much "differences" reads low on independent noise smoothed with these weights."""
-    seen = np.convolve(smoothing_weights, _FOURTH_DIFFERENCE)
-    return float(np.linalg.norm(smoothing_weights) / np.linalg.norm(seen))
+def differences_gain(smoothing_weights: np.ndarray, cell_sizes: np.ndarray) -> np.ndarray:
+    """By how much "differences" reads low on independent noise, once resampled and smoothed.
+
+    Both steps are linear filters, so the ratio follows from their frequency responses.
+
+    Args:
+        smoothing_weights: the smoother's filter.
+        cell_sizes: raw points for each resampled point; there is a gain for each.
+    """
+    frequency = np.fft.fftfreq(64)
+    aliases, size = frequency + np.arange(-4, 5)[:, None, None], cell_sizes[:, None]
+    resampled = ((np.sinc(aliases / size) * np.sinc(aliases / np.minimum(size, 1))) ** 2).sum(0)
+
+    def power(weights: np.ndarray) -> np.ndarray:
+        phases = np.exp(2j * np.pi * np.outer(frequency, np.arange(len(weights))))
+        return np.abs((phases * weights).sum(1)) ** 2
+
+    smoothed = resampled * power(smoothing_weights)
+    return np.sqrt(smoothed.sum(1) / (smoothed * power(_FOURTH_DIFFERENCE)).sum(1))

@@ -36,5 +36,9 @@ def divisor(intensity: np.ndarray, mz: np.ndarray | None, method: str | None) ->
         return 1.0
     if method == "median":
         return float(np.median(intensity[intensity > 0]))
-    size = float(intensity.sum() if mz is None else np.trapezoid(intensity, mz))
+    size = float(
+        intensity.sum()
+        if mz is None
+        else (np.diff(mz) * (intensity[1:] + intensity[:-1])).sum() / 2
+    )
     return size if size > 0 else 1.0

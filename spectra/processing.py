@@ -1,6 +1,6 @@
 """The work on one spectrum, from raw points to a corrected profile and its peaks."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +17,8 @@ from spectra.smoothing import filter_weights, smooth, stabilize
 from spectra.spectrum import Spectrum
 from spectra.widths import PeakWidth
 from spectra.windows import sliding_min
+
+_CELL_SIZES = np.geomspace(0.2, 20, 25)
 
 
 class Peaks(NamedTuple):
@@ -90,14 +92,29 @@ def process_for_keeping(
 def _prepare(
     spectrum: Spectrum, settings: Settings, peak_width: PeakWidth
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The working axis, and the intensities padded to one of a few sizes."""
-    positive = slice(np.searchsorted(spectrum.mz, 0, side="right"), None)
-    mz, y = spectrum.mz[positive], spectrum.intensity[positive]
+    """The working axis; and the intensities and noise gains as two rows, padded."""
     if settings.resample:
-        mz, y = resample(spectrum, peak_width)
-    padded = np.zeros(_padded_size(max(len(y), 2 * settings.smooth_window + 1)), np.float32)
-    padded[: len(y)] = y
+        mz, y, cell_size = resample(spectrum, peak_width)
+    else:
+        positive = slice(np.searchsorted(spectrum.mz, 0, side="right"), None)
+        mz, y = spectrum.mz[positive], spectrum.intensity[positive]
+    size = _padded_size(max(len(y), 2 * settings.smooth_window + 1))
+    padded = np.zeros((2, size), np.float32)
+    padded[0, : len(y)] = y
+    if settings.noise != "differences":
+        padded[1] = 1
+    elif settings.resample:
+        padded[1, : len(y)] = np.interp(cell_size, _CELL_SIZES, _noise_gains(settings))
+    else:
+        padded[1] = _noise_gains(settings)[-1]
     return mz, padded
+
+
+@lru_cache(maxsize=16)
+def _noise_gains(settings: Settings) -> np.ndarray:
+    reach = settings.smooth_window
+    weights = filter_weights(reach, settings.smooth)[reach] if settings.smooth else np.ones(1)
+    return differences_gain(weights, _CELL_SIZES)
 
 
 def _step(mz: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -111,15 +128,15 @@ def _padded_size(length: int) -> int:
 
 
 @partial(jax.jit, static_argnames="settings")
-def _kept_stages(y: Array, length: Array, settings: Settings) -> tuple[Array, Array, Array]:
-    *_, corrected, noise, detection = _all_stages(y, length, settings)
+def _kept_stages(padded: Array, length: Array, settings: Settings) -> tuple[Array, Array, Array]:
+    *_, corrected, noise, detection = _all_stages(padded, length, settings)
     return corrected, noise, detection.is_peak
 
 
 @partial(jax.jit, static_argnames="settings")
-def _all_stages(y: Array, length: Array, settings: Settings) -> tuple[Any, ...]:
+def _all_stages(padded: Array, length: Array, settings: Settings) -> tuple[Any, ...]:
+    y, gain = padded
     stabilized = smoothed = stabilize(y, settings.stabilize) if settings.stabilize else y
-    gain = 1.0
     if settings.smooth:
         smoothed = smooth(stabilized, settings.smooth_window, settings.smooth, length=length)
         if settings.resample:
@@ -128,9 +145,6 @@ def _all_stages(y: Array, length: Array, settings: Settings) -> tuple[Any, ...]:
             smoothed = jnp.maximum(smoothed, sliding_min(stabilized, -reach, reach))
         if settings.stabilize:
             smoothed = jnp.maximum(smoothed, 0)
-        if settings.noise == "differences":
-            weights = filter_weights(settings.smooth_window, settings.smooth)
-            gain = differences_gain(weights[settings.smooth_window])
     baseline = jnp.zeros_like(y)
     if settings.baseline:
         window = settings.baseline_window

@@ -11,7 +11,8 @@ from spectra.widths import PeakWidth
 
 MAX_BINS = 100_000
 _NEIGHBOURHOOD = 100  # peak widths on either side
-_LEAST_EVIDENCE = 7.0  # a log likelihood ratio; about 3.7 standard deviations
+_LEAST_RATE = 0.005  # strays per spectrum and width: a quiet stretch may be so by luck
+_LEAST_EVIDENCE = 8.0  # a log likelihood ratio: 4 standard deviations
 
 
 def register_peaks(
@@ -51,7 +52,7 @@ def _beyond_chance(position: np.ndarray, share: np.ndarray, n: int) -> np.ndarra
     real = certain | ((share >= 0.5) & (n >= 10))
     for _ in range(2):
         free_length = np.maximum(length - nearby(real), 1)
-        rate = np.clip(nearby(share * ~real) / free_length, 1e-6, 0.5)
+        rate = np.clip(nearby(share * ~real) / free_length, _LEAST_RATE, 0.5)
         absent = np.maximum(1 - share, 1e-9)
         evidence = n * (share * np.log(share / rate) + absent * np.log(absent / (1 - rate)))
         real = certain | ((share > rate) & (evidence >= _LEAST_EVIDENCE) & (share * n > 1.5))

@@ -16,8 +16,14 @@ POINTS_PER_WIDTH = 6
 MAX_POINTS = 4_000_000
 
 
-def resample(spectrum: Spectrum, peak_width: PeakWidth) -> tuple[np.ndarray, np.ndarray]:
-    """The m/z and intensities of a profile on the axis that has six points in every peak width.
+class Resampled(NamedTuple):
+    mz: np.ndarray
+    intensity: np.ndarray
+    cell_size: np.ndarray  # raw points for each new point
+
+
+def resample(spectrum: Spectrum, peak_width: PeakWidth) -> Resampled:
+    """Put a profile on the axis that has six points in every peak width.
 
     A new point is the mean of the raw points in its cell, or their linear interpolation where
     they are the sparser. The points depend on `peak_width` alone, not on other spectra.
@@ -27,7 +33,7 @@ def resample(spectrum: Spectrum, peak_width: PeakWidth) -> tuple[np.ndarray, np.
     y = spectrum.intensity
     # Raw point i fills the interval from i to i + 1, so a running sum integrates exactly.
     integral = np.cumsum(y, dtype=np.float64).take(cells.point) - cells.unused * y.take(cells.point)
-    return cells.mz, (integral[1] - integral[0]) / cells.size
+    return Resampled(cells.mz, (integral[1] - integral[0]) / np.maximum(cells.size, 1), cells.size)
 
 
 class _Axis:
@@ -64,8 +70,8 @@ def _cells(axis: _Axis, peak_width: PeakWidth) -> _Cells:
         )
     centres, edges = _lattice(peak_width, first, last)
     index = np.interp(edges, mz, np.arange(0.5, len(mz)))
-    middle, size = (index[1:] + index[:-1]) / 2, np.maximum(np.diff(index), 1)
-    bounds = np.stack([middle - size / 2, middle + size / 2])
+    middle, size = (index[1:] + index[:-1]) / 2, np.diff(index)
+    bounds = middle + np.array([[-0.5], [0.5]]) * np.maximum(size, 1)
     point = np.minimum(bounds.astype(np.intp), len(mz) - 1)
     return _Cells(centres, point, point + 1 - bounds, size)
 

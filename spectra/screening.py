@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Iterable
 
-from spectra.cohort import Summary
-from spectra.spectrum import SpectraWarning, listing
+import numpy as np
 
-_FAILED_SHARE = 0.1
+from spectra.cohort import Summary
+from spectra.processing import Processed
+from spectra.spectrum import SpectraWarning, listing
 
 
 def raw_defect(summary: Summary, centroided: bool, mz_range: tuple[float, float]) -> str:
@@ -30,10 +31,20 @@ def coverage(summary: Summary, mz_range: tuple[float, float]) -> float:
     return (min(summary.high, high) - max(summary.low, low)) / max(high - low, 1e-12)
 
 
-def failure(n_peaks: int, typical_peaks: float) -> str:
+def count_peaks(spectrum: Processed, snr: float) -> tuple[int, int]:
+    """All peaks, and those twice as high as the threshold, which noise alone never reaches."""
+    n_peaks = len(spectrum.peak_mz)
+    is_centroided = np.isnan(spectrum.noise)
+    return n_peaks, n_peaks if is_centroided else int((spectrum.peak_strength > 2 * snr).sum())
+
+
+def failure(counts: tuple[int, int], typical: tuple[float, float]) -> str:
     """Says so if an acquisition shows too few peaks to be the same kind of sample."""
-    failed = n_peaks < _FAILED_SHARE * typical_peaks
-    return f"failed: {n_peaks} peaks where {typical_peaks:.0f} are typical" if failed else ""
+    if counts[0] < 0.1 * typical[0]:
+        return f"failed: {counts[0]} peaks where {typical[0]:.0f} are typical"
+    if typical[1] >= 10 and counts[1] < 0.05 * typical[1]:
+        return f"failed: {counts[1]} clear peaks where {typical[1]:.0f} are typical"
+    return ""
 
 
 def warn_about(flagged: Iterable[tuple[str, str]], consequence: str) -> None:

@@ -58,7 +58,7 @@ class Settings:
     noise_window: int | None = 200
     peak_window: int = 3
     snr: float = 6.0
-    prominence: float = 3.5
+    prominence: float = 3.0
     warp: str | None = "lowess"
     calibrants: tuple[float, ...] | None = None
     max_shift: float = 0.005
@@ -115,3 +115,12 @@ _RANGES: dict[str, tuple[Any, str]] = {
     "min_frequency": (lambda v: 0 <= v <= 1, "a share, from 0 to 1"),
     "bin_width": (lambda v: v >= 0.001, "0.001 or more"),
 }
+
+
+def or_default(settings: Settings | None) -> Settings:
+    """The settings given, or the defaults."""
+    if settings is not None and not isinstance(settings, Settings):
+        raise TypeError(
+            f"expected spectra.Settings, got {type(settings).__name__}; labels are never needed"
+        )
+    return settings or Settings()

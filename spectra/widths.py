@@ -55,8 +55,9 @@ def fit_peak_width(measured: np.ndarray) -> PeakWidth:
     mz, width = measured.T
     laws = [PeakWidth(1.0, 1.0)]  # constant resolution, unless the peaks can tell otherwise
     low, middle, high = np.quantile(mz, [0.1, 0.5, 0.9])
-    if len(mz) >= 10 and high > 1.3 * low:
+    if len(mz) >= 3 and high > 1.3 * low:
         knees = [2 ** (k / 2) for k in range(2, 48) if middle < 2 ** (k / 2) < mz.max()]
+        knees = knees if len(mz) >= 20 else []
         laws = [PeakWidth(1.0, e / 4, knee) for e in range(7) for knee in (None, *knees)]
     growth = [law.exponent * np.log2(mz) for law in laws]
     defocus = [2 * np.log2(np.maximum(mz / (law.knee or np.inf), 1)) for law in laws]
@@ -98,8 +99,8 @@ def _clear_peaks(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     blocks = np.abs(bend[: len(bend) // block * block]).reshape(-1, block)[:, ::2]
     levels = 1.21 * np.sort(blocks, axis=1)[:, blocks.shape[1] // 2]
     # Where most counts are 0 the median is too, and a single ion would pass for a peak.
-    levels = np.where(levels > 0, levels, blocks.max(axis=1) / (4 * _SIGNIFICANCE))
-    levels = np.maximum(levels, 1e-5 * root.max())
+    one_ion = np.min(root, where=root > 0, initial=root.max()) if (y == 0).mean() > 0.1 else 0
+    levels = np.maximum(levels, max(one_ion / 2, 1e-5 * root.max(), 1e-30))
 
     top = np.flatnonzero((y[1:-1] > y[:-2]) & (y[1:-1] >= y[2:])) + 1
     top = top[(top >= _REACH) & (top < len(y) - _REACH)]

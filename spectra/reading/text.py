@@ -14,6 +14,8 @@ _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
 _INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
 _HEADER = re.compile(rf"[\s\"]*({_MZ_TITLE.pattern}).*({_INTENSITY_TITLE.pattern})", re.I)
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3})")
+_ANY_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ \u00a0\u202f](?=\d{3})")
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None: any run of spaces
 
 
@@ -28,12 +30,15 @@ def read_text(path: Path, name: str) -> Spectrum:
         if titles and _MZ_TITLE.search(titles[-1]) and len(titles) == 1:
             return Spectrum(np.empty(0), np.empty(0), name)
         raise ValueError("no line holds an m/z and an intensity (expected two columns, in UTF-8)")
+    if start and _is_damaged_row(lines[start - 1], lines[start], separator):
+        raise _bad_line(start, lines[start - 1])
     columns = _choose_columns(titles[-1] if titles else "", lines[start], separator)
     mz, intensity = _parse(lines, start, separator, columns)
     return Spectrum(shared_axis(mz), intensity.astype(np.float32), name)
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
+    line = (_ANY_SPACE_IN_NUMBER if separator in ("\t", ";") else _SPACE_IN_NUMBER).sub("", line)
     quoted = re.sub(r'"[^"]*"', lambda cell: cell[0].replace(separator or " ", "\0"), line)
     return [
         cell.replace("\0", separator or " ").strip(" \t\"'") for cell in quoted.split(separator)
@@ -51,6 +56,20 @@ def _find_table(lines: list[str]) -> tuple[int, str | None]:
             if len(filled) >= 2 and all(_NUMBER.fullmatch(cell) for cell in filled[:2]):
                 return index, separator
     return len(lines), None
+
+
+def _is_damaged_row(line: str, first_row: str, separator: str | None) -> bool:
+    """Whether the line above the table is a first row gone wrong, rather than a title."""
+    cells = _cells(line, separator)
+    is_title = re.match(
+        r"#( |$)|(?!inf|nan|null)[^\W\d]{3}[^\d]*$", cells[0] if cells else "", re.I
+    )
+    alike = len(cells) == len(_cells(first_row, separator))
+    return alike and not is_title and any(_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _bad_line(number: int, line: str) -> ValueError:
+    return ValueError(f"line {number} is not an m/z and an intensity: {line[:60]!r}")
 
 
 def _choose_columns(header: str, first_row: str, separator: str | None) -> list[int]:
@@ -110,7 +129,7 @@ def _parse_line_by_line(
         except (ValueError, IndexError):
             point = [np.nan]
         if not np.isfinite(point).all() or any(cells[n_cells:]):
-            raise ValueError(f"line {number} is not an m/z and an intensity: {line[:60]!r}")
+            raise _bad_line(number, line)
         points.append(point)
     mz, intensity = np.array(points).T
     return mz, intensity

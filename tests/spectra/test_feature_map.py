@@ -39,7 +39,7 @@ def test_correlated_noise_is_not_registered(cohort):
         for one in cohort.spectra
     ]
     feature_map = spectra.fit(noisy)
-    assert feature_map.typical_peaks > 50  # of 40 true ones
+    assert feature_map.typical_peaks[0] > 50  # of 40 true ones
     assert (widths_from_truth(feature_map, cohort, 400).min(axis=1) > 0.5).sum() <= 2
 
 

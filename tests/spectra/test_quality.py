@@ -92,3 +92,10 @@ def test_the_flaws_of_mouse_sepsis_are_found(real_spectra):
         if note.startswith("same bytes as"):
             assert flags[name] == note.replace("same bytes as", "duplicate of")
         assert flags[name].startswith("failed") == (note == "failed acquisition")
+
+
+def test_a_failed_spectrum_is_found_where_noise_alone_makes_many_peaks():
+    truth = spectra.simulate(8, n_peaks=30, resolution=8000, mz_range=(2000, 4000))
+    noise = Spectrum(truth.spectra[0].mz, np.random.default_rng(0).poisson(truth.baseline), "noise")
+    with pytest.warns(SpectraWarning, match=r"noise \(failed: 0 clear peaks"):
+        spectra.fit([*truth.spectra, noise])

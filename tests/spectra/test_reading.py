@@ -101,6 +101,7 @@ def test_mzml_encodings(tmp_path, bits, compress, reverse):
         ("words.txt", b"hello\nworld\n", "no line holds"),
         ("gap.csv", b"mz,intensity\n1,2\n2,\n3,4\n", "line 3"),
         ("word.txt", b"1 2\n2 n/a\n", "line 2"),
+        ("first.csv", b"mz,intensity\nNaN,2\n2,3\n3,4\n", "line 2"),
         ("wide.csv", b"1,2,3\n2,3,4\n", "3 columns"),
     ],
 )
@@ -127,6 +128,7 @@ def test_all_unreadable_files_of_a_cohort_are_named(tmp_path):
         "n,Intensity,mass\n1,7,19999.000123\n2,-0.5,1001.25\n3,1234,1000.75\n4,5,1000.25\n",
         '"1000,25","5"\n"1000,75","1234"\n"1001,25","-0,5"\n"19999,000123","7"\n',
         "  1000,25   5\n  1000,75   1234\n  1001,25   -0,5\n  19999,000123   7\n",
+        "Shots;500\n1 000,25;5\n1 000,75;1\u00a0234\n1 001,25;-0,5\n19 999,000123;7\n",
         "2024,12\nmz,intensity\n1000.25,5\n1000.75,1234\n1001.25,-0.5\n19999.000123,7\n",
     ],
 )

@@ -10,6 +10,7 @@ from scipy import ndimage, signal, stats
 
 import spectra
 from spectra.normalization import divisor
+from spectra.processing import process_in_stages
 from spectra.resampling import resample
 from spectra.widths import PeakWidth
 from spectra.windows import median_where
@@ -148,7 +149,7 @@ def test_normalisation(method, size):
 @pytest.mark.parametrize("width", [PeakWidth(0.002, 1.0), PeakWidth(0.05, 0.5, 2800.0)])
 def test_resampling_keeps_a_line_at_six_points_a_width(n_points, width):
     mz = np.linspace(2000, 4000, n_points)
-    new_mz, intensity = resample(spectra.Spectrum(mz, 3 * mz), width)
+    new_mz, intensity, _ = resample(spectra.Spectrum(mz, 3 * mz), width)
     np.testing.assert_allclose(intensity[2:-2], 3 * new_mz[2:-2], rtol=1e-5)
     np.testing.assert_allclose(np.diff(new_mz), width(new_mz[1:]) / 6, rtol=0.04)
 
@@ -163,3 +164,12 @@ def test_bad_arguments_are_explained():
     for bad in ({"warp": "cubic"}, {"peak_window": 0}, {"calibrants": (1, 2)}, {"max_shift": 200}):
         with pytest.raises(ValueError, match=next(iter(bad))):
             spectra.Settings(**bad)
+
+
+@pytest.mark.parametrize("points_per_width", [2, 4, 6, 30])
+def test_the_noise_level_is_right_however_densely_peaks_are_sampled(points_per_width):
+    mz = 1000 * np.exp(np.arange(1500 * points_per_width) / (1000 * points_per_width))
+    noise = spectra.Spectrum(mz, np.random.default_rng(0).normal(size=len(mz)))
+    plain = spectra.Settings(stabilize=None, baseline=None)
+    stages = process_in_stages(noise, plain, PeakWidth(0.001, 1.0))
+    assert stages.noise.mean() == pytest.approx(stages.corrected.std(), rel=0.1)
