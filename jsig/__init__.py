@@ -66,6 +66,8 @@ from jsig.selection.wrappers import ForwardBackward as forward_backward
 from jsig.selection.wrappers import ForwardSelection as forward_selection
 from jsig.signature import Signature
 from jsig.simulation import simulate
+from jsig.studies import study
+from jsig.study_result import Study
 from jsig.validation.centres import LeaveOneBatchOut as leave_one_batch_out
 from jsig.validation.settings import execution
 
@@ -80,6 +82,7 @@ __all__ = [
     "PermutationTest",
     "RandomSplitStudy",
     "Signature",
+    "Study",
     "adaboost",
     "at_specificity",
     "backward_elimination",
@@ -144,6 +147,7 @@ __all__ = [
     "simulate",
     "splits",
     "standardize",
+    "study",
     "stump",
     "svm",
     "top_k",
