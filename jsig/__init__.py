@@ -39,13 +39,22 @@ from jsig.ensembles.logitboost import BagBoost as bagboost
 from jsig.ensembles.logitboost import LogitBoost as logitboost
 from jsig.fitting import fit
 from jsig.inputs.splits import Splits as splits
+from jsig.io.encoding import register
 from jsig.io.expression import read
 from jsig.io.sheets import read_samples
+from jsig.io.signatures import load, save
+from jsig.io.weights import export_weights
 from jsig.permutation import PermutationTest, permutation_test
 from jsig.prediction import evaluate, predict, predict_details, predict_proba
+from jsig.preprocessing.batch import ComBat as combat
+from jsig.preprocessing.distributions import LogCPM as log_cpm
+from jsig.preprocessing.distributions import QuantileNormalize as quantile_normalize
+from jsig.preprocessing.distributions import RankSamples as rank_samples
 from jsig.preprocessing.elementwise import Clip as clip
 from jsig.preprocessing.elementwise import Log as log
 from jsig.preprocessing.imputation import Impute as impute
+from jsig.preprocessing.imputation import ImputeKNN as impute_knn
+from jsig.preprocessing.imputation import MissingFilter as missing_filter
 from jsig.preprocessing.scaling import ScaleSamples as scale_samples
 from jsig.preprocessing.scaling import Standardize as standardize
 from jsig.random_splits import RandomSplitStudy, learning_curve, random_split_study
@@ -97,6 +106,7 @@ __all__ = [
     "chain",
     "clip",
     "coefficient_path",
+    "combat",
     "compare",
     "correlation_filter",
     "cross_validate",
@@ -107,6 +117,7 @@ __all__ = [
     "evaluate",
     "execution",
     "expected_cost",
+    "export_weights",
     "fdr_filter",
     "fit",
     "forest",
@@ -116,14 +127,18 @@ __all__ = [
     "grid",
     "holdout",
     "impute",
+    "impute_knn",
     "kfold",
     "lda",
     "learning_curve",
     "leave_one_batch_out",
+    "load",
     "log",
+    "log_cpm",
     "logitboost",
     "loo",
     "minimum_risk",
+    "missing_filter",
     "mrmr",
     "naive_bayes",
     "one_vs_one",
@@ -136,13 +151,17 @@ __all__ = [
     "predict_details",
     "predict_proba",
     "qda",
+    "quantile_normalize",
     "random_split_study",
+    "rank_samples",
     "rbf_kernel",
     "read",
     "read_samples",
     "recipe",
+    "register",
     "rfe",
     "roc_curve",
+    "save",
     "scale_samples",
     "simulate",
     "splits",

@@ -11,15 +11,17 @@ from jsig.core.calibration import with_probabilities
 from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
 from jsig.core.data import TrainingSet
+from jsig.core.features import Features
 from jsig.core.inner import NOT_FINITE
 from jsig.inputs.checks import ready, traced_input_problems
 from jsig.inputs.cohort import Names, as_cohort, as_key, under_trace
 from jsig.inputs.labels import named_by, per_sample
 from jsig.inputs.matrix import Matrix, as_matrix
 from jsig.inputs.messages import report
+from jsig.inputs.profile import Profile
 from jsig.inputs.sizes import require_class_sizes
 from jsig.inputs.source import is_source, rows_of
-from jsig.signature import Signature
+from jsig.signature import Layout, Signature, Training
 from jsig.validation.threads import interruptibly
 
 
@@ -64,7 +66,8 @@ def fit(
         matrix, y, weight=weight, groups=groups, batch=batch, positive=positive, n_classes=n_classes
     )
     learner, data, key = ready(learner, cohort, "fit"), cohort.data, as_key(key)
-    names = Names(cohort.names.classes, cohort.names.positive, features=cohort.names.features)
+    names = dataclasses.replace(cohort.names, samples=None)
+    layout = Layout(len(data.y), data.groups is not None, data.batch is not None)
     is_pure = under_trace(learner, data, key)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
@@ -72,7 +75,8 @@ def fit(
     if is_pure:
         params, relevance, choices, problems = _fit(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
-        return Signature(learner, params, relevance, choices, is_valid, names, (), feature_map)
+        signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
+        return dataclasses.replace(signature, feature_map=feature_map)
     params, relevance, choices, problems = interruptibly(
         lambda: jax.block_until_ready(_fit(learner, data, key)), "fitting"
     )
@@ -80,7 +84,35 @@ def fit(
     # Sample ids stay out of a signature unless it has to name some.
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
-    return Signature(learner, params, relevance, choices, np.True_, names, notes, feature_map)
+    profile = Profile.of(matrix.values, np.asarray(data.weight))
+    training = Training(np.asarray(jax.random.key_data(key)), cohort.patients_per_class(), profile)
+    return Signature(
+        learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map
+    )
+
+
+def parameter_layout(learner: Learner, layout: Layout, features: int, names: Names) -> Any:
+    """The form of what `fit` learns, with no values: a trace, and no computation."""
+    codes: Any = jax.ShapeDtypeStruct((layout.rows,), np.int32)
+
+    def fitted(learner: Learner, codes: jax.Array) -> Any:
+        data = TrainingSet(
+            features=Features.of(jnp.zeros((layout.rows, features))),
+            y=codes,
+            weight=jnp.ones(layout.rows),
+            groups=codes if layout.has_groups else None,
+            batch=codes if layout.has_batch else None,
+            n_classes=len(names.classes),
+            positive=len(names.classes) - 1 if names.positive is None else names.positive,
+        )
+        return learner.fit(_cached_for(learner, data), jax.random.key(0))
+
+    return jax.eval_shape(fitted, learner, codes)
+
+
+def _cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
+    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
+    return data.with_features(data.features.cached(order=sorts))
 
 
 def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
@@ -94,8 +126,7 @@ def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
 def _fit(
     learner: Learner, data: TrainingSet, key: jax.Array
 ) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
-    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
-    data = data.with_features(data.features.cached(order=sorts))
+    data = _cached_for(learner, data)
     params = learner.fit(data, key)
     not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
     problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])

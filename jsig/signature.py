@@ -1,7 +1,8 @@
 """What fitting produces: the learner, its arrays, and the names that go with them."""
 
 import dataclasses
-from typing import Any
+import json
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -11,8 +12,25 @@ from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Relevance
 from jsig.inputs.cohort import Names
 from jsig.inputs.messages import listed, plain
+from jsig.inputs.profile import Profile
 
 _STATIC = {"static": True}
+
+
+class Layout(NamedTuple):
+    """What, beside the learner and the names, fixes the form of the parameters."""
+
+    rows: int
+    has_groups: bool
+    has_batch: bool
+
+
+class Training(NamedTuple):
+    """What is remembered of a training set. A fit under jit or vmap has none."""
+
+    key: Any
+    patients: Any  # in each class
+    profile: Profile
 
 
 @jax.tree_util.register_dataclass
@@ -33,8 +51,12 @@ class Signature:
     _choices: dict[str, Any]
     _is_valid: Any
     _names: Names = dataclasses.field(metadata=_STATIC)
+    _layout: Layout = dataclasses.field(metadata=_STATIC)
+    _training: Training | None = None
     notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
     feature_map: Any = dataclasses.field(default=None, metadata=_STATIC)
+    # What a file adds: JSON, since whatever is static must be hashable.
+    _history: str = dataclasses.field(default="{}", metadata=_STATIC)
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -50,6 +72,22 @@ class Signature:
     def needed_features(self) -> pd.Index:
         """The features that a new sample must have: those weighted, and those that steps read."""
         return self.features[np.asarray(self._relevance.needed)]
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """How it was trained: `samples`, `patients` by class, `key`, and if loaded, `versions`."""
+        told: dict[str, Any] = {"samples": self._layout.rows, "grouped": self._layout.has_groups}
+        if self._training is not None:
+            told["patients"] = dict(
+                zip(self.classes, self._training.patients.tolist(), strict=True)
+            )
+            told["key"] = self._training.key.tolist()
+        return told | {"versions": json.loads(self._history).get("versions")}
+
+    @property
+    def validations(self) -> list[dict[str, Any]]:
+        """The results that were saved with it, each as its `to_dict()` with its `kind`."""
+        return json.loads(self._history).get("validations", [])
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -69,6 +107,7 @@ class Signature:
         `importance` compares features within this signature. A linear classifier also has
         slopes, per unit of the feature after any log or per-sample scaling: for two classes
         `coefficient`, towards the positive class; for more, a column for each class.
+        Any descriptions that `jsig.read` found for the features follow.
         """
         used, _, importance, slopes = jax.device_get(self._relevance)
         table = pd.DataFrame({"importance": importance}, self.features)
@@ -78,7 +117,8 @@ class Signature:
         elif slopes is not None:
             for label, own in zip(self.classes, slopes, strict=True):
                 table[f"coefficient {label}"] = own
-        return table[used].sort_values("importance", ascending=False, kind="stable")
+        table = table[used].sort_values("importance", ascending=False, kind="stable")
+        return table.join(self._names.described(table.index), rsuffix=" (annotation)")
 
     @property
     def kept_samples(self) -> pd.DataFrame:
@@ -102,6 +142,7 @@ class Signature:
         if is_traced(self) or self._relevance.used.ndim > 1:
             return f"<Signature of {self.learner.name}, traced or batched>"
         weights = self.weights
+        top = weights.head(10).to_string(float_format="{:.3g}".format, max_colwidth=40, max_cols=8)
         names, classes = list(map(str, self.features)), list(map(str, self.classes))
         lines = [
             f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
@@ -110,10 +151,25 @@ class Signature:
             *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
             *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
             *self.learner.described(self.params, names, classes),
-            *([weights.head(10).to_string(float_format="{:.3g}".format)] if len(weights) else []),
+            *([top] if len(weights) else []),
             *self.notes,
         ]
         return "\n".join(lines)
+
+
+def require_signature(candidate: Any, verb: str) -> None:
+    if not isinstance(candidate, Signature):
+        hint = " Fit it first, with jsig.fit." if isinstance(candidate, Learner) else ""
+        raise TypeError(f"{verb} needs a signature, not {type(candidate).__name__}.{hint}")
+
+
+def require_one_signature(candidate: Any, verb: str) -> None:
+    """For work on the host, which takes neither tracers nor a batch from vmap."""
+    require_signature(candidate, verb)
+    if is_traced(candidate) or np.ndim(candidate._is_valid):
+        raise ValueError(f"{verb} takes one signature, outside jit and vmap.")
+    if not candidate._is_valid:
+        raise ValueError("The fit of this signature failed under jit. Fit it outside to see why.")
 
 
 def as_written(value: Any) -> Any:

@@ -15,6 +15,7 @@ from jsig.core.features import Features
 from jsig.core.tune import free_axes
 from jsig.inputs.cohort import Cohort
 from jsig.inputs.matrix import Matrix
+from jsig.inputs.reference import with_references_found
 
 _BAD_INPUT = Problem("the input has infinite or unimputed values, or labels out of range", "error")
 
@@ -27,7 +28,7 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
             f"{axes[0].name} is a grid, but no tune encloses it. "
             "Write jsig.tune(learner, jsig.kfold(10)), or give one value."
         )
-    learner = learner.with_classes(cohort.names.classes)
+    learner = with_references_found(learner.with_classes(cohort.names.classes), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
     return learner

@@ -1,0 +1,59 @@
+"""What the training values were like, to stand in for absent ones and to notice another scale."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_MOST_ROWS = 200
+# Logs to base 2 of intensities stay below this; raw intensities pass it.
+_LARGEST_LOG = 50
+_FEWEST_VALUES_FOR_A_FACTOR = 20
+
+
+class Profile(NamedTuple):
+    """For each feature, before any step. NaN where it had no training value."""
+
+    median: np.ndarray
+    mean_size: np.ndarray
+    largest_size: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, weight: np.ndarray) -> "Profile":
+        rows = np.flatnonzero(weight)
+        ordered = np.sort(values[rows[:: -(-len(rows) // _MOST_ROWS)]], axis=0)
+        count = (~np.isnan(ordered)).sum(axis=0)
+        middle = np.take_along_axis(ordered, np.stack([(count - 1) // 2, count // 2]), axis=0)
+        size = np.abs(ordered)
+        mean_size = np.nansum(size, axis=0) / np.where(count, count, np.nan)
+        return cls(middle.mean(axis=0), mean_size.astype(size.dtype), np.fmax.reduce(size))
+
+    def take(self, columns: np.ndarray) -> "Profile":
+        return Profile(*(np.asarray(part)[columns] for part in self))
+
+    def other_scale(self, values: np.ndarray, rescales: bool) -> tuple[str, np.ndarray]:
+        """What to warn of, and in which rows. A learner that `rescales` bears any brightness."""
+        seen = np.isfinite(values) & np.isfinite(self.mean_size)
+        size = np.where(seen, np.abs(values), 0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            factor = size.sum(axis=1) / np.where(seen, self.mean_size, 0).sum(axis=1)
+        was_raw = np.fmax.reduce(self.largest_size, initial=0) > _LARGEST_LOG
+        is_raw = size.max(axis=1, initial=0) > _LARGEST_LOG
+        crossed = (is_raw != was_raw) & ((factor < 1 / 3) if was_raw else (factor > 3))
+        if crossed.any():
+            new, old = ("logs", "raw values") if was_raw else ("raw values", "logs")
+            return f"look like {new}, and the training data like {old}", crossed
+        known = factor[np.isfinite(factor)]
+        if not rescales and len(known) and seen.sum() >= _FEWEST_VALUES_FOR_A_FACTOR:
+            typical, allowed = np.median(known), 5 if was_raw else 3
+            if not 1 / allowed < typical < allowed:
+                return f"are {typical:.2g} times the size of the training data", ~crossed
+        return "", crossed
+
+    def stand_ins(self, values: np.ndarray, rescales: bool) -> np.ndarray:
+        """The training medians. If the learner rescales samples, on each sample's own scale."""
+        median = np.nan_to_num(self.median, nan=1)
+        guesses = np.tile(median, (len(values), 1))
+        for guess, row in zip(guesses, values if rescales else [], strict=False):
+            if (seen := np.isfinite(row) & ~np.isnan(self.median)).any():
+                guess[:] = np.interp(median, np.sort(median[seen]), np.sort(row[seen]))
+        return guesses

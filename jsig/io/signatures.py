@@ -1,0 +1,170 @@
+"""Signature files: safetensors, with a description in JSON and a checksum in the header."""
+
+import hashlib
+import importlib.metadata
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from jsig.core.calibration import with_probabilities
+from jsig.core.contracts import Relevance
+from jsig.fitting import parameter_layout
+from jsig.inputs.annotation import pack
+from jsig.inputs.cohort import Names
+from jsig.inputs.profile import Profile
+from jsig.io.encoding import decode, encode, from_arrays, to_arrays
+from jsig.io.sheets import PathLike
+from jsig.io.writing import write_whole
+from jsig.results import CrossValidation, Performance
+from jsig.signature import Layout, Signature, Training, require_one_signature
+
+FORMAT_VERSION = 1
+
+Arrays = dict[str, np.ndarray]
+
+
+def save(
+    signature: Signature, path: PathLike, *, validation: Performance | Sequence[Performance] = ()
+) -> None:
+    """Write a signature to one file, which every later release of jsig opens.
+
+    The file holds the whole chain from raw values on, as arrays and JSON, and no code. It
+    appears whole or not at all. A learner of your own must be `register`ed first.
+
+    Args:
+        signature: From `fit` or `load`.
+        path: By custom it ends in `.jsig`.
+        validation: Results to record with it: its learner's `cross_validate`, or `evaluate`s.
+    """
+    require_one_signature(signature, "save")
+    names, relevance = signature._names, signature._relevance
+    results = [validation] if isinstance(validation, Performance) else validation
+    history = json.loads(signature._history)
+    description = {
+        "learner": encode(signature.learner),
+        "code": repr(signature.learner),
+        "classes": encode(names.classes),
+        "positive": names.positive,
+        "features": encode(names.features),
+        "samples": encode(names.samples),
+        "annotation": json.loads(pack(names.described(signature.weights.index)) or "null"),
+        "layout": signature._layout._asdict(),
+        "notes": list(signature.notes),
+        "versions": history.get("versions") or _versions(),
+        "validations": [*signature.validations, *(_record(r, signature) for r in results)],
+        "feature_map": None,
+    }
+    arrays = to_arrays(signature.params, "params") | to_arrays(relevance, "relevance")
+    arrays |= to_arrays(signature._choices, "choices") | to_arrays(signature._training, "training")
+    if signature.feature_map is not None:
+        if type(signature.feature_map).__module__.partition(".")[0] != "spectra":
+            raise ValueError(
+                f"Cannot save {type(signature.feature_map).__name__}, a feature map that is not spectra's."
+            )
+        map_arrays, description["feature_map"] = signature.feature_map.to_arrays()
+        arrays |= to_arrays(map_arrays, "feature_map")
+    text = json.dumps(description, allow_nan=False)
+    header = {"jsig": str(FORMAT_VERSION), "description": text, "sha256": _checksum(text, arrays)}
+    write_whole(Path(path), safetensors.numpy.save(arrays, header))
+
+
+def load(path: PathLike) -> Signature:
+    """Read a signature that `save` wrote, in this release or an earlier one. No code is run.
+
+    A truncated or altered file, or one in a newer format, is refused.
+    """
+    text, arrays = _verified(Path(path))
+    try:
+        return _signature(json.loads(text), arrays)
+    except ValueError as error:
+        raise ValueError(f"Cannot load {path}: {error}") from None
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"Cannot load {path}: it is not as jsig writes it ({error!r}).") from None
+
+
+def _verified(path: Path) -> tuple[str, Arrays]:
+    path.open("rb").close()  # For the usual error, if there is no such file.
+    try:
+        with safetensors.safe_open(str(path), "numpy") as file:
+            header = file.metadata() or {}
+            names = file.keys() if "jsig" in header else []
+            arrays = {name: file.get_tensor(name) for name in names}
+    except (safetensors.SafetensorError, TypeError):
+        raise ValueError(f"{path} is truncated or damaged, or is not a signature file.") from None
+    version, text = header.get("jsig", ""), header.get("description", "")
+    if not version.isdecimal():
+        raise ValueError(f"{path} is not a signature file.")
+    if int(version) > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has the newer format {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade jsig."
+        )
+    if not int(version) or header.get("sha256") != _checksum(text, arrays):
+        raise ValueError(
+            f"{path} was altered or damaged after it was saved: its checksum is wrong."
+        )
+    return text, arrays
+
+
+def _checksum(text: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"\n{name} {array.dtype.name} {list(array.shape)}\n".encode())
+        digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+    return digest.hexdigest()
+
+
+def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
+    def under(prefix: str) -> Arrays:
+        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+
+    annotation = description["annotation"]
+    names = Names(
+        classes=decode(description["classes"]),
+        positive=description["positive"],
+        samples=decode(description["samples"]),
+        features=decode(description["features"]),
+        annotation=annotation and json.dumps(annotation),
+    )
+    learner, layout = decode(description["learner"]), Layout(**description["layout"])
+    relevance = Relevance(**under("relevance/"))  # type: ignore[arg-type]
+    form = parameter_layout(learner, layout, len(relevance.used), names)
+    training = None
+    if profile := under("training/profile/"):
+        training = Training(arrays["training/key"], arrays["training/patients"], Profile(**profile))
+    feature_map = None
+    if description["feature_map"] is not None:
+        from spectra import FeatureMap
+
+        feature_map = FeatureMap.from_arrays(under("feature_map/"), description["feature_map"])
+    return Signature(
+        learner=learner,
+        params=from_arrays(form, "params", arrays),
+        _relevance=relevance,
+        _choices=dict(sorted(under("choices/").items())),
+        _is_valid=np.True_,
+        _names=names,
+        _layout=layout,
+        _training=training,
+        notes=tuple(description["notes"]),
+        feature_map=feature_map,
+        _history=json.dumps({key: description[key] for key in ("versions", "validations")}),
+    )
+
+
+def _record(result: Performance, signature: Signature) -> dict[str, Any]:
+    if not isinstance(result, Performance):
+        raise TypeError(f"validation takes results of cross_validate or evaluate, not {result!r}.")
+    if not isinstance(result, CrossValidation):
+        return {"kind": "test set"} | result.to_dict()
+    if repr(with_probabilities(result.learner)) != repr(signature.learner):
+        raise ValueError("That cross-validation is of another learner than the signature's.")
+    return {"kind": "cross-validation", "plan": repr(result.plan)} | result.to_dict()
+
+
+def _versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in ("jsig", "jax")}
