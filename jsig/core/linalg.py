@@ -16,6 +16,16 @@ def ratio(numerator: Array | float, denominator: Array, otherwise: Array | float
     return jnp.where(positive, numerator / jnp.where(positive, denominator, 1), otherwise)
 
 
+def eigh(matrix: Float[Array, "n n"]) -> tuple[Float[Array, " n"], Float[Array, "n n"]]:
+    """`jnp.linalg.eigh`, but on a CPU one matrix at a time under `vmap`.
+
+    jaxlib 0.10 spreads a batch of LAPACK calls over XLA's threads and waits for it on one of
+    them, so as many batches at once as there are threads wait for ever. Never batch such a call.
+    """
+    in_turn = jax.custom_batching.sequential_vmap(lambda one: jnp.linalg.eigh(one))
+    return (in_turn if jax.default_backend() == "cpu" else jnp.linalg.eigh)(matrix)
+
+
 def principal_axes(matrix: Float[Array, "n p"]) -> tuple[Float[Array, " r"], Float[Array, "r p"]]:
     """Squared singular values, ascending, and right singular vectors, for r = min(n, p).
 
@@ -24,7 +34,7 @@ def principal_axes(matrix: Float[Array, "n p"]) -> tuple[Float[Array, " r"], Flo
     """
     rows, columns = matrix.shape
     gram = matmul(matrix.T, matrix) if columns <= rows else matmul(matrix, matrix.T)
-    squares, vectors = jnp.linalg.eigh(gram)
+    squares, vectors = eigh(gram)
     squares = jnp.where(squares > 16 * jnp.finfo(matrix.dtype).eps * squares[-1], squares, 0)
     if columns <= rows:
         return squares, vectors.T
