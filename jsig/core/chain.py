@@ -43,7 +43,8 @@ class Chain(Learner, name="chain"):
                 raise TypeError(f"{part.name} is a classifier, so it must come last in its chain.")
         *steps, last = flat
         if steps and getattr(last, "takes_in_steps", False):
-            flat = [last.replace(learner=Chain(*steps, vars(last)["learner"]))]
+            inner = Chain(*steps, vars(last)["learner"])
+            flat = [last.replace(learner=inner if len(inner.parts) > 1 else inner.parts[0])]
         vars(self)["parts"] = tuple(flat)
 
     def arguments(self) -> list[str]:

@@ -208,6 +208,15 @@ def largest(value: Any, where: str) -> int:
     return int(np.max(value.values if isinstance(value, Grid) else value))
 
 
+def fill_largest(component: Component, name: str) -> None:
+    """Let the static field `max_<name>` default to the largest value of the field `name`."""
+    fields, limit = vars(component), f"max_{name}"
+    if fields[limit] is None:
+        fields[limit] = largest(fields[name], f"{component.name}'s {name}")
+    elif not is_traced(fields[name]) and largest(fields[name], name) > fields[limit]:
+        raise ValueError(f"{component.name}'s {name} must not exceed {limit}={fields[limit]}.")
+
+
 def _checked(value: Any, field: dataclasses.Field[Any], where: str) -> Any:
     allowed, choices = field.metadata.get("range"), field.metadata.get("choices")
     if "static" in field.metadata and (isinstance(value, Grid) or is_traced(value)):

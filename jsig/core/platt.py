@@ -91,7 +91,7 @@ def _least_log_loss(
         descent = matmul((weight * target).ravel(), residual)
         hessian = matmul(residual.T * (weight * proba).ravel(), residual)
         hessian += 16 * eps * jnp.diag(jnp.diagonal(hessian) + eps)
-        direction = descent / hessian[0] if len(point) == 1 else jnp.linalg.solve(hessian, descent)
+        direction = _solve(hessian, descent)
         tried = point + 0.25 ** jnp.arange(6)[:, None] * direction
         losses = jax.vmap(lambda own: -(weight * target * log_proba(own)).sum())(tried)
         gain = matmul(descent, direction)
@@ -102,3 +102,15 @@ def _least_log_loss(
         return (state[1] > eps) & (state[2] < _MOST_STEPS)
 
     return jax.lax.while_loop(goes_on, step, (start, jnp.ones(()), jnp.asarray(0)))[0]
+
+
+def _solve(matrix: Array, vector: Array) -> Array:
+    """Gauss-Jordan elimination: LAPACK must not be called under `vmap` (see `linalg.eigh`)."""
+
+    def eliminate(index: Array, rows: Array) -> Array:
+        pivot = rows[index] / rows[index, index]
+        return (rows - rows[:, index, None] * pivot).at[index].set(pivot)
+
+    if len(vector) == 1:
+        return vector / matrix[0]
+    return jax.lax.fori_loop(0, len(vector), eliminate, jnp.column_stack([matrix, vector]))[:, -1]

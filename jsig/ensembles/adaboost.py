@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.classifiers.tree import SingleTree, Stump
 from jsig.core.batching import map_in_lanes
-from jsig.core.component import hyper, static
+from jsig.core.component import fill_largest, hyper, static
 from jsig.core.contracts import (
     IMPOSSIBLE,
     Learner,
@@ -23,7 +23,7 @@ from jsig.core.features import Features
 from jsig.core.inner import cached_for
 from jsig.core.linalg import matmul
 from jsig.ensembles import members
-from jsig.selection.subset import COUNT, fill_largest
+from jsig.selection.subset import COUNT
 
 NO_BETTER_THAN_CHANCE = Problem(
     "adaboost's first fit was no better than chance, so there was nothing to boost. "

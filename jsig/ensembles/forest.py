@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.classifiers.nodes import Growing, Nodes, log_of_shares
 from jsig.classifiers.splits import IMPURITIES, Cut, Node, Sorted, best_cut, values_at
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -19,7 +19,7 @@ from jsig.core.keys import side_key
 from jsig.core.linalg import ratio
 from jsig.core.moments import moments
 from jsig.ensembles import members
-from jsig.selection.subset import COUNT, fill_largest
+from jsig.selection.subset import COUNT
 
 # Trees take turns at splitting, so many at a time that a pass over the rows stays in cache.
 _CANDIDATES_AT_ONCE = 4096

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.classifiers.splits import SQUARES, Node, Sorted, best_cut, overall_separation, values_at
 from jsig.core.batching import map_in_lanes
-from jsig.core.component import hyper, static
+from jsig.core.component import fill_largest, hyper, static
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -18,7 +18,7 @@ from jsig.core.linalg import ratio
 from jsig.core.reductions import class_scores, task_signs
 from jsig.ensembles.members import Patients, lanes_for
 from jsig.selection.ranks import wilcoxon
-from jsig.selection.subset import COUNT, Subset, fill_largest
+from jsig.selection.subset import COUNT, Subset
 
 # A confident mistake has a working response without bound (Friedman et al. advise 2 to 4).
 _LARGEST_RESPONSE = 4.0

@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.linalg import matmul, principal_axes, ratio
 from jsig.core.moments import Moments, moments
 from jsig.selection.elimination import eliminate, gram_judge
-from jsig.selection.subset import COUNT, fill_largest
+from jsig.selection.subset import COUNT
 
 
 class Metagenes(NamedTuple):

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from jsig.core.component import Component, Grid, Range, is_traced, largest
+from jsig.core.component import Grid, Range, fill_largest, is_traced
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -70,15 +70,6 @@ class SearchStep(SizedSubsetStep):
 
     def problems(self, params: Searched) -> Problems:
         return params.problems
-
-
-def fill_largest(component: Component, name: str) -> None:
-    """Let the static field `max_<name>` default to the largest value of the field `name`."""
-    fields, limit = vars(component), f"max_{name}"
-    if fields[limit] is None:
-        fields[limit] = largest(fields[name], f"{component.name}'s {name}")
-    elif not is_traced(fields[name]) and largest(fields[name], name) > fields[limit]:
-        raise ValueError(f"{component.name}'s {name} must not exceed {limit}={fields[limit]}.")
 
 
 def smallest(k: Any) -> int:
