@@ -2,12 +2,17 @@
 
 from jsig.bates import BatesInterval, bates_interval
 from jsig.bootstrap import Bootstrap, bootstrap_error
+from jsig.classifiers.bayesian_probit import BayesianProbit as bayesian_probit
 from jsig.classifiers.centroids import PAM as pam
 from jsig.classifiers.diagonal import DLDA as dlda
 from jsig.classifiers.diagonal import DQDA as dqda
 from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
 from jsig.classifiers.discriminant import LDA as lda
 from jsig.classifiers.discriminant import QDA as qda
+from jsig.classifiers.gaussian_process import GP as gp
+from jsig.classifiers.jcfo import JCFO as jcfo
+from jsig.classifiers.sparse_bayes import RVM as rvm
+from jsig.classifiers.sparse_bayes import SPR as spr
 from jsig.classifiers.svm import SVM as svm
 from jsig.classifiers.tree import Stump as stump
 from jsig.classifiers.tree import Tree as tree
@@ -45,6 +50,7 @@ from jsig.io.sheets import read_samples
 from jsig.io.signatures import load, save
 from jsig.io.weights import export_weights
 from jsig.permutation import PermutationTest, permutation_test
+from jsig.posterior import posterior_weights
 from jsig.prediction import evaluate, predict, predict_details, predict_proba
 from jsig.preprocessing.batch import ComBat as combat
 from jsig.preprocessing.distributions import LogCPM as log_cpm
@@ -99,6 +105,7 @@ __all__ = [
     "bagging",
     "batch_confounding",
     "bates_interval",
+    "bayesian_probit",
     "best_of",
     "bootstrap_error",
     "calibrate",
@@ -124,10 +131,12 @@ __all__ = [
     "forward_backward",
     "forward_selection",
     "gene_shaving",
+    "gp",
     "grid",
     "holdout",
     "impute",
     "impute_knn",
+    "jcfo",
     "kfold",
     "lda",
     "learning_curve",
@@ -147,6 +156,7 @@ __all__ = [
     "pca",
     "permutation_test",
     "polynomial_kernel",
+    "posterior_weights",
     "predict",
     "predict_details",
     "predict_proba",
@@ -161,10 +171,12 @@ __all__ = [
     "register",
     "rfe",
     "roc_curve",
+    "rvm",
     "save",
     "scale_samples",
     "simulate",
     "splits",
+    "spr",
     "standardize",
     "study",
     "stump",

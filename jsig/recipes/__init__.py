@@ -3,9 +3,9 @@
 import difflib
 
 from jsig.core.contracts import Learner
-from jsig.recipes import discriminant, ensembles
+from jsig.recipes import bayesian, discriminant, ensembles
 
-RECIPES = {**discriminant.RECIPES, **ensembles.RECIPES}
+RECIPES = {**discriminant.RECIPES, **ensembles.RECIPES, **bayesian.RECIPES}
 
 
 def recipe(name: str) -> Learner:

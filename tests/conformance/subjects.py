@@ -72,6 +72,11 @@ SUBJECTS = {
     "adaboost": Subject(jsig.adaboost(rounds=8)),
     "logitboost": Subject(jsig.logitboost(rounds=5)),
     "bagboost": Subject(jsig.bagboost(rounds=4, genes=10, bags=5), random=True),
+    "spr": Subject(jsig.spr()),
+    "rvm": Subject(jsig.rvm(kernel=jsig.rbf_kernel(0.3))),
+    "gp": Subject(jsig.gp()),
+    "jcfo": Subject(jsig.jcfo(iterations=10)),
+    "bayesian_probit": few_genes(jsig.bayesian_probit(draws=20, thinning=2), random=True),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"
