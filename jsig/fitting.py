@@ -12,7 +12,7 @@ from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.inner import NOT_FINITE
+from jsig.core.inner import NOT_FINITE, cached_for
 from jsig.inputs.checks import ready, traced_input_problems
 from jsig.inputs.cohort import Names, as_cohort, as_key, under_trace
 from jsig.inputs.labels import named_by, per_sample
@@ -105,14 +105,9 @@ def parameter_layout(learner: Learner, layout: Layout, features: int, names: Nam
             n_classes=len(names.classes),
             positive=len(names.classes) - 1 if names.positive is None else names.positive,
         )
-        return learner.fit(_cached_for(learner, data), jax.random.key(0))
+        return learner.fit(cached_for(learner, data), jax.random.key(0))
 
     return jax.eval_shape(fitted, learner, codes)
-
-
-def _cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
-    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
-    return data.with_features(data.features.cached(order=sorts))
 
 
 def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
@@ -126,7 +121,7 @@ def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
 def _fit(
     learner: Learner, data: TrainingSet, key: jax.Array
 ) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
-    data = _cached_for(learner, data)
+    data = cached_for(learner, data)
     params = learner.fit(data, key)
     not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
     problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])

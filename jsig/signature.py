@@ -82,7 +82,8 @@ class Signature:
                 zip(self.classes, self._training.patients.tolist(), strict=True)
             )
             told["key"] = self._training.key.tolist()
-        return told | {"versions": json.loads(self._history).get("versions")}
+        history = json.loads(self._history)
+        return told | history.get("origin", {}) | {"versions": history.get("versions")}
 
     @property
     def validations(self) -> list[dict[str, Any]]:
@@ -107,7 +108,6 @@ class Signature:
         `importance` compares features within this signature. A linear classifier also has
         slopes, per unit of the feature after any log or per-sample scaling: for two classes
         `coefficient`, towards the positive class; for more, a column for each class.
-        Any descriptions that `jsig.read` found for the features follow.
         """
         used, _, importance, slopes = jax.device_get(self._relevance)
         table = pd.DataFrame({"importance": importance}, self.features)
@@ -117,8 +117,12 @@ class Signature:
         elif slopes is not None:
             for label, own in zip(self.classes, slopes, strict=True):
                 table[f"coefficient {label}"] = own
-        table = table[used].sort_values("importance", ascending=False, kind="stable")
-        return table.join(self._names.described(table.index), rsuffix=" (annotation)")
+        return table[used].sort_values("importance", ascending=False, kind="stable")
+
+    @property
+    def annotation(self) -> pd.DataFrame:
+        """What `jsig.read` was told of the features in `weights`, such as their gene symbols."""
+        return self._names.described(self.weights.index)
 
     @property
     def kept_samples(self) -> pd.DataFrame:
@@ -142,7 +146,8 @@ class Signature:
         if is_traced(self) or self._relevance.used.ndim > 1:
             return f"<Signature of {self.learner.name}, traced or batched>"
         weights = self.weights
-        top = weights.head(10).to_string(float_format="{:.3g}".format, max_colwidth=40, max_cols=8)
+        top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)
+        table = top.to_string(float_format="{:.3g}".format, max_colwidth=40)
         names, classes = list(map(str, self.features)), list(map(str, self.classes))
         lines = [
             f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
@@ -151,7 +156,7 @@ class Signature:
             *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
             *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
             *self.learner.described(self.params, names, classes),
-            *([top] if len(weights) else []),
+            *([table] if len(weights) else []),
             *self.notes,
         ]
         return "\n".join(lines)

@@ -11,6 +11,8 @@ import jax
 import typer
 
 from jsig.cli.catalogue import learners
+from jsig.cli.predict import evaluate, predict
+from jsig.cli.train import show, train
 from jsig.cli.validate import demo, validate
 
 REFUSED, INTERRUPTED = 2, 130
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, learners, validate):
+for command in (demo, learners, validate, train, show, predict, evaluate):
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jsig.cli.steps import STEPS
+from jsig.cli.steps import STEP_SUMMARIES, STEPS
 from jsig.recipes import RECIPES, recipe
 
 
@@ -18,10 +18,10 @@ def learners(
         return
     print("Learners (--learner NAME); `jsig learners NAME` shows the code of one")
     for known, build in RECIPES.items():
-        print(f"  {known:<18}{_first_line(build)}")
+        print(f"  {known:<20}{_first_line(build)}")
     print("\nSteps (--step NAME), run before the learner and inside the folds")
     for known, step in STEPS.items():
-        print(f"  {known:<18}{_first_line(step)}")
+        print(f"  {known:<20}{STEP_SUMMARIES.get(known) or _first_line(step)}")
 
 
 def _first_line(documented: Any) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, lists_files, read_samples
+from jsig.preprocessing.batch import ComBat
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,7 +26,10 @@ class Loaded:
     batch: pd.Series | None
 
     def imputing(self, steps: list[Step]) -> list[Step]:
-        """The steps, with mean imputation if the data need it; says so."""
+        """The steps, with room for every batch, and with imputation if needed; says so."""
+        if self.batch is not None:
+            sized = ComBat(max_batches=max(2, self.batch.nunique()))
+            steps = [sized if isinstance(step, ComBat) else step for step in steps]
         missing = int(self.x.isna().to_numpy().sum()) if isinstance(self.x, pd.DataFrame) else 0
         filled = with_imputation(steps) if missing else steps
         if filled != steps:
@@ -47,13 +52,16 @@ def load(
     batch: str | None,
     samples_in: str | None = None,
     decimal: str | None = None,
+    annotations: Sequence[str] | None = None,
+    **reading: Any,
 ) -> Loaded:
+    """`reading` goes to `read_cohort`."""
     x: Any = None
     if samples is None and lists_files(data):
         sheet = read_samples(data)
     else:
-        others = [name for name in (group, batch) if name is not None]
-        x, sheet = read_cohort(data, samples, label, others, samples_in, decimal)
+        others = [name for name in (group, batch, *(annotations or ())) if name is not None]
+        x, sheet = read_cohort(data, samples, label, others, samples_in, decimal, **reading)
     y = labelled(column(sheet, label))
     sheet = sheet.loc[y.index]
     groups, batches = (None if name is None else column(sheet, name) for name in (group, batch))

@@ -1,14 +1,13 @@
 """`jsig features`."""
 
-import uuid
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 from typer import Argument, Option
 
 from jsig.cli.cohort import say
 from jsig.io.sheets import column, read_samples
+from jsig.io.writing import require_writable, write_table
 
 
 def features(
@@ -47,7 +46,7 @@ def features(
     samples = read_samples(sheet)
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
-    _check_outputs([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
+    require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
     choices = _given(
         mz_range=mz_range,
         resolution=resolution,
@@ -77,9 +76,9 @@ def features(
         first_ids = table.index[~specimens[table.index].duplicated()]
         table = spectra.average(table, specimens).set_axis(first_ids)
 
-    _write(table, out)
+    write_table(table.rename_axis("sample"), out)
     if result and quality:
-        _write(result.quality, quality)
+        write_table(result.quality.rename_axis("sample"), quality)
     if result and save_map:
         spectra.save(result.feature_map, save_map)
     say(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")
@@ -87,26 +86,3 @@ def features(
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Refuse before the work what would fail, or destroy something, after it."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"Cannot write {path}: name a file, in a folder that exists.")
-        if path.resolve() in taken:
-            raise ValueError(f"Cannot write {path}: it is also an input or another output.")
-        taken.add(path.resolve())
-
-
-def _write(table: pd.DataFrame, path: Path) -> None:
-    """Whole or not at all. An id that a spreadsheet would run as a formula gets an apostrophe."""
-    table = table.set_axis(table.index.str.replace(r"^(?=[=+\-@])", "'", regex=True))
-    draft = path.with_name(f".{uuid.uuid4().hex}.{path.name}")  # ends alike, for .gz
-    try:
-        separator = "," if ".csv" in path.suffixes else "\t"
-        table.to_csv(draft, sep=separator, float_format="%.8g", index_label="sample")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

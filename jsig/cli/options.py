@@ -25,6 +25,36 @@ SamplesIn = Annotated[
 Decimal = Annotated[
     str | None, Option(metavar=".|,", help="DATA's decimal mark, if its numbers cannot tell.")
 ]
+Part = Annotated[
+    str | None,
+    Option(metavar="NAME", help="DATA's worksheet, AnnData layer or MaxQuant quantity."),
+]
+Codes = Annotated[
+    str | None,
+    Option(
+        metavar="index|appearance", help="How to read a CLS file's codes, if they are ambiguous."
+    ),
+]
+Annotations = Annotated[
+    list[str] | None,
+    Option(
+        "--annotation",
+        metavar="NAME",
+        help="A column or row of DATA that holds numbers but no measurements. Repeatable.",
+    ),
+]
+Features = Annotated[
+    Path | None, Option(metavar="FILE", help="A table that describes the features, by their ids.")
+]
+
+SignatureFile = Annotated[Path, Argument(help="A signature, from `jsig train` or `jsig.save`.")]
+IdMap = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Two columns: DATA's feature ids and the signature's."),
+]
+Impute = Annotated[
+    bool, Option("--impute", help="Fill in absent features and missing values from training.")
+]
 
 Steps = Annotated[
     list[str] | None,

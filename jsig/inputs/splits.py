@@ -17,6 +17,7 @@ class Splits:
 
     Rows are positions, a boolean mask, or sample ids that are text. No row or group may be on
     both sides of a split. Consecutive splits with disjoint test rows form one repeat.
+    A scikit-learn splitter may stand for the pairs, and is given the labels and the groups.
 
     >>> import jsig
     >>> jsig.splits([([0, 1, 2, 3], [4, 5]), ([2, 3, 4, 5], [0, 1])])
@@ -24,6 +25,9 @@ class Splits:
     """
 
     def __init__(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        self._splitter: Any = pairs if hasattr(pairs, "get_n_splits") else None
+        if self._splitter is not None:
+            return
         try:
             self._pairs = [(train, test) for train, test in pairs]
         except (TypeError, ValueError):
@@ -35,9 +39,16 @@ class Splits:
             raise ValueError("There are no splits. A generator of splits can be used only once.")
 
     def __repr__(self) -> str:
+        if self._splitter is not None:
+            return f"jsig.splits({self._splitter!r})"
         return f"jsig.splits(<{counted(len(self._pairs), 'split')}>)"
 
     def folds(self, cohort: Cohort) -> Folds:
+        if self._splitter is not None:
+            y, groups = cohort.data.y, cohort.data.groups
+            if is_traced((y, groups)):
+                raise TypeError("A scikit-learn splitter cannot split labels under jit or vmap.")
+            return Splits(self._splitter.split(np.zeros((len(y), 1)), y, groups)).folds(cohort)
         repeats: list[list[tuple[np.ndarray, np.ndarray]]] = []
         tested: Any = True
         for number, pair in enumerate(self._pairs, 1):

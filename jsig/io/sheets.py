@@ -82,12 +82,12 @@ def lists_files(path: Path) -> bool:
     def has_files(table: Table) -> bool:
         return find_name("file", table.header) is not None
 
-    if reader_of(path) not in (plain.read_text, excel.read_workbook):
-        return False
-    lines = _lines(path, None, has_files, LINES_INSPECTED)
     try:
+        if reader_of(path) not in (plain.read_text, excel.read_workbook):
+            return False
+        lines = _lines(path, None, has_files, LINES_INSPECTED)
         return has_files(Table.find(lines, path, short_rows=True))
-    except ValueError:
+    except ValueError:  # Whoever reads it next says what is wrong with it.
         return False
 
 

@@ -51,9 +51,10 @@ def save(
         "positive": names.positive,
         "features": encode(names.features),
         "samples": encode(names.samples),
-        "annotation": json.loads(pack(names.described(signature.weights.index)) or "null"),
+        "annotation": json.loads(pack(signature.annotation) or "null"),
         "layout": signature._layout._asdict(),
         "notes": list(signature.notes),
+        "origin": history.get("origin", {}),
         "versions": history.get("versions") or _versions(),
         "validations": [*signature.validations, *(_record(r, signature) for r in results)],
         "feature_map": None,
@@ -63,7 +64,7 @@ def save(
     if signature.feature_map is not None:
         if type(signature.feature_map).__module__.partition(".")[0] != "spectra":
             raise ValueError(
-                f"Cannot save {type(signature.feature_map).__name__}, a feature map that is not spectra's."
+                f"Cannot save a feature map of your own: {type(signature.feature_map).__name__}."
             )
         map_arrays, description["feature_map"] = signature.feature_map.to_arrays()
         arrays |= to_arrays(map_arrays, "feature_map")
@@ -152,7 +153,9 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         _training=training,
         notes=tuple(description["notes"]),
         feature_map=feature_map,
-        _history=json.dumps({key: description[key] for key in ("versions", "validations")}),
+        _history=json.dumps(
+            {key: description[key] for key in ("origin", "versions", "validations")}
+        ),
     )
 
 

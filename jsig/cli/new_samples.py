@@ -1,0 +1,81 @@
+"""From DATA to the samples that a saved signature is applied to."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from jsig.io.expression import read_cohort
+from jsig.io.formats.excel import EXTENSIONS
+from jsig.io.sheets import lists_files, read_cells, read_samples
+from jsig.io.text import extension, read_lines
+from jsig.signature import Signature
+
+_TEXT = (".tsv", ".csv", ".txt", ".tab")
+
+
+class NewSamples(NamedTuple):
+    """Row for row. Spectra that are unusable have flags that say why, and must not be scored."""
+
+    x: pd.DataFrame
+    sheet: pd.DataFrame
+    flags: pd.Series
+    usable: pd.Series
+
+
+def read_id_map(path: Path | None) -> pd.DataFrame | None:
+    if path is None:
+        return None
+    pairs = read_cells(path)
+    if pairs.shape[1] != 2:
+        raise ValueError(f"{path} must have two columns: the data's ids and the signature's.")
+    # The first row is kept, since a header is a pair that matches nothing.
+    return pd.DataFrame([list(pairs.columns), *pairs.to_numpy()])
+
+
+def read_new(
+    signature: Signature, data: Path, id_map: pd.DataFrame | None, **reading: Any
+) -> NewSamples:
+    """`reading` goes to `read_cohort`."""
+    is_table = data.is_file() and extension(data) in (*_TEXT, *EXTENSIONS)
+    is_sheet = is_table and reading.get("samples") is None and lists_files(data)
+    if signature.feature_map is None and is_sheet:
+        raise ValueError(
+            f"{data} lists spectra, but this signature was trained on a matrix. Make one with "
+            "`jsig features --map`, or train on the sheet of spectra itself."
+        )
+    if signature.feature_map is not None and not (is_table and _is_feature_matrix(data)):
+        return _spectra(signature, data, is_sheet, reading.get("samples"))
+    expected = [*signature.features, *([] if id_map is None else id_map.to_numpy().ravel())]
+    x, sheet = read_cohort(data, expected_features=expected, **reading)
+    return NewSamples(x, sheet, pd.Series("", x.index), pd.Series(True, x.index))
+
+
+def _is_feature_matrix(data: Path) -> bool:
+    """As `jsig features` writes one: the header is `sample` and then m/z values."""
+    try:
+        return any(re.match(r"sample([\t,][\d.]+)+$", line) for line in read_lines(data, 1))
+    except ValueError:
+        return False
+
+
+def _spectra(signature: Signature, data: Path, is_sheet: bool, samples: Path | None) -> NewSamples:
+    # Imported here so that the other commands start without them.
+    from jsig.cli.spectra_input import spectrum_files
+    from spectra.cohort import Cohort
+    from spectra.feature_map import measure
+
+    if samples is not None:
+        raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
+    sheet = read_samples(data) if is_sheet else None
+    cohort = Cohort(data if sheet is None else spectrum_files(sheet, data.parent), progress=True)
+    found = measure(signature.feature_map, cohort, range(len(cohort)))
+    ids = pd.Index(cohort.names, name="sample")
+    defects = pd.Series(found.defects, ids)
+    return NewSamples(
+        pd.DataFrame(found.values, ids, signature.feature_map.columns),
+        pd.DataFrame(index=ids) if sheet is None else sheet,
+        defects.where(defects != "", found.doubts),
+        defects == "",
+    )
