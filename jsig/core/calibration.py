@@ -58,6 +58,9 @@ class Rescored(Learner):
     def relevance(self, params: Any, features: Features) -> Relevance:
         return params.score_map.relevance(self.learner.relevance(params.fitted, features))
 
+    def kept_samples(self, params: Any) -> Array | None:
+        return self.learner.kept_samples(params.fitted)
+
     def diagnostics(self, params: Any) -> dict[str, Array]:
         return self.learner.diagnostics(params.fitted)
 

@@ -54,6 +54,13 @@ class Chain(Learner, name="chain"):
         params, data, rejected = fit_steps(self.parts[:-1], data, key)
         return ChainParams((*params, self.parts[-1].fit(data, key)), rejected)
 
+    def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
+        *steps, last = self.parts
+        params, data, rejected = fit_steps(steps, data, key)
+        scores, problems = last.fit_and_score(data, key)
+        of_steps = (step.problems(own) for step, own in zip(steps, params, strict=True))
+        return scores, add_problems([rejected, *of_steps, problems])
+
     def _inputs(self, params: ChainParams, features: Features) -> list[Features]:
         """What each part receives."""
         inputs = [features]

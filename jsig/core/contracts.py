@@ -136,6 +136,14 @@ class Learner(Trainable):
         """Class scores of each row on its own. Unless margins, they softmax to probabilities."""
         raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
 
+    def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
+        """Scores of every row of `data`, held out or not, and the fit's problems.
+
+        Inner folds need no more, so a learner with a shortcut to these may take it here.
+        """
+        params = self.fit(data, key)
+        return self.scores(params, data.features), self.problems(params)
+
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 

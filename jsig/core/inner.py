@@ -46,8 +46,7 @@ def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
 
 def fit_and_score(learner: Learner, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
     """Scores of every row from a fit on the rows that have weight."""
-    params = learner.fit(data, key)
-    return learner.scores(params, data.features), learner.problems(params)
+    return learner.fit_and_score(data, key)
 
 
 def out_of_fold(
