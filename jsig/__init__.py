@@ -4,6 +4,8 @@ from jsig.bates import BatesInterval, bates_interval
 from jsig.bootstrap import Bootstrap, bootstrap_error
 from jsig.classifiers.bayesian_probit import BayesianProbit as bayesian_probit
 from jsig.classifiers.centroids import PAM as pam
+from jsig.classifiers.densities import GMM as gmm
+from jsig.classifiers.densities import KernelNaiveBayes as kernel_naive_bayes
 from jsig.classifiers.diagonal import DLDA as dlda
 from jsig.classifiers.diagonal import DQDA as dqda
 from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
@@ -11,6 +13,13 @@ from jsig.classifiers.discriminant import LDA as lda
 from jsig.classifiers.discriminant import QDA as qda
 from jsig.classifiers.gaussian_process import GP as gp
 from jsig.classifiers.jcfo import JCFO as jcfo
+from jsig.classifiers.neighbours import KNN as knn
+from jsig.classifiers.network import MLP as mlp
+from jsig.classifiers.penalized import ElasticNet as elastic_net
+from jsig.classifiers.penalized import Lasso as lasso
+from jsig.classifiers.penalized import Ridge as ridge
+from jsig.classifiers.regression import LogisticRegression as logistic
+from jsig.classifiers.regression import ProbitRegression as probit_regression
 from jsig.classifiers.sparse_bayes import RVM as rvm
 from jsig.classifiers.sparse_bayes import SPR as spr
 from jsig.classifiers.svm import SVM as svm
@@ -120,6 +129,7 @@ __all__ = [
     "disjoint_signatures",
     "dlda",
     "dqda",
+    "elastic_net",
     "embedded_selection",
     "evaluate",
     "execution",
@@ -131,23 +141,29 @@ __all__ = [
     "forward_backward",
     "forward_selection",
     "gene_shaving",
+    "gmm",
     "gp",
     "grid",
     "holdout",
     "impute",
     "impute_knn",
     "jcfo",
+    "kernel_naive_bayes",
     "kfold",
+    "knn",
+    "lasso",
     "lda",
     "learning_curve",
     "leave_one_batch_out",
     "load",
     "log",
     "log_cpm",
+    "logistic",
     "logitboost",
     "loo",
     "minimum_risk",
     "missing_filter",
+    "mlp",
     "mrmr",
     "naive_bayes",
     "one_vs_one",
@@ -160,6 +176,7 @@ __all__ = [
     "predict",
     "predict_details",
     "predict_proba",
+    "probit_regression",
     "qda",
     "quantile_normalize",
     "random_split_study",
@@ -170,6 +187,7 @@ __all__ = [
     "recipe",
     "register",
     "rfe",
+    "ridge",
     "roc_curve",
     "rvm",
     "save",

@@ -77,6 +77,17 @@ SUBJECTS = {
     "gp": Subject(jsig.gp()),
     "jcfo": Subject(jsig.jcfo(iterations=10)),
     "bayesian_probit": few_genes(jsig.bayesian_probit(draws=20, thinning=2), random=True),
+    "ridge": Subject(jsig.ridge(0.1)),
+    "elastic_net": Subject(jsig.elastic_net(0.2, relative=True)),
+    "logistic": Subject(jsig.logistic(penalty=0.01, class_weight="balanced")),
+    "probit_regression": Subject(jsig.probit_regression(penalty=0.01)),
+    "knn": Subject(jsig.knn(5)),
+    "gmm": few_genes(jsig.gmm(), tolerance=5e-3),
+    "kernel_naive_bayes": Subject(jsig.kernel_naive_bayes()),
+    "mlp": Subject(jsig.mlp(units=8), random=True),
+    "calibrate minimum_risk": Subject(
+        jsig.minimum_risk(jsig.calibrate(jsig.dlda(), jsig.kfold(3)), prevalence="equal")
+    ),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"
