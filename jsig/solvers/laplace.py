@@ -95,7 +95,7 @@ def maximise_evidence(
 ) -> tuple[Float[Array, " m"], Mode]:
     """The settings of the covariance with the highest marginal likelihood, and their mode."""
 
-    def objective(settings: Array, nearby: Mode) -> tuple[tuple[Array, Mode], Array]:
+    def objective(settings: Array, nearby: Mode) -> tuple[Array, Array, Mode]:
         covariance, pull_back = jax.vjp(covariance_at, settings)
         mode, moved = find_mode(covariance, signs, weight, nearby.latent)
         inverse = matmul(mode.inverse_factor.T, mode.inverse_factor)
@@ -105,7 +105,7 @@ def maximise_evidence(
         implicit = by_latent - matmul(precision, matmul(covariance, by_latent))
         by_covariance = (mode.dual / 2 + implicit)[:, None] * mode.dual - precision / 2
         mode = mode._replace(log_evidence=mode.log_evidence + matmul(by_latent, moved))
-        return (-mode.log_evidence, mode), -pull_back(by_covariance)[0]
+        return -mode.log_evidence, -pull_back(by_covariance)[0], mode
 
     zeros = jnp.zeros_like(weight)
     nothing = Mode(zeros, zeros, zeros, jnp.diag(zeros), zeros.sum(), jnp.array(False))
