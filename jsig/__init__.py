@@ -1,5 +1,6 @@
 """Molecular signatures, with every step of learning redone inside every fold."""
 
+from jsig import plot
 from jsig.bates import BatesInterval, bates_interval
 from jsig.bootstrap import Bootstrap, bootstrap_error
 from jsig.classifiers.bayesian_probit import BayesianProbit as bayesian_probit
@@ -74,6 +75,7 @@ from jsig.preprocessing.scaling import ScaleSamples as scale_samples
 from jsig.preprocessing.scaling import Standardize as standardize
 from jsig.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.recipes import recipe
+from jsig.report.page import write_report
 from jsig.results import CrossValidation, Performance
 from jsig.selection.discovery import FDRFilter as fdr_filter
 from jsig.selection.filters import TopK as top_k
@@ -171,6 +173,7 @@ __all__ = [
     "pam",
     "pca",
     "permutation_test",
+    "plot",
     "polynomial_kernel",
     "posterior_weights",
     "predict",
@@ -206,4 +209,5 @@ __all__ = [
     "validation_curve",
     "variance_filter",
     "weighted_voting",
+    "write_report",
 ]

@@ -28,6 +28,10 @@ class BatesInterval:
     inflation: float
     notes: tuple[str, ...]
 
+    def to_dict(self) -> dict[str, Any]:
+        """The estimate, ready for JSON."""
+        return vars(self) | {"interval": list(self.interval), "notes": list(self.notes)}
+
     def __repr__(self) -> str:
         low, high = self.interval
         rows = {

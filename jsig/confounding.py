@@ -43,7 +43,7 @@ class Confounding:
 
     @property
     def predicts_label(self) -> bool:
-        """Whether p is at most 0.01, or each batch holds one class and most hold several patients."""
+        """Whether p is at most 0.01, or batches of several patients hold one class each."""
         is_fixed = self.batch_error == 0 and self.table.sum(axis=1).median() > 1
         return bool(self.p_value <= _LEVEL or is_fixed)
 

@@ -1,19 +1,25 @@
 """`jsig validate` and `jsig demo`."""
 
 import json
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from jsig.cli import options
-from jsig.cli.cohort import load, say
+from jsig.cli.appraisal import Appraisal, Request
+from jsig.cli.cohort import Loaded, load, say
 from jsig.cli.steps import behind, steps_from
+from jsig.comparison import compare_results
+from jsig.confounding import Confounding, batch_confounding
+from jsig.core.best_of import BestOf
 from jsig.core.plans import KFold, LeaveOneOut
 from jsig.cross_validation import cross_validate
+from jsig.inputs.source import is_source
+from jsig.io.writing import require_writable
+from jsig.permutation import MOST_PERMUTATIONS
 from jsig.recipes import recipe
-from jsig.results import CrossValidation
+from jsig.report.page import write_report
 
 _DEFAULT_LEARNER = "pam"
 
@@ -38,6 +44,25 @@ def validate(
     folds: Annotated[int, Option(min=2, help="Outer folds.")] = 10,
     repeats: Annotated[int, Option(min=1, help="How often the outer folds are drawn.")] = 10,
     loo: Annotated[bool, Option("--loo", help="Leave out one patient at a time instead.")] = False,
+    permutations: Annotated[
+        int,
+        Option(
+            min=0, max=MOST_PERMUTATIONS, metavar="N", help="Test against N permuted labelings."
+        ),
+    ] = 0,
+    bootstrap: Annotated[
+        int, Option(min=0, max=100_000, metavar="N", help="Add .632+ from N bootstrap replicates.")
+    ] = 0,
+    bates: Annotated[
+        bool, Option("--bates", help="Add the interval of Bates et al., at 2,750 more fits.")
+    ] = False,
+    nested_pick: Annotated[
+        bool, Option("--nested-pick", help="Pick the best learner anew inside every fold (slow).")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page with plots and methods.")
+    ] = None,
+    curves: Annotated[bool, Option(help="Fit validation and learning curves for the page.")] = True,
     prevalence: options.Prevalence = None,
     seed: options.Seed = 0,
     samples_in: options.SamplesIn = None,
@@ -45,6 +70,7 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate the error on new patients by nested cross-validation."""
+    require_writable([report], [data, samples])
     recipes = {name: recipe(name) for name in learner or [_DEFAULT_LEARNER]}
     steps = steps_from(step or [], floor, ceiling, log)
     cohort = load(data, samples, label, group, batch, samples_in, decimal)
@@ -52,25 +78,58 @@ def validate(
         raise ValueError("With more than two classes, --prevalence needs --positive.")
     steps = cohort.imputing(steps)
     plan = LeaveOneOut() if loo else KFold(folds, repeats=repeats)
+    request = Request(cohort, plan, positive, seed, permutations, bootstrap, bates, prevalence)
 
-    summaries = {}
+    def show(name: str, finding: Any) -> None:
+        if not as_json:
+            print(f"== {name} ==\n{finding}\n", flush=True)
+
+    appraisals = {}
     for name, ready in recipes.items():
         say(f"Validating {name} ...")
-        result = cross_validate(
-            behind(steps, ready),
-            cohort.x,
-            cohort.y,
-            plan,
-            groups=cohort.groups,
-            batch=cohort.batch,
-            positive=positive,
-            key=seed,
-        )
-        summaries[name] = _summary(result, prevalence)
-        if not as_json:
-            print(f"== {name} ==\n{result}\n{_predictive_line(summaries[name])}", flush=True)
+        appraisals[name] = Appraisal.of(behind(steps, ready), request)
+        show(name, appraisals[name])
+    results = {name: appraisal.result for name, appraisal in appraisals.items()}
+    overall: dict[str, Any] = {}
+    if len(results) > 1:
+        best_of = BestOf(*(result.learner for result in results.values()))
+        honest = request.run(cross_validate, best_of, plan) if nested_pick else None
+        overall["comparison"] = compare_results(results, honest)
+    if cohort.batch is not None:
+        overall["confounding"] = _confounding(cohort)
+    for name, finding in overall.items():
+        show(name, finding)
     if as_json:
-        print(json.dumps({"learners": summaries, "plan": repr(plan), "seed": seed}, indent=2))
+        summaries = {name: appraisal.to_dict() for name, appraisal in appraisals.items()}
+        rest = {name: finding.to_dict() for name, finding in overall.items()}
+        whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": seed}
+        print(json.dumps(whole, indent=2), flush=True)
+    if report is not None:
+        say(f"Writing {report} ...")
+        _write(report, data, appraisals, overall, curves)
+
+
+def _confounding(cohort: Loaded) -> Confounding:
+    # A source leaves out the spectra that are unusable.
+    y = cohort.y.loc[list(cohort.x.samples)] if is_source(cohort.x) else cohort.y
+    return batch_confounding(y, cohort.batch, groups=cohort.groups)
+
+
+def _write(
+    path: Path, data: Path, appraisals: dict[str, Appraisal], overall: dict[str, Any], curves: bool
+) -> None:
+    compared = overall.get("comparison")
+    best = appraisals[compared.best if compared else next(iter(appraisals))]
+    tests = {name: own.permutation for name, own in appraisals.items() if own.permutation}
+    write_report(
+        compared or best.result,
+        path,
+        title=f"Validation of {', '.join(appraisals) if len(appraisals) < 4 else 'learners'} "
+        f"on {data.name}",
+        permutation=tests if compared else best.permutation,
+        confounding=overall.get("confounding"),
+        **best.for_report(curves),
+    )
 
 
 def demo(as_json: options.Json = False) -> None:
@@ -82,28 +141,3 @@ def demo(as_json: options.Json = False) -> None:
     )
     folder = Path(__file__).parents[1] / "data"
     validate(folder / "golub_expression.tsv.gz", folder / "golub_samples.tsv", as_json=as_json)
-
-
-def _summary(result: CrossValidation, prevalence: float | None) -> dict[str, Any]:
-    frequency = result.selection_frequency
-    summary = result.to_dict() | {
-        "learner": repr(result.learner),
-        "choices": result.choices.to_dict("list"),
-        "selection_frequency": frequency[frequency > 0].to_dict(),
-    }
-    if prevalence is not None:
-        values = result.predictive_values(prevalence)._asdict()
-        defined = {call: None if math.isnan(value) else value for call, value in values.items()}
-        summary["predictive_values"] = {"prevalence": prevalence, **defined}
-    return summary
-
-
-def _predictive_line(summary: dict[str, Any]) -> str:
-    if "predictive_values" not in summary:
-        return ""
-    prevalence, *values = summary["predictive_values"].values()
-    positive, negative = ("undefined" if value is None else f"{value:.3f}" for value in values)
-    return (
-        f"\nAt a prevalence of {prevalence:g}, the positive predictive value is {positive} "
-        f"and the negative {negative}.\n"
-    )

@@ -1,0 +1,134 @@
+"""What `jsig validate` finds out about one learner."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+from jsig.bates import BatesInterval, bates_interval
+from jsig.bootstrap import Bootstrap, bootstrap_error
+from jsig.cli.cohort import Loaded, say
+from jsig.core.contracts import Learner
+from jsig.core.plans import KFold, Plan
+from jsig.cross_validation import cross_validate
+from jsig.curves import validation_curve
+from jsig.fitting import fit
+from jsig.permutation import PermutationTest, permutation_test
+from jsig.random_splits import learning_curve
+from jsig.report.prose import error_in_words
+from jsig.results import CrossValidation
+from jsig.validation.centres import LeaveOneBatchOut
+from jsig.validation.varying import grids_of
+
+_FEWEST_SPLITS, _MOST_SPLITS = 5, 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    cohort: Loaded
+    plan: Plan
+    positive: str | None
+    seed: int
+    permutations: int
+    replicates: int
+    bates: bool
+    prevalence: float | None
+
+    def run(self, verb: Callable[..., Any], learner: Learner, *plan: Plan, **options: Any) -> Any:
+        cohort = self.cohort
+        common = {"groups": cohort.groups, "batch": cohort.batch, "positive": self.positive}
+        return verb(learner, cohort.x, cohort.y, *plan, key=self.seed, **common, **options)
+
+    def attempt(self, what: str, *arguments: Any, **options: Any) -> Any:
+        """`run`, for an extra that the user did not ask for by name: it may fail alone."""
+        try:
+            return self.run(*arguments, **options)
+        except ValueError as error:
+            say(f"note: {what} is left out. {error}")
+            return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Appraisal:
+    request: Request
+    permutation: PermutationTest | None
+    bates: BatesInterval | None
+    result: CrossValidation
+    bootstrap: Bootstrap | None
+    by_batch: CrossValidation | None
+
+    @classmethod
+    def of(cls, learner: Learner, request: Request) -> "Appraisal":
+        run, permutation, by_batch = request.run, None, None
+        # What may be refused goes first, before any long work.
+        if request.permutations:
+            count = request.permutations
+            permutation = run(permutation_test, learner, request.plan, permutations=count)
+        bates = run(bates_interval, learner) if request.bates else None
+        result = run(cross_validate, learner, request.plan)
+        replicates = request.replicates
+        bootstrap = run(bootstrap_error, learner, replicates=replicates) if replicates else None
+        if request.cohort.batch is not None:
+            plan = LeaveOneBatchOut()
+            by_batch = request.attempt("Leave-one-batch-out", cross_validate, learner, plan)
+        return cls(request, permutation, bates, result, bootstrap, by_batch)
+
+    def to_dict(self) -> dict[str, Any]:
+        result = self.result
+        frequency, missed = result.selection_frequency, result.sample_error
+        summary = result.to_dict() | {
+            "p_value": None if self.permutation is None else self.permutation.p_value,
+            "learner": repr(result.learner),
+            "choices": result.choices.to_dict("list"),
+            "selection_frequency": frequency[frequency > 0].to_dict(),
+            "stability": result.stability,
+            "sample_error": missed[missed > 0].to_dict(),
+        }
+        extras = {
+            "permutation_test": self.permutation,
+            "bates_interval": self.bates,
+            "bootstrap": self.bootstrap,
+            "leave_one_batch_out": self.by_batch,
+        }
+        summary |= {name: extra.to_dict() for name, extra in extras.items() if extra is not None}
+        if (prevalence := self.request.prevalence) is not None:
+            values = result.predictive_values(prevalence)._asdict()
+            defined = {call: None if math.isnan(value) else value for call, value in values.items()}
+            summary["predictive_values"] = {"prevalence": prevalence, **defined}
+        return summary
+
+    def __str__(self) -> str:
+        parts: list[Any] = [self.result]
+        if (prevalence := self.request.prevalence) is not None:
+            values = self.result.predictive_values(prevalence)
+            positive, negative = ("undefined" if math.isnan(v) else f"{v:.3f}" for v in values)
+            parts.append(
+                f"At a prevalence of {prevalence:g}, the positive predictive value is {positive} "
+                f"and the negative {negative}."
+            )
+        if self.by_batch is not None:
+            parts.append(f"Leave-one-batch-out: the error is {error_in_words(self.by_batch)}.")
+        parts += [self.permutation, self.bates, self.bootstrap]
+        return "\n\n".join(str(part) for part in parts if part is not None)
+
+    def for_report(self, curves: bool) -> dict[str, Any]:
+        """Arguments for `write_report`, with the further fits that only the page shows."""
+        request, learner = self.request, self.result.learner
+        extras = {"bates": self.bates, "bootstrap": self.bootstrap, "by_batch": self.by_batch}
+        shown = extras | {"x": request.cohort.x, "y": request.cohort.y}
+        shown["signature"] = request.run(fit, learner)
+        if not curves:
+            return shown
+        if grids_of(learner):
+            plan = (
+                request.plan.replace(repeats=1) if isinstance(request.plan, KFold) else request.plan
+            )
+            shown["validation_curve"] = request.attempt(
+                "The validation curve", validation_curve, learner, plan
+            )
+        # Over all its sizes, about as many fits as the cross-validation took.
+        splits = min(max(len(self.result.choices) // 5, _FEWEST_SPLITS), _MOST_SPLITS)
+        shown["learning_curve"] = request.attempt(
+            "The learning curve", learning_curve, learner, splits=splits
+        )
+        return shown

@@ -1,0 +1,43 @@
+"""Plots of results. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
+
+from jsig.report.curve_plots import (
+    disjoint_signatures,
+    feature_curve,
+    learning_curve,
+    validation_curve,
+)
+from jsig.report.feature_plots import (
+    coefficient_path,
+    heat_map,
+    selection_frequency,
+    shrunken_centroids,
+)
+from jsig.report.performance_plots import (
+    bootstrap,
+    calibration,
+    comparison,
+    confounding,
+    intervals,
+    permutation_test,
+    roc,
+    sample_error,
+)
+
+__all__ = [
+    "bootstrap",
+    "calibration",
+    "coefficient_path",
+    "comparison",
+    "confounding",
+    "disjoint_signatures",
+    "feature_curve",
+    "heat_map",
+    "intervals",
+    "learning_curve",
+    "permutation_test",
+    "roc",
+    "sample_error",
+    "selection_frequency",
+    "shrunken_centroids",
+    "validation_curve",
+]

@@ -1,0 +1,79 @@
+"""Plots of the error against a setting, the number of features, or the number of patients."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jsig.disjoint import DisjointSignatures
+from jsig.random_splits import RandomSplitStudy
+from jsig.report import drawing
+from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LOG_SCALE_RATIO = 20
+
+
+def scale_to(ax: Axes, positions: Any) -> None:
+    """A logarithmic axis where the positions span a wide range."""
+    positions = np.asarray(positions, float)
+    if positions.min() > 0 and positions.max() >= _LOG_SCALE_RATIO * positions.min():
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+
+
+def _errors(ax: Axes, positions: Any, curve: pd.DataFrame, band: str, band_name: str) -> None:
+    ax.plot(positions, curve["error"], "o-", color=BLUE, ms=4, label="held-out patients")
+    ends = curve[f"{band}_low"], curve[f"{band}_high"]
+    ax.fill_between(positions, *ends, color=BLUE, alpha=0.15, lw=0, label=band_name)
+    ax.plot(
+        positions, curve["training_error"], "s--", color=ORANGE, ms=3, label="training patients"
+    )
+    ax.set_ylim(-0.01, 1.35 * max(ends[1].max(), curve["training_error"].max(), 0.05))
+    drawing.plain_legend(ax)
+
+
+def validation_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """A `jsig.validation_curve`: training and held-out error against the hyper-parameter."""
+    ax = axes_for(ax)
+    scale_to(ax, curve.index)
+    _errors(ax, curve.index, curve, "interval", "95% interval")
+    return label_axes(ax, str(curve.index.name), "error")
+
+
+def feature_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """A `jsig.validation_curve` against the mean number of features used, from 1 up."""
+    shown = curve[curve["features"] >= 1].sort_values("features")
+    if shown.empty:
+        raise ValueError("No point of this curve uses a feature.")
+    ax = axes_for(ax)
+    scale_to(ax, shown["features"])
+    _errors(ax, shown["features"], shown, "interval", "95% interval")
+    return label_axes(ax, "features used", "error")
+
+
+def learning_curve(curve: pd.DataFrame | RandomSplitStudy, *, ax: Axes | None = None) -> Axes:
+    """A `jsig.learning_curve` or `jsig.random_split_study`: error against training patients."""
+    table = curve.table if isinstance(curve, RandomSplitStudy) else curve
+    ax = axes_for(ax)
+    _errors(ax, table.index, table, "split", "range of 95% of the splits")
+    ax.locator_params(axis="x", integer=True)
+    return label_axes(ax, "training patients", "error")
+
+
+def disjoint_signatures(run: DisjointSignatures, *, ax: Axes | None = None) -> Axes:
+    """The error of each signature in a run of `jsig.disjoint_signatures`."""
+    ax, table = axes_for(ax), run.table
+    reach = drawing.whiskers(table["error"], table["interval_low"], table["interval_high"])
+    ax.errorbar(
+        table.index, table["error"], reach, fmt="o", color=BLUE, capsize=3, label="95% interval"
+    )
+    ax.axhline(run.majority_error, color=GREY, ls=":", label="always the largest class")
+    ax.set_ylim(0, 1.3 * max(table["interval_high"].max(), run.majority_error))
+    ax.locator_params(axis="x", integer=True)
+    drawing.plain_legend(ax)
+    return label_axes(ax, "signature, without the features of those before it", "error")

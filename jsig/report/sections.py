@@ -1,0 +1,241 @@
+"""The sections between the answer and the methods. One with nothing to show gives no blocks."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from jsig.inputs.annotation import unpack
+from jsig.inputs.messages import counted
+from jsig.report import curve_plots, feature_plots, performance_plots
+from jsig.report.blocks import Block, Text, figure, table
+from jsig.report.findings import Findings
+from jsig.report.prose import error_in_words
+from jsig.results import Performance
+from jsig.summaries import NOT_BIOMARKERS, always_misclassified
+
+_MOST_ROWS = 25
+_MOST_ANNOTATION_COLUMNS = 3
+_MOST_CLASSES_PLOTTED = 10
+_LONGEST_ANNOTATION = 160
+
+
+def _performance(found: Findings) -> Iterator[Block]:
+    result = found.result
+    if found.comparison is not None:
+        yield Text(f"From here on, the page is about {found.comparison.best}.")
+    yield Text(
+        "These figures are conditional: they belong to this one signature."
+        if found.validated is None
+        else "These figures are unconditional: they belong to the learner, and average over the "
+        "signatures of many training sets. Only new patients can judge one signature."
+    )
+    yield table("Held-out patients", _metrics(result))
+    mean = "" if found.validated is None else ", in a mean repeat"
+    confusion = result.confusion.round(1).rename_axis("true class")
+    yield table(f"Patients by the class that they were called{mean}", confusion, "g")
+    yield table(
+        f"{result.error_kind.capitalize()} error for each pair of classes: the share of the true "
+        "class that was taken for the other",
+        result.pair_error.rename_axis("true class"),
+    )
+    tested = result.class_error.index
+    if result.positive in tested or (
+        result.positive is None and len(tested) <= _MOST_CLASSES_PLOTTED
+    ):
+        pooled = "" if found.validated is None else ", pooled over folds and repeats"
+        if len(tested) > 1:
+            yield figure(f"ROC curve{pooled}.", performance_plots.roc, result)
+        yield figure(
+            "Calibration. On the diagonal, probabilities mean what they say.",
+            performance_plots.calibration,
+            result,
+        )
+    if found.bates is not None:
+        low, high = found.bates.interval
+        yield Text(
+            "The method of Bates, Hastie and Tibshirani gives an error of "
+            f"{found.bates.error:.1%}, with a 95% interval from {low:.0%} to {high:.0%}."
+        )
+
+
+def _metrics(result: Performance) -> pd.DataFrame:
+    rows = {"Error": (result.error, *result.interval)}
+    if result.sensitivity_interval and result.specificity_interval:
+        rows[f"Sensitivity for {result.positive}"] = (
+            result.sensitivity,
+            *result.sensitivity_interval,
+        )  # type: ignore[assignment]
+        rows["Specificity"] = result.specificity, *result.specificity_interval  # type: ignore[assignment]
+    pooled = " (pooled over folds, which biases it down)" * result.auc_is_pooled
+    rows[f"AUC{pooled}"] = result.auc, *result.auc_interval
+    for name, value in [
+        ("Balanced error", result.balanced_error),
+        ("Error of always naming the largest class", result.majority_error),
+        ("Brier score", result.brier),
+    ]:
+        rows[name] = value, np.nan, np.nan
+    return pd.DataFrame(rows, ["estimate", "95% from", "to"]).T
+
+
+def _comparison(found: Findings) -> Iterator[Block]:
+    if (compared := found.comparison) is None:
+        return
+    headings = {
+        "error": "error",
+        "interval_low": "95% from",
+        "interval_high": "to",
+        "balanced_error": "balanced error",
+        "auc": "AUC",
+    }
+    learners = compared.table[list(headings)].rename(columns=headings)
+    if found.p_values:
+        learners["permutation p"] = pd.Series(found.p_values).map("{:.3g}".format)
+    yield table("All learners on the same splits", learners.sort_values("error", kind="stable"))
+    caption = "The lowest error flatters its learner, which was picked for it."
+    yield figure(caption, performance_plots.comparison, compared, rows=len(learners))
+    pairs = compared.differences
+    if len(pairs) > _MOST_ROWS:
+        pairs = pairs[[compared.best in pair for pair in pairs.index]]
+    pairs = pairs.set_axis(["difference", "standard error", "p", "Holm's p"], axis=1)
+    names = pd.Index([f"{first} less {second}" for first, second in pairs.index])
+    yield table("Paired differences in error", pairs.set_axis(names))
+
+
+def _other_estimates(found: Findings) -> Iterator[Block]:
+    if (test := found.permutation) is not None:
+        caption = f"The whole procedure, repeated with labels {test.scheme}."
+        yield figure(caption, performance_plots.permutation_test, test)
+    if found.bootstrap is not None:
+        caption = "Bootstrap estimates of the error. The .632+ rule allows for overfitting."
+        yield figure(caption, performance_plots.bootstrap, found.bootstrap, rows=12)
+    notes = [note for part in (test, found.bootstrap) if part for note in part.notes]
+    yield from (Text(note) for note in dict.fromkeys(notes) if note not in found.result.notes)
+
+
+def _batches(found: Findings) -> Iterator[Block]:
+    if found.confounding is not None:
+        yield Text(found.confounding.verdict)
+    if found.by_batch is not None:
+        yield Text(
+            f"With each batch held out in turn the error is {error_in_words(found.by_batch)}, "
+            f"against {found.result.error:.1%} when training sets hold every batch. That interval "
+            "allows for the number of patients, not for how much batches differ."
+        )
+        yield from map(Text, (n for n in found.by_batch.notes if n not in found.result.notes))
+    if found.confounding is not None:
+        counts = found.confounding.table
+        largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
+        yield table("Patients in the largest batches", largest)
+        draw, rows = performance_plots.confounding, min(len(counts), 40)
+        yield figure("The classes in each batch.", draw, found.confounding, rows=rows)
+
+
+def _curves(found: Findings) -> Iterator[Block]:
+    if (curve := found.validation_curve) is not None:
+        caption = "Error against a setting. The lowest point flatters, as it is the pick of many."
+        yield figure(caption, curve_plots.validation_curve, curve)
+        sizes = curve["features"]
+        if sizes.nunique() > 1 and sizes.max() >= 1 and not np.allclose(sizes, curve.index):
+            yield figure("Error against the number of features.", curve_plots.feature_curve, curve)
+    if found.learning_curve is not None:
+        caption = "Learning curve. If it still falls at the right, more patients would help."
+        yield figure(caption, curve_plots.learning_curve, found.learning_curve)
+
+
+def _annotated(frame: pd.DataFrame, found: Findings) -> pd.DataFrame:
+    packed = (found.signature and found.signature._names.annotation) or None
+    notes = unpack(packed or found.result._names.annotation, frame.index)
+    notes = notes.loc[:, (notes != "").any()].iloc[:, :_MOST_ANNOTATION_COLUMNS]
+    cut = notes.map(lambda t: t if len(t) <= _LONGEST_ANNOTATION else f"{t[:_LONGEST_ANNOTATION]}…")
+    return pd.concat([frame, cut], axis=1).rename_axis("feature")
+
+
+def _features(found: Findings) -> Iterator[Block]:
+    validated, signature = found.validated, found.signature
+    if validated is None and signature is None:
+        return
+    yield Text(NOT_BIOMARKERS, "warning")
+    frequency = None if validated is None else validated.selection_frequency
+    if validated is not None and frequency is not None:
+        yield Text(_stability(validated.choices["features"], frequency, validated.stability))
+        if shown := min(int((frequency > 0).sum()), _MOST_ROWS) * bool(frequency.min() < 1):
+            caption = "The features that the folds used most often."
+            yield figure(caption, feature_plots.selection_frequency, validated, rows=shown)
+            if signature is None:
+                used = frequency.head(shown).to_frame("share of folds")
+                yield table("The features used most often", _annotated(used, found), ".2f")
+    if found.disjoint is not None:
+        caption = "Signatures with no feature in common. Level errors mean that no list is special."
+        yield figure(caption, curve_plots.disjoint_signatures, found.disjoint)
+    if signature is None:
+        return
+    if (weights := signature.weights).empty:
+        yield Text("The signature uses no feature: it names the same class for every patient.")
+        return
+    rows = min(len(weights), 30)
+    if feature_plots.centroid_offsets(signature) is not None:
+        caption = "The shrunken centroids of the signature."
+        yield figure(caption, feature_plots.shrunken_centroids, signature, rows=rows)
+    if found.x is not None and not feature_plots.strongest_values(signature, found.x).empty:
+        caveat = " They were chosen on these samples, so a pattern is no evidence." * bool(
+            validated
+        )
+        caption = f"The strongest features of the signature.{caveat}"
+        yield figure(caption, feature_plots.heat_map, signature, found.x, found.y, rows=rows)
+    strongest = weights.head(_MOST_ROWS)
+    if frequency is not None and strongest.index.isin(frequency.index).all():
+        strongest = strongest.assign(**{"share of folds": frequency[strongest.index]})
+    fitted = "" if validated is None else " fitted on all patients"
+    caption = f"The signature{fitted}: {len(strongest)} of its {counted(len(weights), 'feature')}"
+    yield table(caption, _annotated(strongest, found), ".3g")
+
+
+def _stability(sizes: pd.Series, frequency: pd.Series, index: float | None) -> str:
+    text = (
+        f"The median fold used {counted(int(sizes.median()), 'feature')}. "
+        f"{(frequency > 0).sum():,} were used at least once, and {(frequency == 1).sum():,} in "
+        "every fold."
+    )
+    if index is None:
+        return text
+    return (
+        f"{text} Nogueira's stability index is {index:.2f}, where 1 means the same list each time "
+        "and 0 a random one. Folds share most of their patients: a new cohort would agree less."
+    )
+
+
+def _samples(found: Findings) -> Iterator[Block]:
+    error = found.result.sample_error
+    if (missed := error[error > 0]).empty:
+        return
+    calls = found.result.predictions
+    calls = calls[calls["label"] != calls["predicted"]].groupby("sample", sort=False)
+    rows = pd.DataFrame(
+        {
+            "label": calls["label"].first().astype(str),
+            "taken for": calls["predicted"].agg(lambda own: str(own.value_counts().idxmax())),
+            "share of tests": missed,
+        }
+    ).loc[missed.index[:_MOST_ROWS]]
+    if always := always_misclassified(found.result):
+        yield Text(
+            f"Misclassified in every repeat: {counted(len(always), 'sample')}. Check their labels "
+            "and quality, but do not drop them for this reason: that would flatter the error."
+        )
+    shown = "" if len(rows) == len(missed) else f": {len(rows)} of {len(missed):,}"
+    yield table(f"Misclassified samples{shown}", rows.rename_axis("sample"), ".2f")
+    if missed.nunique() > 1:
+        caption, draw = "The samples that fail most often.", performance_plots.sample_error
+        yield figure(caption, draw, found.result, rows=min(len(missed), 20))
+
+
+SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
+    "Which learner?": _comparison,
+    "How well, and how sure?": _performance,
+    "Permutation and bootstrap": _other_estimates,
+    "Is it the batch?": _batches,
+    "Curves": _curves,
+    "Which features?": _features,
+    "Which samples?": _samples,
+}
