@@ -11,7 +11,9 @@ import jax
 import typer
 
 from jsig.cli.catalogue import learners
+from jsig.cli.features import features
 from jsig.cli.predict import evaluate, predict
+from jsig.cli.study import study
 from jsig.cli.train import show, train
 from jsig.cli.validate import demo, validate
 
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, learners, validate, train, show, predict, evaluate):
+for command in (demo, learners, validate, train, show, predict, evaluate, features, study):
     app.command()(command)
 
 

@@ -1,0 +1,126 @@
+"""Time and peak memory of every recipe's 10-fold validation at the largest sizes.
+
+Each cell runs in a fresh process. It starts with one outer fold for each core, which shows the
+memory; the other folds follow unless that would take longer than --seconds, and then the time
+is extrapolated. `--growth` measures how time and memory grow instead.
+"""
+
+import argparse
+import concurrent.futures
+import multiprocessing
+import time
+import warnings
+
+import harness
+import numpy as np
+
+SHAPES = [(200, 200_000), (1_000, 20_000)]
+LINEAR_TIME = ["dlda", "pam", "naive-bayes", "weighted-voting", "knn", "svm", "ridge"]
+
+
+def cohort(samples, features):
+    """Two classes that differ by one standard deviation in 20 features."""
+    x = np.random.default_rng(0).standard_normal((samples, features), np.float32)
+    y = np.arange(samples) % 2
+    x[:, :20] += y[:, None]
+    return x, y
+
+
+def ten_folds(samples):
+    fold = np.arange(samples) // 2 % 10
+    return [(fold != held, fold == held) for held in range(10)]
+
+
+def validate(name, shape, most_seconds):
+    import jax
+
+    import jsig
+
+    warnings.simplefilter("ignore")
+    x, y = cohort(*shape)
+    compiling = []
+    jax.monitoring.register_event_duration_secs_listener(
+        lambda event, seconds, **_: compiling.append(seconds * ("jaxpr_trace" not in event))
+    )
+    learner, splits, first = jsig.recipe(name), ten_folds(len(y)), min(harness.CORES, 10)
+
+    def run(folds):
+        compiling.clear()
+        result, seconds = harness.timed(jsig.cross_validate, learner, x, y, splits[:folds])
+        return result, seconds - sum(compiling)
+
+    result, seconds = run(first)
+    seconds, is_whole = seconds * 10 / first, seconds * 10 / first <= most_seconds
+    if is_whole:
+        result, seconds = run(10)
+    return seconds, is_whole, harness.peak_mb() / 1024, " ".join(result.notes)
+
+
+def in_fresh_process(function, *arguments):
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def sizes(names, most_seconds):
+    headings = [f"{n:,} x {p:,}: {what}" for n, p in SHAPES for what in ("seconds", "GiB")]
+    print(f"| Recipe | {' | '.join(headings)} |\n|{'---|' * 5}")
+    for name in names:
+        cells = []
+        for shape in SHAPES:
+            seconds, is_whole, peak, notes = in_fresh_process(validate, name, shape, most_seconds)
+            cells += [f"{seconds:.0f}{'' if is_whole else ' (extrapolated)'}", f"{peak:.1f}"]
+            if notes:
+                print(f"<!-- {name} at {shape}: {notes} -->")
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+
+
+def processor_seconds(name, features):
+    import jsig
+
+    x, y = cohort(200, features)
+    learner = jsig.recipe(name)
+    jsig.cross_validate(learner, x, y, ten_folds(200)[:1])
+    began = time.process_time()
+    jsig.cross_validate(learner, x, y, ten_folds(200))
+    return time.process_time() - began
+
+
+def peak_with(repeats, permutations):
+    import jsig
+
+    x, y = cohort(100, 20_000)
+    learner = jsig.chain(jsig.top_k("t", k=50), jsig.dlda())
+    if permutations:
+        jsig.permutation_test(learner, x, y, jsig.kfold(10), permutations=permutations)
+    else:
+        jsig.cross_validate(learner, x, y, jsig.kfold(10, repeats=repeats))
+    return harness.peak_mb()
+
+
+def growth(names):
+    print("| Recipe | CPU seconds at 200 x 20,000 | at 200 x 200,000 | Ratio |\n|---|---|---|---|")
+    for name in names:
+        few, many = (in_fresh_process(processor_seconds, name, p) for p in (20_000, 200_000))
+        print(f"| `{name}` | {few:.2f} | {many:.1f} | {many / few:.1f} |", flush=True)
+    print("\n| t filter + DLDA at 100 x 20,000 | Peak MB with 10 | with 1,000 |\n|---|---|---|")
+    for what, small, large in [
+        ("repeats", (10, 0), (1000, 0)),
+        ("permutations", (1, 10), (1, 1000)),
+    ]:
+        peaks = [f"{in_fresh_process(peak_with, *counts):.0f}" for counts in (small, large)]
+        print(f"| {what} | {' | '.join(peaks)} |", flush=True)
+
+
+if __name__ == "__main__":
+    from jsig.recipes import RECIPES
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="*")
+    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--growth", action="store_true")
+    given = parser.parse_args()
+    if given.growth:
+        growth(given.recipes or LINEAR_TIME)
+    else:
+        sizes(given.recipes or RECIPES, given.seconds)
+    print(f"\n{harness.hardware()}")

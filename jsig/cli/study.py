@@ -1,0 +1,99 @@
+"""`jsig study`."""
+
+import functools
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import pandas as pd
+from typer import Argument, Option
+
+import jsig.studies
+from jsig.cli.cohort import Loaded, load, say
+from jsig.cli.manifest import Manifest
+from jsig.cli.steps import steps_from
+from jsig.core.contracts import Step
+from jsig.core.plans import KFold
+from jsig.io.expression import read_cohort
+from jsig.io.sheets import column, lists_files
+from jsig.io.writing import write_table
+from jsig.validation.settings import execution
+
+
+def study(
+    manifest: Annotated[Path, Argument(help="A TOML file of learners and data sets.")],
+    out: Annotated[Path, Option(help="The folder for the tables and the checkpoint.")],
+    distributed: Annotated[
+        bool, Option("--distributed", help="Shard over the processes of a SLURM or MPI job.")
+    ] = False,
+) -> None:
+    """Validate many learners on many data sets. Run it again to resume after an interruption.
+
+    \b
+    The manifest:
+        learners = ["dlda", "pam"]    # also folds, repeats, seed, metric
+        [[dataset]]
+        name = "colon"
+        data = "expression.tsv.gz"    # relative to the manifest
+        samples = "samples.tsv"
+        label = "label"               # or a list of endpoints
+        log = true                    # also group, batch, positive, floor, ceiling, steps
+    """
+    given = Manifest.read(manifest)
+    plan = KFold(given.folds, repeats=given.repeats)
+    datasets = {
+        name: functools.partial(_load, name, entry, _steps(entry))
+        for name, entry in given.datasets.items()
+    }
+    if distributed:
+        jax.distributed.initialize()
+    out.mkdir(parents=True, exist_ok=True)
+    with execution(checkpoint=out / "checkpoint"):
+        found = jsig.studies.study(
+            datasets, given.learners, plan, metric=given.metric, key=given.seed
+        )
+    if jax.process_index() != 0:
+        return
+    tests = {"friedman": found.friedman} if found.friedman else {}
+    friedman = pd.DataFrame(
+        [*tests.values()], pd.Index([*tests], name="test"), ["statistic", "p_value"]
+    )
+    for name, table in {
+        "results": found.table.set_index("dataset"),
+        "ranks": found.mean_ranks.to_frame(),
+        "friedman": friedman,
+        "pairwise": found.pairwise.set_index("first"),
+    }.items():
+        write_table(table, out / f"{name}.tsv")
+    print(found)
+    if found.table["failure"].all():
+        raise ValueError(f"Every cell of the study failed; {out / 'results.tsv'} has the causes.")
+
+
+def _steps(entry: dict[str, Any]) -> list[Step]:
+    limits = entry.get("floor"), entry.get("ceiling")
+    return steps_from(entry.get("steps", []), *limits, entry.get("log", False))
+
+
+def _load(name: str, entry: dict[str, Any], steps: list[Step]) -> dict[str, Any]:
+    say(f"Validating on {name} ...")
+    data, samples, group, batch = (entry.get(key) for key in ("data", "samples", "group", "batch"))
+    first, *others = entry.get("label") or ["label"]
+    reading = entry.get("samples_in"), entry.get("decimal")
+    if not others:
+        cohort = load(data, samples, first, group, batch, *reading)
+    elif samples is None and lists_files(data):
+        raise ValueError("Give each label of a sheet of spectra a [[dataset]] of its own.")
+    else:
+        annotations = [*others, *filter(None, (group, batch))]
+        x, sheet = read_cohort(data, samples, first, annotations, *reading)
+        y: Any = pd.concat([column(sheet, label) for label in (first, *others)], axis=1)
+        cohort = Loaded(x, y, *(heading and column(sheet, heading) for heading in (group, batch)))
+    return {
+        "x": cohort.x,
+        "y": cohort.y,
+        "groups": cohort.groups,
+        "batch": cohort.batch,
+        "positive": entry.get("positive"),
+        "steps": cohort.imputing(steps),
+    }
