@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+_BLOCK = 64
+
 
 def rough_median(values: Float[Array, "n p"]) -> Float[Array, " p"]:
     """A central value of each column: medians of three, thrice over, on 27 spread-out rows."""
@@ -49,7 +51,22 @@ def top_mask(scores: Float[Array, " p"], count: Array) -> Bool[Array, " p"]:
     """Marks the highest scores, for a `count` that may be traced; ties go to the lower index."""
     cut = _ranked(scores, len(scores) - count)
     above, tied = scores > cut, scores == cut
-    return above | (tied & (jnp.cumsum(tied) <= count - above.sum()))
+    return above | (tied & (_running_count(tied) <= count - above.sum()))
+
+
+def marked_indices(mask: Bool[Array, " p"], size: int) -> Int[Array, " size"]:
+    """Where `mask` is true, then zeros: `jnp.nonzero`, several times faster on a CPU."""
+    places = jnp.where(mask, _running_count(mask) - 1, size)
+    indices = jnp.arange(len(mask), dtype=jnp.int32)
+    return jnp.zeros(size, jnp.int32).at[places].set(indices, mode="drop")
+
+
+def _running_count(mask: Bool[Array, " p"]) -> Int[Array, " p"]:
+    """Counted within blocks by a matrix product, which is exact at any device's precision."""
+    blocks = jnp.pad(mask, (0, -len(mask) % _BLOCK)).reshape(-1, _BLOCK).astype(jnp.float32)
+    within = (blocks @ np.triu(np.ones((_BLOCK, _BLOCK), np.float32))).astype(jnp.int32)
+    before = jnp.cumsum(within[:, -1], dtype=jnp.int32) - within[:, -1]
+    return (within + before[:, None]).ravel()[: len(mask)]
 
 
 def top_indices(scores: Float[Array, " p"], k: int) -> Int[Array, " k"]:

@@ -9,9 +9,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.contracts import Problems, add_problems
 from jsig.core.linalg import matmul
-from jsig.core.quantiles import top_indices, top_mask
+from jsig.core.quantiles import marked_indices, top_indices, top_mask
 
-_COLUMNS_AT_ONCE = 256
+_COLUMNS_AT_ONCE = 128
 
 
 class Judge(NamedTuple):
@@ -75,7 +75,7 @@ def gram_judge(
 
 def _gram_of(rows: Float[Array, "n p"], chosen: Bool[Array, " p"]) -> Float[Array, "n n"]:
     at_once, count = min(_COLUMNS_AT_ONCE, len(chosen)), chosen.sum()
-    (columns,) = jnp.nonzero(chosen, size=len(chosen) + at_once)
+    columns = marked_indices(chosen, len(chosen) + at_once)
 
     def add(block: Array, gram: Array) -> Array:
         own = jax.lax.dynamic_slice_in_dim(columns, block * at_once, at_once)
