@@ -1,6 +1,7 @@
 """Time against MALDIquant's workflow, warm and as a whole process; then time and memory by size."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -88,13 +89,23 @@ def process(options):
 
 
 def scale(options):
-    files = read_sheet(options.data / "fiedler2009subset").file
-    for n in (1250, 2500, 5000):
+    """Copies of real spectra, each processed on its own. Peak memory includes the raw spectra."""
+    files = read_sheet(options.data / "mouse_sepsis").file.to_numpy()
+    for n in (1000, 5000):
         with tempfile.TemporaryDirectory() as folder:
-            sheet = pd.DataFrame({"sample": range(n), "file": np.resize(files.to_numpy(), n)})
+            sheet = pd.DataFrame({"sample": range(n), "file": np.resize(files, n)})
             sheet.to_csv(Path(folder, "samples.tsv"), sep="\t", index=False)
             wall, memory = jsig_features(Path(folder, "samples.tsv"), Path(folder, "out.tsv"))
-        print(f"{n:,} mzML files of 42,388 points: {wall:.1f} s, {memory:.2f} GB")
+        print(f"jsig features, {n:,} Bruker files of 23,000 points: {wall:.1f} s, {memory:.2f} GB")
+
+    originals = [spectra.read(f)[0] for f in read_sheet(options.data / "fiedler2009subset").file]
+    spectra.extract(originals)
+    for n in (1000, 5000):
+        run = [replace(one, intensity=one.intensity.copy()) for one in (originals * n)[:n]]
+        wall, *_ = timed(lambda run=run: spectra.transform(spectra.fit(run), run))
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        print(f"fit, then transform, {n:,} x 42,388 points: {wall:.1f} s, {memory:.2f} GB")
+        del run
 
 
 parser = arguments(__doc__)

@@ -101,7 +101,7 @@ class Cohort:
     def _survey(self, keys: list[str | None]) -> None:
         """Look at every spectrum once; name all the files that cannot be read, not the first."""
         errors: list[Exception] = []
-        kept = 0
+        kept, axes = 0, set()
         for row in track(range(len(self)), "Reading spectra", len(self), self.progress):
             try:
                 spectrum = self[row]
@@ -110,10 +110,10 @@ class Cohort:
                 continue
             self.names.append(keys[row] or spectrum.name or f"spectrum_{row + 1}")
             self.summaries.append(_summarize(spectrum))
-            same_axis = row > 0 and spectrum.mz is getattr(self._items[row - 1], "mz", None)
-            kept += spectrum.intensity.nbytes + (0 if same_axis else spectrum.mz.nbytes)
+            kept += spectrum.intensity.nbytes + (id(spectrum.mz) not in axes) * spectrum.mz.nbytes
             if kept <= _KEPT_BYTES:
                 self._items[row] = spectrum
+                axes.add(id(spectrum.mz))
         if len(errors) == 1:
             raise errors[0]
         if errors:

@@ -3,9 +3,9 @@
 import difflib
 
 from jsig.core.contracts import Learner
-from jsig.recipes import bayesian, discriminant, ensembles
+from jsig.recipes import bayesian, discriminant, ensembles, standard
 
-RECIPES = {**discriminant.RECIPES, **ensembles.RECIPES, **bayesian.RECIPES}
+RECIPES = {**discriminant.RECIPES, **standard.RECIPES, **ensembles.RECIPES, **bayesian.RECIPES}
 
 
 def recipe(name: str) -> Learner:

@@ -96,6 +96,7 @@ def permutation_test(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     ax.hist(test.null, edges.tolist(), color=BLUE, alpha=0.7, label="permuted labels")
     ax.axvline(test.observed, color=ORANGE, lw=2, label=f"true labels, p = {test.p_value:.3g}")
     ax.margins(y=0.25)
+    ax.locator_params(axis="y", integer=True)
     drawing.plain_legend(ax)
     return label_axes(ax, f"cross-validated {test.criterion.replace('_', ' ')}", "permutations")
 
@@ -116,7 +117,7 @@ def bootstrap(estimates: Bootstrap, *, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     rows = bootstrap_rows(estimates)
     colours = [ORANGE if name == ".632+" else BLUE for name in rows]
-    ax.bar_label(ax.barh(range(len(rows)), list(rows.values()), color=colours), fmt=" %.3f")
+    ax.bar_label(ax.barh(range(len(rows)), list(rows.values()), color=colours), fmt="%.3f", padding=3)
     drawing.name_rows(ax, rows)
     ax.margins(x=0.18)
     return label_axes(ax, "error")

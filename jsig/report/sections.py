@@ -90,8 +90,9 @@ def _comparison(found: Findings) -> Iterator[Block]:
     }
     learners = compared.table[list(headings)].rename(columns=headings)
     if found.p_values:
-        learners["permutation p"] = pd.Series(found.p_values).map("{:.3g}".format)
-    yield table("All learners on the same splits", learners.sort_values("error", kind="stable"))
+        learners["permutation p"] = pd.Series(found.p_values)
+    ranked = learners.sort_values("error", kind="stable")
+    yield table("All learners on the same splits", ranked, ".4f" if found.p_values else ".3f")
     caption = "The lowest error flatters its learner, which was picked for it."
     yield figure(caption, performance_plots.comparison, compared, rows=len(learners))
     pairs = compared.differences
@@ -126,7 +127,7 @@ def _batches(found: Findings) -> Iterator[Block]:
     if found.confounding is not None:
         counts = found.confounding.table
         largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
-        yield table("Patients in the largest batches", largest)
+        yield table(f"Patients in {len(largest)} of {len(counts):,} batches", largest)
         draw, rows = performance_plots.confounding, min(len(counts), 40)
         yield figure("The classes in each batch.", draw, found.confounding, rows=rows)
 
@@ -159,12 +160,13 @@ def _features(found: Findings) -> Iterator[Block]:
     frequency = None if validated is None else validated.selection_frequency
     if validated is not None and frequency is not None:
         yield Text(_stability(validated.choices["features"], frequency, validated.stability))
-        if shown := min(int((frequency > 0).sum()), _MOST_ROWS) * bool(frequency.min() < 1):
+        used = frequency[frequency > 0].head(_MOST_ROWS)
+        if used.nunique() > 1:
             caption = "The features that the folds used most often."
-            yield figure(caption, feature_plots.selection_frequency, validated, rows=shown)
-            if signature is None:
-                used = frequency.head(shown).to_frame("share of folds")
-                yield table("The features used most often", _annotated(used, found), ".2f")
+            yield figure(caption, feature_plots.selection_frequency, validated, rows=len(used))
+        if signature is None and len(used) and frequency.min() < 1:
+            shares = _annotated(used.to_frame("share of folds"), found)
+            yield table("The features used most often", shares, ".2f")
     if found.disjoint is not None:
         caption = "Signatures with no feature in common. Level errors mean that no list is special."
         yield figure(caption, curve_plots.disjoint_signatures, found.disjoint)
@@ -193,7 +195,7 @@ def _features(found: Findings) -> Iterator[Block]:
 
 def _stability(sizes: pd.Series, frequency: pd.Series, index: float | None) -> str:
     text = (
-        f"The median fold used {counted(int(sizes.median()), 'feature')}. "
+        f"The median fold used {counted(int(sizes.quantile(0.5, 'lower')), 'feature')}. "
         f"{(frequency > 0).sum():,} were used at least once, and {(frequency == 1).sum():,} in "
         "every fold."
     )
