@@ -14,7 +14,8 @@ check: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmarks: .venv/.installed-dev
+benchmarks: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/run_all.py
 
 $(BIN)/pip:

@@ -22,6 +22,14 @@ def private_compilation_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_compilation(tmp_path_factory):
+    """On data this small, nearly all the time goes to compiling. Subprocesses optimise as usual."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("programs")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def release_compiled_programs():
     """Each compiled program holds memory maps, of which a process may have only so many."""

@@ -67,7 +67,7 @@ import sys, jax
 before = dict(jax.config.values)
 import {package}
 assert {{name: jax.config.values[name] for name in before}} == before
-assert not {{"pyopenms", "matplotlib", "jaxopt", "sklearn"}} & set(sys.modules)
+assert not {{"pyopenms", "matplotlib", "optax", "sklearn"}} & set(sys.modules)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 assert jax.device_count("cpu") == 3
 """

@@ -13,13 +13,15 @@ from jsig.cli.steps import behind, steps_from
 from jsig.comparison import compare_results
 from jsig.confounding import Confounding, batch_confounding
 from jsig.core.best_of import BestOf
+from jsig.core.contracts import Learner
 from jsig.core.plans import KFold, LeaveOneOut
 from jsig.cross_validation import cross_validate
 from jsig.inputs.source import is_source
 from jsig.io.writing import require_writable
 from jsig.permutation import MOST_PERMUTATIONS
-from jsig.recipes import recipe
+from jsig.recipes import RECIPES, recipe
 from jsig.report.page import write_report
+from jsig.validation.settings import execution
 
 _DEFAULT_LEARNER = "pam"
 
@@ -34,7 +36,8 @@ def validate(
     learner: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME", help=f"See `jsig learners`; {_DEFAULT_LEARNER} by default. Repeatable."
+            metavar="NAME",
+            help=f"One of `jsig learners`, or all. Repeatable. [default: {_DEFAULT_LEARNER}]",
         ),
     ] = None,
     step: options.Steps = None,
@@ -63,6 +66,9 @@ def validate(
         Path | None, Option(metavar="FILE.html", help="Write a page with plots and methods.")
     ] = None,
     curves: Annotated[bool, Option(help="Fit validation and learning curves for the page.")] = True,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep finished work here, and go on from it.")
+    ] = None,
     prevalence: options.Prevalence = None,
     seed: options.Seed = 0,
     samples_in: options.SamplesIn = None,
@@ -71,7 +77,8 @@ def validate(
 ) -> None:
     """Estimate the error on new patients by nested cross-validation."""
     require_writable([report], [data, samples])
-    recipes = {name: recipe(name) for name in learner or [_DEFAULT_LEARNER]}
+    names = learner or [_DEFAULT_LEARNER]
+    recipes = {name: recipe(name) for name in (RECIPES if "all" in names else names)}
     steps = steps_from(step or [], floor, ceiling, log)
     cohort = load(data, samples, label, group, batch, samples_in, decimal)
     if prevalence is not None and positive is None and cohort.y.nunique() > 2:
@@ -79,15 +86,28 @@ def validate(
     steps = cohort.imputing(steps)
     plan = LeaveOneOut() if loo else KFold(folds, repeats=repeats)
     request = Request(cohort, plan, positive, seed, permutations, bootstrap, bates, prevalence)
+    learners = {name: behind(steps, ready) for name, ready in recipes.items()}
+    with execution(checkpoint=checkpoint):
+        appraisals, overall = _appraise(learners, request, nested_pick, as_json)
+        if report is not None:
+            say(f"Writing {report} ...")
+            _write(report, data, appraisals, overall, curves)
+
+
+def _appraise(
+    learners: dict[str, Learner], request: Request, nested_pick: bool, as_json: bool
+) -> tuple[dict[str, Appraisal], dict[str, Any]]:
+    """What is found of each learner and of them all, printed as it comes."""
+    cohort, plan = request.cohort, request.plan
 
     def show(name: str, finding: Any) -> None:
         if not as_json:
             print(f"== {name} ==\n{finding}\n", flush=True)
 
     appraisals = {}
-    for name, ready in recipes.items():
+    for name, learner in learners.items():
         say(f"Validating {name} ...")
-        appraisals[name] = Appraisal.of(behind(steps, ready), request)
+        appraisals[name] = Appraisal.of(learner, request)
         show(name, appraisals[name])
     results = {name: appraisal.result for name, appraisal in appraisals.items()}
     overall: dict[str, Any] = {}
@@ -102,11 +122,9 @@ def validate(
     if as_json:
         summaries = {name: appraisal.to_dict() for name, appraisal in appraisals.items()}
         rest = {name: finding.to_dict() for name, finding in overall.items()}
-        whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": seed}
+        whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": request.seed}
         print(json.dumps(whole, indent=2), flush=True)
-    if report is not None:
-        say(f"Writing {report} ...")
-        _write(report, data, appraisals, overall, curves)
+    return appraisals, overall
 
 
 def _confounding(cohort: Loaded) -> Confounding:

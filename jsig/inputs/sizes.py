@@ -32,7 +32,8 @@ def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tupl
     thin = ((sizes < needed) & (cohort.patients_per_class() > 0)).sum(axis=0)
     notes = tuple(
         f"Class {cohort.names.classes[code]!r} has {('no', 'fewer than 2')[needed - 1]} training "
-        f"patients in {thin[code]} of {counted(len(sizes), 'fold')}, so some fits cannot predict it."
+        f"patients in {thin[code]} of {counted(len(sizes), 'fold')}, "
+        "so some fits cannot predict it."
         for code in np.flatnonzero(thin)
     )
     for note in notes:

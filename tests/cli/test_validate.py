@@ -42,13 +42,16 @@ def from_python(label="status"):
 
 @pytest.mark.xdist_group("cli")
 def test_json_stands_alone_and_equals_the_python_result(command):
-    cohort = "--samples samples.csv --label status --group patient --positive normal".split()
-    flags = "--floor 0.5 --log --learner pam --seed 5 --prevalence 0.1 --json".split()
-    status, out, err = command("validate", "x.tsv", *cohort, *flags, *QUICK)
+    cohort = "--samples samples.csv --label status --group patient --positive normal"
+    flags = f"{cohort} --floor 0.5 --log --learner pam --prevalence 0.1 --json --checkpoint kept"
+    status, out, err = command("validate", "x.tsv", *flags.split(), *QUICK, "--seed", "5")
     assert status == 0 and "30 missing values will be imputed inside the folds" in err
     found, expected = json.loads(out)["learners"]["pam"], from_python()
     assert (found["error"], *found["interval"]) == (expected.error, *expected.interval)
     assert found["predictive_values"]["positive"] == expected.predictive_values(0.1).positive
+    assert command("validate", "x.tsv", *flags.split(), *QUICK, "--seed", "5")[1] == out
+    status, _, err = command("validate", "x.tsv", *flags.split(), *QUICK, "--seed", "6")
+    assert status == 2 and "checkpoint" in err
 
 
 @pytest.mark.parametrize(
