@@ -49,9 +49,12 @@ def measure(function, *arguments, calls=5):
 
     It must return finished, picklable values.
     """
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(_measure, function, arguments, calls).result()
+    return in_fresh_process(_measure, function, arguments, calls)
+
+
+def in_fresh_process(function, *arguments):
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def _measure(function, arguments, calls):
@@ -131,13 +134,22 @@ def hardware():
     return f"{CORES} cores of {model}{accelerator}, JAX {jax.__version__}"
 
 
+def table_row(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def table_head(headings):
+    return f"{table_row(headings)}\n|{'---|' * len(headings)}"
+
+
 def report(comparisons):
-    """Print a Markdown table, and fail if any answers disagree."""
-    print(f"| {' | '.join(HEADINGS)} |\n|{'---|' * len(HEADINGS)}")
-    disagreeing = []
+    """Print a Markdown table and return the comparisons, or fail if any answers disagree."""
+    print(table_head(HEADINGS))
+    done = []
     for comparison in comparisons:
-        print(f"| {' | '.join(comparison.cells())} |", flush=True)
-        disagreeing += [] if comparison.agrees else [comparison.work]
+        print(table_row(comparison.cells()), flush=True)
+        done.append(comparison)
     print(f"\n{hardware()}")
-    if disagreeing:
+    if disagreeing := [comparison.work for comparison in done if not comparison.agrees]:
         raise SystemExit(f"The answers disagree: {', '.join(disagreeing)}")
+    return done

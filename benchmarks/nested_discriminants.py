@@ -5,11 +5,13 @@ on the first N of the ten repeats and scales up. pamr needs R with pamr and json
 """
 
 import argparse
+import warnings
 
 import harness
 import numpy as np
 
 SIZES = [5, 10, 20, 30, 50, 100]
+REPEATS_FOR_PEERS = 3
 
 
 def validate(name, x, y):
@@ -33,12 +35,11 @@ class Answer:
         return tuple, ((self.result.splits, wrong),)
 
 
-def scikit_learn(x, y, splits):
-    import warnings
-
+def dlda_search():
+    """scikit-learn's counterpart of the tuned t filter and DLDA."""
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.feature_selection import SelectKBest, f_classif
-    from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold
     from sklearn.pipeline import Pipeline
 
     class DLDA(ClassifierMixin, BaseEstimator):
@@ -55,11 +56,17 @@ def scikit_learn(x, y, splits):
         def predict(self, x):
             return self.classes_[(x @ self.coef_.T + self.intercept_).argmax(axis=1)]
 
-    search = GridSearchCV(
+    return GridSearchCV(
         Pipeline([("filter", SelectKBest(f_classif)), ("dlda", DLDA())]),
         {"filter__k": SIZES},
         cv=StratifiedKFold(10, shuffle=True, random_state=0),
     )
+
+
+def scikit_learn(x, y, splits):
+    from sklearn.model_selection import cross_validate
+
+    search = dlda_search()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about genes that clipping made constant
         cross_validate(search, x, y, cv=splits[: harness.CORES], n_jobs=-1)  # starts the workers
@@ -74,7 +81,7 @@ def pamr(x, y, splits):
     return found["error"], found["seconds"]
 
 
-def comparisons(repeats=10):
+def comparisons(repeats=REPEATS_FOR_PEERS):
     x, y = harness.golub()
     for name, work, peer, run_peer in [
         ("dlda", "t filter (6 sizes) + DLDA, nested", "scikit-learn", scikit_learn),
@@ -97,5 +104,5 @@ def comparisons(repeats=10):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=REPEATS_FOR_PEERS)
     harness.report(comparisons(parser.parse_args().repeats))

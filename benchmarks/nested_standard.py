@@ -13,6 +13,7 @@ import numpy as np
 SIZES = [5, 10, 20, 30, 50, 100]
 COSTS = [0.001, 0.01, 0.1, 1.0, 10.0]
 NEIGHBOURS = [1, 3, 5, 7, 9]
+FOLDS_FOR_PEERS = 10
 
 
 def validate(name, x, y):
@@ -82,7 +83,7 @@ WORK = {
 }
 
 
-def comparisons(folds=100, names=tuple(WORK), calls=3):
+def comparisons(folds=FOLDS_FOR_PEERS, names=tuple(WORK), calls=3):
     x, y = harness.golub()
     for name in names:
         work, peer, run_peer, setting = WORK[name]
@@ -105,7 +106,7 @@ def comparisons(folds=100, names=tuple(WORK), calls=3):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(WORK), help=", ".join(WORK))
-    parser.add_argument("--folds", type=int, default=100)
+    parser.add_argument("--folds", type=int, default=FOLDS_FOR_PEERS)
     parser.add_argument("--calls", type=int, default=3, help="warm calls of jsig to time")
     given = parser.parse_args()
     harness.report(comparisons(given.folds, given.names, given.calls))

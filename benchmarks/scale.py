@@ -6,8 +6,6 @@ is extrapolated. `--growth` measures how time and memory grow instead.
 """
 
 import argparse
-import concurrent.futures
-import multiprocessing
 import time
 import warnings
 
@@ -36,29 +34,23 @@ def validate(name, shape, most_seconds):
 
     import jsig
 
-    warnings.simplefilter("ignore")
     x, y = cohort(*shape)
     compiling = []
     jax.monitoring.register_event_duration_secs_listener(
         lambda event, seconds, **_: compiling.append(seconds * ("jaxpr_trace" not in event))
     )
-    learner, splits, first = jsig.recipe(name), ten_folds(len(y)), min(harness.CORES, 10)
+    learner, splits, first = jsig.recipe(name), ten_folds(len(y)), min(harness.CORES, 5)
 
     def run(folds):
         compiling.clear()
-        result, seconds = harness.timed(jsig.cross_validate, learner, x, y, splits[:folds])
-        return result, seconds - sum(compiling)
+        _, seconds = harness.timed(jsig.cross_validate, learner, x, y, folds)
+        return seconds - sum(compiling)
 
-    result, seconds = run(first)
-    seconds, is_whole = seconds * 10 / first, seconds * 10 / first <= most_seconds
-    if is_whole:
-        result, seconds = run(10)
-    return seconds, is_whole, harness.peak_mb() / 1024, " ".join(result.notes)
-
-
-def in_fresh_process(function, *arguments):
-    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        seconds = run(splits[:first])
+        is_whole = seconds * 10 / first <= most_seconds
+        seconds = seconds + run(splits[first:]) if is_whole else seconds * 10 / first
+    return seconds, is_whole, harness.peak_mb() / 1024, " ".join(str(w.message) for w in caught)
 
 
 def sizes(names, most_seconds):
@@ -67,7 +59,9 @@ def sizes(names, most_seconds):
     for name in names:
         cells = []
         for shape in SHAPES:
-            seconds, is_whole, peak, notes = in_fresh_process(validate, name, shape, most_seconds)
+            seconds, is_whole, peak, notes = harness.in_fresh_process(
+                validate, name, shape, most_seconds
+            )
             cells += [f"{seconds:.0f}{'' if is_whole else ' (extrapolated)'}", f"{peak:.1f}"]
             if notes:
                 print(f"<!-- {name} at {shape}: {notes} -->")
@@ -100,14 +94,16 @@ def peak_with(repeats, permutations):
 def growth(names):
     print("| Recipe | CPU seconds at 200 x 20,000 | at 200 x 200,000 | Ratio |\n|---|---|---|---|")
     for name in names:
-        few, many = (in_fresh_process(processor_seconds, name, p) for p in (20_000, 200_000))
+        few, many = (
+            harness.in_fresh_process(processor_seconds, name, p) for p in (20_000, 200_000)
+        )
         print(f"| `{name}` | {few:.2f} | {many:.1f} | {many / few:.1f} |", flush=True)
     print("\n| t filter + DLDA at 100 x 20,000 | Peak MB with 10 | with 1,000 |\n|---|---|---|")
     for what, small, large in [
         ("repeats", (10, 0), (1000, 0)),
         ("permutations", (1, 10), (1, 1000)),
     ]:
-        peaks = [f"{in_fresh_process(peak_with, *counts):.0f}" for counts in (small, large)]
+        peaks = [f"{harness.in_fresh_process(peak_with, *counts):.0f}" for counts in (small, large)]
         print(f"| {what} | {' | '.join(peaks)} |", flush=True)
 
 

@@ -4,13 +4,14 @@ Both sides get the same learner and the same splits of subjects. Our map is lear
 fold; MALDIquant's matrix was built once from all spectra, and tuned by hand for the isolates.
 """
 
+import argparse
 import tempfile
 import warnings
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
-from spectra_peer import arguments, read_features, read_sheet
+from spectra_peer import SPECTRA, read_features, read_sheet
 
 import jsig
 import spectra
@@ -33,7 +34,7 @@ def error(learner, x, sheet, held_out):
     return float(result.error)
 
 
-parser = arguments(__doc__)
+parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--learners", nargs="+", default=["pam", "dlda"])
 parser.add_argument("--repeats", type=int, default=5)
 options = parser.parse_args()
@@ -41,9 +42,9 @@ warnings.simplefilter("ignore", spectra.SpectraWarning)
 errors = {}
 for name in SETS.split():
     with tempfile.TemporaryDirectory() as scratch:
-        sheet = read_sheet(options.data / name, scratch)
+        sheet = read_sheet(SPECTRA / name, scratch)
         source = spectra.source(sheet.file)
-        theirs = read_features(next((options.data / name / "reference").glob("features.tsv*")))
+        theirs = read_features(next((SPECTRA / name / "reference").glob("features.tsv*")))
         specimens = sheet.groupby("replicate_group").first().loc[theirs.index]
         held_out = list(held_out_subjects(specimens, options.repeats))
         sides = {"spectra": (source, sheet.loc[source.samples]), "MALDIquant": (theirs, specimens)}

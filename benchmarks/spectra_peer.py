@@ -1,23 +1,30 @@
-"""What the spectra benchmarks share: their arguments, and MALDIquant's workflow in R."""
+"""What the spectra benchmarks share: sample sheets, `jsig features`, and MALDIquant in R."""
 
-import argparse
+import os
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+import harness
 import pandas as pd
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+SPECTRA = harness.DATA / "spectra"
+WORKFLOW = harness.DATA.parent / "peers" / "maldiquant_workflow.R"
 
 
-def arguments(description):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, default=SHARED / "data/spectra")
-    parser.add_argument("--workflow", type=Path, default=SHARED / "peers/maldiquant_workflow.R")
-    return parser
+def jsig_features(sheet, out, *flags, env=None):
+    """Wall seconds and peak megabytes of `jsig features` as a process."""
+    command = [sys.executable, "-m", "jsig", "features", sheet, "--out", out, *flags]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 class PeerRun(NamedTuple):
@@ -26,11 +33,11 @@ class PeerRun(NamedTuple):
     process_seconds: float
 
 
-def run_maldiquant(workflow, sheet, **parameters):
+def run_maldiquant(sheet, **parameters):
     options = [f"{name}={value}" for name, value in parameters.items()]
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        subprocess.run(["Rscript", workflow, sheet, out, *options], check=True, capture_output=True)
+        subprocess.run(["Rscript", WORKFLOW, sheet, out, *options], check=True, capture_output=True)
         whole = time.perf_counter() - start
         timings = pd.read_csv(f"{out}/timings.tsv", sep="\t", index_col="stage")
         return PeerRun(read_features(f"{out}/features.tsv"), timings.wall.drop("read").sum(), whole)

@@ -1,12 +1,13 @@
 """The peak register and the alignment against simulated truth, beside MALDIquant's defaults."""
 
+import argparse
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from spectra_peer import arguments, run_maldiquant
+from spectra_peer import run_maldiquant
 
 import spectra
 
@@ -28,19 +29,17 @@ def drift_removed(feature_map, truth):
     return 1 - after / before
 
 
-def maldiquant_register(workflow, truth):
+def maldiquant_register(truth):
     with tempfile.TemporaryDirectory() as folder:
         for one in truth.spectra:
             np.savetxt(Path(folder, f"{one.name}.txt"), np.c_[one.mz, one.intensity], "%.4f")
         names = truth.labels.index
         sheet = {"file": names + ".txt", "sample": names, "label": "x", "replicate_group": names}
         pd.DataFrame(sheet).to_csv(Path(folder, "samples.tsv"), sep="\t", index=False)
-        return run_maldiquant(workflow, Path(folder, "samples.tsv")).features.columns.to_numpy(
-            float
-        )
+        return run_maldiquant(Path(folder, "samples.tsv")).features.columns.to_numpy(float)
 
 
-parser = arguments(__doc__)
+parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seeds", type=int, default=3)
 options = parser.parse_args()
 rows = []
@@ -53,7 +52,7 @@ for resolution in (300, 800, 2000):
         ours["drift removed"] = drift_removed(feature_map, truth)
         rows.append({"resolution": resolution, "tool": "spectra", **ours})
         try:
-            theirs = score(maldiquant_register(options.workflow, truth), truth, resolution)
+            theirs = score(maldiquant_register(truth), truth, resolution)
             rows.append({"resolution": resolution, "tool": "MALDIquant", **theirs})
         except subprocess.CalledProcessError as error:
             print(f"MALDIquant stopped at resolution {resolution}:", error.stderr.decode())
