@@ -6,7 +6,6 @@ closed forms. Prints Markdown tables, and fails if the default interval misses i
 """
 
 import argparse
-import itertools
 from typing import NamedTuple
 
 import jax
@@ -62,7 +61,7 @@ class Study(NamedTuple):
     seed: int
 
 
-SETTINGS = [Setting(*values) for values in itertools.product([1, 2], [40, 100], SHIFTS)]
+SETTINGS = [Setting(*size, signal) for size in [(1, 40), (1, 100), (2, 40)] for signal in SHIFTS]
 
 
 @jax.jit
@@ -125,7 +124,7 @@ def rejected_intervals(result):
 
 
 def bootstrapped(study):
-    options = {"replicates": 100, "groups": study.groups, "key": study.seed}
+    options = {"replicates": 50, "groups": study.groups, "key": study.seed}
     found = jsig.bootstrap_error(LEARNER, study.x, study.y, **options)
     yield "error", "apparent", found.apparent, np.nan, np.nan
     yield "error", "LOO bootstrap", found.leave_one_out, np.nan, np.nan

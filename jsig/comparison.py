@@ -99,7 +99,8 @@ def compare(
     """Cross-validate learners on the same splits, test their differences, and price the choice.
 
     Differences are paired by fold, and tested with Nadeau and Bengio's correction for training
-    sets that overlap; a plan with a single test set gets McNemar's exact test.
+    sets that overlap. Where that has no spread to go on, as with a single test set, McNemar's
+    exact test takes its place.
 
     Args:
         learners: A dict by name, or a list of learners and names of recipes.
@@ -141,13 +142,14 @@ def paired_test(first: CrossValidation, second: CrossValidation) -> estimates.Pa
     counts = np.asarray(held.counts)
     if not np.array_equal(held.fold, second._tally.held_out.fold):
         raise ValueError("The two results come from different splits, so they cannot be paired.")
-    difference = (_missed(first).astype(int) - _missed(second))[counts]
+    difference = _missed(first).astype(int) - _missed(second)
     slot = np.asarray(held.fold) + np.arange(len(counts))[:, None] * first._folds.test.shape[1]
     fold = np.unique(slot[counts], return_inverse=True)[1]
-    if fold.max() == 0:
-        return estimates.mcnemar_test(difference)
     # Dividing by the mean fold size makes the mean over folds the difference in error.
-    per_fold = np.bincount(fold, difference) / np.bincount(fold).mean()
+    per_fold = np.bincount(fold, difference[counts]) / np.bincount(fold).mean()
+    if np.ptp(per_fold) == 0:
+        # One fold has no spread, and a few that agree by luck would make any difference certain.
+        return estimates.mcnemar_test(difference[0, counts[0]])
     train, test = (np.asarray(part) > 0 for part in first._folds)
     return estimates.corrected_t_test(per_fold, test.sum() / train[test.any(axis=-1)].sum())
 

@@ -164,7 +164,9 @@ class Performance:
     @property
     def auc_interval(self) -> tuple[float, float]:
         """A 95% score interval with Hanley and McNeil's variance, on the n behind `interval`."""
-        low, high = auc_interval(self.auc, self._class_sizes)
+        repeats, tally = self._counts.shape[-3], self._tally
+        thinning = (tally.folds / repeats - 1) / repeats * ~tally.auc_is_pooled
+        low, high = auc_interval(self.auc, self._class_sizes, thinning)
         return _number(low), _number(high)
 
     def predictive_values(self, prevalence: float) -> PredictiveValues:

@@ -32,6 +32,15 @@ def always_misclassified(result: Any) -> list[Any]:
     return error.index[(error == 1) & (tests.reindex(error.index) >= _FEWEST_TESTS)].tolist()
 
 
+def cohort_in_words(result: Any) -> str:
+    """How many patients there are. One with two labels counts twice, and the text says so."""
+    groups = getattr(result, "_groups", None)
+    people = result.n_patients if groups is None else len(np.unique(groups))
+    if people == result.n_patients:
+        return counted(people, "patient")
+    return f"{counted(people, 'patient')}, counted once for each label as {result.n_patients:,}"
+
+
 def describe_test_set(result: Any) -> str:
     title = f"Test set of {counted(result.n_patients, 'patient')}"
     return _paragraphs([title], _metrics(result), _confusion(result), _notes(result.notes))
@@ -41,7 +50,7 @@ def describe_cross_validation(result: Any) -> str:
     choices = result.choices
     repeats = choices.index.get_level_values("repeat").nunique()
     title = (
-        f"Cross-validation of {counted(result.n_patients, 'patient')}: "
+        f"Cross-validation of {cohort_in_words(result)}: "
         f"{counted(len(choices) // repeats, 'fold')} x {counted(repeats, 'repeat')}"
     )
     if len(choices) % repeats:

@@ -117,7 +117,9 @@ def bootstrap(estimates: Bootstrap, *, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     rows = bootstrap_rows(estimates)
     colours = [ORANGE if name == ".632+" else BLUE for name in rows]
-    ax.bar_label(ax.barh(range(len(rows)), list(rows.values()), color=colours), fmt="%.3f", padding=3)
+    ax.bar_label(
+        ax.barh(range(len(rows)), list(rows.values()), color=colours), fmt="%.3f", padding=3
+    )
     drawing.name_rows(ax, rows)
     ax.margins(x=0.18)
     return label_axes(ax, "error")

@@ -11,6 +11,7 @@ from jsig.inputs.messages import counted
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results import CrossValidation, Performance
+from jsig.summaries import cohort_in_words
 from jsig.validation.centres import LeaveOneBatchOut
 
 _LEVEL = 0.05
@@ -27,14 +28,14 @@ def answer(found: Findings) -> list[Block]:
         )
     elif compared is None:
         lead = (
-            f"Expect this learner to misclassify about {result.error:.0%} of new patients like "
-            f"these. The 95% interval runs from {_span(result.interval)}."
+            f"This learner misclassified {result.error:.0%} of held-out patients. On new patients "
+            f"like these, expect an error from {_span(result.interval)} (95% interval)."
         )
     else:
         lead = (
             f"Of {len(compared.results)} learners, {compared.best} had the lowest error: "
-            f"{error_in_words(result)}. Allowing for its having been picked as the best, expect "
-            f"it to misclassify about {compared.honest_error:.0%} of new patients like these."
+            f"{error_in_words(result)}. It was picked for that figure; allowing for this, the "
+            f"error to report is {compared.honest_error:.1%}."
         )
     blocks: list[Block] = [Text(lead, "lead"), Text(" ".join(_against_chance(found)))]
     warnings = list(result.notes)
@@ -88,7 +89,7 @@ def _against_chance(found: Findings) -> list[str]:
 def methods(found: Findings) -> list[Block]:
     result, validated = found.result, found.validated
     sizes = _class_sizes(result)
-    sentences = [f"The data were {counted(result.n_patients, 'patient')} ({sizes})."]
+    sentences = [f"The data were {cohort_in_words(result)} ({sizes})."]
     if (samples := result._tally.held_out.fold.shape[1]) > result.n_patients:
         sentences.append(
             f"Of the {samples:,} samples, those that share a patient and a label were averaged and "

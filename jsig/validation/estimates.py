@@ -29,11 +29,14 @@ def error_632_plus(apparent: float, left_out: float, no_information: float) -> f
     return float(error_632(apparent, left_out) + added)
 
 
-def auc_interval(auc: Any, sizes: Any) -> tuple[Any, Any]:
+def auc_interval(auc: Any, sizes: Any, thinning: Any) -> tuple[Any, Any]:
     """The AUCs that lie within 1.96 of their own standard errors of `auc`, as Wilson's does.
 
     The variance is Hanley and McNeil's, in Newcombe's symmetric form, averaged over the pairs of
     classes. `sizes` has each class's effective size on its last axis. Works on tracers too.
+
+    Taking pairs only within k folds, R times over, multiplies the part of the variance that is
+    due to single pairs by 1 + `thinning`, where `thinning` is (k - 1) / R.
     """
     first, second = np.triu_indices(sizes.shape[-1], 1)
     m, n = sizes[..., first], sizes[..., second]
@@ -45,7 +48,9 @@ def auc_interval(auc: Any, sizes: Any) -> tuple[Any, Any]:
         inside = auc
         for _ in range(_BISECTIONS):
             a = (inside + outside) / 2
-            variance = a * (1 - a) * (constant + slope * ((1 - a) / (2 - a) + a / (1 + a)))
+            of_patients = (1 - a) / (2 - a) + a / (1 + a)
+            of_pairs = constant * (1 + thinning * (1 - of_patients))
+            variance = a * (1 - a) * (of_pairs + slope * of_patients)
             fits = (a - auc) ** 2 <= NORMAL_975**2 * variance
             inside, outside = inside + fits * (a - inside), a + fits * (outside - a)
         return inside
@@ -86,7 +91,7 @@ class PairedTest(NamedTuple):
 
 
 def corrected_t_test(differences: np.ndarray, test_to_train: float) -> PairedTest:
-    """Nadeau and Bengio's two-sided test of the mean of two or more folds' paired differences.
+    """Nadeau and Bengio's two-sided test of the mean of folds' paired differences, which vary.
 
     Training sets overlap, so the variance of the mean over J folds is taken as
     (1 / J + `test_to_train`) times the sample variance, where `test_to_train` is the ratio of
@@ -94,8 +99,6 @@ def corrected_t_test(differences: np.ndarray, test_to_train: float) -> PairedTes
     """
     folds, mean = len(differences), float(np.mean(differences))
     spread = float(np.sqrt(np.var(differences, ddof=1) * (1 / folds + test_to_train)))
-    if spread == 0:
-        return PairedTest(mean, 0.0, float(mean == 0))
     return PairedTest(mean, spread, float(2 * special.stdtr(folds - 1, -abs(mean) / spread)))
 
 
@@ -124,7 +127,9 @@ def error_of_picking(wrong: np.ndarray, tested: np.ndarray, times: np.ndarray) -
     """
     picked = (times @ wrong.T).argmin(axis=1)
     left_out = times == 0
-    return float((wrong[picked] * left_out).sum() / (tested * left_out).sum())
+    # Row by row, so that a learner that is always picked keeps exactly its own error.
+    mean_wrong = (wrong[picked] * left_out).sum(axis=0) / left_out.sum(axis=0)
+    return float(mean_wrong.sum() / tested.sum())
 
 
 def nogueira_index(times_used: np.ndarray, fits: int) -> float | None:

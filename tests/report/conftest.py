@@ -1,0 +1,26 @@
+import pytest
+
+import jsig
+from tests import cohorts
+from tests.report.hostile import BATCH, X, Y
+
+
+@pytest.fixture(scope="session")
+def found():
+    """One of everything that can be drawn, by the name that `write_report` gives it."""
+    learner, plan = jsig.pam(threshold=0.8), jsig.kfold(3, repeats=3)
+    filtered = jsig.chain(jsig.top_k("t", k=4), jsig.dlda())
+    compared = jsig.compare({"<b>$pam^{$": learner, "dlda": filtered}, X, Y, plan)
+    return {
+        "comparison": compared,
+        "result": compared.results["<b>$pam^{$"],
+        "signature": jsig.fit(learner, X, Y),
+        "permutation": jsig.permutation_test(filtered, X, Y, plan, permutations=19),
+        "bootstrap": jsig.bootstrap_error(filtered, X, Y, replicates=20),
+        "bates": jsig.bates_interval(filtered, X, Y, folds=3, repeats=3),
+        "confounding": jsig.batch_confounding(Y, BATCH),
+        "validation_curve": jsig.validation_curve(cohorts.nested_dlda(), X, Y, plan),
+        "learning_curve": jsig.random_split_study(filtered, X, Y, sizes=[10, 20], splits=5),
+        "disjoint": jsig.disjoint_signatures(filtered, X, Y, plan, count=12),
+        "path": jsig.coefficient_path(cohorts.nested_dlda(), X, Y),
+    }
