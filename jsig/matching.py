@@ -30,7 +30,7 @@ def in_training_order(
 ) -> Matched:
     """Match features by name, and warn of whatever had to be made up or looks wrong."""
     x = _as_rows(signature, x)
-    trained, needed = signature.features, signature._relevance.needed
+    trained, needed = signature.features, signature._needed
     notes: list[str] = []
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         x = x.set_axis(kept_apart(x.columns), axis=1)
@@ -144,7 +144,7 @@ def _checked_and_filled(
     signature: Signature, matrix: Matrix, impute: bool, notes: list[str]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     assert signature._training is not None
-    values, needed = matrix.values, np.asarray(signature._relevance.needed)
+    values, needed = matrix.values, np.asarray(signature._needed)
     columns = np.flatnonzero(needed | ~np.isnan(values).all(axis=0))
     profile, known = signature._training.profile.take(columns), values[:, columns]
     pipelines = signature.learner.pipelines()
@@ -157,6 +157,11 @@ def _checked_and_filled(
         )
     gaps = np.isnan(values) & needed
     flags = {"other scale": rows & (signature.feature_map is None), "imputed": gaps.any(axis=1)}
+    if (blank := np.isnan(known).all(axis=1)).any() and len(columns):
+        raise ValueError(
+            f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing "
+            "can be said of it. Leave it out."
+        )
     if gaps.any() and not imputes(signature.learner):
         if not impute:
             raise ValueError(

@@ -129,7 +129,7 @@ def score(signature: Signature, x: Any, id_map: Any = None, impute: bool = False
     matched = in_training_order(signature, x, id_map, impute)
     matrix = matched.matrix
     require_values(signature.learner, matrix)
-    scores, details = _scores(
+    scores, details = scores_and_details(
         signature.learner, signature.params, signature._is_valid, matrix.values
     )
     if is_traced(scores):
@@ -146,7 +146,9 @@ def score(signature: Signature, x: Any, id_map: Any = None, impute: bool = False
 
 
 @jax.jit
-def _scores(learner: Learner, params: Any, is_valid: Any, values: Any) -> tuple[Any, Any]:
+def scores_and_details(
+    learner: Learner, params: Any, is_valid: Any, values: Any
+) -> tuple[Any, Any]:
     features = Features.of(values)
     scores = jnp.where(is_valid, learner.scores(params, features), jnp.nan)
     return scores, learner.details(params, features)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.core.component import is_traced
-from jsig.core.contracts import Learner, Relevance
+from jsig.core.contracts import Learner, Relevance, Step
 from jsig.inputs.cohort import Names
 from jsig.inputs.messages import listed, plain
 from jsig.inputs.profile import Profile
@@ -71,7 +71,15 @@ class Signature:
     @property
     def needed_features(self) -> pd.Index:
         """The features that a new sample must have: those weighted, and those that steps read."""
-        return self.features[np.asarray(self._relevance.needed)]
+        return self.features[np.asarray(self._needed)]
+
+    @property
+    def _needed(self) -> Any:
+        """A step of the user's own that has no `trace_back` may read any column."""
+        kinds = (type(part) for part in self.learner.walk() if isinstance(part, Step))
+        own = (kind for kind in kinds if not kind.__module__.startswith("jsig."))
+        is_unknown = any(kind.trace_back is Step.trace_back for kind in own)
+        return np.ones(len(self.features), bool) if is_unknown else self._relevance.needed
 
     @property
     def training(self) -> dict[str, Any]:

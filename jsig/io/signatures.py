@@ -17,14 +17,12 @@ from jsig.inputs.annotation import pack
 from jsig.inputs.cohort import Names
 from jsig.inputs.profile import Profile
 from jsig.io.encoding import decode, encode, from_arrays, to_arrays
+from jsig.io.migrations import Arrays, current_format, migrate
+from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
 from jsig.io.writing import write_whole
 from jsig.results import CrossValidation, Performance
 from jsig.signature import Layout, Signature, Training, require_one_signature
-
-FORMAT_VERSION = 1
-
-Arrays = dict[str, np.ndarray]
 
 
 def save(
@@ -61,6 +59,7 @@ def save(
     }
     arrays = to_arrays(signature.params, "params") | to_arrays(relevance, "relevance")
     arrays |= to_arrays(signature._choices, "choices") | to_arrays(signature._training, "training")
+    arrays |= probe_arrays(signature)
     if signature.feature_map is not None:
         if type(signature.feature_map).__module__.partition(".")[0] != "spectra":
             raise ValueError(
@@ -68,26 +67,31 @@ def save(
             )
         map_arrays, description["feature_map"] = signature.feature_map.to_arrays()
         arrays |= to_arrays(map_arrays, "feature_map")
-    text = json.dumps(description, allow_nan=False)
-    header = {"jsig": str(FORMAT_VERSION), "description": text, "sha256": _checksum(text, arrays)}
+    version, text = str(current_format()), json.dumps(description, allow_nan=False)
+    header = {"jsig": version, "description": text, "sha256": _checksum(version, text, arrays)}
     write_whole(Path(path), safetensors.numpy.save(arrays, header))
 
 
 def load(path: PathLike) -> Signature:
     """Read a signature that `save` wrote, in this release or an earlier one. No code is run.
 
-    A truncated or altered file, or one in a newer format, is refused.
+    A truncated or altered file, or one in a newer format, is refused. So is one that no longer
+    gives the probabilities that it gave, when it was saved, for a few made-up samples.
     """
-    text, arrays = _verified(Path(path))
+    version, text, arrays = _verified(Path(path))
     try:
-        return _signature(json.loads(text), arrays)
+        description = json.loads(text)
+        migrate(version, description, arrays)
+        signature = _signature(description, arrays)
+        require_same_answers(signature, arrays)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from None
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"Cannot load {path}: it is not as jsig writes it ({error!r}).") from None
+    return signature
 
 
-def _verified(path: Path) -> tuple[str, Arrays]:
+def _verified(path: Path) -> tuple[int, str, Arrays]:
     path.open("rb").close()  # For the usual error, if there is no such file.
     try:
         with safetensors.safe_open(str(path), "numpy") as file:
@@ -99,20 +103,20 @@ def _verified(path: Path) -> tuple[str, Arrays]:
     version, text = header.get("jsig", ""), header.get("description", "")
     if not version.isdecimal():
         raise ValueError(f"{path} is not a signature file.")
-    if int(version) > FORMAT_VERSION:
+    if int(version) > current_format():
         raise ValueError(
             f"{path} has the newer format {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade jsig."
+            f"{current_format()}. Upgrade jsig."
         )
-    if not int(version) or header.get("sha256") != _checksum(text, arrays):
+    if not int(version) or header.get("sha256") != _checksum(version, text, arrays):
         raise ValueError(
             f"{path} was altered or damaged after it was saved: its checksum is wrong."
         )
-    return text, arrays
+    return int(version), text, arrays
 
 
-def _checksum(text: str, arrays: Arrays) -> str:
-    digest = hashlib.sha256(text.encode())
+def _checksum(version: str, text: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(f"{version}\n{text}".encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"\n{name} {array.dtype.name} {list(array.shape)}\n".encode())
         digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())

@@ -55,7 +55,8 @@ def export_weights(signature: Signature, path: PathLike | None = None) -> pd.Dat
     table = pd.DataFrame(weights[rows], pd.Index([INTERCEPT, *genes], name="feature"), headings)
     value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
     table["value"] = ["1", *[value or "as measured"] * len(genes)]
-    table = table.join(signature._names.described(table.index), rsuffix=" (annotation)")
+    described = signature._names.described(table.index)
+    table = table.join(described.rename(columns={name: f"{name} (annotation)" for name in table}))
     if path is not None:
         write_table(table, Path(path))
     return table
@@ -73,7 +74,7 @@ def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | N
         raise ValueError("export_weights needs a signature that was fitted outside jit and vmap.")
     median, size, _ = np.nan_to_num(signature._training.profile, nan=1)
     probes = median + size * np.random.default_rng(0).random((_PROBES, len(size))) / 2
-    needed, slopes = signature._relevance.needed, np.asarray(signature._relevance.coefficients)
+    needed, slopes = signature._needed, np.asarray(signature._relevance.coefficients)
     scores, values = jax.device_get(
         _scores_and_values(signature, steps, np.where(needed, probes, 1))
     )
@@ -87,7 +88,7 @@ def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | N
 def _scores_and_values(
     signature: Signature, steps: tuple[Step, ...], probes: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    features = Features.of(probes, jnp.asarray(signature._relevance.needed))
+    features = Features.of(probes, jnp.asarray(signature._needed))
     for step in steps:
         features = step.transform(None, features)
     return signature.learner.scores(signature.params, Features.of(probes)), features.dense()

@@ -11,8 +11,8 @@ import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jsig
-from jsig.core import Learner, hyper
-from jsig.io import encoding, signatures
+from jsig.core import Learner, Step, hyper
+from jsig.io import encoding, migrations, signatures
 from tests import cohorts
 from tests.conformance.subjects import SUBJECTS
 
@@ -29,7 +29,7 @@ def rewrite(path, change, *, sign=False):
     arrays = safetensors.numpy.load_file(path)
     change(header, arrays)
     if sign:
-        header["sha256"] = signatures._checksum(header["description"], arrays)
+        header["sha256"] = signatures._checksum(header.get("jsig"), header["description"], arrays)
     safetensors.numpy.save_file(arrays, path, header)
 
 
@@ -58,7 +58,9 @@ def test_labels_keep_their_type_and_arrays_their_positions(tmp_path):
 def test_validations_are_recorded_and_survive_saving_again(signature, learner, raw, saved):
     result = jsig.cross_validate(learner, *raw, jsig.kfold(3))
     jsig.save(signature, saved, validation=result)
-    jsig.save(jsig.load(saved), saved, validation=[jsig.evaluate(signature, *raw)])
+    cases = raw[1] == "tumour"  # with one class, some figures are undefined
+    tested = jsig.evaluate(signature, raw[0][cases], raw[1][cases])
+    jsig.save(jsig.load(saved), saved, validation=[tested])
     first, second = jsig.load(saved).validations
     assert (first["error"], first["plan"], second["kind"]) == (
         result.error,
@@ -100,7 +102,7 @@ def replacing(old, new):
     ("change", "sign", "message"),
     [
         (replacing("tumour", "benign"), False, "was altered"),
-        (lambda header, _: header.update(jsig="2"), True, "newer format 2.*Upgrade"),
+        (lambda header, _: header.update(jsig="99"), True, "newer format 99.*Upgrade"),
         (lambda header, _: header.pop("jsig"), True, "not a signature file"),
         (
             replacing('"jsig": "dlda"', '"jsig": "os.system"'),
@@ -164,6 +166,52 @@ def test_a_learner_of_one_s_own_must_be_registered(tmp_path, monkeypatch):
     encoding._REGISTERED.clear()
     with pytest.raises(ValueError, match=r"uses 'NearestMean'.*jsig\.register"):
         jsig.load(path)
+
+
+class NearestMeanOfALaterRelease(NearestMean, name="NearestMean"):
+    """Its arrays have the same names and shapes, but hold the means halved."""
+
+    def scores(self, params, features):
+        means = params["means"]._replace(by_class=2 * params["means"].by_class)
+        return super().scores({"means": means}, features)
+
+
+def test_a_change_of_meaning_is_refused_until_a_migration_mends_it(tmp_path, monkeypatch):
+    x, y = cohorts.gaussian()
+    old, path = jsig.fit(NearestMean(0.1), x, y), tmp_path / "a"
+    monkeypatch.setattr(encoding, "_REGISTERED", {"NearestMean": NearestMean})
+    jsig.save(old, path)
+    jsig.register(NearestMeanOfALaterRelease)
+    with pytest.raises(ValueError, match=r"no longer gives the probabilities.*jsig \d"):
+        jsig.load(path)
+
+    def halve(description, arrays):
+        arrays["params/means/by_class"] = arrays["params/means/by_class"] / 2
+
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, halve])
+    jsig.save(jsig.load(path), tmp_path / "b")
+    for file in (path, tmp_path / "b"):  # the second is current, and must not be halved again
+        assert_allclose(jsig.predict_proba(jsig.load(file), x), jsig.predict_proba(old, x), 1e-5)
+    rewrite(path, lambda header, _: header.update(jsig=str(migrations.current_format())))
+    with pytest.raises(ValueError, match="was altered"):
+        jsig.load(path)
+
+
+class LessTheLastColumn(Step):
+    def fit(self, data, key):
+        return None
+
+    def transform(self, params, features):
+        return features.with_values(features.dense() - features.dense()[:, -1:])
+
+
+def test_a_step_of_one_s_own_is_given_every_column():
+    x, y = cohorts.named(*cohorts.gaussian())
+    rest, by_hand = jsig.chain(jsig.top_k("t", k=3), jsig.dlda()), x.sub(x["g39"], axis=0)
+    own = jsig.fit(jsig.chain(LessTheLastColumn(), rest), x, y)
+    expected = jsig.predict_proba(jsig.fit(rest, by_hand, y), by_hand)
+    assert_allclose(jsig.predict_proba(own, x), expected, atol=1e-4)
+    assert len(own.needed_features) == 40
 
 
 def test_a_function_of_one_s_own_too(monkeypatch):

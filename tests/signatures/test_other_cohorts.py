@@ -34,6 +34,13 @@ def test_a_missing_value_is_imputed_on_request_alone(signature, raw):
         assert jsig.predict(signature, x, impute=True).notna().all()
 
 
+def test_a_sample_with_no_value_gets_no_prediction(signature, raw):
+    x = raw[0].copy()
+    x.loc["s2"] = np.nan
+    with pytest.raises(ValueError, match="no value at all for sample 's2'"):
+        jsig.predict(signature, x, impute=True)
+
+
 def test_stand_ins_follow_the_brightness_of_a_sample_that_will_be_rescaled(raw):
     x, y = raw
     signature = jsig.fit(jsig.chain(jsig.log(), jsig.scale_samples(), jsig.pam(1.0)), x, y)

@@ -1,0 +1,49 @@
+"""Made-up samples, saved with their probabilities, by which a loaded signature proves itself.
+
+A checksum shows that the arrays are as they were saved. Only this shows that the code which now
+reads them, a later release or a learner of the user's own, still means the same by them.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jsig.io.migrations import Arrays
+from jsig.prediction import scores_and_details
+from jsig.signature import Signature
+
+# How far each probe strays above the training medians, as a share of each feature's size.
+_REACH = np.array([[0.03], [0.1], [0.3]])
+_TOLERANCE = 0.02
+
+
+def probe_arrays(signature: Signature) -> Arrays:
+    """There are none for a fit under jit, which remembers nothing of its training values."""
+    if signature._training is None:
+        return {}
+    needed = np.flatnonzero(signature._needed)
+    median, size, _ = np.nan_to_num(signature._training.profile.take(needed), nan=1)
+    shares = _REACH * np.random.default_rng(0).random((len(_REACH), len(needed)))
+    values = (median + size * shares).astype(np.float32)
+    return {"probes/values": values, "probes/probabilities": _probabilities(signature, values)}
+
+
+def require_same_answers(signature: Signature, arrays: Arrays) -> None:
+    if "probes/values" not in arrays:
+        return
+    found = _probabilities(signature, arrays["probes/values"])
+    agree = np.isclose(found, arrays["probes/probabilities"], 0, _TOLERANCE, equal_nan=True)
+    # Rounding may carry one probe across a tree's threshold.
+    if (~agree.all(axis=1)).sum() > 1:
+        versions = ", ".join(map(" ".join, signature.training["versions"].items()))
+        raise ValueError(
+            "it no longer gives the probabilities that it gave when it was saved. Use the code "
+            f"that saved it ({versions}, and any learner of your own), in the same precision."
+        )
+
+
+def _probabilities(signature: Signature, probes: np.ndarray) -> np.ndarray:
+    values = np.ones((len(probes), len(signature.features)), jnp.result_type(float))
+    values[:, np.asarray(signature._needed)] = probes
+    scores, _ = scores_and_details(signature.learner, signature.params, np.True_, values)
+    return np.array(jax.nn.softmax(scores))

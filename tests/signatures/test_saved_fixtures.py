@@ -1,0 +1,37 @@
+"""Files that earlier releases wrote must open, and give what they gave. See fixtures/make.py."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import jsig
+from jsig.core.component import Component
+from jsig.io.migrations import current_format
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("format_*/*.jsig")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_a_saved_signature_gives_its_probabilities(path):
+    signature = jsig.load(path)
+    new = path.with_name("new_spectrum.tsv.gz")
+    if signature.feature_map is None:
+        new = jsig.read(path.with_name("new_samples.tsv"))[0]
+    expected = pd.read_csv(path.with_suffix(".tsv"), sep="\t", index_col=0)
+    found = jsig.predict_proba(signature, new)
+    assert found.columns.tolist() == expected.columns.tolist()
+    assert_allclose(found, expected, atol=1e-4)
+
+
+def test_every_public_learner_step_and_plan_is_in_a_file_of_the_current_format():
+    files = (FIXTURES / f"format_{current_format()}").glob("*.jsig")
+    headers = "".join(path.read_text("latin-1") for path in files)
+    stored = set(re.findall(r'\\"jsig\\": \\"(\w+)', headers))
+    public = [getattr(jsig, name) for name in jsig.__all__]
+    kinds = {kind.name for kind in public if isinstance(kind, type) and issubclass(kind, Component)}
+    assert len(kinds) > 50 and kinds - stored == set()
