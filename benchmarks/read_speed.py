@@ -1,4 +1,7 @@
-"""`jsig.read` against `pandas.read_csv` on 1,000 samples x 50,000 genes, both ways round."""
+"""`jsig.read` against `pandas.read_csv` on 1,000 samples x 50,000 genes, both ways round.
+
+Both start from a file that the system has cached. jsig parses on two threads, and pandas on one.
+"""
 
 import tempfile
 from pathlib import Path

@@ -129,7 +129,10 @@ def _spelled_numbers(
             place = _place(cell, cells.index(cell), table, rows, columns)
             if is_number(cell):
                 raise ValueError(f"{place} does not fit the decimal mark {mark!r} of the others.")
-            raise ValueError(f"{place} is not a number. Leave a missing value empty or NA.")
+            raise ValueError(
+                f"{place} is not a number. Leave a missing value empty or NA, and name a column "
+                "or row that holds no measurements in annotations= (--annotation)."
+            )
     return np.array([value_of[cell] for cell in cells])
 
 

@@ -10,6 +10,7 @@ from jsig.inputs.matrix import MOST_FEATURES
 
 MOST_CHARACTERS = 3_000_000_000
 MOST_LINES = MOST_FEATURES + 100_000
+LONGEST_LINE = 100 * MOST_FEATURES
 
 
 def is_gzipped(path: Path) -> bool:
@@ -29,8 +30,10 @@ def read_lines(path: Path, first: int | None = None) -> list[str]:
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             while left >= 0 and len(lines) <= MOST_LINES:
-                if len(lines) == first or not (line := file.readline(left + 1)):
+                if len(lines) == first or not (line := file.readline(LONGEST_LINE + 1)):
                     return lines
+                if len(line) > LONGEST_LINE:
+                    break
                 lines.append(composed(line.rstrip("\n")))
                 left -= len(line)
     except UnicodeDecodeError:
@@ -38,7 +41,8 @@ def read_lines(path: Path, first: int | None = None) -> list[str]:
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is truncated or is not a gzip file: {error}.") from None
     raise ValueError(
-        f"{path} is past the limit of {MOST_CHARACTERS / 1e9:g} GB of text or {MOST_LINES:,} lines."
+        f"{path} is past the limit of {MOST_CHARACTERS / 1e9:g} GB of text, {MOST_LINES:,} lines "
+        f"or {LONGEST_LINE / 1e6:g} MB in one line."
     )
 
 

@@ -10,6 +10,9 @@ import pandas as pd
 
 from spectra.spectrum import Spectrum, shared_axis
 
+MOST_CHARACTERS = 200_000_000
+_MOST_TITLE_LINES = 1000
+
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
 _INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
@@ -23,7 +26,10 @@ def read_text(path: Path, name: str) -> Spectrum:
     """Read the table that starts at the first line of numbers; titles above it are skipped."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        lines = file.read().replace("\N{MINUS SIGN}", "-").split("\n")
+        text = file.read(MOST_CHARACTERS + 1)
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(f"it is past the limit of {MOST_CHARACTERS / 1e6:g} MB of text")
+    lines = text.replace("\N{MINUS SIGN}", "-").split("\n")
     start, separator = _find_table(lines)
     titles = [line for line in lines[:start] if re.search(r"\w", line)]
     if start == len(lines):
@@ -49,7 +55,7 @@ def _find_table(lines: list[str]) -> tuple[int, str | None]:
     # Numbers above a row of column titles belong to the preamble.
     headers = (i for i, line in enumerate(lines[:100]) if _HEADER.match(line))
     first = next(headers, 0)
-    for index, line in enumerate(lines[first:], first):
+    for index, line in enumerate(lines[first:_MOST_TITLE_LINES], first):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
             filled = [cell for cell in cells if cell]
@@ -122,7 +128,7 @@ def _parse_line_by_line(
     points = []
     for number, line in enumerate(lines[start:], start + 1):
         cells = _cells(line, separator)
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or cells[0].startswith(("#", "```")):
             continue
         try:
             point = [float(thousands.sub("", cells[i]).replace(decimal, ".")) for i in columns]

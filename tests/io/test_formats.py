@@ -34,6 +34,14 @@ def test_cls_codes_that_can_mean_two_need_a_choice(write):
     assert labels_of(write, cls, codes="appearance")[0] == "tumour"
 
 
+def test_cls_codes_that_are_also_its_names(write):
+    assert labels_of(write, "4 2 1\n# 1 0\n1 1 0 0\n") == ["1", "1", "0", "0"]
+    assert labels_of(write, "4 2 1\n# 10 20\n20 20 10 10\n") == ["20", "20", "10", "10"]
+    with pytest.raises(ValueError, match=r"ambiguous\. They are also its class names"):
+        labels_of(write, "4 2 1\n# 1 0\n0 0 1 1\n")
+    assert labels_of(write, "4 2 1\n# 1 0\n0 0 1 1\n", codes="index") == ["1", "1", "0", "0"]
+
+
 @pytest.mark.parametrize(
     ("cls", "message"),
     [

@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 import numpy as np
+import pandas as pd
 import pytest
 
 import jsig
@@ -49,6 +50,11 @@ def formats(shared_data):
     return shared_data / "formats"
 
 
+def test_no_file_is_overlooked(formats):
+    present = {path.relative_to(formats).as_posix() for path in formats.glob("*/*")}
+    assert present == {*MATRICES, *LABELS, EMPTY, AMBIGUOUS}
+
+
 @pytest.mark.parametrize("name", MATRICES)
 def test_a_matrix_reads(formats, name):
     label, shape, (sample, feature, value), class_size = MATRICES[name]
@@ -62,6 +68,21 @@ def test_a_matrix_reads(formats, name):
 @pytest.mark.parametrize("name", LABELS)
 def test_labels_read(formats, name):
     assert jsig.read_samples(formats / name)["label"].value_counts().to_dict() == LABELS[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "columns"),
+    [
+        ("geo/GSE19161_series_matrix.txt.gz", {"comment": "!"}, "^GSM"),
+        ("geo/GSE51280_series_matrix.txt.gz", {"comment": "!"}, "^GSM"),
+        ("geo/GSE285754_series_matrix.txt.gz", {"comment": "!"}, "^GSM"),
+        ("gct/all_aml_train.gct", {"skiprows": 2}, "^A[LM]L"),
+        ("res/all_aml_test.res.gz", {"skiprows": [1, 2], "index_col": False}, "^A[LM]L"),
+    ],
+)
+def test_every_value_is_what_pandas_finds(formats, name, layout, columns):
+    expected = pd.read_csv(formats / name, sep="\t", **layout).filter(regex=columns)
+    np.testing.assert_allclose(jsig.read(formats / name)[0].T, expected, rtol=1e-12)
 
 
 def test_a_gct_takes_its_labels_from_a_cls(formats):

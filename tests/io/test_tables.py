@@ -75,7 +75,7 @@ REFUSED = {
     "'TRUE' on line 3": MATRIX.replace("|4|", "|TRUE|"),
     "Line 4 .* has 3 cells, but the header has 4": MATRIX.removesuffix("|0.001\n"),
     "Line 3 .* has 5 cells": MATRIX.replace("|6", "|6|7"),
-    "Line 3 .* has no feature id": MATRIX.replace("\nNA", "\n"),
+    "Line 2 .* has no feature id": "gene|s2|s10|s1\n|1.5|2|3\n|4.5|5|6\n",
     "'8,5' .* does not fit the decimal mark": MATRIX.replace("8.5", "8,5"),
     "'1,234' .* is ambiguous": "gene|s2|s10|s1\na|1,234|2|3\nb|4|5|6\n",
     "Sample ids are repeated .*'s2'": MATRIX.replace("s10", "s2"),
@@ -145,6 +145,40 @@ def test_columns_beside_the_numbers_describe_the_features(write):
     assert_array_equal(x, [[1, 3], [2, 4]])
     described = unpack(carried_by(np.log(x.iloc[:1])), x.columns)
     assert described.to_numpy().tolist() == [["TP53", "7157", ""], ["MYC", "4609", "8q24"]]
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        ("Hugo_Symbol|Entrez_Gene_Id|a|b\ng|7157|1.5|3\nh|4609|2|4\n", "Entrez_Gene_Id"),
+        ("Geneid|Start|Length|a|b\ng|1;9|70|1.5|3\nh|5|80|2|4\n", "Start', 'Length"),
+        ("gene|a|b\nbatch|1|2\ng|1.5|3\nh|2|4\n", "batch"),
+        ("sample|patient|g|h\na|1|1.5|2\nb|1|3|4\n", "patient"),
+    ],
+)
+def test_numbers_with_a_telling_name_are_no_measurements(write, table, note):
+    with pytest.warns(UserWarning, match=f"Took '{note}' in .* for notes"):
+        x, _ = jsig.read(write("x.tsv", table))
+    assert x.to_dict("index") == {"a": {"g": 1.5, "h": 2}, "b": {"g": 3, "h": 4}}
+
+
+def test_a_gene_with_the_name_of_the_label_does_not_vanish_unnoticed(write):
+    sheet = write("s.tsv", SHEET.replace("label", "tp53"))
+    with pytest.warns(UserWarning, match="Left 'tp53' out of the features"):
+        x, y = jsig.read(write("x.tsv", MATRIX), sheet, "tp53")
+    assert x.columns.tolist() == ["NA", "001"] and y["s1"] == "normal"
+
+
+def test_a_row_with_no_id_is_left_out_by_its_line(write):
+    with pytest.warns(UserWarning, match="Left out 1 row .* with no feature id, on line 3"):
+        assert_is_the_matrix(jsig.read(write("x.tsv", MATRIX.replace("\nNA", "\n|1|2|3\nNA")))[0])
+
+
+def test_measurements_are_not_taken_for_ids(write):
+    with pytest.raises(ValueError, match="its first, 'a', looks like measurements"):
+        jsig.read(write("x.tsv", "a|b\n1.5|2\n3.5|4\n"))
+    with pytest.warns(UserWarning, match="lack its header"):
+        jsig.read(write("x.tsv", "g|1.5|2.5\nh|3.5|4\n"))
 
 
 def test_a_row_of_totals_is_no_feature(write):
@@ -223,6 +257,15 @@ def test_input_past_a_limit_is_refused_unread(tmp_path, write):
     wide = "gene|" + "|".join(f"s{i}" for i in range(10_001)) + "\ng" + "|1" * 10_001
     with pytest.raises(ValueError, match="10,001 samples"):
         jsig.read(write("wide.tsv", wide))
+
+
+@pytest.mark.parametrize("limit", ["MOST_CHARACTERS", "MOST_LINES", "LONGEST_LINE"])
+def test_a_small_file_that_unpacks_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    row = b"g" + b"\t1" * 500 + b"\n"
+    (tmp_path / "x.tsv.gz").write_bytes(gzip.compress(row * 100))
+    monkeypatch.setattr(text, limit, 5000 if limit == "MOST_CHARACTERS" else 70)
+    with pytest.raises(ValueError, match="past the limit"):
+        jsig.read(tmp_path / "x.tsv.gz")
 
 
 NAMES = st.text("abXY09 _-.,;'\"é#", min_size=1, max_size=6).map(lambda name: f"n{name}n")

@@ -91,19 +91,29 @@ def read_cls(path: Path, codes: str | None) -> list[str]:
 
 def _meaning(used: list[str], names: list[str], codes: str | None, path: Path) -> dict[str, str]:
     """GSEA names the classes in order of first appearance; GenePattern's codes are indices."""
-    if set(used) <= set(names) and not (codes and all(map(str.isdecimal, used))):
-        return {code: code for code in used}
-    folded = {name.casefold(): name for name in names}
-    if codes is None and len(folded) == len(names) and all(c.casefold() in folded for c in used):
-        return {code: folded[code.casefold()] for code in used}
+    are_numbers, as_written = all(map(str.isdecimal, used)), {code: code for code in used}
+    if not are_numbers:
+        folded = {name.casefold(): name for name in names}
+        if set(used) <= set(names):
+            return as_written
+        if len(folded) == len(names) and all(code.casefold() in folded for code in used):
+            return {code: folded[code.casefold()] for code in used}
     if len(used) > len(names):
         raise ValueError(f"{path} names {len(names)} classes, but its labels are {listed(used)}.")
 
     readings = {"appearance": dict(zip(used, names, strict=False))}
-    if all(map(str.isdecimal, used)):
+    if are_numbers:
         start = 1 if max(map(int, used)) == len(names) else 0
         if all(0 <= int(code) - start < len(names) for code in used):
             readings["index"] = {code: names[int(code) - start] for code in used}
+    if codes is None and set(used) <= set(names):
+        if "index" not in readings or as_written in readings.values():
+            return as_written
+        raise ValueError(
+            f"The class codes of {path} are ambiguous. They are also its class names, but as "
+            f"indices of those they mean {readings['index']}. Choose with codes='index' or "
+            "codes='appearance' (--codes), or put the names on its second line in order."
+        )
     if codes is not None and codes not in readings:
         raise ValueError(f"The labels of {path}, {listed(used)}, are not indices of its classes.")
     if codes is None and "index" not in readings:

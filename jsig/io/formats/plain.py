@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from jsig.inputs.matrix import require_size
 from jsig.inputs.messages import counted, listed, warn
@@ -16,6 +16,14 @@ SAMPLE_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)|samples?", re.IGNORECASE
 FEATURE_HEADING = re.compile(
     r"(gene|feature|probe|protein|transcript|entrez|ensembl)[ _.-]?(set)?[ _.-]?(id|name|symbol)?s?"
     r"|id([ _.-]?ref)?|name|symbol|accession|m/?z|mass",
+    re.IGNORECASE,
+)
+# Headings over numbers that are no measurements, such as cBioPortal's and featureCounts'.
+_ABOUT_FEATURES = re.compile(
+    r"entrez.*|(gene[ _.-]?)?(id|length|start|end)|chr(om|omosome)?|strand|index", re.IGNORECASE
+)
+_ABOUT_SAMPLES = re.compile(
+    r"(patient|subject|donor|batch|replicate)([ _.-]?(id|no|number))?|class|group|index",
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
@@ -90,6 +98,36 @@ def _positions(request: Request, names: Sequence[str]) -> list[int]:
     return sorted({at for name in wanted if (at := find_name(name, names)) is not None})
 
 
+def _say_if_a_feature_is_lost(notes: Notes, request: Request, table: Table) -> None:
+    """A sheet's column `AR` or `PGR` has the name of a gene."""
+    if request.sheet is None:
+        return
+    for heading, known in request.sheet.items():
+        cells = next((notes[n] for n in notes if n.casefold() == str(heading).casefold()), [])
+        if len(set(filter(is_number, cells))) > known.nunique():
+            warn(
+                f"Left {heading!r} out of the features of {table.path}, because the sample sheet "
+                "has a column of that name. If it is a gene, rename the sheet's column."
+            )
+
+
+def _known_by_name(
+    form: re.Pattern[str], names: Sequence[str], settled: Collection[int | None], request: Request
+) -> list[int]:
+    """Where there are numbers whose heading says that they are no measurements."""
+    found = [
+        at
+        for at, name in enumerate(names)
+        if form.fullmatch(name) and at not in settled and name not in request.expected_features
+    ]
+    if found:
+        warn(
+            f"Took {listed(names[at] for at in found)} in {request.path} for notes, not for "
+            "measurements, to judge by the name. Rename what is a sample or a feature."
+        )
+    return found
+
+
 def _columns_of_text(table: Table) -> set[int]:
     """Columns with more words than numbers, judged by rows from all over the table."""
     count = max(_FEWEST_ROWS_SAMPLED, _CELLS_SAMPLED // len(table.header))
@@ -132,14 +170,41 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     text = _columns_of_text(table) - samples
     ids = _feature_id_column(table, text, samples)
     declared = {find_name(name, header) for name in request.annotations}
+    declared.update(
+        _known_by_name(_ABOUT_FEATURES, header, {ids, *text, *samples, *declared}, request)
+    )
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *described}))
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
     _say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
+    _say_if_a_feature_is_lost(notes, request, table)
+    if sheet is None and columns and all(_is_fractional(header[column]) for column in columns):
+        warn(f"The sample ids of {table.path} look like measurements. Does it lack its header?")
     return Dataset.of_columns(
-        table, columns, ids=ids, described_in=described, sample_notes=notes, decimal=request.decimal
+        _without_nameless_rows(table, ids),
+        columns,
+        ids=ids,
+        described_in=described,
+        sample_notes=notes,
+        decimal=request.decimal,
     )
+
+
+def _without_nameless_rows(table: Table, ids: int) -> Table:
+    """Probes with no gene symbol. If most rows have no id, the reader refuses the first."""
+    nameless = [row for row, name in enumerate(table.column(ids)) if not name]
+    if not nameless or 2 * len(nameless) > len(table.rows):
+        return table
+    warn(
+        f"Left out {counted(len(nameless), 'row')} of {table.path} with no feature id, on line "
+        f"{listed(table.line_numbers[row] for row in nameless)}."
+    )
+    return table.without_rows(nameless)
+
+
+def _is_fractional(cell: str) -> bool:
+    return is_number(cell) and not cell.isdecimal()
 
 
 def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
@@ -150,6 +215,12 @@ def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
         return min(named or text)
     if 0 in samples:
         raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
+    if any(map(_is_fractional, table.column(0))):
+        raise ValueError(
+            f"{table.path} has no column of feature ids: its first, {table.header[0]!r}, looks "
+            "like measurements. If they are ids, head it 'feature'; if the samples are in rows, "
+            "say samples_in='rows' (--samples-in)."
+        )
     warn(f"Took the numbers in column {table.header[0]!r} of {table.path} for feature ids.")
     return 0
 
@@ -158,6 +229,7 @@ def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
     """Rows about the samples: those asked for, and those at the top with no id or no number."""
     first = table.column(0)
     named = _positions(request, first)
+    named += _known_by_name(_ABOUT_SAMPLES, first, named, request)
     leading = 0
     while leading < len(first) - 1 and (leading in named or _is_note(table.row(leading), first)):
         leading += 1
@@ -198,6 +270,7 @@ def _samples_in_rows(table: Table, request: Request) -> Dataset:
     ids = sample_id_column(table.header)
     if ids is None:
         ids = _unheaded_id_column(table, noted, text, request)
+    noted += _known_by_name(_ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
     others = sorted(text - {ids, *noted})
     _say_what_is_text([header[c] or f"column {c + 1}" for c in others], "column", "samples", table)
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *noted, *others}))
@@ -207,13 +280,10 @@ def _samples_in_rows(table: Table, request: Request) -> Dataset:
     if "" in samples:
         line = table.line_numbers[samples.index("")]
         raise ValueError(f"Line {line} of {table.path} has no sample id. Remove rows of units.")
-    return Dataset(
-        parse_numbers(table, columns, request.decimal),
-        samples,
-        [header[column] for column in columns],
-        {header[column]: table.column(column) for column in [*noted, *others] if header[column]},
-        {},
-    )
+    notes = {header[column]: table.column(column) for column in [*noted, *others] if header[column]}
+    _say_if_a_feature_is_lost(notes, request, table)
+    values = parse_numbers(table, columns, request.decimal)
+    return Dataset(values, samples, [header[column] for column in columns], notes, {})
 
 
 def sample_id_column(header: Sequence[str]) -> int | None:
