@@ -34,9 +34,10 @@ def features(as_maldiquant):
 
 
 def as_a_process(sheet):
-    """The first run fills an empty compilation cache, and the others use it."""
+    """The first run fills the empty caches, and the others use them."""
     with tempfile.TemporaryDirectory() as folder:
         out, environment = Path(folder, "features.tsv"), os.environ | {"XDG_CACHE_HOME": folder}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         flags = "--average", "replicate_group"
         (first, peak), *later = [
             jsig_features(sheet, out, *flags, env=environment) for _ in range(4)

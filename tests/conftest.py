@@ -1,9 +1,15 @@
+import os
 from pathlib import Path
 
 import jax
+import jaxlib.version
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# These older emitters halve the time to compile. Later versions abort on the flag.
+if jaxlib.version.__version__.startswith("0.10."):
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +30,8 @@ def private_compilation_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_compilation(tmp_path_factory):
-    """On data this small, nearly all the time goes to compiling. Subprocesses optimise as usual."""
+    """On data this small, nearly all the time goes to compiling."""
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # for subprocesses
     jax.config.update("jax_disable_most_optimizations", True)
     jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("programs")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 VERBS = "jsig"
 # Imports point down this list, never up or sideways.
 LAYERS = [
-    {"cli", "__main__", "__init__"},
+    {"cli", "__main__", "__init__", "plot", "sklearn"},
     {"report"},
     {"io"},
     {VERBS, "recipes"},
@@ -67,7 +67,7 @@ import sys, jax
 before = dict(jax.config.values)
 import {package}
 assert {{name: jax.config.values[name] for name in before}} == before
-assert not {{"pyopenms", "matplotlib", "optax", "sklearn"}} & set(sys.modules)
+assert not {{"pyopenms", "matplotlib", "optax", "sklearn", "scipy.stats"}} & set(sys.modules)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 assert jax.device_count("cpu") == 3
 """

@@ -16,6 +16,7 @@ from jsig.classifiers.latent import (
     scores_of_tasks,
     training_rows,
 )
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.component import Range, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
@@ -23,7 +24,6 @@ from jsig.core.features import Features
 from jsig.core.linalg import matmul, principal_axes, ratio
 from jsig.solvers.chains import diagnose
 from jsig.solvers.gibbs import sample_probit
-from jsig.solvers.lanes import one_lane_at_a_time
 from jsig.solvers.normal_tails import probit_scores
 
 _HIGHEST_R_HAT, _FEWEST_EFFECTIVE_DRAWS = 1.1, 50

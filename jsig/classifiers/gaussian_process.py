@@ -9,12 +9,12 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.classifiers.latent import LatentClassifier, LatentParams, kernel_relevance, named_by_task
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.component import Range, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.kernels import Basis, Kernel, LinearKernel, PolynomialKernel, RBFKernel
-from jsig.solvers.lanes import one_lane_at_a_time
 from jsig.solvers.laplace import Mode, averaged_log_odds, find_mode, maximise_evidence
 
 GP_NOT_CONVERGED = Problem(

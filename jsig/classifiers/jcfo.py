@@ -15,13 +15,13 @@ from jsig.classifiers.latent import (
     probit_log_odds,
     training_rows,
 )
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.linalg import matmul
 from jsig.solvers.joint_scales import KERNELS, ScaledKernel, joint_path
-from jsig.solvers.lanes import one_lane_at_a_time
 
 JCFO_EMPTY = Problem(
     "jcfo collapsed to the empty model, which gives every sample the same probability. Lower its "

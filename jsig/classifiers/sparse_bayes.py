@@ -17,13 +17,13 @@ from jsig.classifiers.latent import (
     probit_log_odds,
     training_rows,
 )
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.component import Range, hyper
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.kernels import Basis, Kernel, LinearKernel, as_kernel
 from jsig.core.linalg import matmul, ratio
-from jsig.solvers.lanes import one_lane_at_a_time
 from jsig.solvers.relevance import solve_relevance
 from jsig.solvers.sparse_probit import SparseFit, solve_sparse_probit
 

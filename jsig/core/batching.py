@@ -1,11 +1,14 @@
-"""Mapping over folds a few at a time, inside a compiled program."""
+"""How work is spread over the lanes of a `vmap`, inside a compiled program."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+
+Result = TypeVar("Result")
 
 
 def map_in_lanes(function: Callable[[Any], Any], items: Any, lanes: int) -> Any:
@@ -21,3 +24,20 @@ def map_in_lanes(function: Callable[[Any], Any], items: Any, lanes: int) -> Any:
     padded = jnp.minimum(jnp.arange(rounds * lanes), count - 1).reshape(rounds, lanes)
     results = jax.lax.map(jax.vmap(function), jax.tree.map(lambda part: part[padded], items))
     return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], results)
+
+
+def one_lane_at_a_time(solver: Callable[..., Result]) -> Callable[..., Result]:
+    """On a CPU, make `vmap` call `solver` in a loop. All its arguments must be arrays.
+
+    A vmapped `while_loop` runs as long as its slowest lane, which only an accelerator repays.
+
+    Every call of LAPACK needs this too. jaxlib spreads a batch of them over XLA's threads and
+    waits on one of those, so as many batches at once as there are threads wait for ever.
+    """
+    in_turn = jax.custom_batching.sequential_vmap(solver)
+
+    @functools.wraps(solver)
+    def solve(*arrays: Any) -> Result:
+        return (in_turn if jax.default_backend() == "cpu" else solver)(*arrays)
+
+    return solve

@@ -35,6 +35,7 @@ class Features(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Float[Array, "n p"], mask: Bool[Array, " p"] | None = None) -> Features:
+        matrix = jnp.asarray(matrix)
         ones = jnp.ones(matrix.shape[1], matrix.dtype)
         return cls(matrix, ones, jnp.zeros_like(ones), ones > 0 if mask is None else mask)
 

@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jsig.core.batching import one_lane_at_a_time
+
 
 def matmul(left: Array, right: Array) -> Array:
     """A product at full precision: GPUs and TPUs round the inputs unless asked not to."""
@@ -16,14 +18,10 @@ def ratio(numerator: Array | float, denominator: Array, otherwise: Array | float
     return jnp.where(positive, numerator / jnp.where(positive, denominator, 1), otherwise)
 
 
+@one_lane_at_a_time
 def eigh(matrix: Float[Array, "n n"]) -> tuple[Float[Array, " n"], Float[Array, "n n"]]:
-    """`jnp.linalg.eigh`, but on a CPU one matrix at a time under `vmap`.
-
-    jaxlib 0.10 spreads a batch of LAPACK calls over XLA's threads and waits for it on one of
-    them, so as many batches at once as there are threads wait for ever. Never batch such a call.
-    """
-    in_turn = jax.custom_batching.sequential_vmap(lambda one: jnp.linalg.eigh(one))
-    return (in_turn if jax.default_backend() == "cpu" else jnp.linalg.eigh)(matrix)
+    """`jnp.linalg.eigh`, made safe under `vmap`."""
+    return jnp.linalg.eigh(matrix)
 
 
 def principal_axes(matrix: Float[Array, "n p"]) -> tuple[Float[Array, " r"], Float[Array, "r p"]]:

@@ -105,7 +105,7 @@ def _least_log_loss(
 
 
 def _solve(matrix: Array, vector: Array) -> Array:
-    """Gauss-Jordan elimination: LAPACK must not be called under `vmap` (see `linalg.eigh`)."""
+    """Gauss-Jordan elimination: LAPACK must not be called under `vmap` (see `batching`)."""
 
     def eliminate(index: Array, rows: Array) -> Array:
         pivot = rows[index] / rows[index, index]

@@ -11,7 +11,7 @@ from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.linalg import matmul, principal_axes, ratio
+from jsig.core.linalg import eigh, matmul, principal_axes, ratio
 from jsig.core.moments import Moments, moments
 from jsig.selection.elimination import eliminate, gram_judge
 from jsig.selection.subset import COUNT
@@ -121,7 +121,7 @@ class GeneShaving(_Projection, name="gene_shaving"):
             return between + within_share * (rows - between)
 
         def leading(gram: Array) -> tuple[Array, Problems]:
-            return jnp.linalg.eigh(gram)[1][:, -1:].T, {}
+            return eigh(gram)[1][:, -1:].T, {}
 
         def shave(rows: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
             sought = emphasised(rows)

@@ -9,8 +9,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.core.batching import one_lane_at_a_time
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.linalg import matmul, ratio
-from jsig.solvers.lanes import one_lane_at_a_time
 
 _MOST_STEPS, _POWER_STEPS = 2000, 20
 # EM stops when no row's share in any component moves by more than this.
@@ -66,7 +67,7 @@ def _expectation_maximisation(
         least = jnp.where(used, prior / (size + prior), 1)
         if full:
             scatter = matmul(weighted.mT, offsets) / (size + prior)[..., None]
-            whitener = jax.lax.map(_inverse_factor, scatter + jax.vmap(jnp.diag)(least))
+            whitener = jax.vmap(_inverse_factor)(scatter + jax.vmap(jnp.diag)(least))
         else:
             whitener = jax.lax.rsqrt((weighted * offsets).sum(axis=1) / (size + prior) + least)
         log_share = jnp.where(size > 0, jnp.log(size / size.sum()), _EMPTY)
@@ -84,6 +85,7 @@ def _expectation_maximisation(
     return maximise(shares), moved <= _TOLERANCE
 
 
+@one_lane_at_a_time
 def _inverse_factor(covariance: Float[Array, "p p"]) -> Float[Array, "p p"]:
     identity = jnp.eye(len(covariance), dtype=covariance.dtype)
     return jax.scipy.linalg.solve_triangular(jnp.linalg.cholesky(covariance), identity, lower=True)

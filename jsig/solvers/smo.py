@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.core.batching import one_lane_at_a_time
 from jsig.core.linalg import matmul, ratio
-from jsig.solvers.lanes import one_lane_at_a_time
 
 # In units of the margin: where the steps stop, and what a recomputed gradient must confirm.
 _TOLERANCE = {4: 1e-4, 8: 1e-6}

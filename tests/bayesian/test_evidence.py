@@ -38,7 +38,7 @@ def test_the_gaussian_process_learns_scikit_learns_kernel(seed):
 
 def test_with_a_fixed_kernel_the_latent_posterior_is_scikit_learns():
     x, y, new = curved(0)
-    kernel = ConstantKernel(2.0) * (ConstantKernel(0.5 / 3) * DotProduct(0.0) + 1.0) ** 2
+    kernel = ConstantKernel(2.0) * (ConstantKernel(0.5 / 3) * DotProduct(1e-9) + 1.0) ** 2
     peer = GaussianProcessClassifier(kernel, optimizer=None).fit(x, y)
     with jax.enable_x64():
         signature = jsig.fit(jsig.gp(2.0, 0.5, kernel="polynomial", learn_kernel=False), x, y)
@@ -95,8 +95,8 @@ def test_the_rvm_ends_where_no_single_change_raises_the_evidence(seed, gamma):
 
     # Sparsity and quality from the n x n covariance, which the solver never forms.
     curvature = proba * (1 - proba)
-    covariance = np.diag(1 / curvature) + columns.T * variances @ columns
-    sparsity = (columns * np.linalg.solve(covariance, columns.T).T).sum(axis=1)
+    scaled_covariance = np.eye(100) + columns.T * variances @ columns * curvature
+    sparsity = (columns * curvature * np.linalg.solve(scaled_covariance, columns.T).T).sum(axis=1)
     growth = (columns @ (y - proba)) ** 2 / sparsity
     assert_allclose(growth[variances > 0], 1, atol=0.02)
     assert np.quantile(growth[variances == 0], 0.95) < 1.1

@@ -171,6 +171,12 @@ def test_degenerate_folds_give_probabilities(subject, spoil):
         assert (proba.argmax(axis=1) != 1).all()
 
 
+def up_to_a_factor(proba):
+    """The scores of each fit without their scale, which the verbs calibrate."""
+    scores = np.log(proba) - np.log(proba).mean(axis=-1, keepdims=True)
+    return scores / np.abs(scores).max(axis=(-2, -1), keepdims=True)
+
+
 def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
     """Through the verbs, with NaN in a row of weight 0."""
     given = case()
@@ -185,12 +191,17 @@ def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
     # Random draws differ between precisions, so those fits are compared in the mean.
     seeds = np.arange(KEYS_FOR_RANDOM_FITS if subject.random else 1)
     with jax.enable_x64():
-        over_weights = jax.jit(jax.vmap(through_the_verbs, (0, None)))
+        lowered = jax.jit(jax.vmap(through_the_verbs, (0, None))).lower(weights, jax.random.key(0))
+        # A batch of LAPACK calls can deadlock: see `one_lane_at_a_time`.
+        assert not re.search(r'@lapack_.*num_batch_dims = "[1-9]', lowered.as_text())
+        over_weights = lowered.compile()
         wide = np.stack([over_weights(weights, jax.random.key(seed)) for seed in seeds])
     assert wide.dtype == np.float64
     narrow = np.array(
         [[outcome(subject, case(weight=w), s)["proba"] for w in weights] for s in seeds]
     )
+    if subject.learner.gives_margins():
+        wide, narrow = up_to_a_factor(wide), up_to_a_factor(narrow)
     if subject.random:
         assert np.abs(wide.mean(axis=0) - narrow.mean(axis=0)).mean() < TOLERANCE_OF_THEIR_MEAN
     else:

@@ -46,14 +46,14 @@ def test_a_full_tree_parts_all_rows_that_differ(seed):
 
 
 def test_a_tree_prints_with_gene_names_through_a_filter():
-    x = pd.DataFrame({"flat": 1.0, "TP53": [1, 2, 1, 2, 1, 7, 8], "MYC": [1, 2, 5, 6, 7, 6, 5]})
-    y = ["normal", "normal", "tumour", "tumour", "tumour", "normal", "normal"]
+    genes = {"flat": 1.0, "TP53": [1, 2, 1, 2, 1, 7, 8, 9], "MYC": [1, 2, 5, 6, 7, 6, 5, 7]}
+    x, y = pd.DataFrame(genes), ["normal"] * 2 + ["tumour"] * 3 + ["normal"] * 3
     signature = jsig.fit(jsig.chain(jsig.top_k("f", k=2), jsig.tree()), x, y)
     rule = [
         "TP53 <= 4.5",
         "    MYC <= 3.5: normal (2 normal)",
         "    MYC > 3.5: tumour (3 tumour)",
-        "TP53 > 4.5: normal (2 normal)",
+        "TP53 > 4.5: normal (3 normal)",
     ]
     assert "\n".join(rule) in repr(signature)
     assert_array_equal(jsig.predict(signature, x), y)

@@ -150,7 +150,7 @@ def test_under_jit_and_vmap_it_gives_the_same_and_nan_for_bad_input():
 
 
 def test_on_noise_only_selection_outside_the_folds_beats_guessing():
-    inside, before = selection_on_noise.errors()
+    inside, before = selection_on_noise.errors(data_sets=30, genes=1000)
     assert 0.45 < inside < 0.57 and before < 0.10
 
 

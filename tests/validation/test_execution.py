@@ -167,7 +167,10 @@ def test_a_checkpoint_of_another_run_is_refused(tmp_path):
         validate()
 
 
-def test_ctrl_c_stops_the_queue():
+def test_ctrl_c_stops_the_queue(request):
+    # A shell starts background jobs with this signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     started = []
 
     def work(start, stop):
