@@ -182,13 +182,13 @@ def report(figures):
     estimated = errors[errors.bias.notna()]
     print_table("Error: bias (spread)", estimated, lambda r: f"{r.bias:+.3f} ({r.spread:.3f})")
     for quantity, rows in figures[figures.width.notna()].groupby(level="quantity", sort=False):
-        title = f"Intervals for the {quantity}: coverage (mean width)"
+        title = f"Intervals for the {quantity.replace('auc', 'AUC')}: coverage (mean width)"
         print_table(title, rows, lambda r: f"{r.coverage:.0%} ({r.width:.2f})")
 
-    default = errors[errors.index.isin(list(PLANS), level="method")]
-    noise = default.xs(("none", "10-fold"), level=("signal", "method"))
+    default = figures[figures.index.isin(list(PLANS), level="method")]
+    noise = errors.xs(("none", "10-fold"), level=("signal", "method"))
     widest = noise.index.get_level_values("n").map(WIDEST_WITHOUT_SIGNAL)
-    print(f"\nLowest coverage of the default interval: {default.coverage.min():.3f}")
+    print(f"\nLowest coverage of any default interval: {default.coverage.min():.3f}")
     if default.coverage.min() < 0.9 or (noise.width > widest).any():
         raise SystemExit("The default interval is too narrow or too wide.")
 

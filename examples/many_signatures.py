@@ -16,12 +16,10 @@ LEARNER = jsig.chain(jsig.top_k("pearson", k=GENES), jsig.dlda())
 
 
 def read(folder):
-    """The genes that pass the filter of Michiels et al., less whatever has missing values."""
+    """The genes that pass the filter of Michiels et al., and have no missing value."""
     x, y = jsig.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv", label="label")
     genes = pd.read_csv(folder / "features.tsv.gz", sep="\t", index_col="feature")
-    x = x[genes.index[genes["in_4948_filter"] == 1]]
-    x = x[x.isna().mean(axis=1) < 0.2].dropna(axis=1)
-    return x, y[x.index]
+    return x[genes.index[genes["in_4948_filter"] == 1]].dropna(axis=1), y
 
 
 def signatures(x, y, count=8, repeats=10, splits=500):

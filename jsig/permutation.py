@@ -109,13 +109,13 @@ def permutation_test(
         observed=float(figures[0]),
         null=figures[1:],
         criterion=criterion,
-        scheme=_scheme(experiment),
+        scheme=_scheme(experiment, exchange),
         notes=experiment.notes,
     )
 
 
 def require_movable(exchange: Exchange) -> None:
-    if not ((exchange.table() > 0).sum(axis=1) > 1).any():
+    if not exchange.is_mixed().any():
         raise ValueError(
             "The batch fixes the label: no batch holds samples of two classes whose labels could "
             "change places, so there is nothing to permute. These data cannot tell an effect of "
@@ -125,7 +125,7 @@ def require_movable(exchange: Exchange) -> None:
 
 def _note_limits(experiment: Experiment, exchange: Exchange) -> None:
     table = exchange.table()
-    if fixed := int(table[(table > 0).sum(axis=1) == 1].sum()):
+    if fixed := int(table[~exchange.is_mixed()].sum()):
         experiment.note(
             f"{fixed} of {table.sum()} labels never move, as there is no other label that they "
             "may change places with."
@@ -165,10 +165,13 @@ def _procedure(experiment: Experiment, plan: Any, exchange: Exchange, criterion:
     return Procedure(experiment.shared(), exchange, folds, features, Criterion(criterion))
 
 
-def _scheme(experiment: Experiment) -> str:
+def _scheme(experiment: Experiment, exchange: Exchange) -> str:
+    """Only patients whose labels can move are counted."""
     data = experiment.cohort.data
     groups = np.arange(len(data.y)) if data.groups is None else data.groups
     labels_of = np.bincount(np.unique(np.stack([groups, data.y]), axis=1)[0])
+    can_move = exchange.is_mixed()[exchange.block[exchange.unit_of_row]]
+    labels_of = labels_of[np.unique(groups[can_move])]
     paired, single = int((labels_of > 1).sum()), int((labels_of == 1).sum())
     moves = [f"swapped within each of {counted(paired, 'paired patient')}"] * (paired > 0)
     moves += [f"permuted among {counted(single, 'patient')}"] * (single > 0)

@@ -33,12 +33,12 @@ def always_misclassified(result: Any) -> list[Any]:
 
 
 def cohort_in_words(result: Any) -> str:
-    """How many patients there are. One with two labels counts twice, and the text says so."""
+    """How many patients there are, and how many labels if some patients have several."""
     groups = getattr(result, "_groups", None)
     people = result.n_patients if groups is None else len(np.unique(groups))
     if people == result.n_patients:
         return counted(people, "patient")
-    return f"{counted(people, 'patient')}, counted once for each label as {result.n_patients:,}"
+    return f"{counted(people, 'patient')} with {result.n_patients:,} labels"
 
 
 def describe_test_set(result: Any) -> str:

@@ -20,7 +20,8 @@ from jsig.results import CrossValidation
 from jsig.validation.centres import LeaveOneBatchOut
 from jsig.validation.varying import grids_of
 
-_FEWEST_SPLITS, _MOST_SPLITS = 5, 20
+# With fewer, the noise in the largest size's small test sets passes for a trend.
+_LEARNING_SPLITS = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -126,9 +127,7 @@ class Appraisal:
             shown["validation_curve"] = request.attempt(
                 "The validation curve", validation_curve, learner, plan
             )
-        # Over all its sizes, about as many fits as the cross-validation took.
-        splits = min(max(len(self.result.choices) // 5, _FEWEST_SPLITS), _MOST_SPLITS)
         shown["learning_curve"] = request.attempt(
-            "The learning curve", learning_curve, learner, splits=splits
+            "The learning curve", learning_curve, learner, splits=_LEARNING_SPLITS
         )
         return shown

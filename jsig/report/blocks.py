@@ -44,7 +44,7 @@ def table(caption: str, frame: pd.DataFrame, number_format: str = ".3f") -> Tabl
     def cell(value: Any) -> str:
         if value is None or value != value:
             return "-"
-        return format(value, number_format) if isinstance(value, float) else str(value)
+        return format(value, number_format).rstrip(".") if isinstance(value, float) else str(value)
 
     headings = [str(frame.index.name or ""), *map(str, frame.columns)]
     rows = [[str(name), *map(cell, values)] for name, *values in frame.astype(object).itertuples()]

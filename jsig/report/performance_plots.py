@@ -130,7 +130,7 @@ def bootstrap_rows(estimates: Bootstrap) -> dict[str, float]:
         "apparent": estimates.apparent,
         ".632": estimates.error_632,
         ".632+": estimates.error_632_plus,
-        "leave-one-out": estimates.leave_one_out,
+        "leave-one-out bootstrap": estimates.leave_one_out,
         "no information": estimates.no_information,
     }
 

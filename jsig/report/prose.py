@@ -74,7 +74,6 @@ def _against_chance(found: Findings) -> list[str]:
             f"Against {counted(len(test.null), 'permutation')} of the labels, the result is "
             f"{verdict} (p = {test.p_value:.3g}{allowance})."
         )
-        sentences.append(f"Labels were {test.scheme}.")
         if tried / (len(test.null) + 1) > _LEVEL:
             sentences.append(f"So few permutations cannot reach {_LEVEL}: run more.")
     rates = result.sensitivity, result.specificity

@@ -31,6 +31,7 @@ def _performance(found: Findings) -> Iterator[Block]:
         "signatures of many training sets. Only new patients can judge one signature."
     )
     yield table("Held-out patients", _metrics(result))
+    yield figure("How sure each figure is.", performance_plots.intervals, result, rows=8)
     mean = "" if found.validated is None else ", in a mean repeat"
     confusion = result.confusion.round(1).rename_axis("true class")
     yield table(f"Patients by the class that they were called{mean}", confusion, "g")
@@ -71,7 +72,7 @@ def _metrics(result: Performance) -> pd.DataFrame:
     rows[f"AUC{pooled}"] = result.auc, *result.auc_interval
     for name, value in [
         ("Balanced error", result.balanced_error),
-        ("Error of always naming the largest class", result.majority_error),
+        ("Always the largest class", result.majority_error),
         ("Brier score", result.brier),
     ]:
         rows[name] = value, np.nan, np.nan
@@ -140,7 +141,10 @@ def _curves(found: Findings) -> Iterator[Block]:
         if sizes.nunique() > 1 and sizes.max() >= 1 and not np.allclose(sizes, curve.index):
             yield figure("Error against the number of features.", curve_plots.feature_curve, curve)
     if found.learning_curve is not None:
-        caption = "Learning curve. If it still falls at the right, more patients would help."
+        caption = (
+            "Learning curve. A steady fall suggests that more patients would help. The points at "
+            "the right rest on few test patients."
+        )
         yield figure(caption, curve_plots.learning_curve, found.learning_curve)
 
 
@@ -189,13 +193,14 @@ def _features(found: Findings) -> Iterator[Block]:
     if frequency is not None and strongest.index.isin(frequency.index).all():
         strongest = strongest.assign(**{"share of folds": frequency[strongest.index]})
     fitted = "" if validated is None else " fitted on all patients"
-    caption = f"The signature{fitted}: {len(strongest)} of its {counted(len(weights), 'feature')}"
-    yield table(caption, _annotated(strongest, found), ".3g")
+    part = f"{len(strongest)} of its " * (len(strongest) < len(weights))
+    caption = f"The signature{fitted}: {part}{counted(len(weights), 'feature')}"
+    yield table(caption, _annotated(strongest, found), "#.3g")
 
 
 def _stability(sizes: pd.Series, frequency: pd.Series, index: float | None) -> str:
     text = (
-        f"The median fold used {counted(int(sizes.quantile(0.5, 'lower')), 'feature')}. "
+        f"The median fold used {counted(int(sizes.quantile(0.5, 'lower')), 'feature')}; "
         f"{(frequency > 0).sum():,} were used at least once, and {(frequency == 1).sum():,} in "
         "every fold."
     )

@@ -68,6 +68,10 @@ class Exchange(NamedTuple):
         np.add.at(counts, (self.block, self.label), 1)
         return counts
 
+    def is_mixed(self) -> np.ndarray:
+        """Whether each block holds several labels, so that shuffling it changes something."""
+        return (self.table() > 0).sum(axis=1) > 1
+
     def log_labelings(self) -> float:
         """The logarithm of the number of distinct labelings that can be reached."""
         counts = self.table()

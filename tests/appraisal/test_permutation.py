@@ -84,6 +84,13 @@ def test_a_signal_is_found_with_replicates_and_with_pairs(y, scheme):
     assert test.p_value == 1 / 40 and scheme in test.scheme
 
 
+def test_the_scheme_names_only_the_labels_that_move():
+    y = np.r_[np.arange(20) % 2, np.ones(10, int)]
+    test = permuted(X, y, groups=PATIENT)
+    assert test.scheme == "swapped within each of 10 paired patients"
+    assert "5 of 25 labels never move" in str(test)
+
+
 def test_a_design_with_few_labelings_draws_a_warning():
     groups = np.arange(30) // 5
     with pytest.warns(UserWarning, match="only 15 labelings"):
