@@ -1,7 +1,7 @@
 """JCFO against a NumPy loop, the Gaussian process against scikit-learn, the RVM against fastrvm.
 
-Peers get jsig's splits and a process for each core. `pip install fastrvm` first; sklearn-rvm,
-the other peer, is slower than fastrvm. Name some of jcfo, gp and rvm to run only those.
+Peers get jsig's splits and a process for each core. fastrvm is the faster of the two RVM packages;
+the other is sklearn-rvm. Name some of jcfo, gp and rvm to run only those.
 """
 
 import argparse
@@ -117,8 +117,9 @@ def scikit_learn_gp(x, y, train, test):
 def fastrvm_rvm(x, y, train, test):
     from fastrvm import RVC
 
+    # Without an intercept, which is its default, it is faster and errs less.
     x = standardized(x, train)
-    return RVC(gamma="auto", fit_intercept=True).fit(x[train], y[train]).predict(x[test])
+    return RVC(gamma="auto", n_jobs=1).fit(x[train], y[train]).predict(x[test])
 
 
 def run_peer(predict, x, y, splits, *options):
@@ -140,7 +141,7 @@ def comparisons(names=("jcfo", "gp", "rvm")):
     gp, rvm = {"scikit-learn": (scikit_learn_gp,)}, {"fastrvm": (fastrvm_rvm,)}
     for name, work, (x, y), repeats, peers in [
         ("jcfo", "Linear JCFO, leave-one-out, Golub", narrow_golub, 1, numpy_loops),
-        ("gp", "Gaussian process, 10 x 3 folds, Golub", golub, 3, gp),
+        ("gp", "Gaussian process, 10 x 10 folds, Golub", golub, 10, gp),
         ("gp", "Gaussian process, 10 folds, Wisconsin", breast, 1, gp),
         ("rvm", "RVM with an RBF kernel, 10 x 3 folds, Golub", golub, 3, rvm),
         ("rvm", "RVM with an RBF kernel, 10 x 3 folds, Wisconsin", breast, 3, rvm),
@@ -152,9 +153,11 @@ def comparisons(names=("jcfo", "gp", "rvm")):
         for peer, (predict, *options) in peers.items():
             peer_error, seconds = run_peer(predict, x, y, splits, *options)
             agreement = f"error {error:.3f} and {peer_error:.3f}"
-            yield harness.Comparison(
-                work, ours, peer, seconds, agreement, agrees=abs(error - peer_error) < 0.03
-            )
+            # The RVM's evidence has many local maxima, so two programs agree only within noise.
+            mean = (error + peer_error) / 2
+            allowed = 2 * np.sqrt(mean * (1 - mean) / len(y)) if name == "rvm" else 0.015
+            agrees = abs(error - peer_error) < allowed
+            yield harness.Comparison(work, ours, peer, seconds, agreement, agrees)
 
 
 if __name__ == "__main__":

@@ -69,9 +69,8 @@ class _DiagonalQuadratic(LearnerWithPriors):
     def scores(self, params: DiagonalGaussians, features: Features) -> Array:
         # Expanding the square into matrix products would cancel badly where a variance is tiny.
         distance = (features.dense()[:, None] - params.mean) ** 2 / params.variance
-        relative_variance = params.variance / params.variance.max(axis=0)
-        terms = jnp.where(params.used, distance + jnp.log(relative_variance), 0)
-        return params.log_prior - terms.sum(axis=-1) / 2
+        log_volume = jnp.log(params.variance / params.variance.max(axis=0)).sum(axis=-1)
+        return params.log_prior - (jnp.where(params.used, distance, 0).sum(-1) + log_volume) / 2
 
     def relevance(self, params: DiagonalGaussians, features: Features) -> Relevance:
         separation = params.mean.std(axis=0) / jnp.sqrt(params.variance.mean(axis=0))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.data import TrainingSet
@@ -23,6 +24,7 @@ from jsig.core.moments import moments
 class Sorted(NamedTuple):
     """Each feature's rows by rising value. Positions come first, so a pass reads in order."""
 
+    # Narrow, to stay in cache. Widen before indexing: XLA may narrow the other indices to match.
     rows: Int[Array, "n p"]
     rises: Bool[Array, "n p"]  # the next value is larger, or there is none
 
@@ -30,7 +32,8 @@ class Sorted(NamedTuple):
     def of(cls, features: Features) -> Sorted:
         rows = features.order().T
         values = jnp.take_along_axis(features.values, rows, axis=0, mode="promise_in_bounds")
-        return cls(rows, jnp.pad(values[1:] > values[:-1], ((0, 1), (0, 0)), constant_values=True))
+        rises = jnp.pad(values[1:] > values[:-1], ((0, 1), (0, 0)), constant_values=True)
+        return cls(rows.astype(np.min_scalar_type(len(rows) - 1)), rises)
 
     def take(self, columns: Array) -> Sorted:
         return Sorted(*(part.at[:, columns].get(mode="promise_in_bounds") for part in self))
@@ -39,11 +42,13 @@ class Sorted(NamedTuple):
         """Fold `step(state, the row's entries in table, rises)` over all features at once."""
 
         def advance(state: Any, at: Sorted) -> tuple[Any, None]:
+            rows = at.rows.astype(jnp.int32)
             entries = [
-                own.at[at.rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
+                own.at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
                 for own in table
             ]
-            return step(state, entries, at.rises), None
+            # The barrier keeps XLA from looking a row up again for every sum that it enters.
+            return step(state, jax.lax.optimization_barrier(entries), at.rises), None
 
         return jax.lax.scan(advance, start, self)[0]
 
@@ -117,14 +122,19 @@ class Node(NamedTuple):
 
 def best_gains(node: Node, ordered: Sorted) -> Float[Array, " p"]:
     """Each feature's largest gain for a unit of weight; minus infinity if it cannot be cut."""
-    gain = node.judge()
+    gain, table = node.judge(), node.shares()
+    # Looking rows up is the main cost. A row has one class, so for two, a sign can say which.
+    is_signed = len(table) == 2 and node.criterion is not SQUARES
 
     def step(state: Any, entries: list[Array], rises: Array) -> Any:
+        if is_signed:
+            entries = [jnp.where(own > 0, own, 0) for own in (entries[0], -entries[0])]
         left = [before + entry for before, entry in zip(state[0], entries, strict=True)]
         return left, jnp.maximum(state[1], gain(left, rises))
 
     zeros = jnp.zeros(ordered.rows.shape[1], node.table.dtype)
-    return ordered.sweep(step, ([zeros] * len(node.table), zeros - jnp.inf), node.shares())[1]
+    start = [zeros] * len(table), zeros - jnp.inf
+    return ordered.sweep(step, start, table[:1] - table[1:] if is_signed else table)[1]
 
 
 class Cut(NamedTuple):
@@ -153,11 +163,12 @@ def best_cut(
     winner = jnp.where(_ties_with_best(gains), preference, -jnp.inf).argmax()
     feature = winner if columns is None else columns[winner]
 
-    own = ordered.take(feature)
-    left = list(jnp.cumsum(node.shares()[:, own.rows], axis=1))
-    position = _ties_with_best(node.judge()(left, own.rises)).argmax()
+    rows, rises = ordered.take(feature)
+    rows = rows.astype(jnp.int32)
+    left = list(jnp.cumsum(node.shares()[:, rows], axis=1))
+    position = _ties_with_best(node.judge()(left, rises)).argmax()
     values, inside = features.values[:, feature], node.weights() > 0
-    is_above = values > values[own.rows[position]]
+    is_above = values > values[rows[position]]
     low = jnp.where(inside & ~is_above, values, -jnp.inf).max()
     high = jnp.where(inside & is_above, values, jnp.inf).min()
     middle = low / 2 + high / 2

@@ -12,6 +12,13 @@ def matmul(left: Array, right: Array) -> Array:
     return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
 
 
+def weighted_gram(rows: Float[Array, "n p"], weights: Float[Array, " p"]) -> Float[Array, "n n"]:
+    """`rows @ diag(weights) @ rows.T`. A quarter of it follows from symmetry."""
+    half, scaled = len(rows) // 32 * 16, rows * weights
+    left, corner = matmul(rows, scaled[:half].T), matmul(rows[half:], scaled[half:].T)
+    return jnp.hstack([left, jnp.vstack([left[half:].T, corner])])
+
+
 def ratio(numerator: Array | float, denominator: Array, otherwise: Array | float = 0.0) -> Array:
     """`numerator / denominator` where the denominator is positive."""
     positive = denominator > 0

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.linalg import matmul
+from jsig.core.linalg import matmul, weighted_gram
 from jsig.solvers.descent import (
     backtrack,
     factor_plus_identity,
@@ -27,8 +27,8 @@ KERNELS = ("linear", "polynomial", "rbf")
 _VANISHED = 1e-6
 # A latent function this flat only shrinks further, by ever smaller numbers.
 _EMPTY = 1e-8
-_FEWEST_COLUMNS = 400
-_MOST_STAGES = 3
+_FEWEST_COLUMNS = 100
+_MOST_STAGES = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ScaledKernel:
     def gram(
         self, left: Float[Array, "m p"], right: Float[Array, "n p"], scales: Float[Array, " p"]
     ) -> Float[Array, "m n"]:
-        inner = matmul(left, (right * scales).T)
+        inner = weighted_gram(left, scales) if left is right else matmul(left, (right * scales).T)
         if self.kind == "rbf":
             lengths = matmul(left**2, scales)[:, None] + matmul(right**2, scales)
             return jnp.exp(jnp.minimum(2 * inner - lengths, 0))
@@ -203,7 +203,7 @@ def _wide_ridge_step(
     if design.shape[1] <= len(design):
         return ridge_step((design * factor).T, weight, variance, slope)
     root = jnp.sqrt(weight)
-    gram = matmul(design, (design * (factor**2 * variance)).T) * root * root[:, None]
+    gram = weighted_gram(design, factor**2 * variance) * root * root[:, None]
     right = root * matmul(design, factor * variance * slope)
     solved = root * solve_factored(factor_plus_identity(gram), right)
     return variance * (slope - factor * matmul(solved, design))

@@ -2,12 +2,15 @@
 
 import concurrent.futures
 import contextlib
+import functools
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import threadpoolctl
 
 from jsig.validation.settings import current_settings
 
@@ -48,7 +51,7 @@ def run_in_chunks(
 
     pool = concurrent.futures.ThreadPoolExecutor(threads)
     try:
-        with _progress(title, total) as show:
+        with _progress(title, total) as show, _blas_shared_by(min(threads, total)):
             running = {pool.submit(serve) for _ in range(min(threads, total))}
             while running:
                 finished, running = concurrent.futures.wait(
@@ -66,6 +69,19 @@ def run_in_chunks(
 def interruptibly(work: Callable[[], Any], title: str) -> Any:
     """Run one long call, such as a compilation, without holding up Ctrl-C."""
     return run_in_chunks(lambda *_: work(), 1, threads=1, largest=1, title=title)[0]
+
+
+def _blas_shared_by(threads: int) -> contextlib.AbstractContextManager[Any]:
+    """BLAS's own threads spin while they wait, which takes the cores from ours."""
+    if threads <= 1:
+        return contextlib.nullcontext()
+    return _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _thread_pools(has_lapack: bool) -> threadpoolctl.ThreadpoolController:
+    """Finding the libraries takes milliseconds. JAX loads SciPy's when it first needs LAPACK."""
+    return threadpoolctl.ThreadpoolController()
 
 
 @contextlib.contextmanager
