@@ -48,7 +48,8 @@ def in_training_order(
     is_pure = is_traced((matrix.values, signature))
     if impute and (is_pure or signature._training is None):
         raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
-    values, flags = matrix.values, {}
+    values = matrix.values
+    flags: dict[str, np.ndarray] = {}
     if not is_pure and signature._training is not None:
         values, flags = _checked_and_filled(signature, matrix, impute, notes)
     for note in notes:
@@ -90,7 +91,7 @@ def _renamed(x: pd.DataFrame, id_map: Any, trained: pd.Index, notes: list[str]) 
         notes.append(
             f"Averaged the ids that the map gives one name, for {counted(shared, 'feature')}."
         )
-    sources = x.iloc[:, given.get_indexer(pairs["new"])].T  # type: ignore[arg-type]
+    sources = x.set_axis(given, axis=1)[pairs["new"].tolist()].T
     mapped = sources.groupby(pairs["own"].to_numpy()).mean().T
     return pd.concat([mapped, x.loc[:, ~given.isin([*pairs["own"], *pairs["new"]])]], axis=1)
 
@@ -132,7 +133,7 @@ def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
     if (position >= 0).all():
         return position
     if trained.dtype.kind == "f":
-        loose = [trained, pd.Index(pd.to_numeric(given, errors="coerce"))]
+        loose = [trained, pd.Index(pd.to_numeric(given.to_numpy(), errors="coerce"))]
     else:
         loose = [names.astype(str).str.casefold() for names in (trained, given)]
     is_clear = ~loose[1].duplicated(keep=False)

@@ -148,7 +148,7 @@ class Signature:
         if len(self.classes) == 2:
             values, names = values if self._names.positive else -values, ["coefficient"]
         table = pd.DataFrame(values, self._names.sample_index(len(values)), names)
-        return table[values.any(axis=1)]
+        return table.iloc[np.flatnonzero(values.any(axis=1))]
 
     def __repr__(self) -> str:
         if is_traced(self) or self._relevance.used.ndim > 1:

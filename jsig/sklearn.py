@@ -45,7 +45,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, **self._input_rules())
         check_classification_targets(y)
         given = {"weight": weight, "groups": groups, "batch": batch}
-        per_row = {name: np.asarray(own) for name, own in given.items() if own is not None}
+        per_row: Any = {name: np.asarray(own) for name, own in given.items() if own is not None}
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)

@@ -97,12 +97,9 @@ def evaluate(
     new = read_new(
         signature, data, pairs, samples=samples, label=label, annotations=others, **reading
     )
-    for sample, flags in new.flags[new.flags != ""].items():
-        say(
-            f"note: kept {sample}: {flags}"
-            if new.usable[sample]
-            else f"warning: left out {sample}: {flags}"
-        )
+    for (sample, flags), is_usable in zip(new.flags.items(), new.usable, strict=True):
+        if flags:
+            say(f"{'note: kept' if is_usable else 'warning: left out'} {sample}: {flags}")
     sheet = new.sheet[new.usable.to_numpy()]
     # A file has only text, but the signature may have been trained on numbers.
     spelled = {str(known).casefold(): known for known in signature.classes}

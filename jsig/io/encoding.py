@@ -131,7 +131,7 @@ def from_arrays(layout: Any, prefix: str, arrays: Mapping[str, np.ndarray]) -> A
         return arrays[name].astype(like.dtype)
 
     leaves, structure = jax.tree.flatten(layout)
-    return structure.unflatten(map(leaf, _paths(layout, prefix), leaves))
+    return jax.tree.unflatten(structure, map(leaf, _paths(layout, prefix), leaves))
 
 
 def _is_key(leaf: Any) -> bool:

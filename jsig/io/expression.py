@@ -88,7 +88,8 @@ def read_cohort(
         raise ValueError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
     sheet, has_ids = samples, True
     if not (sheet is None or isinstance(sheet, pd.DataFrame)):
-        sheet, has_ids = read_samples(sheet, codes=codes), extension(Path(sheet)) != ".cls"
+        has_ids = extension(Path(sheet)) != ".cls"
+        sheet = read_samples(sheet, codes=codes)
     others = [annotations] if isinstance(annotations, str) else annotations
     expected = frozenset(map(str, expected_features))
     dataset = read_dataset(

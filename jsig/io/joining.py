@@ -29,14 +29,14 @@ def join(
     matched = as_in_sheet(x.index.tolist(), sheet)
     only_matrix = [given for given, known in zip(x.index, matched, strict=True) if known is None]
     known = [sample for sample in matched if sample is not None]
-    only_sheet = sheet.index.difference(known, sort=False)
-    if only_matrix and len(only_sheet):
+    only_sheet = sheet.index.difference(known, sort=False).tolist()
+    if only_matrix and only_sheet:
         raise ValueError(
             f"Sample ids do not match. Only in the matrix: {listed(only_matrix)}. "
             f"Only in the sample sheet: {listed(only_sheet)}."
         )
     for unmatched, reason in [(only_matrix, "the sample sheet"), (only_sheet, "the matrix")]:
-        if len(unmatched):
+        if unmatched:
             left_out = counted(len(unmatched), "sample")
             warn(f"Left out {left_out} that {reason} lacks: {listed(unmatched)}.")
     if only_matrix:

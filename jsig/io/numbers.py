@@ -25,7 +25,7 @@ _SPELLINGS = {
     mark: re.compile(rf"[+-]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d*)(\{mark}\d*)?([eE].*)?|[iI].*)")
     for mark, other in (".,", ",.")
 }
-_TO_PYTHON = {".": str.maketrans({",": None}), ",": str.maketrans({".": None, ",": "."})}
+_TO_PYTHON = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
 
 
 def is_number(text: str) -> bool:

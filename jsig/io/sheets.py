@@ -45,7 +45,7 @@ def read_samples(
         samples, notes = geo.read_series_samples(path)
         return as_sheet(notes, samples, path)
     cells = read_cells(path, part, lambda table: plain.sample_id_column(table.header) is not None)
-    id_column = plain.sample_id_column(list(cells)) or 0
+    id_column = plain.sample_id_column(list(cells.columns)) or 0
     heading = cells.columns[id_column]
     # A sheet of spectra may have no ids but its file names.
     others = cells if heading.casefold() == "file" else cells.drop(columns=heading)

@@ -30,7 +30,7 @@ class _Sorted(NamedTuple):
 
     values: Float[Array, "n p"]
     columns: Int[Array, "n p"]
-    count: Int[Array, "n 1"]
+    seen: Int[Array, "n 1"]
 
     @classmethod
     def of(cls, features: Features) -> "_Sorted":
@@ -38,7 +38,7 @@ class _Sorted(NamedTuple):
         seen = features.mask & ~jnp.isnan(values)
         columns = jax.lax.broadcasted_iota(jnp.int32, values.shape, 1)
         ordered = jax.lax.sort((jnp.where(seen, values, jnp.inf), columns), is_stable=False)
-        return cls(*ordered, seen.sum(axis=1, keepdims=True))
+        return cls(ordered[0], ordered[1], seen.sum(axis=1, keepdims=True))
 
     def ranks(self) -> Float[Array, "n p"]:
         """From 0, in the original order of the columns. Ties share the mean of their ranks."""
@@ -67,12 +67,12 @@ class RankSamples(SampleStep, FixedStep, name="rank_samples"):
 
     def transform(self, params: None, features: Features) -> Features:
         ordered = _Sorted.of(features)
-        return _keeping_gaps(features, ratio(ordered.ranks() + 0.5, ordered.count))
+        return _keeping_gaps(features, ratio(ordered.ranks() + 0.5, ordered.seen))
 
 
 class Reference(NamedTuple):
-    quantiles: Float[Array, " p"]  # ascending, in the first `count` places
-    count: Int[Array, ""]
+    quantiles: Float[Array, " p"]  # ascending, in the first `length` places
+    length: Int[Array, ""]
 
 
 class QuantileNormalize(SampleStep, name="quantile_normalize"):
@@ -85,17 +85,17 @@ class QuantileNormalize(SampleStep, name="quantile_normalize"):
     def fit(self, data: TrainingSet, key: Array) -> Reference:
         ordered, count = _Sorted.of(data.features), data.features.mask.sum()
         place = jnp.minimum(jnp.arange(data.features.width), count - 1)
-        stretch = ratio((ordered.count - 1).astype(float), count - 1)
-        quantiles = jax.vmap(_at)(ordered.values, place * stretch, ordered.count)
-        weight = jnp.where(ordered.count[:, 0] > 0, data.weight, 0)
+        stretch = ratio((ordered.seen - 1).astype(float), count - 1)
+        quantiles = jax.vmap(_at)(ordered.values, place * stretch, ordered.seen)
+        weight = jnp.where(ordered.seen[:, 0] > 0, data.weight, 0)
         quantiles = jnp.where(weight[:, None] > 0, quantiles, 0)
         return Reference(matmul(ratio(weight, weight.sum()), quantiles), count)
 
     def transform(self, params: Reference, features: Features) -> Features:
         ordered = _Sorted.of(features)
-        stretch = ratio((params.count - 1).astype(float), ordered.count - 1)
+        stretch = ratio((params.length - 1).astype(float), ordered.seen - 1)
         return _keeping_gaps(
-            features, _at(params.quantiles, ordered.ranks() * stretch, params.count)
+            features, _at(params.quantiles, ordered.ranks() * stretch, params.length)
         )
 
 
