@@ -249,7 +249,7 @@ class Performance:
         proba = np.exp(np.asarray(self._probability_tally.row_log_proba, float)) * tested[..., None]
         mean = _share(proba.sum(axis=0), tested.sum(axis=0)[:, None])
         table = pd.DataFrame(mean, self._names.sample_index(len(mean)), self._names.class_index())
-        return table[tested.any(axis=0)]
+        return table.iloc[np.flatnonzero(tested.any(axis=0))]
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -331,7 +331,7 @@ class CrossValidation(Performance):
     def choices(self) -> pd.DataFrame:
         """For each outer fold, the values chosen and the number of features used."""
         is_real = np.asarray(self._folds.test).any(axis=-1)
-        index = pd.MultiIndex.from_arrays(np.nonzero(is_real), names=["repeat", "fold"])  # type: ignore[arg-type]
+        index = pd.MultiIndex.from_arrays(np.nonzero(is_real), names=["repeat", "fold"])
         # Under a trace, folds that test nothing are run too.
         columns = {
             name: as_written(values)[is_real.ravel() if len(values) > len(index) else ...]

@@ -101,7 +101,8 @@ class Simulation:
     @property
     def planted(self) -> pd.Index:
         """The genes whose mean differs between classes."""
-        return self.x.columns[self._population.means.any(axis=0)[self._population.columns]]
+        means = self._population.means[:, self._population.columns]
+        return self.x.columns[np.flatnonzero(means.any(axis=0))]
 
     @property
     def bayes_error(self) -> float:

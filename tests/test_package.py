@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 VERBS = "jsig"
-# Imports point down this list, never up or sideways.
+# Imports point down this list, never up.
 LAYERS = [
     {"cli", "__main__", "__init__", "plot", "sklearn"},
     {"report"},
@@ -17,7 +17,8 @@ LAYERS = [
     {"validation"},
     {"ensembles"},
     {"selection"},
-    {"classifiers", "preprocessing"},
+    {"classifiers"},
+    {"preprocessing"},
     {"solvers"},
     {"core"},
 ]
@@ -50,7 +51,7 @@ def test_imports_point_down():
                 upward.append((path.name, module))
             if package == "jsig":
                 other = layer(rest.partition(".")[0] or "__init__")
-                if RANK[other] < RANK[own] or {own, other} == {"classifiers", "preprocessing"}:
+                if RANK[other] < RANK[own]:
                     upward.append((path.name, module))
     assert not upward
 

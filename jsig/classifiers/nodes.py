@@ -59,11 +59,11 @@ class Nodes(NamedTuple):
             left, weight = int(self.left[node]), self.weight[node]
             if not left:
                 counts = ", ".join(f"{w:g} {c}" for w, c in zip(weight, classes, strict=True) if w)
-                yield f"{rule or 'all samples'}: {classes[weight.argmax()]} ({counts})"
+                yield f"{rule or 'all samples'}: {classes[int(weight.argmax())]} ({counts})"
                 continue
             if rule:
                 yield rule
-            name = "    " * int(self.depth[node]) + features[self.feature[node]]
+            name = "    " * int(self.depth[node]) + features[int(self.feature[node])]
             cut = f"{self.threshold[node]:.6g}"
             pending += [(left + 1, f"{name} > {cut}"), (left, f"{name} <= {cut}")]
 

@@ -134,7 +134,8 @@ class _Sparse(_Penalized):
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         design, likelihood, penalty, spread = self._posed(data)
-        sizes = set_sizes(*design.values.shape, len(likelihood.base), is_lasso=self.is_lasso)
+        n, p = design.values.shape
+        sizes = set_sizes(n, p, len(likelihood.base), is_lasso=self.is_lasso)
         share = jnp.asarray(self._l1_share(), penalty.dtype)
         slopes, intercepts, *outcome = solve_path(design, likelihood, share, penalty, sizes)
         linear = linear_model(data, design, slopes, intercepts + likelihood.base[:, 0])

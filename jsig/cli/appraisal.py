@@ -77,7 +77,7 @@ class Appraisal:
     def to_dict(self) -> dict[str, Any]:
         result = self.result
         frequency, missed = result.selection_frequency, result.sample_error
-        summary = result.to_dict() | {
+        summary: dict[str, Any] = result.to_dict() | {
             "p_value": None if self.permutation is None else self.permutation.p_value,
             "learner": repr(result.learner),
             "choices": result.choices.to_dict("list"),

@@ -77,7 +77,8 @@ def _steps(entry: dict[str, Any]) -> list[Step]:
 
 def _load(name: str, entry: dict[str, Any], steps: list[Step]) -> dict[str, Any]:
     say(f"Validating on {name} ...")
-    data, samples, group, batch = (entry.get(key) for key in ("data", "samples", "group", "batch"))
+    data = entry["data"]
+    samples, group, batch = (entry.get(key) for key in ("samples", "group", "batch"))
     first, *others = entry.get("label") or ["label"]
     reading = entry.get("samples_in"), entry.get("decimal")
     if not others:

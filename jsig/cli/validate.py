@@ -71,16 +71,21 @@ def validate(
     ] = None,
     prevalence: options.Prevalence = None,
     seed: options.Seed = 0,
+    features: options.Features = None,
+    annotation: options.Annotations = None,
+    part: options.Part = None,
+    codes: options.Codes = None,
     samples_in: options.SamplesIn = None,
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
     """Estimate the error on new patients by nested cross-validation."""
-    require_writable([report], [data, samples])
+    require_writable([report], [data, samples, features])
     names = learner or [_DEFAULT_LEARNER]
     recipes = {name: recipe(name) for name in (RECIPES if "all" in names else names)}
     steps = steps_from(step or [], floor, ceiling, log)
-    cohort = load(data, samples, label, group, batch, samples_in, decimal)
+    reading: dict[str, Any] = {"features": features, "part": part, "codes": codes}
+    cohort = load(data, samples, label, group, batch, samples_in, decimal, annotation, **reading)
     if prevalence is not None and positive is None and cohort.y.nunique() > 2:
         raise ValueError("With more than two classes, --prevalence needs --positive.")
     steps = cohort.imputing(steps)

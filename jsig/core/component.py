@@ -7,7 +7,7 @@ import math
 import numbers
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import MISSING
-from typing import Any, ClassVar, Literal, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform
 
 import jax
 import numpy as np
@@ -179,7 +179,14 @@ class Component:
         return f"{call}({body}\n)"
 
 
-class Grid(Component, name="grid"):
+# Type checkers accept a subclass of `Any` anywhere, and so a grid wherever a number goes.
+if TYPE_CHECKING:
+    _StandsForNumbers = Any
+else:
+    _StandsForNumbers = object
+
+
+class Grid(Component, _StandsForNumbers, name="grid"):
     """Candidate values of a hyper-parameter, for the nearest enclosing `tune` to choose from.
 
     Give the values one by one, `grid(10, 30, 100)`, or as one sequence.
@@ -195,7 +202,7 @@ class Grid(Component, name="grid"):
                 f"A grid needs one or more numbers, not {values!r}. "
                 "To choose among other settings or among learners, use best_of."
             )
-        vars(self)["values"] = array
+        object.__setattr__(self, "values", array)
 
     def arguments(self) -> list[str]:
         return [repr(self.values)] if is_traced(self) else list(map(repr, self.values.tolist()))

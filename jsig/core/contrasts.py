@@ -10,7 +10,7 @@ from jsig.core.moments import Moments
 
 
 class Contrast(NamedTuple):
-    count: Float[Array, "classes 1"]
+    count: Float[Array, "classes 1"]  # type: ignore[assignment]
     rest_count: Float[Array, "classes 1"]
     gap: Float[Array, "classes p"]  # the class's mean less that of the rest
     midpoint: Float[Array, "classes p"]  # between the two means, less the overall mean

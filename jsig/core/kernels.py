@@ -169,7 +169,7 @@ class Basis(NamedTuple):
         return cls(jnp.where(live, rows - origin, 0), origin, data.features.mask)
 
     @property
-    def count(self) -> Array:
+    def count(self) -> Array:  # type: ignore[override]
         return self.mask.sum(dtype=self.rows.dtype)
 
     def place(self, features: Features) -> Float[Array, "m p"]:

@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     constant in a fold would win every ranking.
     """
 
-    count: Float[Array, " classes"]
+    count: Float[Array, " classes"]  # type: ignore[assignment]
     mean: Float[Array, " p"]
     deviation: Float[Array, "classes p"]  # class mean less overall mean
     class_squares: Float[Array, "classes p"]

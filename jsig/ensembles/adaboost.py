@@ -71,7 +71,7 @@ class AdaBoost(Learner, name="adaboost"):
         rivals = jnp.maximum(present.sum(dtype=total.dtype) - 1, 1)
         is_own = data.y[:, None] == jnp.arange(data.n_classes)
 
-        def boost(state: tuple[Array, Array, Array], key: Array) -> tuple[Any, tuple[Any, Array]]:
+        def boost(state: tuple[Array, Array, Array], key: Array) -> tuple[Any, Any]:
             factor, said, has_ended = state
             fold = data.reweighted(factor)
             fitted = learner.fit(fold, key) if refit is None else refit(fold.weight)
@@ -86,7 +86,7 @@ class AdaBoost(Learner, name="adaboost"):
             return (factor, said + say, has_ended | is_perfect | ~is_useful), (fitted, say)
 
         start = (jnp.ones_like(data.weight), jnp.zeros_like(total), jnp.asarray(False))
-        _, (fitted, say) = jax.lax.scan(boost, start, jax.random.split(key, self.max_rounds))
+        fitted, say = jax.lax.scan(boost, start, jax.random.split(key, self.max_rounds))[1]
         return Boosted(fitted, say, present)
 
     def _say(self, params: Boosted) -> Array:

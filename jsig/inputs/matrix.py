@@ -29,7 +29,7 @@ class Matrix(NamedTuple):
         row, column = np.unravel_index(cells.argmax(), cells.shape)
         feature = f"column {column}"
         if self.features is not None:
-            feature = f"feature {plain(self.features[column])!r}"
+            feature = f"feature {plain(self.features[int(column)])!r}"
         others = int(cells.sum()) - 1
         more = f" (and {counted(others, 'other value')})" if others else ""
         return f"{self.sample_name(int(row))}, {feature}{more}"
@@ -55,8 +55,8 @@ def as_matrix(x: Any) -> Matrix:
     if is_traced(x):
         return Matrix(x.astype(float))
 
-    names = (None, None) if table is None else (table.index, kept_apart(table.columns))
-    matrix = Matrix(_as_floats(x), *names, carried_by(x))
+    samples, features = (None, None) if table is None else (table.index, kept_apart(table.columns))
+    matrix = Matrix(_as_floats(x), samples, features, carried_by(x))
     # Squares of larger values, summed, would overflow.
     limit = float(np.finfo(matrix.values.dtype).max) ** 0.4
     if max(np.fmax.reduce(matrix.values, None), -np.fmin.reduce(matrix.values, None)) > limit:

@@ -71,7 +71,7 @@ class FoldFeatures(NamedTuple):
         for padded, matrix, own in zip(values, self.matrices, widths, strict=True):
             padded[:, :own] = matrix.values
         ones: Any = np.ones((len(widths), width), first.dtype)
-        return Features(values, ones, 0 * ones, np.arange(width) < widths[:, None])
+        return Features(values, ones, 0 * ones, np.arange(width) < widths[:, None])  # type: ignore[arg-type]
 
     def times_used(self, used: np.ndarray) -> pd.Series:
         """How many folds used each feature, by its common name."""

@@ -212,16 +212,20 @@ def _stability(sizes: pd.Series, frequency: pd.Series, index: float | None) -> s
     )
 
 
+def _commonest(labels: pd.Series) -> str:
+    return str(labels.value_counts().idxmax())
+
+
 def _samples(found: Findings) -> Iterator[Block]:
     error = found.result.sample_error
     if (missed := error[error > 0]).empty:
         return
-    calls = found.result.predictions
-    calls = calls[calls["label"] != calls["predicted"]].groupby("sample", sort=False)
+    tests = found.result.predictions
+    calls = tests[tests["label"] != tests["predicted"]].groupby("sample", sort=False)
     rows = pd.DataFrame(
         {
             "label": calls["label"].first().astype(str),
-            "taken for": calls["predicted"].agg(lambda own: str(own.value_counts().idxmax())),
+            "taken for": calls["predicted"].agg(_commonest),
             "share of tests": missed,
         }
     ).loc[missed.index[:_MOST_ROWS]]

@@ -41,14 +41,14 @@ class TopPairs(SizedSubsetStep, name="top_pairs"):
         require_width(self, data, _MOST_FEATURES, "variance")
         partner, score = best_partners(data)
 
-        def take(free: Array, _: Array) -> tuple[Array, tuple[Array, Array]]:
+        def take(free: Array, _: Array) -> tuple[Array, Subset]:
             open_scores = jnp.where(free & free[partner], score, -jnp.inf)
             best = open_scores.argmax()
             pair = jnp.stack([best, partner[best]])
-            return free.at[pair].set(False), (pair, open_scores[best] > -jnp.inf)
+            return free.at[pair].set(False), Subset(pair, open_scores[best] > -jnp.inf)
 
         places = jnp.arange(min(self.max_k, max(len(score) // 2, 1)))
-        _, (pairs, found) = jax.lax.scan(take, data.features.mask, places)
+        pairs, found = jax.lax.scan(take, data.features.mask, places)[1]
         return Subset(pairs.ravel(), jnp.repeat(found & (places < self.k), 2))
 
 

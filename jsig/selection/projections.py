@@ -126,7 +126,7 @@ class GeneShaving(_Projection, name="gene_shaving"):
         def shave(rows: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
             sought = emphasised(rows)
             judge = gram_judge(sought, stats.varies, leading)
-            columns, _ = eliminate(judge, stats.varies, self.step, self.k, self.max_k)
+            columns = eliminate(judge, stats.varies, self.step, self.k, self.max_k)[0]
             members = jnp.arange(len(columns)) < jnp.minimum(self.k, stats.varies.sum())
             squares, axes = principal_axes(sought[:, columns] * members)
             signs = jnp.where(axes[-1] * axes[-1, 0] < 0, -1, 1) * members

@@ -15,7 +15,7 @@ from jsig.core.moments import sum_rows
 class RankSums(NamedTuple):
     """Sums of midranks less their mean. A row of weight w is w tied rows."""
 
-    count: Float[Array, "classes 1"]
+    count: Float[Array, "classes 1"]  # type: ignore[assignment]
     of_class: Float[Array, "classes p"]
     variance: Float[Array, " p"]  # of all ranks, which holds the correction for ties; 0 if masked
 

@@ -64,7 +64,7 @@ class _State(NamedTuple):
     local: Derivatives
     descent: Array  # minus the smallest subgradient
     barred: Array  # variables that may not leave zero in the next step
-    count: Array
+    steps: Array
 
 
 def solve_on(
@@ -87,12 +87,12 @@ def solve_on(
         return point, predictor, likelihood.loss(predictor) + penalty
 
     def state_at(
-        point: Array, predictor: Array, value: Array, barred: Array, count: Array
+        point: Array, predictor: Array, value: Array, barred: Array, steps: Array
     ) -> _State:
         local = likelihood.derivatives(predictor)
         slope = variables.products(local.residual) - ridge * point
         pull = jnp.where(point == 0, jnp.clip(slope, -lasso, lasso), lasso * jnp.sign(point))
-        return _State(point, value, local, slope - pull, barred, count)
+        return _State(point, value, local, slope - pull, barred, steps)
 
     def step(state: _State) -> _State:
         point, descent = state.point, state.descent
@@ -118,12 +118,15 @@ def solve_on(
             enough = state.value * (1 + 8 * eps) - 1e-4 * trial[0] * gain
             return ~(trial[3] <= enough) & (trial[0] > _SHORTEST_STEP)
 
-        _, *found = jax.lax.while_loop(is_refused, shortened, tried(jnp.ones_like(gain)))
-        return state_at(*found, (state.barred | wrong_way) & wrong_way.any(), state.count + 1)
+        _, point, predictor, value = jax.lax.while_loop(
+            is_refused, shortened, tried(jnp.ones_like(gain))
+        )
+        barred = (state.barred | wrong_way) & wrong_way.any()
+        return state_at(point, predictor, value, barred, state.steps + 1)
 
     def is_solved(state: _State) -> Array:
         return (jnp.abs(state.descent) <= tolerance).all()
 
     start = state_at(*evaluated(point), jnp.zeros(len(point), bool), jnp.asarray(0))
-    end = jax.lax.while_loop(lambda s: ~is_solved(s) & (s.count < _MOST_STEPS), step, start)
+    end = jax.lax.while_loop(lambda s: ~is_solved(s) & (s.steps < _MOST_STEPS), step, start)
     return end.point, end.local.residual, is_solved(end)

@@ -75,7 +75,7 @@ def sample_probit(
 
 def _matching_offset(weight: Array) -> Array:
     """The offset at which Phi(sqrt(w) m + offset) has the slope of Phi(m)^w at m = 0."""
-    wanted = jnp.sqrt(jnp.clip(weight, 1e-4)) * mills_ratio(0.0)
+    wanted = jnp.sqrt(jnp.clip(weight, 1e-4)) * mills_ratio(jnp.zeros_like(weight))
 
     def newton(_: Array, offset: Array) -> Array:
         slope, curvature = slope_and_curvature(offset)

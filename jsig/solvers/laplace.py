@@ -73,7 +73,8 @@ def find_mode(
         decrement = jnp.where(state.steps == 0, jnp.inf, decrement)
         at_rounding = (decrement < 1e-3) & (decrement > state.decrement / 2)
         log_evidence = -value - jnp.log(jnp.diagonal(factor)).sum()
-        mode = Mode(*found, root, factor, log_evidence, (decrement < tolerance) | at_rounding)
+        converged = (decrement < tolerance) | at_rounding
+        mode = Mode(found[0], found[1], root, factor, log_evidence, converged)
         return _Newton(mode, value, found[1] - latent, decrement, state.steps + 1)
 
     zeros, at_zero = jnp.zeros_like(guess), np.log(2) * weight.sum()

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.batching import one_lane_at_a_time
-from jsig.core.batching import one_lane_at_a_time
 from jsig.core.linalg import matmul, ratio
 
 _MOST_STEPS, _POWER_STEPS = 2000, 20

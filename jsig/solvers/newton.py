@@ -1,7 +1,7 @@
 """Newton's method for a smooth loss of linear predictors with a quadratic penalty."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -45,7 +45,7 @@ def conjugate_gradients(
     def goes_on(state: tuple[Array, ...]) -> Array:
         return (state[3] > tolerance**2 * first) & (state[4] < _MOST_CONJUGATE_STEPS)
 
-    start = jnp.zeros_like(target), target, inverse * target, first, jnp.asarray(0)
+    start: Any = jnp.zeros_like(target), target, inverse * target, first, jnp.asarray(0)
     return jax.lax.while_loop(goes_on, step, start)[0]
 
 
@@ -105,6 +105,6 @@ def minimise(
     predictor = jnp.zeros(likelihood[0].shape, design.dtype)
     point = jnp.zeros((len(predictor), len(design)), design.dtype)
     value = objective(point, predictor)
-    start = point, predictor, value, value, jnp.asarray(False), jnp.asarray(0)
+    start: Any = point, predictor, value, value, jnp.asarray(False), jnp.asarray(0)
     point, _, _, moved, done, _ = jax.lax.while_loop(goes_on, step, start)
     return Solution(point, done, moved > _STILL_MOVING)

@@ -1,6 +1,6 @@
 """The dual of the soft-margin support vector machine, by sequential minimal optimisation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -49,7 +49,7 @@ def solve_dual(gram: Float[Array, "n n"], bound: Float[Array, " n"]) -> Dual:
         budget = _STEPS + _STEPS_PER_ROW * len(rows)
         return (state[2] > _TOLERANCE[gram.dtype.itemsize]) & (state[3] < budget)
 
-    start = (jnp.zeros_like(side), side, jnp.asarray(jnp.inf, gram.dtype), jnp.asarray(0))
+    start: Any = (jnp.zeros_like(side), side, jnp.asarray(jnp.inf, gram.dtype), jnp.asarray(0))
     a = jax.lax.while_loop(goes_on, step, start)[0]
 
     slope, slack = side - matmul(gram, a), 64 * limits.eps * jnp.abs(a).max()

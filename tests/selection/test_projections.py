@@ -16,7 +16,9 @@ def test_pca_matches_scikit_learn_on_the_training_rows():
     data, step = cohorts.training_set(x, y, weight), jsig.pca(k=40)
     params = fitted(step, data)
     peer = PCA(5, svd_solver="full").fit(np.repeat(x, weight, axis=0))
-    assert_allclose(step.transform(params, data.features).values[:, :5], peer.transform(x), atol=5e-3)
+    assert_allclose(
+        step.transform(params, data.features).values[:, :5], peer.transform(x), atol=5e-3
+    )
     assert params.keep.sum() == (weight > 0).sum() - 1
 
 
@@ -36,7 +38,10 @@ def test_gene_shaving_finds_planted_clusters_in_order_of_variance_or_of_class():
     x[:, 50:56] += 4 * y[:, None]
     data = cohorts.training_set(x, y)
     loadings = np.asarray(fitted(jsig.gene_shaving(k=6, clusters=2), data).loadings)
-    assert [np.flatnonzero(own).tolist() for own in loadings] == [[*range(10, 16)], [*range(50, 56)]]
+    assert [np.flatnonzero(own).tolist() for own in loadings] == [
+        [*range(10, 16)],
+        [*range(50, 56)],
+    ]
     assert_allclose(loadings[0, 10:16] * np.sign(loadings[0, 10]), signs / 6, rtol=1e-6)
     supervised = fitted(jsig.gene_shaving(k=6, clusters=2, supervision=1), data).loadings
     assert np.flatnonzero(supervised[0]).tolist() == [*range(50, 56)]
