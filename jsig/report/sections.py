@@ -128,7 +128,8 @@ def _batches(found: Findings) -> Iterator[Block]:
     if found.confounding is not None:
         counts = found.confounding.table
         largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
-        yield table(f"Patients in {len(largest)} of {len(counts):,} batches", largest)
+        part = f"the largest {len(largest)} of " * (len(largest) < len(counts))
+        yield table(f"Patients in {part}the batches", largest)
         draw, rows = performance_plots.confounding, min(len(counts), 40)
         yield figure("The classes in each batch.", draw, found.confounding, rows=rows)
 
