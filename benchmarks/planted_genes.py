@@ -87,7 +87,7 @@ def on_noise():
     selectors = {f"top_k {score}": [jsig.top_k(score, k=10)] for score in SCORES.split()}
     for steps in [
         [jsig.fdr_filter(rate=0.9)],
-        [jsig.mrmr(k=10)],
+        [jsig.mrmr("f", k=10)],
         [jsig.correlation_filter(k=10)],
         [jsig.top_pairs(k=5)],
         [shortlist, jsig.forward_selection(judge, k=5)],

@@ -130,14 +130,14 @@ def _on_host(
     waits, features = learner.gives_margins() and can_wait(), None
     first = learner if waits else with_probabilities(learner)
     if source is None:
-        warn_of_duplicates(cohort)
+        notes += warn_of_duplicates(cohort)
         run = outer.run_on_host(first, cohort.data, folds, key)
     else:
         train, test = folds.flat()
         learned = FoldFeatures.learn(source, np.asarray(train[test.any(axis=1)]))
         for matrix in learned.matrices:
             require_values(learner, matrix)
-        warn_of_duplicates(dataclasses.replace(cohort, matrix=learned.matrices[0]))
+        notes += warn_of_duplicates(dataclasses.replace(cohort, matrix=learned.matrices[0]))
         features = learned.stacked()
         run = outer.run_on_host(first, cohort.data, folds, key, features)
         times_used = learned.times_used(np.asarray(run.fits.used))

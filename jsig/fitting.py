@@ -15,11 +15,12 @@ from jsig.core.features import Features
 from jsig.core.inner import NOT_FINITE, cached_for
 from jsig.inputs.checks import ready, traced_input_problems
 from jsig.inputs.cohort import Names, as_cohort, as_key, under_trace
+from jsig.inputs.duplicates import warn_of_duplicates
 from jsig.inputs.labels import named_by, per_sample
 from jsig.inputs.matrix import Matrix, as_matrix
 from jsig.inputs.messages import report
 from jsig.inputs.profile import Profile
-from jsig.inputs.sizes import require_class_sizes
+from jsig.inputs.sizes import require_class_sizes, resamples
 from jsig.inputs.source import is_source, rows_of
 from jsig.signature import Layout, Signature, Training
 from jsig.validation.threads import interruptibly
@@ -71,6 +72,9 @@ def fit(
     is_pure = under_trace(learner, data, key)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
+        # With weights, the rows that are left out have become copies.
+        if weight is None and resamples(learner):
+            warn_of_duplicates(cohort)
     learner = with_probabilities(learner)
     if is_pure:
         params, relevance, choices, problems = _fit(learner, data, key)

@@ -60,9 +60,14 @@ def in_training_order(
 
 
 def _as_rows(signature: Signature, x: Any) -> Any:
-    if signature.feature_map is not None and not isinstance(x, pd.DataFrame | pd.Series):
+    is_table = isinstance(x, pd.DataFrame) or (isinstance(x, pd.Series) and x.dtype.kind in "biuf")
+    if signature.feature_map is not None and not is_table:
         feature_map = signature.feature_map
-        return x.transform(feature_map) if is_source(x) else feature_map.transform(x)
+        table = x.transform(feature_map) if is_source(x) else feature_map.transform(x)
+        if unusable := table.attrs.get("unusable"):
+            causes = listed([f"{name} ({table.attrs['flags'][name]})" for name in unusable], 20)
+            raise ValueError(f"These spectra cannot be classified, so leave them out: {causes}.")
+        return table
     if isinstance(x, pd.Series):
         return x.to_frame().T
     if not isinstance(x, pd.DataFrame) and np.ndim(x) == 1:

@@ -32,9 +32,9 @@ class Scored(NamedTuple):
         if is_traced(scores):
             if labels.dtype.kind not in "biuf":
                 raise TypeError("Labels that are text cannot leave jit or vmap: use predict_proba.")
-            # -1 is no class: it marks rows that predict_proba gives as NaN.
+            no_class = int(min(labels.min(), 0)) - 1  # where scores are NaN
             best = jnp.asarray(labels)[scores.argmax(axis=1)]
-            return jnp.where(jnp.isfinite(scores).all(axis=1), best, -1)
+            return jnp.where(jnp.isfinite(scores).all(axis=1), best, no_class)
         best = labels[scores.argmax(axis=1)]
         return best if samples is None else pd.Series(best, samples, name="predicted")
 

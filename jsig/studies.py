@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jsig.confounding import warn_of_confounding
 from jsig.core.chain import Chain
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import KFold, Plan, require_plan
@@ -148,6 +149,7 @@ def _check(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> 
     cohort = as_cohort(as_matrix(endpoint.x), endpoint.y, **endpoint.options)
     learner = ready(learner, cohort, "study")
     warn_of_duplicates(cohort)
+    warn_of_confounding(cohort)
     return learner, cohort, checked_folds(learner, cohort, plan, key)
 
 

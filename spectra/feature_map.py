@@ -1,5 +1,6 @@
 """All that was learned from the training spectra, and its use on any spectrum."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -167,6 +168,7 @@ def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
         A row for each spectrum, in order, and a column for each m/z of the map. Doubtful
         spectra draw a `SpectraWarning`, and `attrs["flags"]` maps their names to the reasons.
         Those that cannot be processed at all, such as empty ones, have a row of zeros.
+        `attrs["unusable"]` lists those and the failed ones.
     """
     if not isinstance(feature_map, FeatureMap):
         raise TypeError("transform takes the feature map first: transform(feature_map, spectra)")
@@ -176,5 +178,6 @@ def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
     notes = zip(cohort.names, result.defects, result.doubts, strict=True)
     flagged = [(name, defect or doubt) for name, defect, doubt in notes if defect or doubt]
     table.attrs["flags"] = dict(flagged)
+    table.attrs["unusable"] = list(itertools.compress(cohort.names, result.defects))
     warn_about(flagged, "gave features that should not be trusted")
     return table

@@ -71,5 +71,5 @@ Seed = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
 Prevalence = Annotated[
-    float | None, Option(min=0, max=1, help="Add predictive values at this share of positives.")
+    float | None, Option(min=1e-12, max=1, help="Add predictive values at this share of positives.")
 ]

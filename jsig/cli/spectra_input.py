@@ -10,7 +10,7 @@ import pandas as pd
 
 import spectra
 from jsig.inputs.messages import counted, listed
-from jsig.io.delimited import find_name
+from jsig.io.sheets import file_column
 
 _MOST_FLAGS_SHOWN = 30
 
@@ -25,7 +25,7 @@ def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:
 
 def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
     """Each sample's path. The sheet may have been written on Windows."""
-    position = find_name("file", [str(heading) for heading in sheet.columns])
+    position = file_column([str(heading) for heading in sheet.columns])
     if position is None:
         raise ValueError(f"The sheet has no column 'file', only {listed(sheet.columns, 30)}.")
     files = sheet.iloc[:, position]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from jaxtyping import Array
@@ -63,6 +64,9 @@ class Rescored(Learner):
 
     def diagnostics(self, params: Any) -> dict[str, Array]:
         return self.learner.diagnostics(params.fitted)
+
+    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
+        return self.learner.described(params.fitted, features, classes)
 
     def problems(self, params: Any) -> Problems:
         return add_problems([params.inner_problems, self.learner.problems(params.fitted)])

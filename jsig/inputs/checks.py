@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsig.core.chain import leading_fixed
-from jsig.core.component import is_traced
+from jsig.core.component import Component, is_traced
 from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
+from jsig.core.costs import Stakes
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.tune import free_axes
@@ -28,10 +29,19 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
             f"{axes[0].name} is a grid, but no tune encloses it. "
             "Write jsig.tune(learner, jsig.kfold(10)), or give one value."
         )
+    if cohort.names.positive is None and any(map(_has_one_prevalence, learner.walk())):
+        raise ValueError(
+            "With more than two classes, give each a prevalence, or name one with positive=."
+        )
     learner = with_references_found(learner.with_classes(cohort.names.classes), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
     return learner
+
+
+def _has_one_prevalence(part: Component) -> bool:
+    stakes = getattr(part, "criterion", part)
+    return isinstance(stakes, Stakes) and isinstance(vars(stakes)["prevalence"], float)
 
 
 def require_values(learner: Learner, matrix: Matrix) -> None:

@@ -72,7 +72,11 @@ def under_trace(*inputs: Any) -> bool:
 def as_key(key: Any) -> jax.Array:
     """A typed key from None (the default, 0), a seed, or a key of either of JAX's kinds."""
     if key is None or isinstance(key, int | np.integer):
+        if abs(int(key or 0)) >= 2**63:
+            raise ValueError(f"A seed must be below 2**63, not {key}.")
         return jax.random.key(key or 0)
+    if not hasattr(key, "dtype"):
+        raise TypeError(f"key must be an integer seed or a JAX key, not {key!r}.")
     if jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
         return key
     return jax.random.wrap_key_data(key) if key.ndim else jax.random.key(key)

@@ -12,7 +12,7 @@ _FEWEST_FEATURES_FOR_NEAR = 50
 _NEAR = 0.1
 
 
-def warn_of_duplicates(cohort: Cohort) -> None:
+def warn_of_duplicates(cohort: Cohort) -> tuple[str, ...]:
     """Warn if rows of different patients are identical, or so alike as to be replicates."""
     values, groups, y = cohort.matrix.values, cohort.data.groups, np.asarray(cohort.data.y)
     patient = np.arange(len(values)) if groups is None else np.asarray(groups)
@@ -22,15 +22,18 @@ def warn_of_duplicates(cohort: Cohort) -> None:
     if not suspect.any() and groups is None and values.shape[1] >= _FEWEST_FEATURES_FOR_NEAR:
         twin, suspect = _near_twins(values, y)
         likeness = "near-identical"
-    if suspect.any():
-        row = int(suspect.argmax())
-        remedy = "pass groups= (--group)" if groups is None else "give them the same group"
-        warn(
-            f"Found {counted(int(suspect.sum()), f'{likeness} row')}, such as "
-            f"{cohort.matrix.sample_name(row)} and {cohort.matrix.sample_name(twin[row])}. "
-            "Replicates on both sides of a split make the error look too low: if they come from "
-            f"one patient, {remedy}."
-        )
+    if not suspect.any():
+        return ()
+    row = int(suspect.argmax())
+    remedy = "pass groups= (--group)" if groups is None else "give them the same group"
+    note = (
+        f"Found {counted(int(suspect.sum()), f'{likeness} row')}, such as "
+        f"{cohort.matrix.sample_name(row)} and {cohort.matrix.sample_name(twin[row])}. "
+        "Replicates on both sides of a split make the error look too low: if they come from "
+        f"one patient, {remedy}."
+    )
+    warn(note)
+    return (note,)
 
 
 def _near_twins(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -50,7 +50,14 @@ def as_matrix(x: Any) -> Matrix:
     if table is None and not is_traced(x):
         x = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
     if x.ndim != 2 or 0 in x.shape:
-        raise ValueError(f"x must be a matrix of samples by features, but its shape is {x.shape}.")
+        hint = (
+            " For raw spectra, pass spectra.source(x)."
+            if x.ndim == 1 and x.dtype.kind in "OU"
+            else ""
+        )
+        raise ValueError(
+            f"x must be a matrix of samples by features, but its shape is {x.shape}.{hint}"
+        )
     require_size(*x.shape)
     if is_traced(x):
         return Matrix(x.astype(float))

@@ -10,7 +10,7 @@ from jsig.inputs.messages import counted, warn
 
 def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> None:
     """Each level of resampling holds out at least one patient of a class, and one must remain."""
-    inner = _resamples(learner)
+    inner = resamples(learner)
     needed, sizes = 1 + outer + inner, cohort.patients_per_class()
     small = np.flatnonzero((sizes > 0) & (sizes < needed))
     if len(small):
@@ -28,7 +28,7 @@ def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tupl
     sizes = np.array([cohort.patients_per_class(rows > 0) for rows in train[test.any(axis=1)]])
     if ((sizes > 0).sum(axis=1) < 2).any():
         raise ValueError("A split leaves only one class to train on; each needs two or more.")
-    needed = 1 + _resamples(learner)
+    needed = 1 + resamples(learner)
     thin = ((sizes < needed) & (cohort.patients_per_class() > 0)).sum(axis=0)
     notes = tuple(
         f"Class {cohort.names.classes[code]!r} has {('no', 'fewer than 2')[needed - 1]} training "
@@ -41,5 +41,5 @@ def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tupl
     return notes
 
 
-def _resamples(learner: Component) -> bool:
+def resamples(learner: Component) -> bool:
     return any(isinstance(part, Plan) for part in learner.walk())

@@ -18,6 +18,8 @@ from jsig.io.text import extension, read_lines
 
 PathLike = str | os.PathLike[str]
 
+_OTHER_FILE_COLUMNS, _MOST_SHEET_COLUMNS = ("filename", "file name", "file_name", "path"), 30
+
 
 def read_samples(
     path: PathLike,
@@ -76,11 +78,17 @@ def read_annotation(path: Path) -> pd.DataFrame:
     return table.set_axis(kept_apart(table.index, quietly=True))
 
 
+def file_column(header: list[str]) -> int | None:
+    """Where a sheet names its spectra. In a wide table, `filename` is a note beside a matrix."""
+    names = ["file", *(_OTHER_FILE_COLUMNS if len(header) <= _MOST_SHEET_COLUMNS else ())]
+    return next((at for name in names if (at := find_name(name, header)) is not None), None)
+
+
 def lists_files(path: Path) -> bool:
     """Whether a file is a sheet of spectra, with a `file` column, rather than a matrix."""
 
     def has_files(table: Table) -> bool:
-        return find_name("file", table.header) is not None
+        return file_column(table.header) is not None
 
     try:
         if reader_of(path) not in (plain.read_text, excel.read_workbook):

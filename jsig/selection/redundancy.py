@@ -27,15 +27,15 @@ class MRMR(SizedSubsetStep, name="mrmr"):
     its mean redundancy with those taken.
 
     Args:
-        measure: "f" takes relevance as F and redundancy as |correlation|. "mutual_information"
-            takes both on features cut into three levels, as in `top_k`.
+        measure: "mutual_information" takes both on features cut into three levels, as in `top_k`.
+            "f" takes relevance as F and redundancy as |correlation|, and lets more copies in.
         k: How many to keep. A grid costs one search, not one for each value.
         scheme: "quotient" or "difference". F is unbounded and a correlation is not, so their
             difference moves only features whose F are within 1 of each other.
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    measure: str = static(default="f", choices=("f", "mutual_information"))
+    measure: str = static(default="mutual_information", choices=("f", "mutual_information"))
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     scheme: str = static(default="quotient", choices=("quotient", "difference"), kw_only=True)
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)

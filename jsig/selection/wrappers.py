@@ -121,7 +121,7 @@ class ForwardSelection(_Wrapper, name="forward_selection"):
         learner: What judges the subsets. The classifier after this step is a separate one.
         k: How many to keep. A grid costs one search, not one for each value.
         plan: How to resample the training rows.
-        criterion: As for `tune`.
+        criterion: "error", "balanced_error", "log_loss" or "auc".
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 

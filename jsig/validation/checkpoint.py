@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from jsig.core.component import Component
+from jsig.core.data import TrainingSet
 
 FORMAT_VERSION = 1
 _MANIFEST = "checkpoint.json"
@@ -24,7 +25,7 @@ _DIFFERENCES = {
     "job": "another kind of run",
     "key": "another key or seed",
     "learner": "another learner",
-    "data": "other data, labels, splits or preprocessing",
+    "data": "other data, labels, positive class, splits or preprocessing",
 }
 
 
@@ -40,6 +41,9 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
     """A digest for each thing that a result depends on."""
     digests = {part: hashlib.sha256() for part in _DIFFERENCES}
     digests["job"].update(job.__name__.encode())
+    for node in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, TrainingSet)):
+        if isinstance(node, TrainingSet):
+            digests["data"].update(f"{node.n_classes} {node.positive}".encode())
     for leaf in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component)):
         if isinstance(leaf, Component):
             # A user's function prints with its address, which differs between processes.

@@ -10,6 +10,8 @@ class Subject(NamedTuple):
     # The fit draws by row or feature position, so deleting or reordering changes it by chance.
     # Such fits are compared by their mean probabilities over keys.
     random: bool = False
+    # Even a repeated row of the same patient changes its draws.
+    draws_by_row: bool = False
     # How far two fits that should be equal may differ in a probability, in float32.
     tolerance: float = 2e-3
 
@@ -55,6 +57,9 @@ SUBJECTS = {
     "top_k moderated_t fisher pearson": step(
         jsig.top_k("moderated_t", k=20), jsig.top_k("fisher", k=10), jsig.top_k("pearson", k=5)
     ),
+    "top_k wilcoxon mutual_information": step(
+        jsig.top_k("wilcoxon", k=20), jsig.top_k("mutual_information", k=10)
+    ),
     "fdr_filter": step(jsig.fdr_filter("kruskal", rate=0.2)),
     "mrmr": step(jsig.mrmr("mutual_information", k=4)),
     "correlation_filter": step(jsig.correlation_filter(k=4, max_correlation=0.4)),
@@ -76,9 +81,12 @@ SUBJECTS = {
     "rvm": few_genes(jsig.rvm(kernel=jsig.rbf_kernel(0.3))),
     "gp": Subject(jsig.gp()),
     "jcfo": Subject(jsig.jcfo(iterations=10)),
-    "bayesian_probit": few_genes(jsig.bayesian_probit(draws=20, thinning=2), random=True),
+    "bayesian_probit": few_genes(
+        jsig.bayesian_probit(draws=20, thinning=2), random=True, draws_by_row=True
+    ),
     "ridge": Subject(jsig.ridge(0.1)),
     "elastic_net": Subject(jsig.elastic_net(0.2, relative=True)),
+    "lasso": Subject(jsig.lasso(0.2, relative=True)),
     "logistic": Subject(jsig.logistic(penalty=0.01, class_weight="balanced")),
     "probit_regression": Subject(jsig.probit_regression(penalty=0.01)),
     "knn": Subject(jsig.knn(5)),
@@ -88,6 +96,7 @@ SUBJECTS = {
     "calibrate minimum_risk": Subject(
         jsig.minimum_risk(jsig.calibrate(jsig.dlda(), jsig.kfold(3)), prevalence="equal")
     ),
+    "at_specificity": Subject(jsig.at_specificity(jsig.dlda(), 0.8, jsig.kfold(3))),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"

@@ -123,7 +123,7 @@ def test_weight_two_equals_a_repeated_row(subject):
     doubled["weight"][[3, 4, -1, -2]] = 2, 2, 0, 0
     for name in ("x", "y", "groups"):
         repeated[name][[-1, -2]] = repeated[name][[3, 4]]
-    assert_same_fit(subject, doubled, repeated)
+    assert_same_fit(subject._replace(random=subject.draws_by_row), doubled, repeated)
 
 
 def test_the_order_of_features_and_classes_does_not_matter(subject):

@@ -118,6 +118,14 @@ def test_expected_cost_as_a_metric():
         result.expected_cost({"tumour": 5})
 
 
+def test_one_prevalence_for_three_classes_needs_the_positive_one():
+    x, y = gaussian((10, 10, 10))
+    tuned = jsig.tune(jsig.pam(jsig.grid(0, 1)), criterion=jsig.expected_cost(prevalence=0.02))
+    for learner in (jsig.minimum_risk(jsig.dlda(), prevalence=0.02), tuned):
+        with pytest.raises(ValueError, match="name one with positive="):
+            jsig.fit(learner, x, y)
+
+
 def test_expected_cost_as_a_criterion():
     learner = jsig.chain(jsig.top_k("t", k=jsig.grid(2, 20)), jsig.dlda())
 

@@ -42,10 +42,19 @@ def test_a_signature_takes_raw_spectra(patients):
     predicted = jsig.predict(signature, patients.spectra[24:])
     assert predicted.to_dict() == patients.labels[24:].to_dict()
 
+    named = pd.Series({one.name: one for one in patients.spectra[24:]})
+    assert jsig.predict(signature, named).equals(predicted)
+    named["blank"] = spectra.Spectrum([1, 2, 3], [0, 0, 0])
+    with pytest.warns(spectra.SpectraWarning), pytest.raises(ValueError, match=r"blank \(empty"):
+        jsig.predict(signature, named)
+    with pytest.raises(ValueError, match=r"spectra\.source"):
+        jsig.fit(jsig.dlda(), patients.spectra, patients.labels)
+
 
 def test_validate_reads_a_sheet_of_spectra(patients, write_sheet, capsys):
     blank = spectra.Spectrum([1, 2, 3], [0, 0, 0], "blank")
     sheet = write_sheet([*patients.spectra, blank], [*patients.labels, "case"])
+    sheet.write_text(sheet.read_text().replace("file", "FileName", 1))
     flags = ["--group", "specimen", "--folds", 4, "--repeats", 1, "--json", "--learner", "dlda"]
     assert run("validate", sheet, *flags) == 0
     out, err = capsys.readouterr()

@@ -149,13 +149,14 @@ with jsig.execution(checkpoint={str(tmp_path)!r}, threads=1):
 
 
 def test_a_checkpoint_of_another_run_is_refused(tmp_path):
-    def validate(learner=None, x=X, key=0):
+    def validate(learner=None, x=X, **options):
         with jsig.execution(checkpoint=tmp_path):
-            return jsig.cross_validate(learner or jsig.pam(1.0), x, Y, PLAN, key=key)
+            return jsig.cross_validate(learner or jsig.pam(1.0), x, Y, PLAN, **options)
 
     assert validate().error == validate().error
     for change, cause in [
         ({"x": X[::-1]}, "other data"),
+        ({"positive": 0}, "other data, labels, positive class"),
         ({"learner": jsig.pam(1.5)}, "another learner"),
         ({"key": 1}, "another key"),
     ]:

@@ -81,7 +81,9 @@ def test_labels_come_back_as_they_were_spelled(classes):
 def test_replicates_without_groups_draw_a_warning():
     twice = pd.concat([X[:15], X[:15]]).set_axis(X.index)
     with pytest.warns(UserWarning, match="15 duplicate rows.*'s15' and sample 's0'.*groups="):
-        validate(x=twice)
+        assert "15 duplicate rows" in " ".join(validate(x=twice).notes)
+    with pytest.warns(UserWarning, match="15 duplicate rows"):
+        jsig.fit(cohorts.nested_dlda(), twice, Y)
     assert validate(x=twice, groups=np.arange(30) % 15).n_patients >= 15
 
     x, y = cohorts.gaussian(features=60)
