@@ -107,7 +107,7 @@ class AtSpecificity(Rescored, name="at_specificity"):
     """
 
     specificity: float = hyper(default=0.9, simpler="larger", range=Range(0, 1, above_low=True))
-    plan: Plan = dataclasses.field(default=KFold(10), kw_only=True)
+    plan: Plan = KFold(10)
 
     def __post_init__(self) -> None:
         super().__post_init__()

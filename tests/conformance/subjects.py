@@ -96,7 +96,7 @@ SUBJECTS = {
     "calibrate minimum_risk": Subject(
         jsig.minimum_risk(jsig.calibrate(jsig.dlda(), jsig.kfold(3)), prevalence="equal")
     ),
-    "at_specificity": Subject(jsig.at_specificity(jsig.dlda(), 0.8, jsig.kfold(3))),
+    "at_specificity": Subject(jsig.at_specificity(jsig.dlda(), 0.8, plan=jsig.kfold(3))),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"

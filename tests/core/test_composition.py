@@ -26,6 +26,8 @@ class Column(Learner):
 
 
 Y = np.arange(40) % 2
+# Columns of dictated answers repeat their rows.
+pytestmark = pytest.mark.filterwarnings("ignore:Found .* duplicate rows")
 
 
 def with_mistakes(*counts):
