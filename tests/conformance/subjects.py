@@ -12,6 +12,8 @@ class Subject(NamedTuple):
     random: bool = False
     # Even a repeated row of the same patient changes its draws.
     draws_by_row: bool = False
+    # It treats the positive class, the last, apart from the others.
+    favours_positive: bool = False
     # How far two fits that should be equal may differ in a probability, in float32.
     tolerance: float = 2e-3
 
@@ -96,7 +98,9 @@ SUBJECTS = {
     "calibrate minimum_risk": Subject(
         jsig.minimum_risk(jsig.calibrate(jsig.dlda(), jsig.kfold(3)), prevalence="equal")
     ),
-    "at_specificity": Subject(jsig.at_specificity(jsig.dlda(), 0.8, plan=jsig.kfold(3))),
+    "at_specificity": Subject(
+        jsig.at_specificity(jsig.dlda(), 0.8, plan=jsig.kfold(3)), favours_positive=True
+    ),
     "tune": Subject(
         jsig.tune(
             jsig.chain(jsig.top_k("f", k=SIZES), jsig.dlda()), jsig.kfold(3), criterion="log_loss"

@@ -41,7 +41,9 @@ def fit_and_predict(learner, given, key):
     """Through the contracts alone: the verbs would tidy rows of weight 0 away first."""
     features = Features.of(given["x"], given["mask"])
     batch = given["groups"] % 2
-    data = TrainingSet(features, given["y"], given["weight"], given["groups"], batch, CLASSES)
+    data = TrainingSet(
+        features, given["y"], given["weight"], given["groups"], batch, CLASSES, CLASSES - 1
+    )
     params = learner.fit(data, key)
     relevance = learner.relevance(params, features)
     return {
@@ -127,7 +129,8 @@ def test_weight_two_equals_a_repeated_row(subject):
 
 
 def test_the_order_of_features_and_classes_does_not_matter(subject):
-    order, renamed = np.random.default_rng(1).permutation(FEATURES), np.array([2, 0, 1])
+    order = np.random.default_rng(1).permutation(FEATURES)
+    renamed = np.array([1, 0, 2] if subject.favours_positive else [2, 0, 1])
     plain = case()
     other = case(x=plain["x"][:, order], new=plain["new"][:, order], y=renamed[plain["y"]])
     assert_same_fit(subject, plain, other, renamed)
