@@ -1,6 +1,7 @@
 """The command line: thin commands over the verbs."""
 
 import contextlib
+import gc
 import os
 import sys
 import warnings
@@ -34,6 +35,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Refused input exits with status 2 and one message."""
     if arguments is None:
         _keep_compiled_programs()
+        # What was imported lives to the end, so no collection need walk through it again.
+        gc.freeze()
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = _show_warning
