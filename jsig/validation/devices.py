@@ -25,7 +25,7 @@ class Placement:
 
     @classmethod
     def of(cls, settings: Settings) -> "Placement":
-        chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+        chosen = jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
         default = jax.devices(chosen) if chosen is None or isinstance(chosen, str) else [chosen]
         return cls(settings.devices or tuple(default))
 

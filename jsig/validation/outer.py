@@ -154,7 +154,7 @@ def _real_folds(folds: Folds) -> Fold:
 def _assembled(fits: FoldFit, times_used: Array, problems: Problems, folds: Folds) -> OuterRun:
     scores: Any = np.zeros((*folds.test.shape, fits.scores.shape[-1]), fits.scores.dtype)
     scores[folds.test.any(axis=-1)] = fits.scores
-    totals = {
+    totals: Any = {
         problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
         for problem in {*problems, *fits.problems}
     }

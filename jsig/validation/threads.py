@@ -28,7 +28,7 @@ def run_in_chunks(
     results: dict[int, Any] = {}
     claimed = done = 0
     # JAX keeps these two settings for each thread.
-    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined]
+    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
 
     def serve() -> None:
         nonlocal claimed, done
