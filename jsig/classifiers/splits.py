@@ -20,6 +20,8 @@ from jsig.core.features import Features
 from jsig.core.linalg import ratio
 from jsig.core.moments import moments
 
+_CELLS_IN_CACHE = 2**22
+
 
 class Sorted(NamedTuple):
     """Each feature's rows by rising value. Positions come first, so a pass reads in order."""
@@ -37,6 +39,15 @@ class Sorted(NamedTuple):
 
     def take(self, columns: Array) -> Sorted:
         return Sorted(*(part.at[:, columns].get(mode="promise_in_bounds") for part in self))
+
+    def taker(self) -> Callable[[Int[Array, " m"]], Sorted]:
+        """`take` for many calls. A large table is copied so that a feature's rows are adjacent."""
+        if self.rows.size <= _CELLS_IN_CACHE:
+            return self.take
+        by_feature = jax.lax.optimization_barrier([part.T for part in self])
+        return lambda columns: Sorted(
+            *(part.at[columns].get(mode="promise_in_bounds").T for part in by_feature)
+        )
 
     def sweep(self, step: Callable[..., Any], start: Any, table: Float[Array, "sums n"]) -> Any:
         """Fold `step(state, the row's entries in table, rises)` over all features at once."""
@@ -154,16 +165,17 @@ def best_cut(
     preference: Float[Array, " m"],
     columns: Int[Array, " m"] | None = None,
 ) -> Cut:
-    """The best cut among `columns`, or among all, midway between two of the node's values.
+    """The best cut among the features of `ordered`, midway between two of the node's values.
 
-    Equal gains go to the feature of highest `preference`; one with minus infinity is left out.
+    `columns` says which features those are, if not all. Equal gains go to the one of highest
+    `preference`; one with minus infinity is left out.
     """
-    gains = best_gains(node, ordered if columns is None else ordered.take(columns))
+    gains = best_gains(node, ordered)
     gains = jnp.where(preference > -jnp.inf, gains, -jnp.inf)
     winner = jnp.where(_ties_with_best(gains), preference, -jnp.inf).argmax()
     feature = winner if columns is None else columns[winner]
 
-    rows, rises = ordered.take(feature)
+    rows, rises = ordered.take(winner)
     rows = rows.astype(jnp.int32)
     left = list(jnp.cumsum(node.shares()[:, rows], axis=1))
     position = _ties_with_best(node.judge()(left, rises)).argmax()

@@ -66,7 +66,8 @@ class Forest(Learner, name="forest"):
             fill_largest(self, "split_features")
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
-        features, ordered, varies = data.features, Sorted.of(data.features), moments(data).varies
+        features, varies = data.features, moments(data).varies
+        sorted_among = Sorted.of(features).taker()
         (usable,), count = jnp.nonzero(varies, size=features.width), varies.sum()
         slots = min(self.max_split_features or math.isqrt(features.width), features.width)
         wanted = jnp.sqrt(count + 0.5) if self.split_features is None else self.split_features
@@ -79,7 +80,7 @@ class Forest(Learner, name="forest"):
                 columns = usable[distinct_draws(draws, size, count, features.width)]
                 luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
                 node = Node(IMPURITIES[self.criterion], table, min_leaf)
-                return best_cut(node, features, ordered, luck, columns)
+                return best_cut(node, features, sorted_among(columns), luck, columns)
 
             return tree.split(find_cut, self.max_depth)
 

@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 import jsig
+from jsig.classifiers.splits import Sorted
 from jsig.ensembles.forest import distinct_draws
 from jsig.ensembles.members import Patients
 from tests import cohorts
@@ -28,6 +29,16 @@ def test_every_subset_of_features_is_equally_likely(size):
 
 
 many_draws = jax.jit(jax.vmap(distinct_draws, (0, None, None, None)), static_argnums=3)
+
+
+@pytest.mark.parametrize("width", [50, 20_000])
+def test_candidate_features_come_with_their_own_order_at_any_size(width):
+    rng = np.random.default_rng(0)
+    rows, rises = rng.integers(300, size=(300, width), dtype=np.uint16), rng.random((300, width))
+    columns = rng.integers(width, size=(3, 7))
+    take = jax.jit(lambda ordered: jax.vmap(ordered.taker())(columns))
+    for found, whole in zip(take(Sorted(rows, rises > 0.5)), (rows, rises > 0.5), strict=True):
+        assert (np.asarray(found) == whole[:, columns].swapaxes(0, 1)).all()
 
 
 def test_a_bootstrap_draws_whole_patients_from_the_training_rows():
