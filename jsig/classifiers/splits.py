@@ -20,6 +20,7 @@ from jsig.core.features import Features
 from jsig.core.linalg import ratio
 from jsig.core.moments import moments
 
+# Up to this size, gathering columns costs less than transposing them.
 _CELLS_IN_CACHE = 2**22
 
 
@@ -40,7 +41,7 @@ class Sorted(NamedTuple):
     def take(self, columns: Array) -> Sorted:
         return Sorted(*(part.at[:, columns].get(mode="promise_in_bounds") for part in self))
 
-    def taker(self) -> Callable[[Int[Array, " m"]], Sorted]:
+    def taker(self) -> Callable[[Array], Sorted]:
         """`take` for many calls. A large table is copied so that a feature's rows are adjacent."""
         if self.rows.size <= _CELLS_IN_CACHE:
             return self.take
@@ -159,23 +160,37 @@ class Cut(NamedTuple):
 
 
 def best_cut(
+    node: Node, features: Features, ordered: Sorted, preference: Float[Array, " p"]
+) -> Cut:
+    """The best cut of all features, midway between two of the node's values.
+
+    Equal gains go to the feature of highest `preference`; one with minus infinity is left out.
+    """
+    feature, gain = _best_feature(node, ordered, preference)
+    return _cut_on(node, features, feature, ordered.take(feature), gain)
+
+
+def best_cut_among(
     node: Node,
     features: Features,
-    ordered: Sorted,
+    take: Callable[[Array], Sorted],
     preference: Float[Array, " m"],
-    columns: Int[Array, " m"] | None = None,
+    columns: Int[Array, " m"],
 ) -> Cut:
-    """The best cut among the features of `ordered`, midway between two of the node's values.
+    """`best_cut` of some columns, whose order comes from a `Sorted.taker`."""
+    winner, gain = _best_feature(node, take(columns), preference)
+    # Taking the winner anew is faster than reading it from the candidates.
+    return _cut_on(node, features, columns[winner], take(columns[winner]), gain)
 
-    `columns` says which features those are, if not all. Equal gains go to the one of highest
-    `preference`; one with minus infinity is left out.
-    """
-    gains = best_gains(node, ordered)
-    gains = jnp.where(preference > -jnp.inf, gains, -jnp.inf)
+
+def _best_feature(node: Node, ordered: Sorted, preference: Array) -> tuple[Array, Array]:
+    gains = jnp.where(preference > -jnp.inf, best_gains(node, ordered), -jnp.inf)
     winner = jnp.where(_ties_with_best(gains), preference, -jnp.inf).argmax()
-    feature = winner if columns is None else columns[winner]
+    return winner, gains[winner]
 
-    rows, rises = ordered.take(winner)
+
+def _cut_on(node: Node, features: Features, feature: Array, own: Sorted, gain: Array) -> Cut:
+    rows, rises = own
     rows = rows.astype(jnp.int32)
     left = list(jnp.cumsum(node.shares()[:, rows], axis=1))
     position = _ties_with_best(node.judge()(left, rises)).argmax()
@@ -186,12 +201,12 @@ def best_cut(
     middle = low / 2 + high / 2
     middle = jnp.where(middle < high, middle, low)
 
-    found = (gains[winner] > -jnp.inf) & jnp.isfinite(high - low)
+    found = (gain > -jnp.inf) & jnp.isfinite(high - low)
     return Cut(
         found,
         jnp.where(found, feature, 0).astype(jnp.int32),
         jnp.where(found, middle * features.scale[feature] + features.offset[feature], 0),
-        jnp.where(found, jnp.maximum(gains[winner], 0) * node.weights().sum(), 0),
+        jnp.where(found, jnp.maximum(gain, 0) * node.weights().sum(), 0),
         found & (values > middle),
     )
 

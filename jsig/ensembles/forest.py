@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.classifiers.nodes import Growing, Nodes, log_of_shares
-from jsig.classifiers.splits import IMPURITIES, Cut, Node, Sorted, best_cut, values_at
+from jsig.classifiers.splits import IMPURITIES, Cut, Node, Sorted, best_cut_among, values_at
 from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
@@ -67,7 +67,7 @@ class Forest(Learner, name="forest"):
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
         features, varies = data.features, moments(data).varies
-        sorted_among = Sorted.of(features).taker()
+        take = Sorted.of(features).taker()
         (usable,), count = jnp.nonzero(varies, size=features.width), varies.sum()
         slots = min(self.max_split_features or math.isqrt(features.width), features.width)
         wanted = jnp.sqrt(count + 0.5) if self.split_features is None else self.split_features
@@ -80,7 +80,7 @@ class Forest(Learner, name="forest"):
                 columns = usable[distinct_draws(draws, size, count, features.width)]
                 luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
                 node = Node(IMPURITIES[self.criterion], table, min_leaf)
-                return best_cut(node, features, sorted_among(columns), luck, columns)
+                return best_cut_among(node, features, take, luck, columns)
 
             return tree.split(find_cut, self.max_depth)
 
