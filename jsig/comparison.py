@@ -13,14 +13,14 @@ import pandas as pd
 from jsig.core.best_of import BestOf
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import KFold
-from jsig.cross_validation import cross_validate
+from jsig.cross_validation import compiled_ahead, cross_validate
 from jsig.experiment import as_plan
-from jsig.inputs.cohort import under_trace
 from jsig.inputs.messages import counted
 from jsig.recipes import recipe
 from jsig.results import CrossValidation
 from jsig.summaries import describe
 from jsig.validation import estimates
+from jsig.validation.compiling import under_trace
 
 _DEFAULT_PLAN = KFold(10)
 _DRAWS = 1000
@@ -113,14 +113,13 @@ def compare(
     named = _named(learners)
     if under_trace(named, x, y, key):
         raise TypeError("compare makes tables, so it cannot go under jit or vmap.")
-    plan = as_plan(plan)
+    plan, cohort = as_plan(plan), {"groups": groups, "batch": batch, "positive": positive}
 
     def validate(learner: Learner) -> CrossValidation:
-        return cross_validate(
-            learner, x, y, plan, groups=groups, batch=batch, positive=positive, key=key
-        )
+        return cross_validate(learner, x, y, plan, key=key, **cohort)
 
-    results = {name: validate(learner) for name, learner in named.items()}
+    turns = compiled_ahead(named.values(), x, y, plan, key, **cohort)
+    results = dict(zip(named, map(validate, turns), strict=True))
     return compare_results(results, validate(BestOf(*named.values())) if nested else None)
 
 

@@ -1,7 +1,10 @@
 """The verb that judges a learner."""
 
+import contextlib
 import dataclasses
 import functools
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
@@ -13,21 +16,23 @@ from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import Folds, KFold, Plan
-from jsig.inputs.checks import ready, require_values, traced_input_problems
-from jsig.inputs.cohort import Cohort, as_cohort, as_key, under_trace
+from jsig.inputs.checks import ready, report, require_values, traced_input_problems
+from jsig.inputs.cohort import Cohort, as_cohort, as_key
 from jsig.inputs.duplicates import warn_of_duplicates
 from jsig.inputs.matrix import as_matrix
-from jsig.inputs.messages import counted, report
+from jsig.inputs.messages import counted
 from jsig.inputs.sizes import require_class_sizes, warn_of_thin_folds
 from jsig.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
 from jsig.inputs.splits import Splits
 from jsig.results import CrossValidation
 from jsig.validation import outer
-from jsig.validation.compiling import run_briefly
+from jsig.validation.compiling import Program, under_trace
 from jsig.validation.deferred import Deferred, can_wait
-from jsig.validation.tally import Tally, tally
+from jsig.validation.tally import Tally, start_tally, tally
 
 _DEFAULT_PLAN = KFold(10)
+# How many learners may be compiling at once.
+_AHEAD = 3
 
 
 def cross_validate(
@@ -83,12 +88,12 @@ def cross_validate(
     if isinstance(plan, Splits):
         folds = plan.folds(cohort)
     else:
-        folds, _ = outer.draw_folds(plan, cohort.data.without_features(), key)
+        folds, _ = Program(outer.draw_folds)(plan, cohort.data.without_features(), key)
 
     def run_and_count(learner: Learner) -> tuple[outer.OuterRun, Tally]:
         run = outer.run_traced(learner, cohort.data, folds, key)
         is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
-        return run, tally(run.scores, folds.test, cohort.data, is_valid)
+        return run, tally(run.scores, run.fold, cohort.data, is_valid)
 
     run, counts = run_and_count(learner)
     result = _result(counts, cohort, learner, plan, folds, key, run, ())
@@ -106,15 +111,47 @@ def checked_folds(
         folds, is_shortened = plan.folds(cohort), False
     else:
         require_class_sizes(learner, cohort, outer=True)
-        data = cohort.data.without_features()
-        folds, is_shortened = run_briefly(outer.draw_folds, len(data.y), plan, data, key)
+        folds, is_shortened = outer.drawing(plan, cohort.data, key)()
     notes = warn_of_thin_folds(learner, cohort, folds)
     return folds, (_fewer_folds_note(cohort, folds), *notes) if is_shortened else notes
 
 
-def tally_on_host(run: outer.OuterRun, folds: Folds, cohort: Cohort) -> Tally:
-    data = cohort.data.without_features()
-    return run_briefly(tally, len(data.y), run.scores, folds.test, data)
+def start_compiling(
+    learner: Learner, cohort: Cohort, plan: Plan | Splits, key: jax.Array, label_sets: bool = False
+) -> None:
+    """Get all the programs of one cross-validation under way, side by side."""
+    if isinstance(plan, Splits):
+        folds = plan.folds(cohort)
+    else:
+        require_class_sizes(learner, cohort, outer=True)
+        outer.drawing(plan, cohort.data, key)
+        folds = plan.form(len(cohort.data.y))
+    outer.start_compiling(learner, cohort.data, folds, key, label_sets)
+    start_tally(len(folds.test), cohort.data)
+
+
+def compiled_ahead(
+    learners: Iterable[Learner],
+    x: Any,
+    y: Any,
+    plan: Any,
+    key: Any,
+    label_sets: bool = False,
+    **options: Any,
+) -> Iterator[Learner]:
+    """Each learner in turn, while those after it are compiled for `cross_validate`."""
+    waiting = list(learners)
+    cohort, started = None, 0
+    for position, learner in enumerate(waiting):
+        while len(waiting) > 1 and started < min(position + _AHEAD, len(waiting)):
+            # Whatever is wrong is said when that learner's turn comes.
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                cohort = cohort or as_cohort(as_matrix(x), y, **options)
+                coming = ready(waiting[started], cohort, "cross_validate", has_values=False)
+                coming = coming if label_sets or can_wait() else with_probabilities(coming)
+                start_compiling(coming, cohort, plan, as_key(key), label_sets)
+            started += 1
+        yield learner
 
 
 def _on_host(
@@ -125,10 +162,12 @@ def _on_host(
     source: FeatureSource | None,
 ) -> CrossValidation:
     confounded = warn_of_confounding(cohort)
-    folds, notes = checked_folds(learner, cohort, plan, key)
-    notes = confounded + notes
     waits, features = learner.gives_margins() and can_wait(), None
     first = learner if waits else with_probabilities(learner)
+    if source is None:
+        start_compiling(first, cohort, plan, key)
+    folds, notes = checked_folds(learner, cohort, plan, key)
+    notes = confounded + notes
     if source is None:
         notes += warn_of_duplicates(cohort)
         run = outer.run_on_host(first, cohort.data, folds, key)
@@ -146,9 +185,8 @@ def _on_host(
         cohort = dataclasses.replace(cohort, names=names)
 
     notes += report(run.problems)
-    result = _result(
-        tally_on_host(run, folds, cohort), cohort, learner, plan, folds, key, run, notes
-    )
+    counts = tally(run.scores, run.fold, cohort.data)
+    result = _result(counts, cohort, learner, plan, folds, key, run, notes)
     if not waits:
         return result
     # A copy, since the caller may change x before asking.
@@ -162,7 +200,7 @@ def _calibrated_tally(
 ) -> Tally:
     run = outer.run_on_host(with_probabilities(learner), data, folds, key, features)
     report(run.problems)
-    return run_briefly(tally, len(data.y), run.scores, folds.test, data.without_features())
+    return tally(run.scores, run.fold, data)
 
 
 def _fewer_folds_note(cohort: Cohort, folds: Folds) -> str:

@@ -13,6 +13,7 @@ from jsig.inputs.labels import positive_code
 from jsig.inputs.messages import listed
 from jsig.results import Performance
 from jsig.validation import varying
+from jsig.validation.compiling import Program
 from jsig.validation.tally import wilson
 
 _DEFAULT_PLAN = KFold(10)
@@ -80,7 +81,8 @@ def coefficient_path(
     cohort = {"groups": groups, "batch": batch, "positive": positive}
     experiment, variation = _varied("coefficient_path", learner, parameter, x, y, key, cohort)
     experiment.require_matrix("the path is fitted on all samples, so nothing is gained by one")
-    relevance, problems = jax.device_get(varying.relevance_of_each_value(experiment.shared()))
+    program = Program(varying.relevance_of_each_value)
+    relevance, problems = jax.device_get(program(experiment.shared()))
     experiment.note_problems(problems)
     names, slopes = experiment.cohort.names, relevance.coefficients
     kind, weights = "importance", relevance.importance

@@ -83,7 +83,7 @@ def disjoint_signatures(
         np.r_[test[real], ~everyone],
     )
     shared = experiment.shared(), np.arange(count, dtype=np.int32)
-    calls, taken_in = batches.run(call_disjoint, shared, outer.Fold(*items), "barring features")
+    calls, (taken_in,) = batches.run(call_disjoint, shared, outer.Fold(*items), "barring features")
     experiment.note_problems(calls.problems)
     found = int(calls.features_used.any(axis=0).cumprod().sum())
     if found < 2:

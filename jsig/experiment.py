@@ -14,16 +14,16 @@ from jsig.core.contracts import Learner, Problems
 from jsig.core.features import Features
 from jsig.core.plans import Folds, Plan
 from jsig.cross_validation import checked_folds
-from jsig.inputs.checks import ready, require_values
-from jsig.inputs.cohort import Cohort, as_cohort, as_key, under_trace
+from jsig.inputs.checks import ready, report, require_values
+from jsig.inputs.cohort import Cohort, as_cohort, as_key
 from jsig.inputs.duplicates import warn_of_duplicates
 from jsig.inputs.matrix import as_matrix
-from jsig.inputs.messages import report
 from jsig.inputs.sizes import require_class_sizes, warn_of_thin_folds
 from jsig.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
 from jsig.inputs.splits import Splits
 from jsig.validation import batches, outer
 from jsig.validation.calls import Calls, call_fold
+from jsig.validation.compiling import under_trace
 from jsig.validation.program import Job
 from jsig.validation.tally import interval_size, wilson
 
@@ -132,13 +132,13 @@ class Experiment:
         learned, features = self.learn_features(train)
         numbers = np.arange(len(train)) if numbers is None else numbers
         items = outer.Fold(numbers, train.astype(np.int32), test, features)
-        calls, times_used = batches.run(job, self.shared(), items, title)
+        calls, usage = batches.run(job, self.shared(), items, title)
         self.note_problems(calls.problems)
         if job is not call_fold:
             return calls, None
         if learned is not None:
             return calls, learned.times_used(calls.used)
-        return calls, pd.Series(times_used, self.cohort.names.feature_index(len(times_used)))
+        return calls, pd.Series(usage.times, self.cohort.names.feature_index(len(usage.times)))
 
     def errors(self, folds: Folds, calls: Calls) -> pd.DataFrame:
         """A row for each of several variants, whose calls have the axes (fold, variant, row)."""
@@ -147,7 +147,8 @@ class Experiment:
         error = ((repeat @ missed) / (repeat @ tested)).mean(axis=0)
         patients = self.cohort.patients_per_class().sum()
         ever_tested = np.any(calls.tested, axis=(0, 1)).sum()
-        size, _ = interval_size(folds.test, self.cohort.data.groups, patients, ever_tested)
+        fold = np.where(folds.test.any(axis=1), folds.test.argmax(axis=1), -1)
+        size, _ = interval_size(fold, self.cohort.data.groups, patients, ever_tested)
         low, high = wilson(error, np.asarray(size, float))
         columns = {
             "training_error": calls.error_among(calls.trained).mean(axis=0),

@@ -13,17 +13,17 @@ from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.inner import NOT_FINITE, cached_for
-from jsig.inputs.checks import ready, traced_input_problems
-from jsig.inputs.cohort import Names, as_cohort, as_key, under_trace
+from jsig.inputs.checks import ready, report, traced_input_problems
+from jsig.inputs.cohort import Names, as_cohort, as_key
 from jsig.inputs.duplicates import warn_of_duplicates
 from jsig.inputs.labels import named_by, per_sample
 from jsig.inputs.matrix import Matrix, as_matrix
-from jsig.inputs.messages import report
 from jsig.inputs.profile import Profile
 from jsig.inputs.sizes import require_class_sizes, resamples
 from jsig.inputs.source import is_source, rows_of
 from jsig.signature import Layout, Signature, Training
-from jsig.validation.threads import interruptibly
+from jsig.validation.compiling import Program, under_trace
+from jsig.validation.threads import awaited, in_background
 
 
 def fit(
@@ -77,12 +77,13 @@ def fit(
             warn_of_duplicates(cohort)
     learner = with_probabilities(learner)
     if is_pure:
-        params, relevance, choices, problems = _fit(learner, data, key)
+        params, relevance, choices, problems = Program(_fit)(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
         signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
         return dataclasses.replace(signature, feature_map=feature_map)
-    params, relevance, choices, problems = interruptibly(
-        lambda: jax.block_until_ready(_fit(learner, data, key)), "fitting"
+    fitting = Program(_fit).later(learner, data, key)
+    params, relevance, choices, problems = awaited(
+        in_background(lambda: jax.block_until_ready(fitting())), "fitting"
     )
     notes = report(jax.device_get(problems))
     # Sample ids stay out of a signature unless it has to name some.
@@ -121,7 +122,6 @@ def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
     return matrix._replace(values=numpy.where((weight != 0)[:, None], matrix.values, stand_in))
 
 
-@jax.jit
 def _fit(
     learner: Learner, data: TrainingSet, key: jax.Array
 ) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:

@@ -11,11 +11,11 @@ from jsig.core.inner import as_good_as, require_inner_plan
 from jsig.core.plans import KFold, Plan
 from jsig.experiment import Experiment, whole_number
 from jsig.inputs.messages import counted, warn
+from jsig.inputs.tables import MOST_PERMUTATIONS
 from jsig.summaries import describe
 from jsig.validation import batches, outer
 from jsig.validation.shuffling import Criterion, Exchange, Procedure, permuted_loss
 
-MOST_PERMUTATIONS = 1_000_000
 _CRITERIA = ("error", "balanced_error", "auc")
 _DEFAULT_PLAN = KFold(10)
 _LEVEL = 0.05
@@ -151,8 +151,7 @@ def _procedure(experiment: Experiment, plan: Any, exchange: Exchange, criterion:
     else:
         # Features are learned once for each fold, so the folds must not depend on the labels.
         data = experiment.cohort.data.without_features()
-        blind = outer.draw_folds(plan, dataclasses.replace(data, y=0 * data.y), experiment.key)[0]
-        folds = blind._make(map(np.asarray, blind))
+        folds, _ = outer.drawing(plan, dataclasses.replace(data, y=0 * data.y), experiment.key)()
         experiment.check_training_sets(*folds.flat())
         experiment.note(
             "Folds were drawn without regard to the labels, so that their features serve every "

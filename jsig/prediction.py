@@ -15,6 +15,7 @@ from jsig.inputs.cohort import as_cohort
 from jsig.matching import Matched, in_training_order
 from jsig.results import Performance
 from jsig.signature import Signature, require_signature
+from jsig.validation.compiling import Program
 from jsig.validation.tally import tally
 
 
@@ -118,9 +119,9 @@ def evaluate(
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
     cohort = as_cohort(matrix, y, groups=groups, positive=positive, classes=names.classes)
-    everyone = np.ones((1, 1, len(scores)), bool)
-    is_valid = jnp.isfinite(scores).all()
-    counts = tally(scores[None, None], everyone, cohort.data, is_valid, is_test_set=True)
+    one_fold: Any = np.zeros((1, len(scores)), np.int32)
+    is_valid = jnp.isfinite(scores).all() if is_traced(scores) else True
+    counts = tally(scores[None], one_fold, cohort.data, is_valid, is_test_set=True)
     return Performance(counts, cohort.names, notes)
 
 
@@ -145,7 +146,7 @@ def score(signature: Signature, x: Any, id_map: Any = None, impute: bool = False
     return Scored(signature, matched, scores, details)
 
 
-@jax.jit
+@Program
 def scores_and_details(
     learner: Learner, params: Any, is_valid: Any, values: Any
 ) -> tuple[Any, Any]:

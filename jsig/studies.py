@@ -12,13 +12,13 @@ from jsig.confounding import warn_of_confounding
 from jsig.core.chain import Chain
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import KFold, Plan, require_plan
-from jsig.cross_validation import checked_folds, cross_validate, tally_on_host
-from jsig.inputs.checks import ready
+from jsig.cross_validation import checked_folds, compiled_ahead, cross_validate
+from jsig.inputs.checks import ready, report
 from jsig.inputs.cohort import as_cohort, as_key
 from jsig.inputs.datasets import Endpoint, endpoints_of
 from jsig.inputs.duplicates import warn_of_duplicates
 from jsig.inputs.matrix import as_matrix
-from jsig.inputs.messages import counted, report, warn
+from jsig.inputs.messages import counted, warn
 from jsig.inputs.source import is_source
 from jsig.recipes import recipe
 from jsig.results import Performance
@@ -26,6 +26,7 @@ from jsig.study_result import METRICS, Study
 from jsig.validation import outer
 from jsig.validation.checkpoint import CheckpointError
 from jsig.validation.settings import current_settings, execution
+from jsig.validation.tally import tally
 
 _DEFAULT_PLAN = KFold(10)
 
@@ -110,7 +111,10 @@ def _rows(
         yield from (_row("", learner, loaded) for learner in learners)
         return
     outcomes: dict[tuple[str, str], _Outcome] = {}
-    for called, learner in learners.items():
+    first = loaded.value[0]
+    wholes = (Chain(*first.steps, own) if first.steps else own for own in learners.values())
+    turns = compiled_ahead(wholes, first.x, first.y, plan, key, label_sets=True, **first.options)
+    for (called, learner), _ in zip(learners.items(), turns, strict=True):
         with _own_checkpoint(name, called):
             for endpoint, outcome in _validate_all(learner, loaded.value, plan, key):
                 outcomes[endpoint, called] = outcome._replace(notes=loaded.notes + outcome.notes)
@@ -154,9 +158,9 @@ def _check(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> 
 
 
 def _count(run: outer.OuterRun, cohort: Any, checked: Any) -> Performance:
-    folds, notes = checked
+    _, notes = checked
     notes += report(run.problems)
-    return Performance(tally_on_host(run, folds, cohort), cohort.names, notes)
+    return Performance(tally(run.scores, run.fold, cohort.data), cohort.names, notes)
 
 
 def _validate_source(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:

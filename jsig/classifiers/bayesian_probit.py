@@ -70,6 +70,9 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
     draws: int = static(default=250, range=Range(8, 100_000, integer=True), kw_only=True)
     thinning: int = static(default=10, range=Range(1, 1000, integer=True), kw_only=True)
 
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        return False  # the number and the signs of the factors decide what the chains draw
+
     def fit_tasks(self, data: TrainingSet, signs: Array, key: Array) -> PosteriorParams:
         rows = training_rows(data)
         squares, axes = principal_axes(rows * jnp.sqrt(data.weight)[:, None])

@@ -35,10 +35,13 @@ class Request:
     bates: bool
     prevalence: float | None
 
+    @property
+    def given(self) -> dict[str, Any]:
+        return {"groups": self.cohort.groups, "batch": self.cohort.batch, "positive": self.positive}
+
     def run(self, verb: Callable[..., Any], learner: Learner, *plan: Plan, **options: Any) -> Any:
         cohort = self.cohort
-        common = {"groups": cohort.groups, "batch": cohort.batch, "positive": self.positive}
-        return verb(learner, cohort.x, cohort.y, *plan, key=self.seed, **common, **options)
+        return verb(learner, cohort.x, cohort.y, *plan, key=self.seed, **self.given, **options)
 
     def attempt(self, what: str, *arguments: Any, **options: Any) -> Any:
         """`run`, for an extra that the user did not ask for by name: it may fail alone."""

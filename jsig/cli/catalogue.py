@@ -1,12 +1,11 @@
 """`jsig learners`."""
 
-import inspect
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from jsig.cli.steps import STEP_SUMMARIES, STEPS
-from jsig.recipes import RECIPES, recipe
+from jsig.cli.steps import STEPS
+from jsig.recipes import SUMMARIES, recipe
 
 
 def learners(
@@ -17,12 +16,8 @@ def learners(
         print(recipe(name))
         return
     print("Learners (--learner NAME); `jsig learners NAME` shows the code of one")
-    for known, build in RECIPES.items():
-        print(f"  {known:<20}{_first_line(build)}")
+    for known, summary in SUMMARIES.items():
+        print(f"  {known:<20}{summary}")
     print("\nSteps (--step NAME), run before the learner and inside the folds")
-    for known, step in STEPS.items():
-        print(f"  {known:<20}{STEP_SUMMARIES.get(known) or _first_line(step)}")
-
-
-def _first_line(documented: Any) -> str:
-    return (inspect.getdoc(documented) or "").partition("\n")[0]
+    for known, (summary, _) in STEPS.items():
+        print(f"  {known:<20}{summary}")

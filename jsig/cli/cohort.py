@@ -1,21 +1,26 @@
 """From DATA and the cohort flags to what the verbs take."""
 
+from __future__ import annotations
+
 import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+import jsig
+from jsig.cli.process import import_jax_while_reading
 from jsig.cli.steps import with_imputation
-from jsig.core.contracts import Step
 from jsig.inputs.messages import counted
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, lists_files, read_samples
-from jsig.preprocessing.batch import ComBat
+
+if TYPE_CHECKING:
+    from jsig.core import Step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,8 +33,8 @@ class Loaded:
     def imputing(self, steps: list[Step]) -> list[Step]:
         """The steps, with room for every batch, and with imputation if needed; says so."""
         if self.batch is not None:
-            sized = ComBat(max_batches=max(2, self.batch.nunique()))
-            steps = [sized if isinstance(step, ComBat) else step for step in steps]
+            sized = jsig.combat(max_batches=max(2, self.batch.nunique()))
+            steps = [sized if isinstance(step, jsig.combat) else step for step in steps]
         missing = int(self.x.isna().to_numpy().sum()) if isinstance(self.x, pd.DataFrame) else 0
         filled = with_imputation(steps) if missing else steps
         if filled != steps:
@@ -57,6 +62,7 @@ def load(
 ) -> Loaded:
     """`reading` goes to `read_cohort`."""
     x: Any = None
+    import_jax_while_reading(data)
     if samples is None and lists_files(data):
         sheet = read_samples(data)
     else:

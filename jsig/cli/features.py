@@ -39,11 +39,10 @@ def features(
     ppm: Annotated[float | None, Option(help="For LC-MS runs: the mass error.")] = None,
 ) -> None:
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
-    # Imported here so that the other commands start without them.
+    samples = read_samples(sheet)
     import spectra
     from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
 
-    samples = read_samples(sheet)
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])

@@ -1,18 +1,42 @@
 """From DATA to the samples that a saved signature is applied to."""
 
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+import jsig
+from jsig.cli.process import import_jax_while_reading
+from jsig.io.container import read_container
 from jsig.io.expression import read_cohort
 from jsig.io.formats.excel import EXTENSIONS
 from jsig.io.sheets import lists_files, read_cells, read_samples
 from jsig.io.text import extension, read_lines
-from jsig.signature import Signature
 
 _TEXT = (".tsv", ".csv", ".txt", ".tab")
+
+
+class SavedSignature:
+    """A signature file, which tells how to read new samples before JAX is needed to load it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, (_, text, arrays) = path, read_container(path)
+        self.features: list[Any] = []
+        self.takes_spectra = any(name.startswith("feature_map/") for name in arrays)
+        with contextlib.suppress(ValueError, LookupError, TypeError):  # loading says what is wrong
+            self.features = list(
+                json.loads(text)["features"] or range(len(arrays["relevance/used"]))
+            )
+
+    @functools.cached_property
+    def signature(self) -> jsig.Signature:
+        return jsig.load(self._path)
 
 
 class NewSamples(NamedTuple):
@@ -35,19 +59,20 @@ def read_id_map(path: Path | None) -> pd.DataFrame | None:
 
 
 def read_new(
-    signature: Signature, data: Path, id_map: pd.DataFrame | None, **reading: Any
+    saved: SavedSignature, data: Path, id_map: pd.DataFrame | None, **reading: Any
 ) -> NewSamples:
     """`reading` goes to `read_cohort`."""
     is_table = data.is_file() and extension(data) in (*_TEXT, *EXTENSIONS)
     is_sheet = is_table and reading.get("samples") is None and lists_files(data)
-    if signature.feature_map is None and is_sheet:
+    if not saved.takes_spectra and is_sheet:
         raise ValueError(
             f"{data} lists spectra, but this signature was trained on a matrix. Make one with "
             "`jsig features --map`, or train on the sheet of spectra itself."
         )
-    if signature.feature_map is not None and not (is_table and _is_feature_matrix(data)):
-        return _spectra(signature, data, is_sheet, reading.get("samples"))
-    expected = [*signature.features, *([] if id_map is None else id_map.to_numpy().ravel())]
+    if saved.takes_spectra and not (is_table and _is_feature_matrix(data)):
+        return _spectra(saved.signature, data, is_sheet, reading.get("samples"))
+    expected = [*saved.features, *([] if id_map is None else id_map.to_numpy().ravel())]
+    import_jax_while_reading(data)
     x, sheet = read_cohort(data, expected_features=expected, **reading)
     return NewSamples(x, sheet, pd.Series("", x.index), pd.Series(True, x.index))
 
@@ -60,7 +85,9 @@ def _is_feature_matrix(data: Path) -> bool:
         return False
 
 
-def _spectra(signature: Signature, data: Path, is_sheet: bool, samples: Path | None) -> NewSamples:
+def _spectra(
+    signature: jsig.Signature, data: Path, is_sheet: bool, samples: Path | None
+) -> NewSamples:
     # Imported here so that the other commands start without them.
     from jsig.cli.spectra_input import spectrum_files
     from spectra.cohort import Cohort

@@ -7,17 +7,13 @@ from typing import Annotated, Any
 import pandas as pd
 from typer import Argument, Option
 
-from jsig import prediction
+import jsig
 from jsig.cli import options
 from jsig.cli.cohort import say
-from jsig.cli.new_samples import NewSamples, read_id_map, read_new
+from jsig.cli.new_samples import NewSamples, SavedSignature, read_id_map, read_new
 from jsig.io.joining import labelled
 from jsig.io.sheets import column
-from jsig.io.signatures import load
 from jsig.io.writing import require_writable, table_text
-from jsig.report.page import write_report
-from jsig.results import Performance
-from jsig.signature import Signature
 
 
 def predict(
@@ -36,17 +32,19 @@ def predict(
     decimal: options.Decimal = None,
 ) -> None:
     """Classify new samples. Prints TSV: sample, predicted, each class's probability, flags."""
-    signature, pairs = load(file), read_id_map(id_map)
+    saved, pairs = SavedSignature(file), read_id_map(id_map)
     reading = {"part": part, "samples_in": samples_in, "decimal": decimal}
-    batches = (read_new(signature, d, pairs, annotations=annotation or (), **reading) for d in data)
-    tables = [_predictions(signature, new, pairs, impute, details) for new in batches]
+    batches = (read_new(saved, d, pairs, annotations=annotation or (), **reading) for d in data)
+    tables = [_predictions(saved.signature, new, pairs, impute, details) for new in batches]
     print(table_text(pd.concat(tables)), end="")
 
 
 def _predictions(
-    signature: Signature, new: NewSamples, id_map: Any, impute: bool, details: bool
+    signature: "jsig.Signature", new: NewSamples, id_map: Any, impute: bool, details: bool
 ) -> pd.DataFrame:
     """An unusable spectrum keeps its row, with flags and no prediction."""
+    from jsig.prediction import score
+
     rows = pd.RangeIndex(len(new.x))
     usable, flags = rows[new.usable.to_numpy()], new.flags.set_axis(rows)
     parts: list[Any] = [
@@ -54,7 +52,7 @@ def _predictions(
         flags.rename("flags"),
     ]
     if len(usable):
-        scored = prediction.score(signature, new.x.iloc[usable], id_map, impute)
+        scored = score(signature, new.x.iloc[usable], id_map, impute)
         for remark, applies in scored.matched.flags.items():
             flags[usable[applies]] = (flags[usable[applies]] + f"; {remark}").str.removeprefix("; ")
         found = pd.concat([scored.labels().astype(object), scored.probabilities()], axis=1)
@@ -91,12 +89,11 @@ def evaluate(
 ) -> None:
     """Judge a saved signature on patients that it has never seen."""
     require_writable([report], [file, data, samples, id_map])
-    signature, pairs = load(file), read_id_map(id_map)
+    saved, pairs = SavedSignature(file), read_id_map(id_map)
     others = [name for name in (group, batch, *(annotation or ())) if name is not None]
     reading = {"part": part, "codes": codes, "samples_in": samples_in, "decimal": decimal}
-    new = read_new(
-        signature, data, pairs, samples=samples, label=label, annotations=others, **reading
-    )
+    new = read_new(saved, data, pairs, samples=samples, label=label, annotations=others, **reading)
+    signature = saved.signature
     for (sample, flags), is_usable in zip(new.flags.items(), new.usable, strict=True):
         if flags:
             say(f"{'note: kept' if is_usable else 'warning: left out'} {sample}: {flags}")
@@ -108,7 +105,7 @@ def evaluate(
         lambda text: text if text in signature.classes else spelled.get(text.casefold(), text)
     )
     groups = None if group is None else column(sheet, group)
-    result = prediction.evaluate(
+    result = jsig.evaluate(
         signature,
         new.x.loc[y.index],
         y,
@@ -127,11 +124,13 @@ def evaluate(
     else:
         print(result, *([] if by_batch is None else ["", by_batch.round(3).to_string()]), sep="\n")
     if report is not None:
-        write_report(result, report, title=f"{file.name} on {data.name}", signature=signature)
+        jsig.write_report(result, report, title=f"{file.name} on {data.name}", signature=signature)
         say(f"Wrote {report}.")
 
 
-def _by_batch(result: Performance, batch: pd.Series, groups: pd.Series | None) -> pd.DataFrame:
+def _by_batch(
+    result: "jsig.Performance", batch: pd.Series, groups: pd.Series | None
+) -> pd.DataFrame:
     """Each batch's patients, and the share of them whose prediction is wrong."""
     calls = result.predictions.set_index("sample")
     calls["batch"] = batch.fillna("unknown")

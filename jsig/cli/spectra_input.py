@@ -9,10 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 import spectra
+from jsig.cli import process
 from jsig.inputs.messages import counted, listed
 from jsig.io.sheets import file_column
 
 _MOST_FLAGS_SHOWN = 30
+
+process.keep_programs_of_spectra()
 
 
 def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:

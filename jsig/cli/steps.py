@@ -1,62 +1,72 @@
 """The steps that flags put before a recipe."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from jsig.core.chain import Chain
-from jsig.core.contracts import Learner, Step
-from jsig.preprocessing.batch import ComBat
-from jsig.preprocessing.distributions import LogCPM, QuantileNormalize, RankSamples
-from jsig.preprocessing.elementwise import Clip, Log
-from jsig.preprocessing.imputation import Impute, ImputeKNN, MissingFilter
-from jsig.preprocessing.scaling import ScaleSamples, Standardize
-from jsig.selection.filters import VarianceFilter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-STEPS: dict[str, Step] = {
-    "log": Log(),
-    "scale-samples": ScaleSamples(),
-    "centre-samples": ScaleSamples(centre_only=True),
-    "rank-samples": RankSamples(),
-    "quantile-normalize": QuantileNormalize(),
-    "log-cpm": LogCPM(),
-    "combat": ComBat(),
-    "standardize": Standardize(),
-    "missing-filter": MissingFilter(),
-    "impute": Impute(),
-    "impute-minimum": Impute("minimum"),
-    "impute-knn": ImputeKNN(),
-    "variance-filter": VarianceFilter(keep_fraction=0.5),
+import jsig
+
+if TYPE_CHECKING:
+    from jsig.core import Learner, Step
+
+STEPS: dict[str, tuple[str, Callable[..., Step]]] = {
+    "log": ("Take logarithms to base 2. Values must be above 0: see --floor.", lambda: jsig.log()),
+    "scale-samples": (
+        "Give each sample mean 0 and deviation 1; with =A,B,C over those features.",
+        lambda reference=None: jsig.scale_samples(reference=reference),
+    ),
+    "centre-samples": (
+        "Subtract each sample's mean; with =A,B,C its mean over those features.",
+        lambda reference=None: jsig.scale_samples(reference=reference, centre_only=True),
+    ),
+    "rank-samples": ("Replace each value by its rank in its sample.", lambda: jsig.rank_samples()),
+    "quantile-normalize": (
+        "Give every sample the mean distribution of the training rows.",
+        lambda: jsig.quantile_normalize(),
+    ),
+    "log-cpm": ("Log counts per million, for sequencing data.", lambda: jsig.log_cpm()),
+    "combat": ("Remove each batch's shift and scale from each feature.", lambda: jsig.combat()),
+    "standardize": ("Give each feature mean 0 and deviation 1.", lambda: jsig.standardize()),
+    "missing-filter": ("Drop the features that are often missing.", lambda: jsig.missing_filter()),
+    "impute": ("Replace a missing value by its feature's training mean.", lambda: jsig.impute()),
+    "impute-minimum": (
+        "Replace a missing value by its feature's training minimum.",
+        lambda: jsig.impute("minimum"),
+    ),
+    "impute-knn": (
+        "Replace a missing value by its mean over the nearest training rows.",
+        lambda: jsig.impute_knn(),
+    ),
+    "variance-filter": (
+        "Keep the half of the features that vary most on the training rows.",
+        lambda: jsig.variance_filter(keep_fraction=0.5),
+    ),
 }
-# Where two steps share a class, and so a docstring.
-STEP_SUMMARIES = {
-    "scale-samples": "Give each sample mean 0 and deviation 1; with =A,B,C over those features.",
-    "centre-samples": "Subtract each sample's mean; with =A,B,C its mean over those features.",
-    "impute": "Replace each missing value by its feature's mean over the training rows.",
-    "impute-minimum": "Replace each missing value by its feature's minimum over the training rows.",
-}
+_TAKE_A_REFERENCE = ("scale-samples", "centre-samples")
 
 
 def steps_from(
     names: Sequence[str], floor: float | None, ceiling: float | None, log: bool
 ) -> list[Step]:
     """Limits first, then the log, then the named steps in their order."""
-    named = [_step(name) for name in names]
-    limits: list[Step] = [] if floor is None and ceiling is None else [Clip(floor, ceiling)]
-    return limits + [Log()] * (log and Log() not in named) + named
+    named = [step_builder(name)() for name in names]
+    limits: list[Step] = [] if floor is None and ceiling is None else [jsig.clip(floor, ceiling)]
+    return limits + [jsig.log()] * (log and jsig.log() not in named) + named
 
 
-def _step(text: str) -> Step:
+def step_builder(text: str) -> Callable[[], Step]:
     """A step by name. Those that scale samples take a reference: `centre-samples=ACTB,GAPDH`."""
     name, has_reference, reference = text.partition("=")
     name = name.strip().lower().replace("_", "-")
     if name not in STEPS:
         raise ValueError(f"There is no step {name!r}. The steps: {', '.join(STEPS)}.")
-    step = STEPS[name]
+    _, build = STEPS[name]
     if not has_reference:
-        return step
-    if not isinstance(step, ScaleSamples):
+        return build
+    if name not in _TAKE_A_REFERENCE:
         raise ValueError(f"The step {name} takes no '=': only those that scale samples do.")
-    genes = tuple(gene.strip() for gene in reference.split(","))
-    return ScaleSamples(reference=genes, centre_only=step.centre_only)
+    return lambda: build(tuple(gene.strip() for gene in reference.split(",")))
 
 
 def with_imputation(steps: list[Step]) -> list[Step]:
@@ -64,8 +74,8 @@ def with_imputation(steps: list[Step]) -> list[Step]:
     first = next((i for i, s in enumerate(steps) if s.missing_values != "passed on"), len(steps))
     if first < len(steps) and steps[first].missing_values == "imputed":
         return steps
-    return [*steps[:first], Impute(), *steps[first:]]
+    return [*steps[:first], jsig.impute(), *steps[first:]]
 
 
 def behind(steps: Sequence[Step], learner: Learner) -> Learner:
-    return Chain(*steps, learner) if steps else learner
+    return jsig.chain(*steps, learner) if steps else learner

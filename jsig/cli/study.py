@@ -4,20 +4,16 @@ import functools
 from pathlib import Path
 from typing import Annotated, Any
 
-import jax
 import pandas as pd
 from typer import Argument, Option
 
-import jsig.studies
+import jsig
 from jsig.cli.cohort import Loaded, load, say
 from jsig.cli.manifest import Manifest
 from jsig.cli.steps import steps_from
-from jsig.core.contracts import Step
-from jsig.core.plans import KFold
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files
 from jsig.io.writing import write_table
-from jsig.validation.settings import execution
 
 
 def study(
@@ -40,7 +36,9 @@ def study(
         log = true                    # also group, batch, positive, floor, ceiling, steps
     """
     given = Manifest.read(manifest)
-    plan = KFold(given.folds, repeats=given.repeats)
+    import jax
+
+    plan = jsig.kfold(given.folds, repeats=given.repeats)
     datasets = {
         name: functools.partial(_load, name, entry, _steps(entry))
         for name, entry in given.datasets.items()
@@ -48,10 +46,8 @@ def study(
     if distributed:
         jax.distributed.initialize()
     out.mkdir(parents=True, exist_ok=True)
-    with execution(checkpoint=out / "checkpoint"):
-        found = jsig.studies.study(
-            datasets, given.learners, plan, metric=given.metric, key=given.seed
-        )
+    with jsig.execution(checkpoint=out / "checkpoint"):
+        found = jsig.study(datasets, given.learners, plan, metric=given.metric, key=given.seed)
     if jax.process_index() != 0:
         return
     tests = {"friedman": found.friedman} if found.friedman else {}
@@ -70,12 +66,12 @@ def study(
         raise ValueError(f"Every cell of the study failed; {out / 'results.tsv'} has the causes.")
 
 
-def _steps(entry: dict[str, Any]) -> list[Step]:
+def _steps(entry: dict[str, Any]) -> list[Any]:
     limits = entry.get("floor"), entry.get("ceiling")
     return steps_from(entry.get("steps", []), *limits, entry.get("log", False))
 
 
-def _load(name: str, entry: dict[str, Any], steps: list[Step]) -> dict[str, Any]:
+def _load(name: str, entry: dict[str, Any], steps: list[Any]) -> dict[str, Any]:
     say(f"Validating on {name} ...")
     data = entry["data"]
     samples, group, batch = (entry.get(key) for key in ("samples", "group", "batch"))

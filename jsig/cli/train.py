@@ -7,18 +7,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import jsig
 from jsig.cli import options
 from jsig.cli.cohort import load, say
-from jsig.cli.steps import behind, steps_from
-from jsig.core.plans import KFold
-from jsig.cross_validation import cross_validate
-from jsig.fitting import fit
+from jsig.cli.new_samples import SavedSignature
+from jsig.cli.steps import behind, step_builder, steps_from
 from jsig.inputs.messages import counted
-from jsig.io import signatures
-from jsig.io.weights import export_weights
 from jsig.io.writing import require_writable, write_table
-from jsig.recipes import recipe
-from jsig.signature import Signature
+from jsig.recipes import recipe_name
 
 
 def train(
@@ -49,22 +45,24 @@ def train(
 ) -> None:
     """Fit a learner on all samples, and save the signature."""
     require_writable([out], [data, samples, features])
-    ready, steps = recipe(learner), steps_from(step or [], floor, ceiling, log)
+    known = recipe_name(learner)
+    for name in step or []:
+        step_builder(name)
     reading: dict[str, Any] = {"features": features, "part": part, "codes": codes}
     cohort = load(data, samples, label, group, batch, samples_in, decimal, annotation, **reading)
-    whole = behind(cohort.imputing(steps), ready)
+    whole = behind(cohort.imputing(steps_from(step or [], floor, ceiling, log)), jsig.recipe(known))
     given: dict[str, Any] = {"groups": cohort.groups, "batch": cohort.batch, "positive": positive}
     results = []
     if validate:
         say(f"Validating {learner} ...")
-        plan = KFold(folds, repeats=repeats)
-        results = [cross_validate(whole, cohort.x, cohort.y, plan, key=seed, **given)]
+        plan = jsig.kfold(folds, repeats=repeats)
+        results = [jsig.cross_validate(whole, cohort.x, cohort.y, plan, key=seed, **given)]
         print(results[0], end="\n\n")
     say(f"Training {learner} ...")
-    signature = fit(whole, cohort.x, cohort.y, key=seed, **given)
+    signature = jsig.fit(whole, cohort.x, cohort.y, key=seed, **given)
     origin = {"recipe": learner, "data": data.name, "label": label, "seed": seed}
     signature = dataclasses.replace(signature, _history=json.dumps({"origin": origin}))
-    signatures.save(signature, out, validation=results)
+    jsig.save(signature, out, validation=results)
     print(signature)
     say(f"Wrote {out}. A new sample needs {counted(len(signature.needed_features), 'feature')}.")
 
@@ -80,9 +78,9 @@ def show(
 ) -> None:
     """Describe a saved signature: its chain, its genes, and how it was trained and validated."""
     require_writable([weights, needed], [file])
-    signature = signatures.load(file)
+    signature = SavedSignature(file).signature
     if weights is not None:
-        export_weights(signature, weights)
+        jsig.export_weights(signature, weights)
     if needed is not None:
         listed = signature.needed_features
         is_weighted = listed.isin(signature.weights.index)
@@ -90,7 +88,7 @@ def show(
     print(signature, "", *_history(signature), sep="\n")
 
 
-def _history(signature: Signature) -> list[str]:
+def _history(signature: "jsig.Signature") -> list[str]:
     def spelled(value: Any) -> str:
         is_dict = isinstance(value, dict)
         return ", ".join(f"{key} {own}" for key, own in value.items()) if is_dict else str(value)

@@ -1,27 +1,17 @@
 """`jsig validate` and `jsig demo`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+import jsig
 from jsig.cli import options
-from jsig.cli.appraisal import Appraisal, Request
-from jsig.cli.cohort import Loaded, load, say
-from jsig.cli.steps import behind, steps_from
-from jsig.comparison import compare_results
-from jsig.confounding import Confounding, batch_confounding
-from jsig.core.best_of import BestOf
-from jsig.core.contracts import Learner
-from jsig.core.plans import KFold, LeaveOneOut
-from jsig.cross_validation import cross_validate
-from jsig.inputs.source import is_source
+from jsig.cli.cohort import load, say
+from jsig.cli.steps import behind, step_builder, steps_from
+from jsig.inputs.tables import MOST_PERMUTATIONS
 from jsig.io.writing import require_writable
-from jsig.permutation import MOST_PERMUTATIONS
-from jsig.recipes import RECIPES, recipe
-from jsig.report.page import write_report
-from jsig.validation.settings import execution
+from jsig.recipes import RECIPES, recipe_name
 
 _DEFAULT_LEARNER = "pam"
 
@@ -82,77 +72,25 @@ def validate(
     """Estimate the error on new patients by nested cross-validation."""
     require_writable([report], [data, samples, features])
     names = learner or [_DEFAULT_LEARNER]
-    recipes = {name: recipe(name) for name in (RECIPES if "all" in names else names)}
-    steps = steps_from(step or [], floor, ceiling, log)
+    recipes = {name: recipe_name(name) for name in (RECIPES if "all" in names else names)}
+    for name in step or []:
+        step_builder(name)
     reading: dict[str, Any] = {"features": features, "part": part, "codes": codes}
     cohort = load(data, samples, label, group, batch, samples_in, decimal, annotation, **reading)
     if prevalence is not None and positive is None and cohort.y.nunique() > 2:
         raise ValueError("With more than two classes, --prevalence needs --positive.")
-    steps = cohort.imputing(steps)
-    plan = LeaveOneOut() if loo else KFold(folds, repeats=repeats)
+    from jsig.cli.appraisal import Request
+    from jsig.cli.findings import appraise, write_page
+
+    steps = cohort.imputing(steps_from(step or [], floor, ceiling, log))
+    plan = jsig.loo() if loo else jsig.kfold(folds, repeats=repeats)
     request = Request(cohort, plan, positive, seed, permutations, bootstrap, bates, prevalence)
-    learners = {name: behind(steps, ready) for name, ready in recipes.items()}
-    with execution(checkpoint=checkpoint):
-        appraisals, overall = _appraise(learners, request, nested_pick, as_json)
+    learners = {name: behind(steps, jsig.recipe(known)) for name, known in recipes.items()}
+    with jsig.execution(checkpoint=checkpoint):
+        appraisals, overall = appraise(learners, request, nested_pick, as_json)
         if report is not None:
             say(f"Writing {report} ...")
-            _write(report, data, appraisals, overall, curves)
-
-
-def _appraise(
-    learners: dict[str, Learner], request: Request, nested_pick: bool, as_json: bool
-) -> tuple[dict[str, Appraisal], dict[str, Any]]:
-    """What is found of each learner and of them all, printed as it comes."""
-    cohort, plan = request.cohort, request.plan
-
-    def show(name: str, finding: Any) -> None:
-        if not as_json:
-            print(f"== {name} ==\n{finding}\n", flush=True)
-
-    appraisals = {}
-    for name, learner in learners.items():
-        say(f"Validating {name} ...")
-        appraisals[name] = Appraisal.of(learner, request)
-        show(name, appraisals[name])
-    results = {name: appraisal.result for name, appraisal in appraisals.items()}
-    overall: dict[str, Any] = {}
-    if len(results) > 1:
-        best_of = BestOf(*(result.learner for result in results.values()))
-        honest = request.run(cross_validate, best_of, plan) if nested_pick else None
-        overall["comparison"] = compare_results(results, honest)
-    if cohort.batch is not None:
-        overall["confounding"] = _confounding(cohort)
-    for name, finding in overall.items():
-        show(name, finding)
-    if as_json:
-        summaries = {name: appraisal.to_dict() for name, appraisal in appraisals.items()}
-        rest = {name: finding.to_dict() for name, finding in overall.items()}
-        whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": request.seed}
-        print(json.dumps(whole, indent=2), flush=True)
-    return appraisals, overall
-
-
-def _confounding(cohort: Loaded) -> Confounding:
-    # A source leaves out the spectra that are unusable.
-    y = cohort.y.loc[list(cohort.x.samples)] if is_source(cohort.x) else cohort.y
-    return batch_confounding(y, cohort.batch, groups=cohort.groups)
-
-
-def _write(
-    path: Path, data: Path, appraisals: dict[str, Appraisal], overall: dict[str, Any], curves: bool
-) -> None:
-    compared = overall.get("comparison")
-    best = appraisals[compared.best if compared else next(iter(appraisals))]
-    tests = {name: own.permutation for name, own in appraisals.items() if own.permutation}
-    write_report(
-        compared or best.result,
-        path,
-        title=f"Validation of {', '.join(appraisals) if len(appraisals) < 4 else 'learners'} "
-        f"on {data.name}",
-        permutation=tests if compared else best.permutation,
-        confounding=overall.get("confounding"),
-        **best.for_report(curves),
-    )
+            write_page(report, data, appraisals, overall, curves)
 
 
 def demo(as_json: options.Json = False) -> None:

@@ -61,6 +61,10 @@ class Chain(Learner, name="chain"):
         of_steps = (step.problems(own) for step, own in zip(steps, params, strict=True))
         return scores, add_problems([rejected, *of_steps, problems])
 
+    @property
+    def has_scoring_shortcut(self) -> bool:
+        return self.parts[-1].has_scoring_shortcut
+
     def _inputs(self, params: ChainParams, features: Features) -> list[Features]:
         """What each part receives."""
         inputs = [features]

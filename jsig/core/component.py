@@ -140,6 +140,13 @@ class Component:
         """Put settings that name classes into the order of `classes`."""
         return self.map_children(lambda child: child.with_classes(classes))
 
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        """Whether rows of weight 0 and masked columns, added to data of this size, change nothing.
+
+        It is asked of jsig's own components alone: a user's never get padded data.
+        """
+        return True
+
     def _is_other_component(self, node: Any) -> bool:
         return node is not self and isinstance(node, Component)
 

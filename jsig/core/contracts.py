@@ -144,6 +144,10 @@ class Learner(Trainable):
         params = self.fit(data, key)
         return self.scores(params, data.features), self.problems(params)
 
+    @property
+    def has_scoring_shortcut(self) -> bool:
+        return type(self).fit_and_score is not Learner.fit_and_score
+
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 

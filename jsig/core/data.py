@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +24,7 @@ class TrainingSet:
         groups: The patient of each row, or None if each row is a patient of its own.
         batch: The centre or day of each row, or None.
         positive: The code of the disease class.
+        unpadded: The cohort's own numbers of rows and columns, if more were added.
     """
 
     features: Features
@@ -32,6 +34,14 @@ class TrainingSet:
     batch: Int[Array, " n"] | None
     n_classes: int = dataclasses.field(metadata={"static": True})
     positive: int = dataclasses.field(default=1, metadata={"static": True})
+    unpadded: Int[Array, " 2"] | None = None
+
+    def own_size(self) -> tuple[Any, Any]:
+        """Rows and columns without padding, for random draws that must not depend on it."""
+        rows, columns = self.features.values.shape
+        if self.unpadded is None:
+            return rows, columns
+        return self.unpadded[0], jnp.minimum(self.unpadded[1], columns)
 
     def reweighted(self, factor: Array) -> TrainingSet:
         """The same rows with their weights multiplied by `factor`: a fold, or a bootstrap draw."""

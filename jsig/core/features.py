@@ -18,6 +18,11 @@ class Centred(NamedTuple):
     values: Float[Array, "n p"]
     squares: Float[Array, "n p"]
 
+    @classmethod
+    def of(cls, values: Float[Array, "n p"], anchor: Float[Array, " p"]) -> Centred:
+        values = values - anchor
+        return cls(anchor, values, values * values)
+
 
 class Features(NamedTuple):
     """The matrix `values * scale + offset`, restricted to the columns of `mask`.
@@ -65,7 +70,8 @@ class Features(NamedTuple):
             part.at[..., columns].get(mode="promise_in_bounds") for part in self[:4]
         )
         order = None if self.cached_order is None else self.cached_order[columns]
-        return Features(values, scale, offset, mask, cached_order=order)
+        centred = self.cached_centred and Centred.of(values, self.cached_centred.anchor[columns])
+        return Features(values, scale, offset, mask, centred, order)
 
     def project(
         self, directions: Float[Array, "m p"], centre: Float[Array, " p"]
@@ -82,15 +88,13 @@ class Features(NamedTuple):
         if self.cached_centred is not None:
             return self.cached_centred
         # The anchor drops out of every statistic, so held-out rows may take part in it.
-        anchor = rough_median(self.values)
-        values = self.values - anchor
-        return Centred(anchor, values, values * values)
+        return Centred.of(self.values, rough_median(self.values))
 
     def order(self) -> Int[Array, "p n"]:
         """For each feature, all rows from its smallest value to its largest."""
         if self.cached_order is not None:
             return self.cached_order
-        return jnp.argsort(self.values.T, axis=1).astype(jnp.int32)
+        return self.values.T.argsort(axis=1, stable=True).astype(jnp.int32)
 
     def cached(self, *, order: bool) -> Features:
         """Do once the work that every fold would otherwise repeat."""

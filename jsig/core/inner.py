@@ -1,6 +1,8 @@
 """Resampling inside a training set, for learners that choose something."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +26,7 @@ NOT_FINITE = Problem(
 
 # Inner folds run side by side as long as a copy of the matrix for each would fit in this.
 _LANE_BYTES = 2**29
+_MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
 
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n classes"], Problems]]
 
@@ -53,15 +56,41 @@ def out_of_fold(
     trial: Trial, candidates: int, plan: Plan, data: TrainingSet, key: Array
 ) -> tuple[Float[Array, "candidates repeats n classes"], Array, Problems]:
     """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems."""
+    return with_final_lane(lambda *given: (*trial(*given), None), candidates, plan, data, key)[:3]
+
+
+def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
+    """Whether fitting every candidate on all rows costs less than compiling one fit apart."""
+    rows, columns = data.features.values.shape
+    folds = math.prod(plan.form(rows).test.shape[:2])
+    is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
+    return is_small and not learner.has_scoring_shortcut and 5 <= folds < _lanes(candidates, data)
+
+
+def _lanes(candidates: int, data: TrainingSet) -> int:
+    values = data.features.values
+    return _LANE_BYTES // ((len(values) + candidates) * values.shape[1] * values.dtype.itemsize)
+
+
+def with_final_lane(
+    trial: Callable[[TrainingSet, Array], tuple[Array, Problems, Any]],
+    candidates: int,
+    plan: Plan,
+    data: TrainingSet,
+    key: Array,
+    final_key: Array | None = None,
+) -> tuple[Array, Array, Problems, Any]:
+    """`out_of_fold`, and given `final_key`, the third result of one more trial, on all rows."""
     folds = plan.split(data, key)
     train, test = folds.flat()
-    values = data.features.values
-    lane_bytes = (len(values) + candidates) * data.features.width * values.dtype.itemsize
-    scores, problems = map_in_lanes(
-        lambda fold: trial(data.reweighted(fold[0]), fold[1]),
-        (train, jax.random.split(side_key(key, 0), len(train))),
-        _LANE_BYTES // lane_bytes,
+    lanes = train, jax.random.split(side_key(key, 0), len(train))
+    if final_key is not None:
+        final = jnp.ones_like(train[:1]), final_key[None]
+        lanes = jnp.concatenate([lanes[0], final[0]]), jnp.concatenate([lanes[1], final[1]])
+    *tried, fitted = map_in_lanes(
+        lambda fold: trial(data.reweighted(fold[0]), fold[1]), lanes, _lanes(candidates, data)
     )
+    scores, problems = jax.tree.map(lambda part: part[: len(train)], tried)
     scores = scores.reshape(*folds.test.shape[:2], *scores.shape[1:])
     over_repeats = jax.vmap(gather_folds)
     scores, fold = jax.vmap(over_repeats, (2, None), (0, None))(scores, folds.test)
@@ -73,7 +102,7 @@ def out_of_fold(
         if not problem.only_if_chosen
     }
     own = {FEWER_INNER_FOLDS: plan.is_shortened(folds), NOT_FINITE: ~jnp.isfinite(scores).all()}
-    return scores, fold, add_problems([counts, own])
+    return scores, fold, add_problems([counts, own]), jax.tree.map(lambda part: part[-1], fitted)
 
 
 def inner_losses(

@@ -1,5 +1,7 @@
 """Linear algebra for far more features than samples."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -7,9 +9,15 @@ from jaxtyping import Array, Float
 from jsig.core.batching import one_lane_at_a_time
 
 
+@jax.jit(inline=True)
 def matmul(left: Array, right: Array) -> Array:
     """A product at full precision: GPUs and TPUs round the inputs unless asked not to."""
-    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
+    exact = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
+    rows = left.shape[-2] if left.ndim > 1 else 1
+    if rows > 1 and right.ndim > 1 and right.shape[-1] > 1:
+        return exact(left, right)
+    # A CPU is exact unasked, and from JAX 0.12 asking makes its matrix-vector product far slower.
+    return jax.lax.platform_dependent(left, right, cpu=jnp.matmul, default=exact)
 
 
 def weighted_gram(rows: Float[Array, "n p"], weights: Float[Array, " p"]) -> Float[Array, "n n"]:

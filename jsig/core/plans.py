@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.component import Component, Range, static
@@ -29,6 +30,12 @@ class Plan(Component):
     def split(self, data: TrainingSet, key: Array) -> Folds:
         """Divide the rows of non-zero weight."""
         raise NotImplementedError
+
+    def form(self, rows: int) -> Folds:
+        """Stand-ins for the folds, to compile for before they are drawn."""
+        shape = getattr(self, "repeats", 1), min(getattr(self, "folds", rows), rows), rows
+        masks: Any = np.broadcast_to(True, shape)
+        return Folds(masks, masks)
 
     def is_shortened(self, folds: Folds) -> Array:
         """Whether the data allowed fewer folds than were asked for."""
@@ -76,6 +83,8 @@ class Holdout(Plan, name="holdout"):
 
     test_fraction: float = static(default=1 / 3, range=Range(0, 0.99, above_low=True))
     repeats: int = static(default=1, range=_AT_LEAST_ONE, kw_only=True)
+
+    folds: ClassVar[int] = 1
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
         patients = _Patients.of(data)

@@ -1,6 +1,7 @@
 """Order statistics without sorting, which XLA does slowly on a CPU."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,10 +14,11 @@ _BLOCK = 64
 def rough_median(values: Float[Array, "n p"]) -> Float[Array, " p"]:
     """A central value of each column: medians of three, thrice over, on 27 spread-out rows."""
     rows = values[np.linspace(0, len(values) - 1, 27).round().astype(int)]
+    numpy: Any = values.__array_namespace__()  # on the host, nothing is compiled
     while len(rows) > 1:
-        a, b, c = jnp.split(rows, 3)
-        rows = jnp.fmax(jnp.fmin(a, b), jnp.fmin(jnp.fmax(a, b), c))
-    return jnp.where(jnp.isfinite(rows[0]), rows[0], 0)
+        a, b, c = numpy.split(rows, 3)
+        rows = numpy.fmax(numpy.fmin(a, b), numpy.fmin(numpy.fmax(a, b), c))
+    return numpy.where(numpy.isfinite(rows[0]), rows[0], 0)
 
 
 def quantile(values: Float[Array, " p"], mask: Bool[Array, " p"], level: Array | float) -> Array:
@@ -78,7 +80,8 @@ def top_indices(scores: Float[Array, " p"], k: int) -> Int[Array, " k"]:
 def _top_of_rows(k: int) -> jax.custom_batching.custom_vmap:
     @jax.custom_batching.custom_vmap
     def top(rows: Array) -> Array:
-        return jax.lax.top_k(rows, k)[1]
+        # Were a later slice merged into it, XLA would sort every row whole.
+        return jax.lax.optimization_barrier(jax.lax.top_k(rows, k)[1])
 
     # XLA's CPU kernel takes one batch axis; with more it sorts every row whole.
     @top.def_vmap

@@ -18,11 +18,11 @@ from jsig.core.criteria import Criterion, for_classes
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.inner import (
+    affords_final_lane,
     as_good_as,
-    fit_and_score,
     held_out_losses,
-    out_of_fold,
     require_inner_plan,
+    with_final_lane,
 )
 from jsig.core.keys import side_key
 from jsig.core.plans import KFold, Plan
@@ -84,13 +84,23 @@ class Tune(Learner, name="tune"):
         grids = [jnp.asarray(axis.values) for axis in axes]
         shape = tuple(len(grid) for grid in grids)
 
-        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
-            scores, problems = _over_every_combination(
-                lambda *values: fit_and_score(bind(self.learner, values), fold, key), grids
-            )
-            return scores.reshape(-1, *scores.shape[-2:]), problems
+        in_lane = affords_final_lane(self.learner, math.prod(shape), self.plan, data)
 
-        scores, fold, problems = out_of_fold(trial, math.prod(shape), self.plan, data, key)
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
+            def candidate(*values: Array) -> tuple[Array, Problems, Any]:
+                learner = bind(self.learner, values)
+                if not in_lane:
+                    return *learner.fit_and_score(fold, key), None
+                params = learner.fit(fold, key)
+                return learner.scores(params, fold.features), learner.problems(params), params
+
+            scores, *rest = _over_every_combination(candidate, grids)
+            return scores.reshape(-1, *scores.shape[-2:]), *rest
+
+        final_key = side_key(key, 1)
+        scores, fold, problems, every_fit = with_final_lane(
+            trial, math.prod(shape), self.plan, data, key, final_key if in_lane else None
+        )
         scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)
         margins, judged = self.learner.gives_margins(), scores
         if margins and self.criterion == "log_loss":
@@ -106,7 +116,10 @@ class Tune(Learner, name="tune"):
             best = simplest(loss[best] + standard_error[best])
         position = jnp.unravel_index(best, shape)
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
-        fitted = bind(self.learner, chosen).fit(data, side_key(key, 1))
+        if in_lane:
+            fitted = jax.tree.map(lambda part: part[position], every_fit)
+        else:
+            fitted = bind(self.learner, chosen).fit(data, final_key)
         score_map = scale(scores[best]) if margins else None
         return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 

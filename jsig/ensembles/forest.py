@@ -15,7 +15,7 @@ from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.keys import side_key
+from jsig.core.keys import side_key, uniform_table
 from jsig.core.linalg import ratio
 from jsig.core.moments import moments
 from jsig.ensembles import members
@@ -70,13 +70,16 @@ class Forest(Learner, name="forest"):
         take = Sorted.of(features).taker()
         (usable,), count = jnp.nonzero(varies, size=features.width), varies.sum()
         slots = min(self.max_split_features or math.isqrt(features.width), features.width)
+        own_width = data.own_size()[1]
+        own_slots = jnp.minimum(self.max_split_features or jnp.sqrt(own_width + 0.5), own_width)
+        own_slots = own_slots.astype(int)
         wanted = jnp.sqrt(count + 0.5) if self.split_features is None else self.split_features
         size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
         min_leaf = 0.0 if self.min_leaf is None else self.min_leaf
 
         def split(tree: Growing, key: Array) -> Growing:
             def find_cut(table: Array, number: Array) -> Cut:
-                draws, luck = jax.random.uniform(jax.random.fold_in(key, number), (2, slots))
+                draws, luck = uniform_table(jax.random.fold_in(key, number), (2, slots), own_slots)
                 columns = usable[distinct_draws(draws, size, count, features.width)]
                 luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
                 node = Node(IMPURITIES[self.criterion], table, min_leaf)
@@ -190,5 +193,7 @@ def _permutation_importance(
         return jax.lax.while_loop(lambda state: state[0].any(), measure, start)[1]
 
     unseen = (times == 0) & (data.weight > 0)
-    each = jax.vmap(rises)(nodes, unseen, jax.random.uniform(key, times.shape))
+    each = jax.vmap(rises)(
+        nodes, unseen, uniform_table(key, (len(times), rows), data.own_size()[0])
+    )
     return nodes.summed_by_feature(each, features.width) / len(times)

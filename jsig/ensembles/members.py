@@ -14,6 +14,7 @@ from jsig.core.criteria import mean_loss
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.held_out import HeldOut
+from jsig.core.keys import uniform_table
 from jsig.core.linalg import ratio
 
 # Members are fitted and scored side by side as long as their matrices total about this much.
@@ -29,14 +30,15 @@ class Patients(NamedTuple):
 
     of_row: Int[Array, " n"]  # the patient's first row that has weight
     is_first: Bool[Array, " n"]
+    own_rows: Any
 
     @classmethod
     def of(cls, data: TrainingSet) -> Patients:
         rows, live = jnp.arange(len(data.y)), data.weight > 0
         if data.groups is None:
-            return cls(rows, live)
+            return cls(rows, live, data.own_size()[0])
         first = ((data.groups[:, None] == data.groups) & live).argmax(axis=1)
-        return cls(first, live & (first == rows))
+        return cls(first, live & (first == rows), data.own_size()[0])
 
     def draw(self, key: Array, bags: int, odds: Array | None = None) -> Float[Array, "bags n"]:
         """How often each row's patient is drawn, in as many draws as there are patients.
@@ -44,14 +46,14 @@ class Patients(NamedTuple):
         Patients are equally likely, or in proportion to `odds`, given at their first rows.
         """
         rows, count = len(self.of_row), self.is_first.sum()
+        uniform = uniform_table(key, (bags, rows), self.own_rows)
         if odds is None:
             (firsts,) = jnp.nonzero(self.is_first, size=rows)
-            uniform = jax.random.uniform(key, (bags, rows))
             drawn = firsts[jnp.minimum((uniform * count).astype(int), count - 1)]
         else:
             # A running maximum, because a parallel sum need not stay level over zeros.
             steps = jax.lax.cummax(jnp.where(odds > 0, jnp.cumsum(odds), 0))
-            uniform = (1 - jax.random.uniform(key, (bags, rows))) * steps[-1]
+            uniform = (1 - uniform) * steps[-1]
             drawn = jnp.searchsorted(steps, uniform, method="scan_unrolled")
         counts = (jnp.arange(rows) < count).astype(uniform.dtype)
         times = jax.vmap(lambda own: jnp.zeros_like(counts).at[own].add(counts))(drawn)

@@ -13,10 +13,14 @@ from jsig.core.contracts import Learner, Problem, Problems, Step, require_learne
 from jsig.core.costs import Stakes
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.core.inner import NOT_FINITE
 from jsig.core.tune import free_axes
-from jsig.inputs.cohort import Cohort
+from jsig.inputs.cohort import Cohort, as_features
 from jsig.inputs.matrix import Matrix
+from jsig.inputs.messages import counted, warn
 from jsig.inputs.reference import with_references_found
+from jsig.validation.compiling import Program
+from jsig.validation.padding import Size
 
 _BAD_INPUT = Problem("the input has infinite or unimputed values, or labels out of range", "error")
 
@@ -59,10 +63,12 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
     if is_traced(learner):
         return
     for steps in {_up_to_last_that_rejects(steps) for steps in pipelines} - {()}:
+        rows, columns = matrix.values.shape
+        given = steps, as_features(matrix.values)
         with jax.ensure_compile_time_eval():
-            found = jax.device_get(_rejected_cells(steps, matrix.values))
+            found = jax.device_get(_rejected_cells(*Size(rows, columns).with_room(given).of(given)))
         for problem, cells in (item for of_step in found for item in of_step.items()):
-            if cells.any():
+            if (cells := cells[:rows, :columns]).any():
                 raise ValueError(f"At {matrix.locate(cells)}: {problem.message}.")
 
 
@@ -94,10 +100,24 @@ def _up_to_last_that_rejects(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(steps[: max((end for end in ends if end <= len(fixed) + 1), default=0)])
 
 
-@jax.jit
-def _rejected_cells(steps: tuple[Step, ...], values: Any) -> list[dict[Problem, Any]]:
-    features, found = Features.of(values), []
+@Program
+def _rejected_cells(steps: tuple[Step, ...], features: Features) -> list[dict[Problem, Any]]:
+    found = []
     for step in steps[:-1]:
         found.append(step.rejected(features))
         features = step.transform(None, features)
     return [*found, steps[-1].rejected(features)]
+
+
+def report(problems: Problems) -> tuple[str, ...]:
+    """Raise the first error, warn once of each warning, and return warnings and notes."""
+    found = {problem: int(count) for problem, count in sorted(problems.items()) if count}
+    errors = [problem for problem in found if problem.severity == "error"]
+    if errors:
+        # Scores that are not finite are the symptom of any other error, so name that one.
+        raise ValueError(f"{min(errors, key=lambda problem: problem == NOT_FINITE).message}.")
+    notes = {p: f"In {counted(count, 'fit')}, {p.message}." for p, count in found.items()}
+    for problem, note in notes.items():
+        if problem.severity == "warning":
+            warn(note)
+    return tuple(notes.values())

@@ -24,6 +24,7 @@ from jsig.inputs.matrix import Matrix
 from jsig.inputs.messages import listed
 
 MOST_CLASSES = 100
+_SEEDING = {"jax_default_prng_impl": "threefry2x32", "jax_random_seed_offset": 0}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,16 +65,14 @@ class Cohort:
         return np.bincount(pairs % self.data.n_classes, minlength=self.data.n_classes)
 
 
-def under_trace(*inputs: Any) -> bool:
-    """Whether results will be tracers. Under `jit` they are even if every input is concrete."""
-    return is_traced(inputs) or is_traced(jax.device_put(np.zeros(())))
-
-
 def as_key(key: Any) -> jax.Array:
     """A typed key from None (the default, 0), a seed, or a key of either of JAX's kinds."""
     if key is None or isinstance(key, int | np.integer):
         if abs(int(key or 0)) >= 2**63:
             raise ValueError(f"A seed must be below 2**63, not {key}.")
+        if 0 <= (key or 0) < 2**31 and _SEEDING.items() <= jax.config.values.items():
+            # The same key as below, with nothing to compile.
+            return jax.random.wrap_key_data(jax.device_put(np.array([0, key or 0], np.uint32)))
         return jax.random.key(key or 0)
     if not hasattr(key, "dtype"):
         raise TypeError(f"key must be an integer seed or a JAX key, not {key!r}.")

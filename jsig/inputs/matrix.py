@@ -8,11 +8,8 @@ import pandas as pd
 
 from jsig.core.component import is_traced
 from jsig.inputs.annotation import carried_by
-from jsig.inputs.messages import counted, listed, plain, warn
-
-MOST_SAMPLES = 10_000
-MOST_FEATURES = 1_000_000
-MOST_VALUES = 250_000_000
+from jsig.inputs.messages import counted, listed, plain
+from jsig.inputs.tables import kept_apart, require_size
 
 
 class Matrix(NamedTuple):
@@ -33,15 +30,6 @@ class Matrix(NamedTuple):
         others = int(cells.sum()) - 1
         more = f" (and {counted(others, 'other value')})" if others else ""
         return f"{self.sample_name(int(row))}, {feature}{more}"
-
-
-def require_size(samples: int, features: int) -> None:
-    if samples > MOST_SAMPLES or features > MOST_FEATURES or samples * features > MOST_VALUES:
-        raise ValueError(
-            f"{samples:,} samples x {features:,} features is past the limit of {MOST_SAMPLES:,} "
-            f"samples, {MOST_FEATURES:,} features and {MOST_VALUES:,} values. Samples belong in "
-            "rows: transpose the matrix if they are in columns."
-        )
 
 
 def as_matrix(x: Any) -> Matrix:
@@ -73,22 +61,6 @@ def as_matrix(x: Any) -> Matrix:
             "missing with NaN and impute it."
         )
     return matrix
-
-
-def kept_apart(names: pd.Index, *, quietly: bool = False) -> pd.Index:
-    """Feature names with repeats numbered: TP53, TP53#2."""
-    if names.is_unique:
-        return names
-    if not quietly:
-        warn(
-            f"Feature ids are repeated: {listed(names[names.duplicated()].unique())}. All are "
-            "kept, and the later ones numbered in order, as in 'id#2'."
-        )
-    while not names.is_unique:
-        copy = names.to_series().groupby(names, dropna=False).cumcount()
-        numbered = [f"{name}#{n + 1}" if n else name for name, n in zip(names, copy, strict=True)]
-        names = pd.Index(numbered, name=names.name)
-    return names
 
 
 def _as_floats(x: Any) -> np.ndarray:

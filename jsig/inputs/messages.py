@@ -6,9 +6,6 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
-from jsig.core.contracts import Problems
-from jsig.core.inner import NOT_FINITE
-
 _MOST_LISTED = 5
 
 
@@ -34,17 +31,3 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("jsig."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
-
-
-def report(problems: Problems) -> tuple[str, ...]:
-    """Raise the first error, warn once of each warning, and return warnings and notes."""
-    found = {problem: int(count) for problem, count in sorted(problems.items()) if count}
-    errors = [problem for problem in found if problem.severity == "error"]
-    if errors:
-        # Scores that are not finite are the symptom of any other error, so name that one.
-        raise ValueError(f"{min(errors, key=lambda problem: problem == NOT_FINITE).message}.")
-    notes = {p: f"In {counted(count, 'fit')}, {p.message}." for p, count in found.items()}
-    for problem, note in notes.items():
-        if problem.severity == "warning":
-            warn(note)
-    return tuple(notes.values())

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jsig.inputs.matrix import require_size
 from jsig.inputs.messages import listed
+from jsig.inputs.tables import require_size
 from jsig.io.delimited import Table
 from jsig.io.numbers import parse_numbers
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from jsig.core.component import Component
 from jsig.core.contracts import Problem
+from jsig.core.keys import is_key
 
 _Own = TypeVar("_Own", bound=Callable[..., Any])
 _REGISTERED: dict[str, Any] = {}
@@ -38,6 +40,12 @@ def built_in(kind: type[Component] = Component) -> Iterator[type[Component]]:
         if child.__module__.startswith("jsig."):
             yield child
             yield from built_in(child)
+
+
+def _built_in_named(name: str) -> type[Component] | None:
+    # Looking up a public name defines its class, and those that it is made of.
+    getattr(sys.modules["jsig"], name, None)
+    return next((kind for kind in built_in() if kind.name == name), None)
 
 
 def encode(value: Any) -> Any:
@@ -90,7 +98,7 @@ def decode(stored: Any) -> Any:
     if "own" in stored:
         found, remedy = _REGISTERED.get(stored["own"]), "Define it and call jsig.register first."
     else:
-        found = next((kind for kind in built_in() if kind.name == stored["jsig"]), None)
+        found = _built_in_named(stored["jsig"])
         remedy = "Upgrade jsig."
     if found is None:
         name = stored.get("own") or stored["jsig"]
@@ -112,7 +120,7 @@ def _component(kind: type[Component], stored: Mapping[str, Any]) -> Component:
 def to_arrays(tree: Any, prefix: str) -> dict[str, np.ndarray]:
     """Each leaf under its path, such as `params/fitted/parts/0/columns`."""
     return {
-        name: np.array(jax.random.key_data(leaf) if _is_key(leaf) else leaf, order="C")
+        name: np.array(jax.random.key_data(leaf) if is_key(leaf) else leaf, order="C")
         for name, leaf in zip(_paths(tree, prefix), jax.tree.leaves(tree), strict=True)
         if name is not None
     }
@@ -124,18 +132,14 @@ def from_arrays(layout: Any, prefix: str, arrays: Mapping[str, np.ndarray]) -> A
     def leaf(name: str | None, like: Any) -> Any:
         if name is None:
             return np.zeros(like.shape, like.dtype)
-        if name not in arrays or arrays[name].ndim != len(like.shape) + _is_key(like):
+        if name not in arrays or arrays[name].ndim != len(like.shape) + is_key(like):
             raise ValueError(f"its array {name!r} is absent or has another shape.")
-        if _is_key(like):
+        if is_key(like):
             return jax.random.wrap_key_data(jnp.asarray(arrays[name]))
         return arrays[name].astype(like.dtype)
 
     leaves, structure = jax.tree.flatten(layout)
     return jax.tree.unflatten(structure, map(leaf, _paths(layout, prefix), leaves))
-
-
-def _is_key(leaf: Any) -> bool:
-    return hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _paths(tree: Any, prefix: str | None) -> Iterator[str | None]:

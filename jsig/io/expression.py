@@ -8,8 +8,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from jsig.inputs.annotation import annotate
-from jsig.inputs.matrix import kept_apart
 from jsig.inputs.messages import listed, warn
+from jsig.inputs.tables import kept_apart
 from jsig.io.dataset import Request, as_sheet
 from jsig.io.delimited import find_name
 from jsig.io.formats import read_dataset

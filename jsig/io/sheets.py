@@ -8,8 +8,8 @@ from typing import Literal
 
 import pandas as pd
 
-from jsig.inputs.matrix import kept_apart
 from jsig.inputs.messages import listed
+from jsig.inputs.tables import kept_apart
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats import excel, geo, plain, reader_of

@@ -1,6 +1,5 @@
-"""Signature files: safetensors, with a description in JSON and a checksum in the header."""
+"""Signatures as a description in JSON and named arrays, to and from a file."""
 
-import hashlib
 import importlib.metadata
 import json
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from jsig.core.calibration import with_probabilities
 from jsig.core.contracts import Relevance
@@ -16,11 +14,11 @@ from jsig.fitting import parameter_layout
 from jsig.inputs.annotation import pack
 from jsig.inputs.cohort import Names
 from jsig.inputs.profile import Profile
+from jsig.io.container import read_container, write_container
 from jsig.io.encoding import decode, encode, from_arrays, to_arrays
-from jsig.io.migrations import Arrays, current_format, migrate
+from jsig.io.migrations import Arrays, migrate
 from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
-from jsig.io.writing import write_whole
 from jsig.results import CrossValidation, Performance
 from jsig.signature import Layout, Signature, Training, require_one_signature
 
@@ -67,9 +65,7 @@ def save(
             )
         map_arrays, description["feature_map"] = signature.feature_map.to_arrays()
         arrays |= to_arrays(map_arrays, "feature_map")
-    version, text = str(current_format()), json.dumps(description, allow_nan=False)
-    header = {"jsig": version, "description": text, "sha256": _checksum(version, text, arrays)}
-    write_whole(Path(path), safetensors.numpy.save(arrays, header))
+    write_container(Path(path), json.dumps(description, allow_nan=False), arrays)
 
 
 def load(path: PathLike) -> Signature:
@@ -78,7 +74,7 @@ def load(path: PathLike) -> Signature:
     A truncated or altered file, or one in a newer format, is refused. So is one that no longer
     gives the probabilities that it gave, when it was saved, for a few made-up samples.
     """
-    version, text, arrays = _verified(Path(path))
+    version, text, arrays = read_container(Path(path))
     try:
         description = json.loads(text)
         migrate(version, description, arrays)
@@ -89,38 +85,6 @@ def load(path: PathLike) -> Signature:
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"Cannot load {path}: it is not as jsig writes it ({error!r}).") from None
     return signature
-
-
-def _verified(path: Path) -> tuple[int, str, Arrays]:
-    path.open("rb").close()  # For the usual error, if there is no such file.
-    try:
-        with safetensors.safe_open(str(path), "numpy") as file:
-            header = file.metadata() or {}
-            names = file.keys() if "jsig" in header else []
-            arrays = {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, TypeError):
-        raise ValueError(f"{path} is truncated or damaged, or is not a signature file.") from None
-    version, text = header.get("jsig", ""), header.get("description", "")
-    if not version.isdecimal():
-        raise ValueError(f"{path} is not a signature file.")
-    if int(version) > current_format():
-        raise ValueError(
-            f"{path} has the newer format {version}, and this release reads up to "
-            f"{current_format()}. Upgrade jsig."
-        )
-    if not int(version) or header.get("sha256") != _checksum(version, text, arrays):
-        raise ValueError(
-            f"{path} was altered or damaged after it was saved: its checksum is wrong."
-        )
-    return int(version), text, arrays
-
-
-def _checksum(version: str, text: str, arrays: Arrays) -> str:
-    digest = hashlib.sha256(f"{version}\n{text}".encode())
-    for name, array in sorted(arrays.items()):
-        digest.update(f"\n{name} {array.dtype.name} {list(array.shape)}\n".encode())
-        digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
-    return digest.hexdigest()
 
 
 def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:

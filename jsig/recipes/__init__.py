@@ -1,11 +1,57 @@
-"""Ready learners with sound defaults. The first line of each one's docstring describes it."""
+"""Ready learners with sound defaults. Listing them imports none, and so does not wait for JAX."""
+
+from __future__ import annotations
 
 import difflib
+import functools
+import importlib
+from typing import TYPE_CHECKING
 
-from jsig.core.contracts import Learner
-from jsig.recipes import bayesian, discriminant, ensembles, standard
+if TYPE_CHECKING:
+    from jsig.core.contracts import Learner
 
-RECIPES = {**discriminant.RECIPES, **standard.RECIPES, **ensembles.RECIPES, **bayesian.RECIPES}
+# Each module has a function for each of its recipes.
+_FAMILIES = {
+    "discriminant": {
+        "dlda": "Diagonal linear discriminant on the best genes by F; their number is tuned.",
+        "dqda": "Diagonal discriminant with a variance per class; the number of genes is tuned.",
+        "lda": "Linear discriminant; the number of genes and the shrinkage are tuned.",
+        "qda": "Quadratic discriminant; the number of genes and the shrinkage are tuned.",
+        "pam": "Nearest shrunken centroids; the threshold is tuned over 30 values.",
+        "naive-bayes": "Gaussian naive Bayes on standardized genes; their number is tuned.",
+        "weighted-voting": "Golub's weighted voting by signal-to-noise; the number of genes is tuned.",
+    },
+    "standard": {
+        "kernel-naive-bayes": "Naive Bayes with kernel densities; the number of genes is tuned.",
+        "gmm": "A Gaussian mixture for each class; the numbers of genes and components are tuned.",
+        "knn": "Nearest neighbours on standardized genes; the numbers of genes and neighbours are tuned.",
+        "logistic": "Barely penalized logistic regression on a few genes; their number is tuned.",
+        "probit-regression": "Barely penalized probit regression on a few genes; their number is tuned.",
+        "ridge": "L2 logistic regression on all genes; the penalty is tuned over 30 values.",
+        "lasso": "L1 logistic regression, which selects genes; the penalty is tuned along its path.",
+        "elastic-net": "Logistic regression with half L1 and half L2; the penalty is tuned along its path.",
+        "svm": "Linear support vector machine; the number of genes and the cost are tuned.",
+        "svm-rbf": "Support vector machine with an RBF kernel; genes, cost and width are tuned.",
+        "mlp": "A small neural network, stopped early; the number of genes is tuned.",
+    },
+    "ensembles": {
+        "svm-rfe": "Linear SVM on genes found by recursive elimination; their number is tuned.",
+        "tree": "A classification tree on all genes; its depth is tuned.",
+        "bagging": "100 bagged trees on the best 200 genes by F.",
+        "forest": "A random forest of 500 trees on all genes.",
+        "adaboost": "AdaBoost of stumps on the best 200 genes by F; the number of rounds is tuned.",
+        "logitboost": "LogitBoost of stumps on the best 200 genes by rank; the number of rounds is tuned.",
+        "bagboost": "BagBoosting: 100 rounds of 50 bagged stumps on the best 200 genes by rank.",
+    },
+    "bayesian": {
+        "probit": "Bayesian probit regression on the factors of the best 100 genes, with credible intervals.",
+        "spr": "Sparse probit regression on all genes; the penalty is tuned.",
+        "rvm": "Relevance vector machine with a linear kernel; the number of genes is tuned.",
+        "gp": "Gaussian process with a learned RBF kernel; the number of genes is tuned.",
+        "jcfo": "Linear JCFO, with a scale for every gene; the penalty and the iterations are tuned.",
+    },
+}
+SUMMARIES = {name: text for family in _FAMILIES.values() for name, text in family.items()}
 
 
 def recipe(name: str) -> Learner:
@@ -15,9 +61,18 @@ def recipe(name: str) -> Learner:
     names. Logs and per-sample scaling depend on the platform, so they are left to you:
     `jsig.chain(jsig.log(), jsig.recipe("pam"))`.
     """
+    known = recipe_name(name)
+    family = next(module for module, names in _FAMILIES.items() if known in names)
+    return getattr(importlib.import_module(f"{__name__}.{family}"), known.replace("-", "_"))()
+
+
+def recipe_name(name: str) -> str:
     known = str(name).strip().lower().replace("_", "-")
     if known not in RECIPES:
         close = difflib.get_close_matches(known, RECIPES, n=1)
         guess = f" Did you mean {close[0]!r}?" if close else ""
         raise ValueError(f"There is no recipe {name!r}.{guess} The recipes: {', '.join(RECIPES)}.")
-    return RECIPES[known]()
+    return known
+
+
+RECIPES = {name: functools.partial(recipe, name) for name in SUMMARIES}

@@ -1,7 +1,5 @@
 """Recipes for the Gaussian classifiers and their kin."""
 
-from collections.abc import Callable
-
 from jsig.classifiers.centroids import PAM
 from jsig.classifiers.diagonal import DLDA, DQDA, NaiveBayes
 from jsig.classifiers.discriminant import LDA, QDA
@@ -22,47 +20,29 @@ def _filtered(classifier: Learner, score: str = "f", sizes: tuple[int, ...] = _S
 
 
 def dlda() -> Learner:
-    """Diagonal linear discriminant on the best genes by F; their number is tuned."""
     return _filtered(DLDA())
 
 
 def dqda() -> Learner:
-    """Diagonal discriminant with a variance per class; the number of genes is tuned."""
     return _filtered(DQDA())
 
 
 def lda() -> Learner:
-    """Linear discriminant; the number of genes and the shrinkage are tuned."""
     return _filtered(LDA(shrinkage=Grid(0.1, 0.5, 0.9)), sizes=(5, 10, 20, 50))
 
 
 def qda() -> Learner:
-    """Quadratic discriminant; the number of genes and the shrinkage are tuned."""
     return _filtered(QDA(shrinkage=Grid(0.25, 0.5, 0.9)), sizes=(5, 10, 20))
 
 
 def pam() -> Learner:
-    """Nearest shrunken centroids; the threshold is tuned over 30 values."""
     thresholds = Grid([round(step / 29, 3) for step in range(30)])
     return Tune(PAM(threshold=thresholds, relative=True), KFold(10))
 
 
 def naive_bayes() -> Learner:
-    """Gaussian naive Bayes on standardized genes; their number is tuned."""
     return Tune(Chain(TopK("f", k=Grid(_SIZES)), Standardize(), NaiveBayes()), KFold(10))
 
 
 def weighted_voting() -> Learner:
-    """Golub's weighted voting by signal-to-noise; the number of genes is tuned."""
     return _filtered(WeightedVoting(), "snr")
-
-
-RECIPES: dict[str, Callable[[], Learner]] = {
-    "dlda": dlda,
-    "dqda": dqda,
-    "lda": lda,
-    "qda": qda,
-    "pam": pam,
-    "naive-bayes": naive_bayes,
-    "weighted-voting": weighted_voting,
-}

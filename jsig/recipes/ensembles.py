@@ -1,7 +1,5 @@
 """Recipes for trees, ensembles and recursive feature elimination."""
 
-from collections.abc import Callable
-
 from jsig.classifiers.svm import SVM
 from jsig.classifiers.tree import Tree
 from jsig.core.chain import Chain
@@ -22,46 +20,28 @@ _ROUNDS = (10, 25, 50, 100)
 
 
 def tree() -> Learner:
-    """A classification tree on all genes; its depth is tuned."""
     return Tune(Tree(max_depth=Grid(1, 2, 3, 4, 5)), KFold(10))
 
 
 def bagging() -> Learner:
-    """100 bagged trees on the best 200 genes by F."""
     return Chain(TopK("f", k=_GENES), Bagging(Tree(), bags=100))
 
 
 def forest() -> Learner:
-    """A random forest of 500 trees on all genes."""
     return Forest(500)
 
 
 def adaboost() -> Learner:
-    """AdaBoost of stumps on the best 200 genes by F; the number of rounds is tuned."""
     return Tune(Chain(TopK("f", k=_GENES), AdaBoost(rounds=Grid(_ROUNDS))), KFold(10))
 
 
 def logitboost() -> Learner:
-    """LogitBoost of stumps on the best 200 genes by rank; the number of rounds is tuned."""
     return Tune(LogitBoost(rounds=Grid(_ROUNDS), genes=_GENES), KFold(10))
 
 
 def bagboost() -> Learner:
-    """BagBoosting: 100 rounds of 50 bagged stumps on the best 200 genes by rank."""
     return BagBoost(rounds=100, genes=_GENES)
 
 
 def svm_rfe() -> Learner:
-    """Linear SVM on genes found by recursive elimination; their number is tuned."""
     return Tune(Chain(Standardize(), RFE(SVM(), k=Grid(8, 16, 32, 64, 128, 256)), SVM()), KFold(10))
-
-
-RECIPES: dict[str, Callable[[], Learner]] = {
-    "svm-rfe": svm_rfe,
-    "tree": tree,
-    "bagging": bagging,
-    "forest": forest,
-    "adaboost": adaboost,
-    "logitboost": logitboost,
-    "bagboost": bagboost,
-}

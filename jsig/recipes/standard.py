@@ -30,72 +30,46 @@ def _filtered(sizes: tuple[int, ...], *rest: Step | Learner, criterion: str = "e
 
 
 def ridge() -> Learner:
-    """L2 logistic regression on all genes; the penalty is tuned over 30 values."""
     return _path(Ridge, smallest=1e-4)
 
 
 def lasso() -> Learner:
-    """L1 logistic regression, which selects genes; the penalty is tuned along its path."""
     return _path(Lasso)
 
 
 def elastic_net() -> Learner:
-    """Logistic regression with half L1 and half L2; the penalty is tuned along its path."""
     return _path(ElasticNet)
 
 
 # A handful of top genes often separates the training rows, so these two keep a slight penalty.
 def logistic() -> Learner:
-    """Barely penalized logistic regression on a few genes; their number is tuned."""
     return _filtered((1, 2, 3, 5, 10), LogisticRegression(penalty=0.01))
 
 
 def probit_regression() -> Learner:
-    """Barely penalized probit regression on a few genes; their number is tuned."""
     return _filtered((1, 2, 3, 5, 10), ProbitRegression(penalty=0.01))
 
 
 def svm() -> Learner:
-    """Linear support vector machine; the number of genes and the cost are tuned."""
     return _filtered((10, 30, 100, 300, 1000), Standardize(), SVM(c=Grid(0.001, 0.01, 0.1, 1.0)))
 
 
 def svm_rbf() -> Learner:
-    """Support vector machine with an RBF kernel; genes, cost and width are tuned."""
     machine = SVM(c=Grid(1.0, 10.0), kernel=RBFKernel(gamma=Grid(0.1, 0.3, 1.0)))
     return _filtered((10, 30, 100, 300), Standardize(), machine)
 
 
 def knn() -> Learner:
-    """Nearest neighbours on standardized genes; the numbers of genes and neighbours are tuned."""
     return _filtered((10, 20, 50, 100, 200), Standardize(), KNN(k=Grid(1, 3, 5, 7, 9)))
 
 
 def gmm() -> Learner:
-    """A Gaussian mixture for each class; the numbers of genes and components are tuned."""
     return _filtered((5, 10, 20, 50), GMM(components=Grid(1, 2, 3)))
 
 
 def kernel_naive_bayes() -> Learner:
-    """Naive Bayes with kernel densities; the number of genes is tuned."""
     return _filtered((5, 10, 20, 50), KernelNaiveBayes())
 
 
 def mlp() -> Learner:
-    """A small neural network, stopped early; the number of genes is tuned."""
     return _filtered((10, 50, 200), MLP(), criterion="log_loss")
-
-
-RECIPES: dict[str, Callable[[], Learner]] = {
-    "kernel-naive-bayes": kernel_naive_bayes,
-    "gmm": gmm,
-    "knn": knn,
-    "logistic": logistic,
-    "probit-regression": probit_regression,
-    "ridge": ridge,
-    "lasso": lasso,
-    "elastic-net": elastic_net,
-    "svm": svm,
-    "svm-rbf": svm_rbf,
-    "mlp": mlp,
-}

@@ -9,7 +9,7 @@ from jsig.core.component import hyper, static
 from jsig.core.data import TrainingSet
 from jsig.core.linalg import matmul, ratio
 from jsig.core.moments import moments
-from jsig.selection.subset import COUNT, SizedSubsetStep, Subset, require_width
+from jsig.selection.subset import COUNT, SizedSubsetStep, Subset, may_pad_past, require_width
 
 _MOST_FEATURES = 25_000
 _PAIRS_AT_ONCE = 2**19
@@ -36,6 +36,9 @@ class TopPairs(SizedSubsetStep, name="top_pairs"):
 
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        return not may_pad_past(_MOST_FEATURES, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         require_width(self, data, _MOST_FEATURES, "variance")

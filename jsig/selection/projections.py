@@ -78,6 +78,9 @@ class PCA(_Projection, name="pca"):
 
     uses_labels: ClassVar[bool] = False
 
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        return self.max_k <= min(rows, columns)
+
     def fit(self, data: TrainingSet, key: Array) -> Metagenes:
         stats = moments(data)
         squares, axes = (

@@ -77,6 +77,10 @@ def smallest(k: Any) -> int:
     return 1 if is_traced(k) else int(np.min(k.values if isinstance(k, Grid) else k))
 
 
+def may_pad_past(most: int, columns: int) -> bool:
+    return columns <= most < 1.25 * columns
+
+
 def require_width(step: Step, data: TrainingSet, most: int, score: str) -> None:
     """Refuse more columns than a search of quadratic cost can take."""
     if data.features.width > most:

@@ -19,7 +19,7 @@ from jsig.core.inner import as_good_as, fit_and_score, out_of_fold, require_inne
 from jsig.core.moments import moments
 from jsig.core.plans import KFold, Plan
 from jsig.core.quantiles import top_indices
-from jsig.selection.subset import COUNT, Searched, SearchStep, require_width
+from jsig.selection.subset import COUNT, Searched, SearchStep, may_pad_past, require_width
 
 _CELLS_AT_ONCE = 2**18
 _MOST_FOR_BACKWARD = 500
@@ -142,6 +142,9 @@ class BackwardElimination(_Wrapper, name="backward_elimination"):
     The fits number half the square of the features, so it takes at most 500: put a `top_k`
     before it. The arguments are those of `forward_selection`.
     """
+
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        return not may_pad_past(_MOST_FOR_BACKWARD, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Searched:
         require_width(self, data, _MOST_FOR_BACKWARD, "f")

@@ -10,10 +10,12 @@ import numpy as np
 
 from jsig.core.batching import map_in_lanes
 from jsig.validation.checkpoint import Checkpoint, CheckpointError, Finished, fingerprint
+from jsig.validation.compiling import Executable, Program
 from jsig.validation.devices import Placement
+from jsig.validation.padding import Size, padded_for_fits
 from jsig.validation.program import Job, run_batch
 from jsig.validation.settings import Settings, current_settings
-from jsig.validation.threads import interruptibly, run_in_chunks
+from jsig.validation.threads import awaited, run_in_chunks
 
 _MOST_ROUNDS_IN_A_CALL = 32
 _CALL_INPUT_BYTES = 2**25
@@ -36,9 +38,11 @@ def run(job: Job, shared: Any, items: Any, title: str) -> tuple[Any, Any]:
     if folder := settings.next_checkpoint():
         writes = not placement.spans_hosts or jax.process_index() == 0
         checkpoint = Checkpoint(folder, fingerprint(job, (shared, items)), writes=writes)
-    program, threads = _fit_to_memory(job, placement, placement.copied(shared), items, settings)
+    shared, items, own = padded_for_fits(shared, items)
+    shared = placement.copied(shared)
+    program, threads = _fit_to_memory(job, placement, shared, items, settings)
 
-    results = _Results(program, _count(items))
+    results = _Results(program.compiled.results, own, _count(items))
     for batch in checkpoint.finished(*results.sizes) if checkpoint else ():
         results.add(batch)
     pending = np.flatnonzero(~results.is_done)
@@ -47,7 +51,8 @@ def run(job: Job, shared: Any, items: Any, title: str) -> tuple[Any, Any]:
         raise CheckpointError("The hosts see different checkpoints: use a folder that all share.")
 
     def work(first_round: int, last_round: int) -> None:
-        batch = program(pending[first_round * program.width : last_round * program.width])
+        rows = pending[first_round * program.width : last_round * program.width]
+        batch = Finished(rows, *map(jax.tree.leaves, own.of(program(rows))))
         results.add(batch)
         if checkpoint:
             checkpoint.add(batch)
@@ -65,6 +70,15 @@ def run(job: Job, shared: Any, items: Any, title: str) -> tuple[Any, Any]:
         if checkpoint:
             checkpoint.flush()
     return results.trees()
+
+
+def start_compiling(job: Job, shared: Any, items: Any) -> None:
+    """Get the program for `run` under way. Only the form of `shared` and `items` counts."""
+    settings = current_settings()
+    placement = Placement.of(settings)
+    if placement.mesh is None:
+        shared, items, _ = padded_for_fits(shared, items, form_only=True)
+        _Program(job, placement, shared, items, settings.batch_size or 1)
 
 
 def _count(items: Any) -> int:
@@ -86,11 +100,13 @@ class _Program:
         item_bytes = sum(part[0].nbytes for part in jax.tree.leaves(self.items))
         rounds = _CALL_INPUT_BYTES // (item_bytes * self.lanes)
         self.rounds = int(np.clip(rounds, 1, _MOST_ROUNDS_IN_A_CALL))
-        inputs = (self.job, self.placement.mesh, self.shared, *self._inputs(np.arange(1)))
-        self.compiled = interruptibly(lambda: run_batch.lower(*inputs).compile(), "compiling")
-        memory = self.compiled.memory_analysis()
-        self.input_bytes = memory.argument_size_in_bytes
-        self.working_bytes = max(memory.temp_size_in_bytes + memory.output_size_in_bytes, 1)
+        program = Program(run_batch, (self.job, self.placement.mesh))
+        inputs = self._inputs(np.arange(1))
+        self._compiling = program.start(self.shared, *inputs, devices=self.placement.devices)
+
+    @functools.cached_property
+    def compiled(self) -> Executable:
+        return awaited(self._compiling, "compiling")
 
     def _inputs(self, rows: np.ndarray) -> Any:
         slots = np.arange(self.rounds * self.width).reshape(self.rounds, -1, self.lanes)
@@ -99,17 +115,15 @@ class _Program:
         items = jax.tree.map(lambda part: part[padded], self.items)
         return self.placement.sharded((items, slots < len(rows)))
 
-    def __call__(self, rows: np.ndarray) -> Finished:
-        kept, summed = self.placement.fetched(self.compiled(self.shared, *self._inputs(rows)))
-        slots = self.rounds * self.width
-        return Finished(
-            rows,
-            [
-                part.swapaxes(0, 1).reshape(slots, *part.shape[3:])[: len(rows)].copy()
-                for part in jax.tree.leaves(kept)
-            ],
-            [part.sum(axis=0, dtype=part.dtype) for part in jax.tree.leaves(summed)],
-        )
+    def __call__(self, rows: np.ndarray) -> tuple[Any, Any]:
+        kept, summed = self.placement.fetched(self.compiled.run(self.shared, *self._inputs(rows)))
+
+        def by_item(part: np.ndarray) -> np.ndarray:
+            slots = self.rounds * self.width
+            return part.swapaxes(0, 1).reshape(slots, *part.shape[3:])[: len(rows)].copy()
+
+        total = jax.tree.map(lambda part: part.sum(axis=0, dtype=part.dtype), summed)
+        return jax.tree.map(by_item, kept), total
 
 
 def _fit_to_memory(
@@ -118,14 +132,15 @@ def _fit_to_memory(
     """The program and how many threads may call it at once, by the compiler's own figures."""
     budget, limit = placement.memory(settings)
     program = _Program(job, placement, shared, items, settings.batch_size or 1)
-    room = int(max((budget - program.input_bytes) // program.working_bytes, 1))
+    compiled = program.compiled
+    room = int(max((budget - compiled.input_bytes) // max(compiled.working_bytes, 1), 1))
     if not placement.is_cpu and settings.batch_size is None:
         each = -(-_count(items) // len(placement.devices))
         most = int(placement.agreed(np.array(min(room, each))))
         # Equal rounds waste the fewest lanes on padding.
         program = _Program(job, placement, shared, items, -(-each // -(-each // most)))
 
-    needed = program.input_bytes + program.working_bytes
+    needed = program.compiled.input_bytes + program.compiled.working_bytes
     if needed > limit:
         remedy = "Lower batch_size" if program.lanes > 1 else "Use fewer features or smaller grids"
         source = "the device's memory" if settings.memory_gb is None else "memory_gb"
@@ -140,8 +155,8 @@ def _fit_to_memory(
 class _Results:
     """Collects batches in any order, from any thread."""
 
-    def __init__(self, program: _Program, count: int) -> None:
-        self._shapes = kept, summed = program.compiled.out_info
+    def __init__(self, forms: Any, own: Size, count: int) -> None:
+        self._shapes = kept, summed = own.form_of(forms)
         self._kept = [np.zeros((count, *p.shape[3:]), p.dtype) for p in jax.tree.leaves(kept)]
         self._summed = [np.zeros(p.shape[1:], p.dtype) for p in jax.tree.leaves(summed)]
         self._lock = threading.Lock()

@@ -9,9 +9,11 @@ from jaxtyping import Array, Bool, Int
 
 from jsig.core.contracts import Problems
 from jsig.core.held_out import HeldOut
-from jsig.validation.outer import Fold, Shared, fit_fold
+from jsig.validation.outer import Fold, Shared, Usage, fit_fold
+from jsig.validation.padding import along
 
 
+@along(predicted="n", wrong="n", trained="n", tested="n", used="p")
 class Calls(NamedTuple):
     """Replicates are averaged, and count at their first row. Stacked, the calls of many fits."""
 
@@ -28,7 +30,7 @@ class Calls(NamedTuple):
         return np.sum(self.wrong & rows, axis=-1) / np.sum(rows, axis=-1)
 
 
-def call_fold(shared: Shared, fold: Fold) -> tuple[Calls, Array]:
+def call_fold(shared: Shared, fold: Fold) -> tuple[Calls, Usage]:
     """Fit, and classify both the training and the test rows. Also gives the features used."""
     involved = fold.test | (fold.train > 0)
     fit, used = fit_fold(shared, fold._replace(test=involved))
@@ -45,7 +47,7 @@ def call_fold(shared: Shared, fold: Fold) -> tuple[Calls, Array]:
     return calls, used
 
 
-def call_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Array]:
+def call_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Usage]:
     """Fit once for each of `rounds`, each time without the features that earlier fits used.
 
     Also gives the round, from 1, in which a fit that tests nothing used each feature.
@@ -57,8 +59,8 @@ def call_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Arra
         calls, used = call_fold(common._replace(data=common.data.with_features(left)), fold)
         # With nothing left the fit means nothing, and its count of 0 features says so.
         problems = jax.tree.map(lambda count: count * left.mask.any(), calls.problems)
-        return taken_in + used * (number + 1), calls._replace(problems=problems)
+        return taken_in + used.times * (number + 1), calls._replace(problems=problems)
 
     unused = jnp.zeros(common.data.features.width, jnp.int32)
     taken_in, calls = jax.lax.scan(next_round, unused, rounds)
-    return calls, taken_in * ~fold.test.any()
+    return calls, Usage(taken_in * ~fold.test.any())

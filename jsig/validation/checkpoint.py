@@ -16,6 +16,7 @@ import numpy as np
 
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
+from jsig.core.keys import is_key
 
 FORMAT_VERSION = 1
 _MANIFEST = "checkpoint.json"
@@ -48,7 +49,7 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
         if isinstance(leaf, Component):
             # A user's function prints with its address, which differs between processes.
             digests["learner"].update(re.sub(r" at 0x[0-9a-f]+", "", repr(leaf)).encode())
-        elif jax.dtypes.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key):
+        elif is_key(leaf):
             digests["key"].update(np.asarray(jax.random.key_data(leaf)).tobytes())
         else:
             array = np.ascontiguousarray(leaf)

@@ -17,6 +17,16 @@ _CPU_BUDGET_BYTES = 4e9
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+def default_devices() -> tuple[Any, ...]:
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
+    return tuple(jax.devices(chosen)) if chosen is None or isinstance(chosen, str) else (chosen,)
+
+
+def local_device() -> Any:
+    """Where JAX runs a program that is given no device."""
+    return next(d for d in default_devices() if d.process_index == jax.process_index())
+
+
 @dataclasses.dataclass(frozen=True)
 class Placement:
     """One device, or a mesh of several that may span hosts."""
@@ -25,9 +35,7 @@ class Placement:
 
     @classmethod
     def of(cls, settings: Settings) -> "Placement":
-        chosen = jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
-        default = jax.devices(chosen) if chosen is None or isinstance(chosen, str) else [chosen]
-        return cls(settings.devices or tuple(default))
+        return cls(settings.devices or default_devices())
 
     @property
     def mesh(self) -> Mesh | None:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # loads scipy.special, which is slow, on first use
 
 from jsig.validation.tally import NORMAL_975
 
@@ -99,13 +99,13 @@ def corrected_t_test(differences: np.ndarray, test_to_train: float) -> PairedTes
     """
     folds, mean = len(differences), float(np.mean(differences))
     spread = float(np.sqrt(np.var(differences, ddof=1) * (1 / folds + test_to_train)))
-    return PairedTest(mean, spread, float(2 * special.stdtr(folds - 1, -abs(mean) / spread)))
+    return PairedTest(mean, spread, float(2 * scipy.special.stdtr(folds - 1, -abs(mean) / spread)))
 
 
 def mcnemar_test(differences: np.ndarray) -> PairedTest:
     """The exact two-sided test for one test set. Each patient's difference is -1, 0 or 1."""
     worse, better = int((differences > 0).sum()), int((differences < 0).sum())
-    tail = special.bdtr(min(worse, better), worse + better, 0.5) if worse + better else 1.0
+    tail = scipy.special.bdtr(min(worse, better), worse + better, 0.5) if worse + better else 1.0
     spread = np.std(differences) / np.sqrt(len(differences))
     return PairedTest(float(np.mean(differences)), float(spread), float(min(2 * tail, 1)))
 

@@ -1,7 +1,7 @@
 """The outer loop of cross-validation, on arrays."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -14,10 +14,14 @@ from jsig.core.chain import fit_steps
 from jsig.core.contracts import Learner, Problems, Step, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.core.held_out import gather_folds
 from jsig.core.inner import NOT_FINITE
 from jsig.core.keys import side_key
 from jsig.core.plans import Folds, Plan
 from jsig.validation import batches
+from jsig.validation.compiling import Program, brief_for
+from jsig.validation.padding import Size, along
+from jsig.validation.settings import current_settings
 
 
 class Shared(NamedTuple):
@@ -28,6 +32,7 @@ class Shared(NamedTuple):
     key: Array
 
 
+@along(train="n", test="n", y="n")
 class Fold(NamedTuple):
     number: Array
     train: Array
@@ -36,6 +41,7 @@ class Fold(NamedTuple):
     y: Array | None = None  # where folds of several labellings run together
 
 
+@along(scores="n.", used="p")
 class FoldFit(NamedTuple):
     """What is kept of a fit; stacked, of all fits."""
 
@@ -46,37 +52,87 @@ class FoldFit(NamedTuple):
     used: Array | None  # kept only where the folds have features of their own
 
 
+@along(times="p")
+class Usage(NamedTuple):
+    """How many fits used each feature."""
+
+    times: Int[Array, " p"]
+
+
 class OuterRun(NamedTuple):
-    scores: Float[Array, "repeats folds n classes"]
+    scores: Float[Array, "repeats n classes"]  # from the fold that held each row out
+    fold: Int[Array, "repeats n"]  # that fold, or -1
     fits: FoldFit
     times_used: Int[Array, " p"]
     problems: Problems
 
 
-@jax.jit
 def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]:
     """The outer folds, and whether they are fewer than asked. They ignore the learner."""
     folds = plan.split(data, key)
     return folds, plan.is_shortened(folds)
 
 
+def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Folds, bool]]:
+    """Start on `draw_folds`. The function that is returned waits for the folds, on the host."""
+    own, given = Size(len(data.y)), (plan, data.without_features(), key)
+    size = own.with_room(given)
+    result = brief_for(draw_folds, size.rows).later(*size.of(given))
+
+    def drawn() -> tuple[Folds, bool]:
+        folds, is_shortened = own.of(jax.device_get(result()))
+        # Where a plan has a fold for each row, padding has added empty ones.
+        return Folds(*(part[:, : own.rows] for part in folds)), bool(is_shortened)
+
+    return drawn
+
+
 def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Problems]:
-    """Do once all that does not depend on the fold."""
+    """Run once, on the host, the steps that do not depend on the fold."""
     fixed, rest = learner.split_fixed()
-    sorts = any(getattr(part, "sorts", False) for part in rest.walk())
-    features, problems = _fixed_work(fixed, data, key, sorts)
+    problems: Problems = {}
+    if current_settings().checkpoint is not None:
+        # A checkpoint knows its data by these very bits, which padding or options might round.
+        program = Program(_fixed_and_cached, (_sorts(rest),), tuned=False)
+        features, problems = jax.device_get(program(fixed, data, key))
+    elif fixed:
+        own = Size(*data.features.values.shape)
+        given = own.with_room((fixed, data, key)).of((fixed, data, key))
+        features, problems = own.of(jax.device_get(Program(_fixed_work)(*given)))
+    else:
+        features = data.features
     return Shared(rest, data.with_features(features), key), problems
 
 
-@jax.jit(static_argnums=3)
+def start_compiling(
+    learner: Learner, data: TrainingSet, folds: Folds, key: Array, label_sets: bool
+) -> None:
+    """Get the programs for `run_on_host` or `run_label_sets` under way, by the form of `folds`."""
+    fixed, rest = learner.split_fixed()
+    items = _real_folds(folds, data.y if label_sets else None)
+    batches.start_compiling(fit_fold, Shared(rest, data, key), items)
+    if fixed and current_settings().checkpoint is None:
+        size = Size(*data.features.values.shape).with_room((fixed, data, key))
+        Program(_fixed_work).start(*size.form_of((fixed, data, key)))
+
+
+def _sorts(learner: Learner) -> bool:
+    return any(getattr(part, "sorts", False) for part in learner.walk())
+
+
 def _fixed_work(
-    steps: tuple[Step, ...], data: TrainingSet, key: Array, sorts: bool
+    steps: tuple[Step, ...], data: TrainingSet, key: Array
 ) -> tuple[Features, Problems]:
     _, data, problems = fit_steps(steps, data, key)
-    return data.features.cached(order=sorts), problems
+    return data.features, problems
 
 
-def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Array]:
+def _fixed_and_cached(sorts: bool, *given: Any) -> tuple[Features, Problems]:
+    features, problems = _fixed_work(*given)
+    return features.cached(order=sorts), problems
+
+
+def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     learner, data = shared.learner, shared.data.reweighted(fold.train)
     if fold.features is not None:
         data = data.with_features(fold.features)
@@ -93,17 +149,16 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Array]:
         problems={problem: count * fold.test.any() for problem, count in problems.items()},
         used=None if fold.features is None else used,
     )
-    return fit, used.astype(jnp.int32)
+    return fit, Usage(used.astype(jnp.int32))
 
 
 def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
-    shared, problems = share(learner, data, key)
-    train, test = folds.flat()
-    fits, times_used = batches.run_traced(
-        fit_fold, shared, Fold(jnp.arange(len(test)), train, test)
-    )
-    scores = fits.scores.reshape(*folds.test.shape, -1)
-    return OuterRun(scores, fits, times_used, add_problems([problems, fits.problems]))
+    fixed, rest = learner.split_fixed()
+    features, problems = Program(_fixed_and_cached, (_sorts(rest),))(fixed, data, key)
+    shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
+    fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))
+    held = jax.vmap(gather_folds)(fits.scores.reshape(*folds.test.shape, -1), folds.test)
+    return OuterRun(*held, fits, usage.times, add_problems([problems, fits.problems]))
 
 
 def run_on_host(
@@ -119,8 +174,8 @@ def run_on_host(
     if features is None:
         shared, problems = share(learner, data, key)
     items = _real_folds(folds)._replace(features=features)
-    fits, times_used = batches.run(fit_fold, shared, items, "cross-validating")
-    return _assembled(fits, times_used, problems, folds)
+    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
+    return _assembled(fits, usage, problems, folds)
 
 
 def run_label_sets(
@@ -131,31 +186,30 @@ def run_label_sets(
     `times_used` counts the folds of all labellings together.
     """
     shared, problems = share(learner, data, key)
-    each = [_real_folds(folds) for _, folds in labelled]
-    each = [
-        own._replace(y=np.tile(y, (len(own.number), 1)))  # type: ignore[arg-type]
-        for own, (y, _) in zip(each, labelled, strict=True)
-    ]
+    each = [_real_folds(folds, y) for y, folds in labelled]
     items = jax.tree.map(lambda *parts: np.concatenate(parts), *each)
-    fits, times_used = batches.run(fit_fold, shared, items, "cross-validating")
+    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
     owner = np.repeat(np.arange(len(each)), [len(own.number) for own in each])
     return [
-        _assembled(jax.tree.map(itemgetter(owner == index), fits), times_used, problems, folds)
+        _assembled(jax.tree.map(itemgetter(owner == index), fits), usage, problems, folds)
         for index, (_, folds) in enumerate(labelled)
     ]
 
 
-def _real_folds(folds: Folds) -> Fold:
+def _real_folds(folds: Folds, y: Any = None) -> Fold:
     train, test = folds.flat()
     real: Any = np.flatnonzero(test.any(axis=1))
-    return Fold(real, train[real], test[real])
+    labels: Any = None if y is None else np.tile(y, (len(real), 1))
+    return Fold(real, train[real], test[real], y=labels)
 
 
-def _assembled(fits: FoldFit, times_used: Array, problems: Problems, folds: Folds) -> OuterRun:
-    scores: Any = np.zeros((*folds.test.shape, fits.scores.shape[-1]), fits.scores.dtype)
-    scores[folds.test.any(axis=-1)] = fits.scores
+def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
+    is_real, tested = folds.test.any(axis=2), folds.test.any(axis=1)
+    fold = folds.test.argmax(axis=1).astype(np.int32)
+    fit = np.take_along_axis(np.cumsum(is_real).reshape(is_real.shape) - 1, fold, axis=1)
+    scores: Any = np.where(tested[..., None], fits.scores[fit, np.arange(fit.shape[1])], 0)
     totals: Any = {
         problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
         for problem in {*problems, *fits.problems}
     }
-    return OuterRun(scores, fits, times_used, totals)
+    return OuterRun(scores, np.where(tested, fold, -1), fits, usage.times, totals)  # type: ignore[arg-type]

@@ -1,6 +1,5 @@
 """The compiled program that applies a job to a batch of items."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,6 @@ from jsig.validation.devices import AXIS
 Job = Callable[[Any, Any], tuple[Any, Any]]
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def run_batch(job: Job, mesh: Mesh | None, shared: Any, items: Any, is_real: Array) -> Any:
     """Items and `is_real` have the axes (devices, rounds, lanes); real ones come first.
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jaxtyping import Array, Int
-from scipy import special
 
 from jsig.core.component import Component, static
 from jsig.core.contracts import Problems, add_problems
@@ -20,11 +20,13 @@ from jsig.core.inner import held_out_losses
 from jsig.core.keys import side_key
 from jsig.core.plans import Folds, Plan
 from jsig.validation.outer import Fold, Shared, draw_folds, fit_fold
+from jsig.validation.padding import along
 
 # The folds have the side keys from 0 up.
 _SIDE = 2**29
 
 
+@along(unit_of_row="n", label="n", block=("n", np.iinfo(np.int32).max))
 class Exchange(NamedTuple):
     """Which labels may change places. Replicates move as one unit; units are sorted by block.
 
@@ -75,7 +77,8 @@ class Exchange(NamedTuple):
     def log_labelings(self) -> float:
         """The logarithm of the number of distinct labelings that can be reached."""
         counts = self.table()
-        return special.gammaln(counts.sum(axis=1) + 1).sum() - special.gammaln(counts + 1).sum()
+        log_gamma = scipy.special.gammaln
+        return log_gamma(counts.sum(axis=1) + 1).sum() - log_gamma(counts + 1).sum()
 
     def labels(self, key: Array) -> Int[Array, " n"]:
         order = jnp.lexsort((jax.random.bits(key, self.block.shape, jnp.uint32), self.block))

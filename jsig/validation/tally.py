@@ -4,15 +4,22 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.data import TrainingSet
-from jsig.core.held_out import HeldOut, gather_folds
+from jsig.core.held_out import HeldOut
 from jsig.core.linalg import matmul, ratio
+from jsig.validation.compiling import Program, brief_for, under_trace
+from jsig.validation.padding import Size, along
 
 NORMAL_975 = 1.959963984540054
 
 
+along(log_proba="n.", y="n", counts="n", fold="n")(HeldOut)
+
+
+@along(row_log_proba="n.")
 class Tally(NamedTuple):
     confusion: Float[Array, "repeats true predicted"]
     auc: Float[Array, ""]
@@ -25,22 +32,47 @@ class Tally(NamedTuple):
     held_out: HeldOut  # with a leading axis over repeats
 
 
-@jax.jit(static_argnames="is_test_set")
 def tally(
-    scores: Float[Array, "repeats folds n classes"],
-    test: Bool[Array, "repeats folds n"],
+    scores: Float[Array, "repeats n classes"],
+    fold: Int[Array, "repeats n"],
     data: TrainingSet,
-    is_valid: Array | bool = True,
+    is_valid: Any = True,
     *,
     is_test_set: bool = False,
 ) -> Tally:
-    """Where `is_valid` is false, every metric is NaN."""
-    scores, fold = jax.vmap(gather_folds)(scores, test)
+    """`fold` is the fold that held each row out, or -1. Unless `is_valid`, every metric is NaN."""
+    given = _Scored(scores, fold, data.without_features(), is_valid)
+    if under_trace(given):
+        return Program(_tally, (is_test_set,))(given)
+    own = Size(len(data.y))
+    size = own.with_room(given)
+    return own.of(jax.device_get(brief_for(_tally, size.rows, is_test_set)(size.of(given))))
+
+
+def start_tally(repeats: int, data: TrainingSet) -> None:
+    """Get the program for `tally` under way."""
+    fold: Any = np.zeros((repeats, len(data.y)), np.int32)
+    scores: Any = np.zeros((*fold.shape, data.n_classes), data.weight.dtype)
+    given = _Scored(scores, fold, data.without_features(), True)
+    size = Size(len(data.y)).with_room(given)
+    brief_for(_tally, size.rows, False).start(size.form_of(given))
+
+
+@along(scores="n.", fold=("n", -1))
+class _Scored(NamedTuple):
+    scores: Array
+    fold: Array
+    data: TrainingSet
+    is_valid: Any
+
+
+def _tally(is_test_set: bool, given: _Scored) -> Tally:
+    scores, fold, data, is_valid = given
     held = jax.vmap(HeldOut.of, (0, 0, None))(scores, fold, data)
-    is_first_row = HeldOut.of(scores[0], jnp.zeros_like(fold[0]), data).counts
+    is_first_row = HeldOut.of(scores[0], jnp.where(data.weight > 0, 0, -1), data).counts
     patients, tested = is_first_row.sum(), held.counts.any(axis=0).sum()
 
-    size, is_loo = interval_size(test, data.groups, patients, tested)
+    size, is_loo = interval_size(fold, data.groups, patients, tested)
     if is_test_set:
         size, is_loo = patients, jnp.asarray(False)
 
@@ -64,22 +96,26 @@ def tally(
         brier=brier.mean() + spoiled,
         interval_size=size,
         patients=patients,
-        folds=test.any(axis=-1).sum(),
+        folds=jax.vmap(_count_folds)(fold).sum(),
         row_log_proba=jax.nn.log_softmax(scores) + spoiled,
         held_out=held,
     )
 
 
-@jax.jit
-def interval_size(
-    test: Bool[Array, "repeats folds n"], groups: Array | None, patients: Array, tested: Array
-) -> tuple[Array, Array]:
+def _count_folds(fold: Int[Array, " n"]) -> Array:
+    return jnp.zeros(len(fold), bool).at[fold].max(fold >= 0).sum()
+
+
+def interval_size(fold: Any, groups: Any, patients: Any, tested: Any) -> tuple[Any, Any]:
     """The n of a cross-validated interval, and whether the plan amounts to leave-one-out."""
-    groups = jnp.arange(test.shape[-1]) if groups is None else groups
-    first_tested = groups[test.argmax(axis=-1)][..., None]
-    is_loo = ((groups == first_tested) | ~test).all() & (tested == patients)
+    numpy = fold.__array_namespace__()
+    groups = numpy.arange(fold.shape[-1]) if groups is None else groups
+    order = fold.argsort(axis=-1)
+    fold, groups = numpy.take_along_axis(fold, order, axis=-1), groups[order]
+    together = (fold[:, 1:] == fold[:, :-1]) & (fold[:, 1:] >= 0)
+    is_loo = ~(together & (groups[:, 1:] != groups[:, :-1])).any() & (tested == patients)
     # Held-out errors are correlated through their training sets, most under leave-one-out.
-    return jnp.minimum(tested, patients / jnp.where(is_loo, 4, 2)), is_loo
+    return numpy.minimum(tested, patients / numpy.where(is_loo, 4, 2)), is_loo
 
 
 def wilson(share: Any, size: Any) -> tuple[Any, Any]:

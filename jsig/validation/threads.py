@@ -1,12 +1,12 @@
 """Work on host threads, while the caller's thread shows progress and stays open to Ctrl-C."""
 
-import concurrent.futures
 import contextlib
 import functools
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import jax
@@ -27,48 +27,58 @@ def run_in_chunks(
     lock, cancelled = threading.Lock(), threading.Event()
     results: dict[int, Any] = {}
     claimed = done = 0
-    # JAX keeps these two settings for each thread.
-    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
 
     def serve() -> None:
         nonlocal claimed, done
         size = 1
-        with jax.enable_x64(x64), jax.default_device(device):
-            while not cancelled.is_set():
-                with lock:
-                    # Chunks shrink towards the end, so that all threads finish together.
-                    share = -(-(total - claimed) // (threads if threads == 1 else threads + 1))
-                    start, stop = claimed, claimed + min(size, share)
-                    claimed = stop
-                if start == stop:
-                    return
-                began = time.perf_counter()
-                results[start] = work(start, stop)
-                each = max(time.perf_counter() - began, 1e-6) / (stop - start)
-                size = max(1, min(largest, int(_CALL_SECONDS / each)))
-                with lock:
-                    done += stop - start
+        while not cancelled.is_set():
+            with lock:
+                # Chunks shrink towards the end, so that all threads finish together.
+                share = -(-(total - claimed) // (threads if threads == 1 else threads + 1))
+                start, stop = claimed, claimed + min(size, share)
+                claimed = stop
+            if start == stop:
+                return
+            began = time.perf_counter()
+            results[start] = work(start, stop)
+            each = max(time.perf_counter() - began, 1e-6) / (stop - start)
+            size = max(1, min(largest, int(_CALL_SECONDS / each)))
+            with lock:
+                done += stop - start
 
-    pool = concurrent.futures.ThreadPoolExecutor(threads)
     try:
         with _progress(title, total) as show, _blas_shared_by(min(threads, total)):
-            running = {pool.submit(serve) for _ in range(min(threads, total))}
+            running = {in_background(serve) for _ in range(min(threads, total))}
             while running:
-                finished, running = concurrent.futures.wait(
-                    running, _POLL_SECONDS, concurrent.futures.FIRST_EXCEPTION
-                )
+                finished, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
                 show(done)
     finally:
         cancelled.set()
-        pool.shutdown(wait=False)
     return [results[start] for start in sorted(results)]
 
 
-def interruptibly(work: Callable[[], Any], title: str) -> Any:
-    """Run one long call, such as a compilation, without holding up Ctrl-C."""
-    return run_in_chunks(lambda *_: work(), 1, threads=1, largest=1, title=title)[0]
+def in_background(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    # JAX keeps these two settings for each thread.
+    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
+
+    def as_on_this_thread() -> Any:
+        with jax.enable_x64(x64), jax.default_device(device):
+            return work(*arguments)
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(as_on_this_thread)
+    pool.shutdown(wait=False)
+    return future
+
+
+def awaited(future: Future[Any], title: str) -> Any:
+    """The result of one long call, such as a compilation, without holding up Ctrl-C."""
+    with _progress(title, 1) as show:
+        while not wait([future], _POLL_SECONDS).done:
+            show(0)
+    return future.result()
 
 
 def _blas_shared_by(threads: int) -> contextlib.AbstractContextManager[Any]:

@@ -8,7 +8,7 @@ from jaxtyping import Array
 from jsig.core.chain import named_apart
 from jsig.core.component import Component, Grid
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems
-from jsig.core.inner import NOT_FINITE
+from jsig.core.inner import NOT_FINITE, cached_for
 from jsig.core.tune import Tune, bind, free_axes
 from jsig.validation.calls import Calls, call_fold
 from jsig.validation.outer import Fold, Shared
@@ -73,12 +73,12 @@ def call_each_value(shared: Shared, fold: Fold) -> tuple[Calls, tuple[()]]:
     return jax.vmap(one)(_values(shared.learner))._replace(used=None), ()
 
 
-@jax.jit
 def relevance_of_each_value(shared: Shared) -> tuple[Relevance, Problems]:
     """What a fit on all rows makes of the features, for every value."""
+    data = cached_for(shared.learner, shared.data)
 
     def one(value: Array) -> tuple[Relevance, Problems]:
-        learner, data = at(shared.learner, value), shared.data
+        learner = at(shared.learner, value)
         params = learner.fit(data, shared.key)
         relevance = learner.relevance(params, data.features)
         not_finite = ~jax.numpy.isfinite(relevance.importance).all()

@@ -107,7 +107,7 @@ def test_refusals(capsys, command, message):
 
 
 def test_every_step_has_a_name():
-    assert steps_from(list(STEPS), None, None, True) == list(STEPS.values())
+    assert steps_from(list(STEPS), None, None, True) == [build() for _, build in STEPS.values()]
     named = jsig.scale_samples(reference=["ACTB", "GAPDH"], centre_only=True)
     assert steps_from(["Centre_Samples=ACTB, GAPDH"], None, None, False) == [named]
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from jsig.inputs.matrix import require_size
+from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table, as_line, find_name, numbered
 from jsig.io.formats.plain import sample_id_column

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jsig.inputs.matrix import require_size
 from jsig.inputs.messages import listed, warn
+from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered, split
 from jsig.io.text import read_lines

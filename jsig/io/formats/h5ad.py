@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jsig.inputs.matrix import require_size
 from jsig.inputs.messages import listed
+from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request
 
 

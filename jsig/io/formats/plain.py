@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Collection, Sequence
 
-from jsig.inputs.matrix import require_size
 from jsig.inputs.messages import counted, listed, warn
+from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name
 from jsig.io.joining import as_in_sheet

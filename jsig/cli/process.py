@@ -1,0 +1,46 @@
+"""What the command line may do because the process is its own, and a library may not."""
+
+import gc
+import importlib
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import NoReturn
+
+from jsig.validation import cache
+
+# A smaller file is read, or refused, sooner than JAX is imported.
+_SLOW_TO_READ_BYTES = 5_000_000
+_is_own = False
+
+
+def take_over() -> None:
+    global _is_own
+    _is_own = True
+    # Importing and tracing make many objects that live long: walking through them is wasted.
+    gc.freeze()
+    gc.set_threshold(200_000, 20, 100)
+
+
+def import_jax_while_reading(path: Path) -> None:
+    if _is_own and path.is_file() and path.stat().st_size > _SLOW_TO_READ_BYTES:
+        threading.Thread(target=importlib.import_module, args=["jax"]).start()
+
+
+def keep_programs_of_spectra() -> None:
+    """`spectra` compiles through `jax.jit`, so its programs go into JAX's own cache."""
+    if _is_own and (folder := cache.private_folder(cache.SPECTRA_FOLDER)):
+        import jax
+
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def leave(status: int) -> NoReturn:
+    """Exit now. A normal exit would wait for threads that are still compiling or computing."""
+    if _is_own and threading.active_count() > 1:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    raise SystemExit(status) from None

@@ -1,0 +1,98 @@
+"""What one run keeps for the next, on disk. Any fault here is a miss, and so costs only time."""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+MOST_BYTES = 500_000_000
+_SUFFIX = ".jsig-cache"
+_WRITABLE_BY_OTHERS = 0o022
+# Where the command line lets JAX keep the programs of `spectra`.
+SPECTRA_FOLDER = "spectra-programs"
+
+
+def folder() -> Path | None:
+    """The cache's folder, or None if it is turned off or there is no home to put it in."""
+    if chosen := os.environ.get("JSIG_CACHE"):
+        return None if chosen.lower() in ("off", "0", "false", "no") else Path(chosen).expanduser()
+    parent = os.environ.get("JAX_COMPILATION_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+    path = Path(os.path.expanduser(parent or "~/.cache"), "jsig")
+    return None if path.parts[0] == "~" or "://" in (parent or "") else path
+
+
+def digest(description: Any) -> str:
+    return hashlib.sha256(json.dumps(description).encode()).hexdigest()
+
+
+def read(key: str) -> tuple[Any, bytes] | None:
+    """The header and content under a key, if this user wrote them and they are whole."""
+    if (root := folder()) is None:
+        return None
+    path = root / f"{key}{_SUFFIX}"
+    try:
+        # Entries hold machine code, which must not come from someone else.
+        if not _is_private(path.stat()):
+            return None
+        with path.open("rb") as file:
+            stored = file.read() if _is_private(os.fstat(file.fileno())) else b""
+    except OSError:
+        return None
+    checksum, packed = stored[:32], stored[32:]
+    if checksum != hashlib.sha256(key.encode() + packed).digest():
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # what was used last is removed last
+    header, _, content = zlib.decompress(packed).partition(b"\n")
+    return json.loads(header), content
+
+
+def write(key: str, header: Any, content: bytes = b"") -> None:
+    if (root := folder()) is None:
+        return
+    packed = zlib.compress(json.dumps(header).encode() + b"\n" + content, 1)
+    with contextlib.suppress(OSError):
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_room(root, len(packed))
+        descriptor, draft = tempfile.mkstemp(_SUFFIX, ".draft-", root)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(hashlib.sha256(key.encode() + packed).digest() + packed)
+            os.replace(draft, root / f"{key}{_SUFFIX}")
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def private_folder(name: str) -> Path | None:
+    """A folder inside the cache that only this user can write to, if there can be one."""
+    with contextlib.suppress(OSError):
+        if (root := folder()) is not None:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (root / name).mkdir(mode=0o700, exist_ok=True)
+            _make_room(root, 0)
+            return root / name if _is_private((root / name).stat()) else None
+    return None
+
+
+def _is_private(status: os.stat_result) -> bool:
+    if not hasattr(os, "getuid"):
+        return True
+    return status.st_uid == os.getuid() and not status.st_mode & _WRITABLE_BY_OTHERS
+
+
+def _make_room(root: Path, needed: int) -> None:
+    """Remove the entries that were used longest ago. Other files in the folder are left alone."""
+    entries = []
+    for path in (*root.glob(f"*{_SUFFIX}"), *root.glob(f"{SPECTRA_FOLDER}/*")):
+        with contextlib.suppress(OSError):  # another process may be doing the same
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    for _, size, path in sorted(entries, reverse=True):
+        needed += size
+        if needed > MOST_BYTES:
+            with contextlib.suppress(OSError):
+                path.unlink()

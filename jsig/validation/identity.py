@@ -1,0 +1,99 @@
+"""All that decides what a function compiles to, as JSON that is the same in every process."""
+
+import functools
+import hashlib
+import importlib
+import importlib.metadata
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jsig.core.component import Component
+
+# JAX's settings, but for those that only say what to report or where to keep things.
+_SETTINGS = sorted(
+    name for name in jax.config.values if not re.search("_log|cache|dump|traceback", name)
+)
+_CPU_INFO = Path("/proc/cpuinfo")
+
+
+class Foreign(Exception):
+    """Something is not jsig's own, so that only tracing it can tell what it does."""
+
+
+def settings() -> str:
+    """JAX's settings as they hold on this thread."""
+    values = jax.config.values
+    return repr([values[name] for name in _SETTINGS])
+
+
+@functools.cache
+def toolchain(device: Any) -> list[str]:
+    """The code that builds programs, and the hardware that they are built for."""
+    source, root = hashlib.sha256(), Path(__file__).parents[1]
+    for path in sorted(root.rglob("*.py")):
+        source.update(f"{path.relative_to(root)}\0".encode() + path.read_bytes())
+    processor = [platform.node()]
+    if _CPU_INFO.exists():
+        first = _CPU_INFO.read_text().partition("\n\n")[0]
+        processor = (
+            re.findall(r"(?m)^(?:model name|flags|Features|CPU part)\b.*", first) or processor
+        )
+    return [
+        source.hexdigest(),
+        sys.version,
+        *(importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy", "optax")),
+        *(os.environ.get(name, "") for name in ("XLA_FLAGS", "LIBTPU_INIT_ARGS")),
+        *(platform.platform(terse=True), *processor),
+        *(device.client.platform_version, device.device_kind, str(device.id)),
+    ]
+
+
+def described(value: Any) -> Any:
+    """A static value or the structure of a pytree. Raises `Foreign` at anyone else's code."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, jax.tree_util.PyTreeDef):
+        return [described(value.node_data()), *map(described, value.children())]
+    if isinstance(value, tuple | list):
+        return [_name(type(value)), *map(described, value)]
+    if isinstance(value, Component):
+        leaves, structure = jax.tree.flatten(value)
+        return [described(structure), [np.asarray(leaf).tolist() for leaf in leaves]]
+    return _name(value)
+
+
+def _name(value: Any) -> str:
+    module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", "<")
+    is_container = any(value is kind for kind in (tuple, list, dict, type(None)))
+    if not is_container and (not str(module).startswith("jsig.") or "<" in name):
+        raise Foreign
+    return f"{module}:{name}"
+
+
+def stored_form(tree: Any) -> Any:
+    """The shapes and types of a program's results, in tuples, named tuples and dicts."""
+    if tree is None or type(tree) in (bool, int, str):
+        return tree
+    if isinstance(tree, jax.ShapeDtypeStruct):
+        return {"shape": tree.shape, "dtype": tree.dtype.name}
+    if type(tree) is dict or isinstance(tree, tuple | list):
+        parts = tree.items() if type(tree) is dict else tree
+        return {"kind": _name(type(tree)), "parts": [stored_form(part) for part in parts]}
+    raise Foreign
+
+
+def restored_form(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    if "shape" in stored:
+        return jax.ShapeDtypeStruct(tuple(stored["shape"]), np.dtype(stored["dtype"]))
+    module, _, name = stored["kind"].partition(":")
+    kind = getattr(importlib.import_module(module), name)
+    return getattr(kind, "_make", kind)(map(restored_form, stored["parts"]))
