@@ -1,14 +1,19 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check benchmarks
+.PHONY: demo test test-oldest check benchmarks
 
 demo: .venv/.installed
 	$(BIN)/jsig demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+# What depends most on JAX's version, on the oldest that is supported.
+test-oldest: .venv-oldest/.installed
+	.venv-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup -m oldest
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -29,3 +34,8 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.installed
+
+.venv-oldest/.installed: pyproject.toml
+	$(OLDEST_PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install --quiet --editable . jax==0.10.2 pytest-xdist hypothesis scikit-learn
+	touch $@

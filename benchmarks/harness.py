@@ -33,8 +33,12 @@ def expression(name, label="label"):
 
 def golub():
     """Golub's 72 x 7,129, clipped to [100, 16000] and logged, with labels 0 and 1."""
-    x, y = expression("golub_leukemia")
-    return np.log2(x.clip(100, 16000).to_numpy()), (y == "AML").to_numpy(int)
+    return logged("golub_leukemia", 100, 16000)
+
+
+def logged(name, floor, ceiling):
+    x, y = expression(name)
+    return np.log2(x.clip(floor, ceiling).to_numpy()), (y == y.max()).to_numpy(int)
 
 
 class Measured(NamedTuple):
@@ -60,9 +64,8 @@ def in_fresh_process(function, *arguments):
 def _measure(function, arguments, calls):
     import jax
 
-    import jsig  # noqa: F401  Importing is not part of the first call.
-
-    jax.devices()
+    os.environ["JSIG_CACHE"] = "off"
+    jax.devices()  # Starting JAX is not part of the first call.
     answer, first = timed(function, *arguments)
     warm = statistics.median(timed(function, *arguments)[1] for _ in range(calls))
     return Measured(answer, warm, first - warm, peak_mb())

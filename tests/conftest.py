@@ -5,6 +5,8 @@ import jax
 import jaxlib.version
 import pytest
 
+from jsig.validation.compiling import forget_programs
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # These older emitters halve the time to compile. Later versions abort on the flag.
@@ -21,10 +23,10 @@ def shared_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_compilation_cache(tmp_path_factory):
-    """Commands run as subprocesses must not write to the user's own cache."""
+def no_cache_on_disk():
+    """Tests must not write to the user's cache, nor get programs that another test has patched."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("JSIG_CACHE", "off")
         yield
 
 
@@ -42,3 +44,4 @@ def release_compiled_programs():
     """Each compiled program holds memory maps, of which a process may have only so many."""
     yield
     jax.clear_caches()
+    forget_programs()

@@ -66,10 +66,36 @@ def test_importing_changes_no_setting_and_loads_nothing_heavy(package):
     script = f"""
 import sys, jax
 before = dict(jax.config.values)
-import {package}
+from {package} import *
 assert {{name: jax.config.values[name] for name in before}} == before
 assert not {{"pyopenms", "matplotlib", "optax", "sklearn", "scipy.stats"}} & set(sys.modules)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 assert jax.device_count("cpu") == 3
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("--help", 0),
+        ("validate --help", 0),
+        ("learners", 0),
+        ("validate words.tsv --learner dlda --step log", 2),
+        ("train absent.tsv --learner dlda --out a.jsig", 2),
+        ("features absent.tsv --out a.tsv", 2),
+        ("study words.tsv --out results", 2),
+        ("show words.tsv", 2),
+        (f"predict {ROOT / 'tests/signatures/fixtures/format_1/dlda.jsig'} words.tsv", 2),
+    ],
+)
+def test_help_and_refusals_do_not_wait_for_jax(command, status, tmp_path):
+    (tmp_path / "words.tsv").write_text("not a\nmatrix\n")
+    script = f"""
+import sys, jsig.cli
+try:
+    jsig.cli.main({command.split()!r})
+except SystemExit as leaving:
+    assert (leaving.code, "jax" in sys.modules) == ({status}, False)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)

@@ -10,7 +10,7 @@ import numpy as np
 
 from jsig.core.batching import map_in_lanes
 from jsig.validation.checkpoint import Checkpoint, CheckpointError, Finished, fingerprint
-from jsig.validation.compiling import Executable, Program
+from jsig.validation.compiling import Effort, Executable, Program
 from jsig.validation.devices import Placement
 from jsig.validation.padding import Size, padded_for_fits
 from jsig.validation.program import Job, run_batch
@@ -19,6 +19,7 @@ from jsig.validation.threads import awaited, run_in_chunks
 
 _MOST_ROUNDS_IN_A_CALL = 32
 _CALL_INPUT_BYTES = 2**25
+_MOST_CELLS_OF_SHORT_WORK = 2**21
 _TRACED_ACCELERATOR_LANES = 16
 
 
@@ -81,6 +82,13 @@ def start_compiling(job: Job, shared: Any, items: Any) -> None:
         _Program(job, placement, shared, items, settings.batch_size or 1)
 
 
+def _effort(shared: Any) -> Effort:
+    """By the largest array, or sooner if there is a sort order, which fits sweep many times."""
+    leaves = jax.tree.leaves(shared)
+    work = max(leaf.size * (4 if leaf.dtype.kind == "i" else 1) for leaf in leaves if np.ndim(leaf))
+    return "long" if work > _MOST_CELLS_OF_SHORT_WORK else "short"
+
+
 def _count(items: Any) -> int:
     return len(jax.tree.leaves(items)[0])
 
@@ -100,7 +108,7 @@ class _Program:
         item_bytes = sum(part[0].nbytes for part in jax.tree.leaves(self.items))
         rounds = _CALL_INPUT_BYTES // (item_bytes * self.lanes)
         self.rounds = int(np.clip(rounds, 1, _MOST_ROUNDS_IN_A_CALL))
-        program = Program(run_batch, (self.job, self.placement.mesh))
+        program = Program(run_batch, (self.job, self.placement.mesh), _effort(self.shared))
         inputs = self._inputs(np.arange(1))
         self._compiling = program.start(self.shared, *inputs, devices=self.placement.devices)
 

@@ -13,16 +13,19 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
+from jax._src import config as jax_settings
 
 from jsig.core.component import is_traced
 from jsig.core.keys import is_key
 from jsig.validation import cache, identity
 from jsig.validation.devices import local_device
 from jsig.validation.threads import awaited, in_background
+
+Effort = Literal["brief", "short", "long"] | None
 
 # Each holds some hundred memory maps, of which a process may have only so many.
 _MOST_PROGRAMS = 48
@@ -43,14 +46,13 @@ class Executable:
 class Program:
     """`function(*static, *arguments)`.
 
-    `is_brief` is for work that takes less time to run than to optimise. Unless `tuned`, XLA's
-    options are left as `jax.jit` has them.
+    `effort` says what the work repays: "brief" is not optimised at all, "short" is compiled in
+    the quickest way that optimises, "long" for speed alone, and None just as `jax.jit` would.
     """
 
     function: Callable[..., Any]
     static: tuple[Any, ...] = ()
-    is_brief: bool = False
-    tuned: bool = True
+    effort: Effort = "short"
 
     def __call__(self, *arguments: Any) -> Any:
         if under_trace(arguments):
@@ -84,7 +86,7 @@ class Program:
     def _built(
         self, arguments: Any, structure: Any, forms: Any, devices: tuple[Any, ...]
     ) -> Future[Executable]:
-        options = _options(devices[0].platform, self.is_brief) if self.tuned else {}
+        options = _options(self.effort) if devices[0].platform == "cpu" else {}
         jitted = jax.jit(self.function, static_argnums=range(len(self.static)), keep_unused=True)
         if len(devices) > 1:
             return in_background(_compiled, jitted.lower(*self.static, *arguments), options)
@@ -93,7 +95,8 @@ class Program:
         def lowered() -> Any:
             place = jax.sharding.SingleDeviceSharding(devices[0])
             leaves = [jax.ShapeDtypeStruct(*f[:2], weak_type=f[2], sharding=place) for f in forms]
-            return jitted.lower(*self.static, *jax.tree.unflatten(structure, leaves))
+            with _constants_embedded():
+                return jitted.lower(*self.static, *jax.tree.unflatten(structure, leaves))
 
         if cache.folder() is None:
             return in_background(_compiled, lowered(), options)
@@ -116,7 +119,7 @@ class Program:
 
 def brief_for(function: Callable[..., Any], rows: int, *static: Any) -> Program:
     """For bookkeeping, whose cost grows with the samples alone."""
-    return Program(function, static, is_brief=rows <= _MOST_BRIEF_ROWS)
+    return Program(function, static, "brief" if rows <= _MOST_BRIEF_ROWS else "short")
 
 
 def under_trace(*inputs: Any) -> bool:
@@ -130,14 +133,20 @@ def forget_programs() -> None:
         _programs.clear()
 
 
-def _options(platform: str, is_brief: bool) -> dict[str, Any]:
-    """XLA's options for one program. On a CPU, level 1 runs our programs as fast as level 3."""
-    if platform != "cpu":
+def _constants_embedded() -> contextlib.AbstractContextManager[Any]:
+    """Newer JAX passes large constants as hidden arguments, which a stored program would lack."""
+    most_bytes = getattr(jax_settings, "embedded_constants_max_bytes", None)
+    return most_bytes(-1) if most_bytes else contextlib.nullcontext()
+
+
+def _options(effort: Effort) -> dict[str, Any]:
+    """XLA's options for one program on a CPU. Level 1 runs our programs as fast as level 3."""
+    if effort is None:
         return {}
-    is_brief = is_brief or jax.config.values.get("jax_disable_most_optimizations", False)
+    is_brief = effort == "brief" or jax.config.values.get("jax_disable_most_optimizations", False)
     options: dict[str, Any] = {"xla_backend_optimization_level": 0 if is_brief else 1}
-    if jax.__version__.startswith("0.10."):
-        options["xla_cpu_use_fusion_emitters"] = False  # the older emitters are quicker
+    if jax.__version__.startswith("0.10.") and effort != "long":
+        options["xla_cpu_use_fusion_emitters"] = False  # quicker to compile, but slower to gather
     elif jax.__version__.startswith("0.12."):
         # Lone operations then go to Eigen and the older emitter: quicker to compile and to run.
         options["xla_disable_hlo_passes"] = "fusion-wrapper"

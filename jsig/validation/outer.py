@@ -93,7 +93,7 @@ def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Prob
     problems: Problems = {}
     if current_settings().checkpoint is not None:
         # A checkpoint knows its data by these very bits, which padding or options might round.
-        program = Program(_fixed_and_cached, (_sorts(rest),), tuned=False)
+        program = Program(_fixed_and_cached, (_sorts(rest),), effort=None)
         features, problems = jax.device_get(program(fixed, data, key))
     elif fixed:
         own = Size(*data.features.values.shape)

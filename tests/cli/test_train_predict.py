@@ -49,11 +49,10 @@ def in_folder(folder, monkeypatch):
     monkeypatch.chdir(folder)
 
 
-def test_a_fresh_process_with_shuffled_columns_gives_what_memory_gave(monkeypatch, tmp_path):
+def test_a_fresh_process_with_shuffled_columns_gives_what_memory_gave():
     shuffled = X.sample(frac=1, axis=1, random_state=0)
     shuffled.to_csv("rows.csv", index_label="patient")
     shuffled[3:4].T.to_csv("one.tsv", sep="\t")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     command = [sys.executable, "-m", "jsig", "predict", "a.jsig", "rows.csv", "one.tsv"]
     found = table(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     expected = jsig.predict_proba(jsig.fit(LEARNER, X, Y, key=4), X)

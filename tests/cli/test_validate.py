@@ -77,14 +77,19 @@ def test_learners_lists_every_recipe_and_shows_its_code(command):
 
 
 def test_the_demo_runs_anywhere_and_keeps_its_compiled_programs(tmp_path, monkeypatch):
-    for name in ("JAX_COMPILATION_CACHE_DIR", "JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS"):
+    for name in (
+        "JSIG_CACHE",
+        "JAX_COMPILATION_CACHE_DIR",
+        "JAX_DISABLE_MOST_OPTIMIZATIONS",
+        "XLA_FLAGS",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     demo = [sys.executable, "-m", "jsig", "demo", "--json"]
     out = subprocess.run(demo, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     found = json.loads(out)["learners"]["pam"]
     assert found["n_patients"] == 38 and found["error"] < found["majority_error"] / 2
-    assert list((tmp_path / "jsig").glob("*run_batch*"))
+    assert list((tmp_path / "jsig").glob("*.jsig-cache"))
 
 
 MANIFEST = """

@@ -79,6 +79,7 @@ def test_every_built_in_learner_survives_json(name):
 
 
 def test_a_stored_name_means_one_class():
+    assert all(getattr(jsig, name) for name in jsig.__all__)  # which defines every class
     names = pd.Series([kind.name for kind in set(encoding.built_in())])
     assert names.is_unique, names[names.duplicated()]
 

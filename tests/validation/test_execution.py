@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -16,6 +17,8 @@ import jsig
 from examples import many_hosts
 from jsig.validation import batches, threads
 from tests import cohorts
+
+pytestmark = pytest.mark.oldest
 
 ROOT = Path(__file__).parents[2]
 X, Y = cohorts.gaussian(shift=0.8)
@@ -145,6 +148,22 @@ with jsig.execution(checkpoint={str(tmp_path)!r}, threads=1):
     assert sorted(redone) == list(range(15, 30))
     assert_allclose(resumed.probabilities, on_one_device, atol=1e-6)
     whole = many_hosts.validate(GENES, REPEATS)
+    pd.testing.assert_series_equal(resumed.selection_frequency, whole.selection_frequency)
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path, monkeypatch):
+    """The fixture is this run by the first release, less its folds from the fifth on."""
+    shutil.copytree(Path(__file__).parent / "fixtures" / "checkpoint_1", tmp_path / "kept")
+    learner = jsig.chain(jsig.top_k("wilcoxon", k=5), jsig.dlda())
+    redone, call = [], batches._Program.__call__
+    monkeypatch.setattr(
+        batches._Program, "__call__", lambda self, rows: redone.extend(rows) or call(self, rows)
+    )
+    with jsig.execution(checkpoint=tmp_path / "kept"):
+        resumed = jsig.cross_validate(learner, X, Y, PLAN)
+    assert sorted(redone) == list(range(4, 10))
+    whole = jsig.cross_validate(learner, X, Y, PLAN)
+    assert_allclose(resumed.probabilities, whole.probabilities, atol=1e-5)
     pd.testing.assert_series_equal(resumed.selection_frequency, whole.selection_frequency)
 
 

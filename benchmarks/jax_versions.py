@@ -1,0 +1,48 @@
+"""Each recipe's warm time on colon under two installations, taking turns so that both meet the
+same load on the machine.
+
+python benchmarks/jax_versions.py OLDEST_PYTHON NEWEST_PYTHON [RECIPE ...]
+"""
+
+import subprocess
+import sys
+
+import harness
+
+from jsig.recipes import RECIPES
+
+TURNS = 5
+
+
+def serve():
+    """Answer each recipe's name with the error and the seconds of a 10-fold validation."""
+    import jsig
+
+    x, y = harness.expression("alon_colon")
+    for name in sys.stdin:
+        learner = jsig.chain(jsig.log(), jsig.recipe(name))
+        result, seconds = harness.timed(jsig.cross_validate, learner, x, y)
+        print(result.error, seconds, flush=True)
+
+
+def compare(pythons, names):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    workers = [subprocess.Popen([python, "-W", "ignore", __file__], **pipes) for python in pythons]
+
+    def ask(name, *together):
+        for worker in together:
+            print(name, file=worker.stdin, flush=True)
+        return [list(map(float, worker.stdout.readline().split())) for worker in together]
+
+    print(harness.table_head(["Recipe", "Oldest (s)", "Newest (s)", "Ratio", "Errors"]))
+    for name in names:
+        errors = " and ".join(f"{error:.3f}" for error, _ in ask(name, *workers))
+        turns = [[ask(name, worker)[0][1] for worker in workers] for _ in range(TURNS)]
+        old, new = map(min, zip(*turns, strict=True))
+        print(harness.table_row([name, f"{old:.3g}", f"{new:.3g}", f"{new / old:.2f}", errors]))
+    for worker in workers:
+        worker.communicate()
+
+
+if __name__ == "__main__":
+    compare(sys.argv[1:3], sys.argv[3:] or RECIPES) if sys.argv[1:] else serve()
