@@ -93,9 +93,8 @@ class Program:
 
         @functools.cache
         def lowered() -> Any:
-            place = jax.sharding.SingleDeviceSharding(devices[0])
-            leaves = [jax.ShapeDtypeStruct(*f[:2], weak_type=f[2], sharding=place) for f in forms]
-            with _constants_embedded():
+            leaves = [jax.ShapeDtypeStruct(*f[:2], weak_type=f[2]) for f in forms]
+            with jax.default_device(devices[0]), _constants_embedded():
                 return jitted.lower(*self.static, *jax.tree.unflatten(structure, leaves))
 
         if cache.folder() is None:
@@ -136,7 +135,7 @@ def forget_programs() -> None:
 def _constants_embedded() -> contextlib.AbstractContextManager[Any]:
     """Newer JAX passes large constants as hidden arguments, which a stored program would lack."""
     most_bytes = getattr(jax_settings, "embedded_constants_max_bytes", None)
-    return most_bytes(-1) if most_bytes else contextlib.nullcontext()
+    return contextlib.nullcontext() if most_bytes is None else most_bytes(-1)
 
 
 def _options(effort: Effort) -> dict[str, Any]:

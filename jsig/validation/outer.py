@@ -205,7 +205,7 @@ def _real_folds(folds: Folds, y: Any = None) -> Fold:
 
 def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
     is_real, tested = folds.test.any(axis=2), folds.test.any(axis=1)
-    fold = folds.test.argmax(axis=1).astype(np.int32)
+    fold: Any = folds.test.argmax(axis=1).astype(np.int32)
     fit = np.take_along_axis(np.cumsum(is_real).reshape(is_real.shape) - 1, fold, axis=1)
     scores: Any = np.where(tested[..., None], fits.scores[fit, np.arange(fit.shape[1])], 0)
     totals: Any = {

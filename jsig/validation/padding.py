@@ -75,7 +75,7 @@ class Size(NamedTuple):
         with _lock:
             known = _known_sizes.setdefault(family, [])
             if not any(map(self._fits, known)):
-                stored = (cache.read(family) or [[]])[0]
+                stored: Any = (cache.read(family) or [[]])[0]
                 known += [size for size in stored if size not in known]
             if not any(map(self._fits, known)):
                 known.append(list(self._rounded()))
