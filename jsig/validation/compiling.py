@@ -107,11 +107,11 @@ class Program:
         key = cache.digest([what, options, identity.settings(), identity.toolchain(devices[0])])
         if stored := cache.read(key):
             header, code = stored
-            is_described = is_own and header["results"] is not None
-            results = identity.restored_form(header["results"]) if is_described else None
+            form = header["results"] if is_own else None
+            results = lowered().out_info if form is None else identity.restored_form(form)
             with contextlib.suppress(jax.errors.JaxRuntimeError):
                 loaded: Future[Executable] = Future()
-                loaded.set_result(_loaded(header, code, results or lowered().out_info, devices[0]))
+                loaded.set_result(_loaded(header, code, results, devices[0]))
                 return loaded
         return in_background(_compiled, lowered(), options, key)
 

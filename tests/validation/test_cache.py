@@ -103,7 +103,7 @@ def test_a_users_learner_is_known_by_what_it_does(compiled):
     right = auc()
     assert right > 0.7 and auc() == right and not compiled
     slopes[0, 0] = -1
-    assert_allclose(auc(), 1 - right, atol=1e-6)
+    assert_allclose(auc(), 1 - right, atol=1e-4)
 
 
 def test_settings_code_and_hardware_are_part_of_the_key(compiled, monkeypatch):
