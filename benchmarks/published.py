@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import jsig
-from jsig.solvers.sparse_probit import solve_sparse_probit
+from jsig.numerics.solvers.sparse_probit import solve_sparse_probit
 
 SMALL = ["ripley", "pima", "crabs", "wisconsin"]
 EXPRESSION = ["golub", "colon", "duke-er", "duke-node", "colon-shuffled"]

@@ -16,12 +16,12 @@ INTRODUCTION = "# API reference\n\nWritten from the docstrings by `python docs/w
 # Each of jsig's own names goes under the first heading that has a prefix of its module.
 HEADINGS = {
     "Files": ("jsig.io.",),
-    "Fitting and predicting": ("jsig.fitting", "jsig.prediction", "jsig.signature"),
-    "Plans": ("jsig.core.plans", "jsig.inputs.splits", "jsig.validation.centres"),
-    "Building learners": ("jsig.core.", "jsig.recipes"),
-    "Preprocessing": ("jsig.preprocessing.",),
-    "Selection": ("jsig.selection.",),
-    "Classifiers": ("jsig.classifiers.", "jsig.ensembles."),
+    "Fitting and predicting": ("jsig.verbs.fit", "jsig.verbs.pred", "jsig.results.signature"),
+    "Plans": ("jsig.core.plans", "jsig.verbs.inputs.splits", "jsig.verbs.centres"),
+    "Building learners": ("jsig.core.", "jsig.combinators.", "jsig.learners.ker", "jsig.recipes"),
+    "Preprocessing": ("jsig.steps.preprocessing.",),
+    "Selection": ("jsig.steps.selection.",),
+    "Classifiers": ("jsig.learners.",),
     "Validation and its results": ("jsig.",),
 }
 CLASSES_THAT_USERS_CALL = ("Classifier", "Problem", "Range", "Settings", "Spectrum", "TrainingSet")

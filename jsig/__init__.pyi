@@ -1,101 +1,101 @@
 """The public names. `__init__.py` reads this list, and imports each when it is first used."""
 
 from jsig import plot
-from jsig.bates import BatesInterval, bates_interval
-from jsig.bootstrap import Bootstrap, bootstrap_error
-from jsig.classifiers.bayesian_probit import BayesianProbit as bayesian_probit
-from jsig.classifiers.centroids import PAM as pam
-from jsig.classifiers.densities import GMM as gmm
-from jsig.classifiers.densities import KernelNaiveBayes as kernel_naive_bayes
-from jsig.classifiers.diagonal import DLDA as dlda
-from jsig.classifiers.diagonal import DQDA as dqda
-from jsig.classifiers.diagonal import NaiveBayes as naive_bayes
-from jsig.classifiers.discriminant import LDA as lda
-from jsig.classifiers.discriminant import QDA as qda
-from jsig.classifiers.gaussian_process import GP as gp
-from jsig.classifiers.jcfo import JCFO as jcfo
-from jsig.classifiers.neighbours import KNN as knn
-from jsig.classifiers.network import MLP as mlp
-from jsig.classifiers.penalized import ElasticNet as elastic_net
-from jsig.classifiers.penalized import Lasso as lasso
-from jsig.classifiers.penalized import Ridge as ridge
-from jsig.classifiers.regression import LogisticRegression as logistic
-from jsig.classifiers.regression import ProbitRegression as probit_regression
-from jsig.classifiers.sparse_bayes import RVM as rvm
-from jsig.classifiers.sparse_bayes import SPR as spr
-from jsig.classifiers.svm import SVM as svm
-from jsig.classifiers.tree import Stump as stump
-from jsig.classifiers.tree import Tree as tree
-from jsig.classifiers.voting import WeightedVoting as weighted_voting
-from jsig.comparison import Comparison, compare
-from jsig.confounding import Confounding, batch_confounding
-from jsig.core.best_of import BestOf as best_of
-from jsig.core.calibration import Calibrate as calibrate
-from jsig.core.chain import Chain as chain
+from jsig.analyses.bates import BatesInterval, bates_interval
+from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
+from jsig.analyses.comparison import Comparison, compare
+from jsig.analyses.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
+from jsig.analyses.disjoint import DisjointSignatures, disjoint_signatures
+from jsig.analyses.permutation import PermutationTest, permutation_test
+from jsig.analyses.posterior import posterior_weights
+from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
+from jsig.analyses.simulation import simulate
+from jsig.analyses.studies import study
+from jsig.combinators.best_of import BestOf as best_of
+from jsig.combinators.calibration import Calibrate as calibrate
+from jsig.combinators.chain import Chain as chain
+from jsig.combinators.costs import ExpectedCost as expected_cost
+from jsig.combinators.decisions import AtSpecificity as at_specificity
+from jsig.combinators.decisions import MinimumRisk as minimum_risk
+from jsig.combinators.reductions import OneVsOne as one_vs_one
+from jsig.combinators.reductions import OneVsRest as one_vs_rest
+from jsig.combinators.tune import Tune as tune
 from jsig.core.component import Grid as grid
-from jsig.core.costs import ExpectedCost as expected_cost
-from jsig.core.decisions import AtSpecificity as at_specificity
-from jsig.core.decisions import MinimumRisk as minimum_risk
-from jsig.core.kernels import PolynomialKernel as polynomial_kernel
-from jsig.core.kernels import RBFKernel as rbf_kernel
 from jsig.core.plans import Holdout as holdout
 from jsig.core.plans import KFold as kfold
 from jsig.core.plans import LeaveOneOut as loo
-from jsig.core.reductions import OneVsOne as one_vs_one
-from jsig.core.reductions import OneVsRest as one_vs_rest
-from jsig.core.tune import Tune as tune
-from jsig.cross_validation import cross_validate
-from jsig.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
-from jsig.disjoint import DisjointSignatures, disjoint_signatures
-from jsig.ensembles.adaboost import AdaBoost as adaboost
-from jsig.ensembles.bagging import Bagging as bagging
-from jsig.ensembles.forest import Forest as forest
-from jsig.ensembles.logitboost import BagBoost as bagboost
-from jsig.ensembles.logitboost import LogitBoost as logitboost
-from jsig.fitting import fit
-from jsig.inputs.splits import Splits as splits
+from jsig.engine.settings import execution
 from jsig.io.encoding import register
 from jsig.io.expression import read
 from jsig.io.sheets import read_samples
 from jsig.io.signatures import load, save
 from jsig.io.weights import export_weights
-from jsig.permutation import PermutationTest, permutation_test
-from jsig.posterior import posterior_weights
-from jsig.prediction import evaluate, predict, predict_details, predict_proba
-from jsig.preprocessing.batch import ComBat as combat
-from jsig.preprocessing.distributions import LogCPM as log_cpm
-from jsig.preprocessing.distributions import QuantileNormalize as quantile_normalize
-from jsig.preprocessing.distributions import RankSamples as rank_samples
-from jsig.preprocessing.elementwise import Clip as clip
-from jsig.preprocessing.elementwise import Log as log
-from jsig.preprocessing.imputation import Impute as impute
-from jsig.preprocessing.imputation import ImputeKNN as impute_knn
-from jsig.preprocessing.imputation import MissingFilter as missing_filter
-from jsig.preprocessing.scaling import ScaleSamples as scale_samples
-from jsig.preprocessing.scaling import Standardize as standardize
-from jsig.random_splits import RandomSplitStudy, learning_curve, random_split_study
+from jsig.learners.bayesian_probit import BayesianProbit as bayesian_probit
+from jsig.learners.centroids import PAM as pam
+from jsig.learners.densities import GMM as gmm
+from jsig.learners.densities import KernelNaiveBayes as kernel_naive_bayes
+from jsig.learners.diagonal import DLDA as dlda
+from jsig.learners.diagonal import DQDA as dqda
+from jsig.learners.diagonal import NaiveBayes as naive_bayes
+from jsig.learners.discriminant import LDA as lda
+from jsig.learners.discriminant import QDA as qda
+from jsig.learners.ensembles.adaboost import AdaBoost as adaboost
+from jsig.learners.ensembles.bagging import Bagging as bagging
+from jsig.learners.ensembles.forest import Forest as forest
+from jsig.learners.ensembles.logitboost import BagBoost as bagboost
+from jsig.learners.ensembles.logitboost import LogitBoost as logitboost
+from jsig.learners.gaussian_process import GP as gp
+from jsig.learners.jcfo import JCFO as jcfo
+from jsig.learners.kernels import PolynomialKernel as polynomial_kernel
+from jsig.learners.kernels import RBFKernel as rbf_kernel
+from jsig.learners.neighbours import KNN as knn
+from jsig.learners.network import MLP as mlp
+from jsig.learners.penalized import ElasticNet as elastic_net
+from jsig.learners.penalized import Lasso as lasso
+from jsig.learners.penalized import Ridge as ridge
+from jsig.learners.regression import LogisticRegression as logistic
+from jsig.learners.regression import ProbitRegression as probit_regression
+from jsig.learners.sparse_bayes import RVM as rvm
+from jsig.learners.sparse_bayes import SPR as spr
+from jsig.learners.svm import SVM as svm
+from jsig.learners.tree import Stump as stump
+from jsig.learners.tree import Tree as tree
+from jsig.learners.voting import WeightedVoting as weighted_voting
 from jsig.recipes import recipe
 from jsig.report.page import write_report
-from jsig.results import CrossValidation, Performance
-from jsig.selection.discovery import FDRFilter as fdr_filter
-from jsig.selection.filters import TopK as top_k
-from jsig.selection.filters import VarianceFilter as variance_filter
-from jsig.selection.pairs import TopPairs as top_pairs
-from jsig.selection.projections import PCA as pca
-from jsig.selection.projections import GeneShaving as gene_shaving
-from jsig.selection.recursive import RFE as rfe
-from jsig.selection.recursive import EmbeddedSelection as embedded_selection
-from jsig.selection.redundancy import MRMR as mrmr
-from jsig.selection.redundancy import CorrelationFilter as correlation_filter
-from jsig.selection.wrappers import BackwardElimination as backward_elimination
-from jsig.selection.wrappers import ForwardBackward as forward_backward
-from jsig.selection.wrappers import ForwardSelection as forward_selection
-from jsig.signature import Signature
-from jsig.simulation import simulate
-from jsig.studies import study
-from jsig.study_result import Study
-from jsig.validation.centres import LeaveOneBatchOut as leave_one_batch_out
-from jsig.validation.settings import execution
+from jsig.results.performance import CrossValidation, Performance
+from jsig.results.signature import Signature
+from jsig.results.study import Study
+from jsig.steps.preprocessing.batch import ComBat as combat
+from jsig.steps.preprocessing.distributions import LogCPM as log_cpm
+from jsig.steps.preprocessing.distributions import QuantileNormalize as quantile_normalize
+from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
+from jsig.steps.preprocessing.elementwise import Clip as clip
+from jsig.steps.preprocessing.elementwise import Log as log
+from jsig.steps.preprocessing.imputation import Impute as impute
+from jsig.steps.preprocessing.imputation import ImputeKNN as impute_knn
+from jsig.steps.preprocessing.imputation import MissingFilter as missing_filter
+from jsig.steps.preprocessing.scaling import ScaleSamples as scale_samples
+from jsig.steps.preprocessing.scaling import Standardize as standardize
+from jsig.steps.selection.discovery import FDRFilter as fdr_filter
+from jsig.steps.selection.filters import TopK as top_k
+from jsig.steps.selection.filters import VarianceFilter as variance_filter
+from jsig.steps.selection.pairs import TopPairs as top_pairs
+from jsig.steps.selection.projections import PCA as pca
+from jsig.steps.selection.projections import GeneShaving as gene_shaving
+from jsig.steps.selection.recursive import RFE as rfe
+from jsig.steps.selection.recursive import EmbeddedSelection as embedded_selection
+from jsig.steps.selection.redundancy import MRMR as mrmr
+from jsig.steps.selection.redundancy import CorrelationFilter as correlation_filter
+from jsig.steps.selection.wrappers import BackwardElimination as backward_elimination
+from jsig.steps.selection.wrappers import ForwardBackward as forward_backward
+from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
+from jsig.verbs.centres import LeaveOneBatchOut as leave_one_batch_out
+from jsig.verbs.confounding import Confounding, batch_confounding
+from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.splits import Splits as splits
+from jsig.verbs.prediction import evaluate, predict, predict_details, predict_proba
 
 __all__ = [
     "BatesInterval",

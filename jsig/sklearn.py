@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jsig.core.contracts import Learner
-from jsig.fitting import fit
-from jsig.inputs.checks import imputes
-from jsig.prediction import predict_proba
 from jsig.recipes import recipe
+from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.checks import imputes
+from jsig.verbs.prediction import predict_proba
 
 __all__ = ["Classifier"]
 

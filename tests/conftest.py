@@ -5,7 +5,7 @@ import jax
 import jaxlib.version
 import pytest
 
-from jsig.validation.compiling import forget_programs
+from jsig.engine.compiling import forget_programs
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

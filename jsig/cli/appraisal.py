@@ -5,20 +5,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from jsig.bates import BatesInterval, bates_interval
-from jsig.bootstrap import Bootstrap, bootstrap_error
+from jsig.analyses.bates import BatesInterval, bates_interval
+from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
+from jsig.analyses.curves import validation_curve
+from jsig.analyses.permutation import PermutationTest, permutation_test
+from jsig.analyses.random_splits import learning_curve
+from jsig.analyses.varying import grids_of
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold, Plan
-from jsig.cross_validation import cross_validate
-from jsig.curves import validation_curve
-from jsig.fitting import fit
-from jsig.permutation import PermutationTest, permutation_test
-from jsig.random_splits import learning_curve
 from jsig.report.prose import error_in_words
-from jsig.results import CrossValidation
-from jsig.validation.centres import LeaveOneBatchOut
-from jsig.validation.varying import grids_of
+from jsig.results.performance import CrossValidation
+from jsig.verbs.centres import LeaveOneBatchOut
+from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.fitting import fit
 
 # With fewer, the noise in the largest size's small test sets passes for a trend.
 _LEARNING_SPLITS = 20

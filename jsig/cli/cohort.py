@@ -13,11 +13,11 @@ import pandas as pd
 import jsig
 from jsig.cli.process import import_jax_while_reading
 from jsig.cli.steps import with_imputation
-from jsig.inputs.messages import counted
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, lists_files, read_samples
+from jsig.results.wording import counted
 
 if TYPE_CHECKING:
     from jsig.core import Step

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import jsig
+from jsig.analyses.comparison import compare_results
 from jsig.cli.appraisal import Appraisal, Request
 from jsig.cli.cohort import Loaded, say
-from jsig.comparison import compare_results
 from jsig.core.contracts import Learner
-from jsig.cross_validation import compiled_ahead
-from jsig.inputs.source import is_source
+from jsig.verbs.cross_validation import compiled_ahead
+from jsig.verbs.inputs.source import is_source
 
 
 def appraise(

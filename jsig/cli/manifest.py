@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from jsig.inputs.messages import listed
+from jsig.results.wording import listed
 
 _TEXT, _NUMBER, _NAMES = (str,), (int, float), (str, list)
 _STUDY_KEYS: dict[str, tuple[type, ...]] = {

@@ -43,7 +43,7 @@ def _predictions(
     signature: "jsig.Signature", new: NewSamples, id_map: Any, impute: bool, details: bool
 ) -> pd.DataFrame:
     """An unusable spectrum keeps its row, with flags and no prediction."""
-    from jsig.prediction import score
+    from jsig.verbs.prediction import score
 
     rows = pd.RangeIndex(len(new.x))
     usable, flags = rows[new.usable.to_numpy()], new.flags.set_axis(rows)

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
-from jsig.validation import cache
+from jsig.engine import cache
 
 # A smaller file is read, or refused, sooner than JAX is imported.
 _SLOW_TO_READ_BYTES = 5_000_000

@@ -10,8 +10,8 @@ import pandas as pd
 
 import spectra
 from jsig.cli import process
-from jsig.inputs.messages import counted, listed
 from jsig.io.sheets import file_column
+from jsig.results.wording import counted, listed
 
 _MOST_FLAGS_SHOWN = 30
 

@@ -12,9 +12,9 @@ from jsig.cli import options
 from jsig.cli.cohort import load, say
 from jsig.cli.new_samples import SavedSignature
 from jsig.cli.steps import behind, step_builder, steps_from
-from jsig.inputs.messages import counted
 from jsig.io.writing import require_writable, write_table
 from jsig.recipes import recipe_name
+from jsig.results.wording import counted
 
 
 def train(

@@ -9,9 +9,9 @@ import jsig
 from jsig.cli import options
 from jsig.cli.cohort import load, say
 from jsig.cli.steps import behind, step_builder, steps_from
-from jsig.inputs.tables import MOST_PERMUTATIONS
 from jsig.io.writing import require_writable
 from jsig.recipes import RECIPES, recipe_name
+from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
 
 _DEFAULT_LEARNER = "pam"
 

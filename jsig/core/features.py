@@ -7,8 +7,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.core.linalg import matmul
-from jsig.core.quantiles import rough_median
+from jsig.numerics.linalg import matmul
+from jsig.numerics.quantiles import rough_median
 
 
 class Centred(NamedTuple):

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.data import TrainingSet
-from jsig.core.linalg import matmul, ratio
+from jsig.numerics.linalg import matmul, ratio
 
 # A feature that varies only between classes keeps this share of its variance within them.
 _SMALLEST_WITHIN_SHARE = 1e-4

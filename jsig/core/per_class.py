@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from jsig.core.component import Component, Grid, is_traced, static
 from jsig.core.contracts import IMPOSSIBLE, Learner
 from jsig.core.data import TrainingSet
-from jsig.core.linalg import ratio
+from jsig.numerics.linalg import ratio
 
 
 class PerClass(Component):

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.component import Component, Range, static
 from jsig.core.data import TrainingSet
-from jsig.core.linalg import ratio
+from jsig.numerics.linalg import ratio
 
 _AT_LEAST_ONE = Range(1, integer=True)
 

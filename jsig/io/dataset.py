@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jsig.inputs.messages import listed
-from jsig.inputs.tables import require_size
 from jsig.io.delimited import Table
 from jsig.io.numbers import parse_numbers
+from jsig.results.wording import listed
+from jsig.verbs.inputs.limits import require_size
 
 _UNKNOWN = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"])
 

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jsig.inputs.messages import listed
+from jsig.results.wording import listed
 
 _SEPARATORS = ("\t", ";", ",", "|")
 LINES_INSPECTED = 60

@@ -12,7 +12,7 @@ import numpy as np
 
 from jsig.core.component import Component
 from jsig.core.contracts import Problem
-from jsig.core.keys import is_key
+from jsig.numerics.keys import is_key
 
 _Own = TypeVar("_Own", bound=Callable[..., Any])
 _REGISTERED: dict[str, Any] = {}

@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from jsig.inputs.annotation import annotate
-from jsig.inputs.messages import listed, warn
-from jsig.inputs.tables import kept_apart
 from jsig.io.dataset import Request, as_sheet
 from jsig.io.delimited import find_name
 from jsig.io.formats import read_dataset
 from jsig.io.joining import join, join_by_position, labelled
 from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
+from jsig.results.annotation import annotate
+from jsig.results.wording import listed, warn
+from jsig.verbs.inputs.limits import kept_apart
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(

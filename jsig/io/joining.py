@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from jsig.inputs.messages import counted, listed, warn
+from jsig.results.wording import counted, listed, warn
 
 
 def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:

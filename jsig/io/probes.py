@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsig.io.migrations import Arrays
-from jsig.prediction import scores_and_details
-from jsig.signature import Signature
+from jsig.results.signature import Signature
+from jsig.verbs.prediction import scores_and_details
 
 # How far each probe strays above the training medians, as a share of each feature's size.
 _REACH = np.array([[0.03], [0.1], [0.3]])

@@ -8,13 +8,13 @@ from typing import Literal
 
 import pandas as pd
 
-from jsig.inputs.messages import listed
-from jsig.inputs.tables import kept_apart
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats import excel, geo, plain, reader_of
 from jsig.io.formats.genepattern import read_cls
 from jsig.io.text import extension, read_lines
+from jsig.results.wording import listed
+from jsig.verbs.inputs.limits import kept_apart
 
 PathLike = str | os.PathLike[str]
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from jsig.core.calibration import with_probabilities
+from jsig.combinators.calibration import with_probabilities
 from jsig.core.contracts import Relevance
-from jsig.fitting import parameter_layout
-from jsig.inputs.annotation import pack
-from jsig.inputs.cohort import Names
-from jsig.inputs.profile import Profile
 from jsig.io.container import read_container, write_container
 from jsig.io.encoding import decode, encode, from_arrays, to_arrays
 from jsig.io.migrations import Arrays, migrate
 from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
-from jsig.results import CrossValidation, Performance
-from jsig.signature import Layout, Signature, Training, require_one_signature
+from jsig.results.annotation import pack
+from jsig.results.performance import CrossValidation, Performance
+from jsig.results.profile import Profile
+from jsig.results.signature import Layout, Signature, Training, require_one_signature
+from jsig.verbs.fitting import parameter_layout
+from jsig.verbs.inputs.cohort import Names
 
 
 def save(

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from jsig.inputs.tables import MOST_FEATURES
+from jsig.verbs.inputs.limits import MOST_FEATURES
 
 MOST_CHARACTERS = 3_000_000_000
 MOST_LINES = MOST_FEATURES + 100_000

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.core.chain import leading_fixed
+from jsig.combinators.chain import leading_fixed
 from jsig.core.contracts import Step
 from jsig.core.features import Features
 from jsig.io.sheets import PathLike
 from jsig.io.writing import write_table
-from jsig.preprocessing.batch import ComBat
-from jsig.preprocessing.distributions import QuantileNormalize
-from jsig.signature import Signature, require_one_signature
+from jsig.results.signature import Signature, require_one_signature
+from jsig.steps.preprocessing.batch import ComBat
+from jsig.steps.preprocessing.distributions import QuantileNormalize
 
 INTERCEPT = "(intercept)"
 _PROBES = 8

@@ -1,15 +1,15 @@
 """Recipes for the Bayesian classifiers. Each of them standardizes its genes itself."""
 
-from jsig.classifiers.bayesian_probit import BayesianProbit
-from jsig.classifiers.gaussian_process import GP
-from jsig.classifiers.jcfo import JCFO
-from jsig.classifiers.sparse_bayes import RVM, SPR
-from jsig.core.chain import Chain
+from jsig.combinators.chain import Chain
+from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
-from jsig.core.tune import Tune
-from jsig.selection.filters import TopK
+from jsig.learners.bayesian_probit import BayesianProbit
+from jsig.learners.gaussian_process import GP
+from jsig.learners.jcfo import JCFO
+from jsig.learners.sparse_bayes import RVM, SPR
+from jsig.steps.selection.filters import TopK
 
 
 def _tuned(learner: Learner) -> Learner:

@@ -1,16 +1,16 @@
 """Recipes for the Gaussian classifiers and their kin."""
 
-from jsig.classifiers.centroids import PAM
-from jsig.classifiers.diagonal import DLDA, DQDA, NaiveBayes
-from jsig.classifiers.discriminant import LDA, QDA
-from jsig.classifiers.voting import WeightedVoting
-from jsig.core.chain import Chain
+from jsig.combinators.chain import Chain
+from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
-from jsig.core.tune import Tune
-from jsig.preprocessing.scaling import Standardize
-from jsig.selection.filters import TopK
+from jsig.learners.centroids import PAM
+from jsig.learners.diagonal import DLDA, DQDA, NaiveBayes
+from jsig.learners.discriminant import LDA, QDA
+from jsig.learners.voting import WeightedVoting
+from jsig.steps.preprocessing.scaling import Standardize
+from jsig.steps.selection.filters import TopK
 
 _SIZES = (5, 10, 20, 50, 100, 200)
 

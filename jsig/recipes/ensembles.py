@@ -1,19 +1,19 @@
 """Recipes for trees, ensembles and recursive feature elimination."""
 
-from jsig.classifiers.svm import SVM
-from jsig.classifiers.tree import Tree
-from jsig.core.chain import Chain
+from jsig.combinators.chain import Chain
+from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
-from jsig.core.tune import Tune
-from jsig.ensembles.adaboost import AdaBoost
-from jsig.ensembles.bagging import Bagging
-from jsig.ensembles.forest import Forest
-from jsig.ensembles.logitboost import BagBoost, LogitBoost
-from jsig.preprocessing.scaling import Standardize
-from jsig.selection.filters import TopK
-from jsig.selection.recursive import RFE
+from jsig.learners.ensembles.adaboost import AdaBoost
+from jsig.learners.ensembles.bagging import Bagging
+from jsig.learners.ensembles.forest import Forest
+from jsig.learners.ensembles.logitboost import BagBoost, LogitBoost
+from jsig.learners.svm import SVM
+from jsig.learners.tree import Tree
+from jsig.steps.preprocessing.scaling import Standardize
+from jsig.steps.selection.filters import TopK
+from jsig.steps.selection.recursive import RFE
 
 _GENES = 200
 _ROUNDS = (10, 25, 50, 100)

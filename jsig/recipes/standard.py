@@ -4,20 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jsig.classifiers.densities import GMM, KernelNaiveBayes
-from jsig.classifiers.neighbours import KNN
-from jsig.classifiers.network import MLP
-from jsig.classifiers.penalized import ElasticNet, Lasso, Ridge
-from jsig.classifiers.regression import LogisticRegression, ProbitRegression
-from jsig.classifiers.svm import SVM
-from jsig.core.chain import Chain
+from jsig.combinators.chain import Chain
+from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
 from jsig.core.contracts import Learner, Step
-from jsig.core.kernels import RBFKernel
 from jsig.core.plans import KFold
-from jsig.core.tune import Tune
-from jsig.preprocessing.scaling import Standardize
-from jsig.selection.filters import TopK
+from jsig.learners.densities import GMM, KernelNaiveBayes
+from jsig.learners.kernels import RBFKernel
+from jsig.learners.neighbours import KNN
+from jsig.learners.network import MLP
+from jsig.learners.penalized import ElasticNet, Lasso, Ridge
+from jsig.learners.regression import LogisticRegression, ProbitRegression
+from jsig.learners.svm import SVM
+from jsig.steps.preprocessing.scaling import Standardize
+from jsig.steps.selection.filters import TopK
 
 
 def _path(learner: Callable[..., Learner], smallest: float = 0.01) -> Learner:

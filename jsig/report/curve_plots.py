@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jsig.disjoint import DisjointSignatures
-from jsig.random_splits import RandomSplitStudy
+from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
 

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jsig.classifiers.centroids import PAM
-from jsig.core.best_of import BestOf
-from jsig.core.chain import Chain
-from jsig.experiment import whole_number
-from jsig.inputs.labels import per_sample
-from jsig.inputs.matrix import Matrix, as_matrix
-from jsig.inputs.source import is_source
+from jsig.analyses.refitting import whole_number
+from jsig.combinators.best_of import BestOf
+from jsig.combinators.chain import Chain
+from jsig.learners.centroids import PAM
 from jsig.report import drawing
 from jsig.report.curve_plots import scale_to
 from jsig.report.drawing import BLUE, GREY, LITERAL, axes_for, label_axes
-from jsig.selection.subset import SubsetStep
-from jsig.signature import Signature
+from jsig.results.signature import Signature
+from jsig.steps.selection.subset import SubsetStep
+from jsig.verbs.inputs.labels import per_sample
+from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.source import is_source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from jsig.bates import BatesInterval
-from jsig.bootstrap import Bootstrap
-from jsig.comparison import Comparison
-from jsig.confounding import Confounding
-from jsig.disjoint import DisjointSignatures
-from jsig.permutation import PermutationTest
-from jsig.random_splits import RandomSplitStudy
-from jsig.results import CrossValidation, Performance
-from jsig.signature import Signature
+from jsig.analyses.bates import BatesInterval
+from jsig.analyses.bootstrap import Bootstrap
+from jsig.analyses.comparison import Comparison
+from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.permutation import PermutationTest
+from jsig.analyses.random_splits import RandomSplitStudy
+from jsig.results.performance import CrossValidation, Performance
+from jsig.results.signature import Signature
+from jsig.verbs.confounding import Confounding
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from jsig.bates import BatesInterval
-from jsig.bootstrap import Bootstrap
-from jsig.comparison import Comparison
-from jsig.confounding import Confounding
-from jsig.disjoint import DisjointSignatures
+from jsig.analyses.bates import BatesInterval
+from jsig.analyses.bootstrap import Bootstrap
+from jsig.analyses.comparison import Comparison
+from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.permutation import PermutationTest
+from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.io.writing import require_writable, write_whole
-from jsig.permutation import PermutationTest
-from jsig.random_splits import RandomSplitStudy
 from jsig.report import prose
 from jsig.report.blocks import Section
 from jsig.report.findings import Findings
 from jsig.report.sections import SECTIONS
-from jsig.results import CrossValidation, Performance
-from jsig.signature import Signature
+from jsig.results.performance import CrossValidation, Performance
+from jsig.results.signature import Signature
+from jsig.verbs.confounding import Confounding
 
 
 def write_report(

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jsig.bootstrap import Bootstrap
-from jsig.comparison import Comparison
-from jsig.confounding import Confounding
-from jsig.curves import calibration_curve, roc_curve
-from jsig.experiment import whole_number
-from jsig.permutation import PermutationTest
+from jsig.analyses.bootstrap import Bootstrap
+from jsig.analyses.comparison import Comparison
+from jsig.analyses.curves import calibration_curve, roc_curve
+from jsig.analyses.permutation import PermutationTest
+from jsig.analyses.refitting import whole_number
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
-from jsig.results import Performance
+from jsig.results.performance import Performance
+from jsig.verbs.confounding import Confounding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from jsig.inputs.annotation import unpack
-from jsig.inputs.messages import counted
 from jsig.report import curve_plots, feature_plots, performance_plots
 from jsig.report.blocks import Block, Text, figure, table
 from jsig.report.findings import Findings
 from jsig.report.prose import error_in_words
-from jsig.results import Performance
-from jsig.summaries import NOT_BIOMARKERS, always_misclassified
+from jsig.results.annotation import unpack
+from jsig.results.performance import Performance
+from jsig.results.summaries import NOT_BIOMARKERS, always_misclassified
+from jsig.results.wording import counted
 
 _MOST_ROWS = 25
 _MOST_ANNOTATION_COLUMNS = 3

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jsig
-from jsig.validation.estimates import error_632_plus, relative_overfitting
+from jsig.results.estimates import error_632_plus, relative_overfitting
 from tests import cohorts
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, X, Y

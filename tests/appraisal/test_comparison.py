@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import jsig
-from jsig.validation.estimates import error_of_picking, holm
+from jsig.results.estimates import error_of_picking, holm
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn import calibration, metrics
 
 import jsig
-from jsig.validation import varying
+from jsig.analyses import varying
 from tests import cohorts
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, PLAN, X, Y

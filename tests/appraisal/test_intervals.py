@@ -4,7 +4,7 @@ from scipy import stats
 
 import jsig
 from benchmarks import estimators
-from jsig.validation.estimates import bates_estimate
+from jsig.results.estimates import bates_estimate
 from tests import cohorts
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, PLAN, X, Y

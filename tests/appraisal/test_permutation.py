@@ -4,9 +4,9 @@ import pytest
 
 import jsig
 from benchmarks import null_permutations
-from jsig.inputs.cohort import as_cohort
-from jsig.inputs.matrix import as_matrix
-from jsig.validation.shuffling import Exchange
+from jsig.analyses.shuffling import Exchange
+from jsig.verbs.inputs.cohort import as_cohort
+from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, PLAN, X, Y

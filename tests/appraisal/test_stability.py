@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import jsig
-from jsig.inputs.cohort import as_cohort
-from jsig.inputs.matrix import as_matrix
-from jsig.validation.draws import Patients
-from jsig.validation.estimates import nogueira_index
+from jsig.analyses.draws import Patients
+from jsig.results.estimates import nogueira_index
+from jsig.verbs.inputs.cohort import as_cohort
+from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
 from tests.appraisal import by_hand
 from tests.appraisal.by_hand import LEARNER, PLAN, K, X, Y

@@ -10,8 +10,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct
 from sklearn.metrics.pairwise import rbf_kernel
 
 import jsig
-from jsig.solvers.laplace import averaged_log_odds
-from jsig.solvers.relevance import solve_relevance
+from jsig.numerics.solvers.laplace import averaged_log_odds
+from jsig.numerics.solvers.relevance import solve_relevance
 
 
 def curved(seed, rows=60):

@@ -8,7 +8,7 @@ from scipy import special, stats
 from scipy.spatial.distance import cdist
 
 import jsig
-from jsig.solvers.joint_scales import KERNELS, ScaledKernel, joint_path
+from jsig.numerics.solvers.joint_scales import KERNELS, ScaledKernel, joint_path
 
 
 def gram(kind, left, right, scales):

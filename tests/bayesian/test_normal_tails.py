@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from jsig.solvers import normal_tails
+from jsig.numerics.solvers import normal_tails
 
 MARGINS = np.concatenate([-np.geomspace(1e4, 0.01, 60), [0, -5, -15], np.linspace(0.1, 8, 20)])
 PRECISIONS = pytest.mark.parametrize("wide, tolerance", [(False, 2e-5), (True, 1e-11)])

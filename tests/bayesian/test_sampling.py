@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import signal, special, stats
 
 import jsig
-from jsig.solvers.chains import diagnose
-from jsig.solvers.gibbs import sample_probit
+from jsig.numerics.solvers.chains import diagnose
+from jsig.numerics.solvers.gibbs import sample_probit
 
 sample = jax.jit(functools.partial(sample_probit, chains=16, draws=1500, thinning=2))
 LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]

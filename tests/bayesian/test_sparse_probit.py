@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 from sklearn.metrics.pairwise import rbf_kernel
 
 import jsig
-from jsig.solvers.sparse_probit import MOST_STEPS, solve_sparse_probit
+from jsig.numerics.solvers.sparse_probit import MOST_STEPS, solve_sparse_probit
 
 solve = jax.jit(solve_sparse_probit)
 

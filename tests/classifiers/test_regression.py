@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
 import jsig
-from jsig.classifiers import penalized
+from jsig.learners import penalized
 from tests.cohorts import gaussian, training_set
 
 R = json.loads((Path(__file__).parent / "fixtures" / "regression.json").read_text())

@@ -7,9 +7,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 import jsig
+from jsig.combinators.reductions import class_scores, task_signs
 from jsig.core import Features
-from jsig.core.kernels import as_kernel
-from jsig.core.reductions import class_scores, task_signs
+from jsig.learners.kernels import as_kernel
 from tests.cohorts import gaussian, training_set
 
 X, Y = gaussian((22, 14), features=8, shift=1.0)

@@ -7,8 +7,8 @@ from sklearn import metrics
 
 import jsig
 from jsig.core import Features, Learner, Problem, TrainingSet, hyper
-from jsig.core.criteria import mean_loss
-from jsig.core.held_out import HeldOut
+from jsig.outcomes.criteria import mean_loss
+from jsig.outcomes.held_out import HeldOut
 from tests import cohorts
 
 

@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 import jsig
+from jsig.combinators.platt import fit_platt
 from jsig.core import Features, Learner, hyper
-from jsig.core.platt import fit_platt
 from tests.cohorts import gaussian, training_set
 
 X, Y = gaussian((25, 15), features=60, shift=0.8)

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import jsig
-from jsig.core.quantiles import quantile
-from jsig.selection.scores import SCORES
+from jsig.numerics.quantiles import quantile
+from jsig.steps.selection.scores import SCORES
 from tests import cohorts
 from tests.cohorts import training_set
 

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
 import jsig
-from jsig.ensembles.members import Patients
+from jsig.learners.ensembles.members import Patients
 from tests import cohorts
 
 KEY = jax.random.key(0)

@@ -10,9 +10,9 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 import jsig
-from jsig.classifiers.splits import Sorted
-from jsig.ensembles.forest import distinct_draws
-from jsig.ensembles.members import Patients
+from jsig.learners.ensembles.forest import distinct_draws
+from jsig.learners.ensembles.members import Patients
+from jsig.learners.splits import Sorted
 from tests import cohorts
 
 KEY = jax.random.key(0)

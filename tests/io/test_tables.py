@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jsig
-from jsig.inputs.annotation import carried_by, unpack
 from jsig.io import numbers, text
 from jsig.io.expression import read_cohort
+from jsig.results.annotation import carried_by, unpack
 
 MATRIX = "gene|s2|s10|s1\nTP53|1234.5|2|-3.25\nNA|4|NA|6\n001|7|8.5|0.001\n"
 SHEET = "sample|label|patient\ns1|normal|01\ns2|tumour|1\ns10|tumour|NA\n"

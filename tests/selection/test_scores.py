@@ -15,9 +15,9 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score
 
 import jsig
-from jsig.core.quantiles import top_mask
-from jsig.selection.discovery import P_VALUES, benjamini_hochberg
-from jsig.selection.scores import SCORES
+from jsig.numerics.quantiles import top_mask
+from jsig.steps.selection.discovery import P_VALUES, benjamini_hochberg
+from jsig.steps.selection.scores import SCORES
 from tests import cohorts
 
 LIMMA = json.loads((Path(__file__).parent / "fixtures" / "limma.json").read_text())

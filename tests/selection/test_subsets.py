@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import jsig
-from jsig.selection.pairs import best_partners
+from jsig.steps.selection.pairs import best_partners
 from tests import cohorts
 
 KEY = jax.random.key(0)

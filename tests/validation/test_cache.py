@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 
 import jsig
 from jsig.core import Learner
-from jsig.core.linalg import ratio
-from jsig.inputs.cohort import as_key
-from jsig.validation import cache, compiling, identity
-from jsig.validation.compiling import Program, forget_programs
+from jsig.engine import cache, compiling, identity
+from jsig.engine.compiling import Program, forget_programs
+from jsig.numerics.linalg import ratio
+from jsig.verbs.inputs.cohort import as_key
 from tests import cohorts
 
 pytestmark = pytest.mark.oldest

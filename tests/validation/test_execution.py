@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import jsig
 from examples import many_hosts
-from jsig.validation import batches, threads
+from jsig.engine import batches, threads
 from tests import cohorts
 
 pytestmark = pytest.mark.oldest
@@ -94,7 +94,7 @@ def test_four_devices_give_the_same_predictions(on_one_device, tmp_path):
 import jax
 jax.config.update("jax_num_cpu_devices", 4)
 from examples.many_hosts import validate
-from jsig.validation import batches
+from jsig.engine import batches
 sharded, inputs = set(), batches._Program._inputs
 def spy(self, rows):
     given = inputs(self, rows)
@@ -127,7 +127,8 @@ def test_a_killed_run_resumes_to_the_same_result(on_one_device, tmp_path, monkey
     script = f"""
 import os, signal, jsig
 from examples.many_hosts import validate
-from jsig.validation import checkpoint, threads
+from jsig.engine import checkpoint
+from jsig.engine import threads
 threads._CALL_SECONDS = checkpoint._SHARE_AT_RISK = 0
 add = checkpoint.Checkpoint.add
 def add_then_die(self, batch):

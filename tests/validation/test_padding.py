@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import jsig
-from jsig.validation import padding
-from jsig.validation.padding import Size
+from jsig.engine import padding
+from jsig.engine.padding import Size
 from tests import cohorts
 
 X, Y = cohorts.gaussian((16, 14), features=48, shift=0.8)

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import jsig
-from jsig.study_result import Study
-from jsig.validation import batches
+from jsig.engine import batches
+from jsig.results.study import Study
 from tests import cohorts
 
 PLAN = jsig.kfold(3)

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table, as_line, find_name, numbered
 from jsig.io.formats.plain import sample_id_column
 from jsig.io.numbers import parse_numbers
 from jsig.io.text import read_lines
+from jsig.verbs.inputs.limits import require_size
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from jsig.inputs.messages import listed, warn
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
 from jsig.io.formats.plain import read_table
 from jsig.io.numbers import is_number
 from jsig.io.text import composed
+from jsig.results.wording import listed, warn
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_BYTES = 500_000_000

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from jsig.inputs.messages import listed, warn
-from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered, split
 from jsig.io.text import read_lines
+from jsig.results.wording import listed, warn
+from jsig.verbs.inputs.limits import require_size
 
 _CMAP_MISSING = -666
 

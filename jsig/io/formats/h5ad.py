@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jsig.inputs.messages import listed
-from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request
+from jsig.results.wording import listed
+from jsig.verbs.inputs.limits import require_size
 
 
 def read_h5ad(request: Request) -> Dataset:

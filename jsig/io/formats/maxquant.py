@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from jsig.inputs.messages import counted, listed, warn
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name, numbered
 from jsig.io.text import read_lines
+from jsig.results.wording import counted, listed, warn
 
 # In order of preference.
 _QUANTITIES = ("LFQ intensity", "Reporter intensity corrected", "Intensity", "iBAQ")

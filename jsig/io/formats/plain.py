@@ -4,13 +4,13 @@ import dataclasses
 import re
 from collections.abc import Collection, Sequence
 
-from jsig.inputs.messages import counted, listed, warn
-from jsig.inputs.tables import require_size
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import MISSING, is_number, is_word, parse_numbers
 from jsig.io.text import read_lines
+from jsig.results.wording import counted, listed, warn
+from jsig.verbs.inputs.limits import require_size
 
 SAMPLE_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)|samples?", re.IGNORECASE)
 FEATURE_HEADING = re.compile(

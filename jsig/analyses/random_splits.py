@@ -1,0 +1,154 @@
+"""How the error and the chosen features change with the training set and its size."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jsig.analyses.draws import Patients
+from jsig.analyses.refitting import Experiment, whole_number
+from jsig.core.contracts import Learner
+from jsig.core.plans import Plan
+from jsig.results.estimates import nogueira_index
+from jsig.results.summaries import NOT_BIOMARKERS, describe
+from jsig.results.wording import counted
+
+_DEFAULT_SIZES = 6
+_LARGEST_DEFAULT_SHARE = 0.85
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class RandomSplitStudy:
+    """Many signatures from random training sets of several sizes.
+
+    Attributes:
+        table: For each number of training patients, the mean `training_error` and `error`, the
+            range of the errors of 95% of the splits (`split_low`, `split_high`), the mean number
+            of `features`, and Nogueira's `stability`. The range is no confidence interval.
+        errors: The test error of each split (rows) at each size.
+        selection_frequency: The share of splits that used each feature (rows) at each size.
+        notes: Anything that qualifies the figures.
+    """
+
+    table: pd.DataFrame
+    errors: pd.DataFrame
+    selection_frequency: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        title = f"Random-split study with {counted(len(self.errors), 'split')} of each size"
+        table = self.table.reset_index().to_string(float_format="{:.3f}".format, index=False)
+        return describe(title, {}, (*self.notes, NOT_BIOMARKERS), table)
+
+
+def random_split_study(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    *,
+    sizes: Sequence[int] | None = None,
+    splits: int = 500,
+    balanced: bool = True,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    key: Any = None,
+) -> RandomSplitStudy:
+    """Fit on many random training sets, and test each on all other patients.
+
+    This is the study of Michiels, Koscielny and Hill (2005): it shows how much both the error and
+    the list of genes owe to which patients happened to be in the training set.
+
+    Args:
+        sizes: Numbers of training patients. By default six, from small to nearly all.
+        splits: How many training sets of each size.
+        balanced: Take equally many patients from each class, as the paper does. If False, or if
+            some patients have several labels, classes keep their shares. The other arguments are
+            those of `cross_validate`.
+    """
+    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    experiment = Experiment.of("random_split_study", learner, x, y, key, **cohort)
+    return _study(experiment, sizes, splits, balanced)
+
+
+def learning_curve(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    *,
+    sizes: Sequence[int] | None = None,
+    splits: int = 30,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    key: Any = None,
+) -> pd.DataFrame:
+    """Training and test error against the number of training patients: would more patients help?
+
+    It is the `table` of a `random_split_study` in which the classes keep their shares.
+    """
+    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    experiment = Experiment.of("learning_curve", learner, x, y, key, **cohort)
+    return _study(experiment, sizes, splits, balanced=False).table
+
+
+def _study(experiment: Experiment, sizes: Any, splits: int, balanced: bool) -> RandomSplitStudy:
+    splits = whole_number(splits, "splits", 1)
+    experiment.require_room(splits, "splits")
+    patients = Patients.of(experiment.cohort.data)
+    if balanced and patients.has_pairs:
+        experiment.note("Some patients have several labels, so training sets are not balanced.")
+        balanced = False
+    # Two patients give a class a variance, and inner folds hold out one more.
+    fewest = 2 + any(isinstance(part, Plan) for part in experiment.learner.walk())
+    sizes = _sizes(sizes, patients, fewest, balanced)
+    place = patients.queue(splits, fewest, balanced, experiment.generator())
+
+    rows, errors, frequency = [], {}, {}
+    for size in sizes:
+        calls, times_used = experiment.refit(place < size, place >= size, f"training on {size}")
+        assert times_used is not None
+        errors[size], frequency[size] = calls.error_among(calls.tested), times_used / splits
+        low, high = np.quantile(errors[size], [0.025, 0.975])
+        rows.append(
+            {
+                "training_error": calls.error_among(calls.trained).mean(),
+                "error": errors[size].mean(),
+                "split_low": low,
+                "split_high": high,
+                "features": np.mean(calls.features_used),
+                "stability": nogueira_index(times_used.to_numpy(), splits),
+            }
+        )
+    index = pd.Index(sizes, name="patients")
+    # A source's features are matched within a size; a feature absent at another was not used.
+    shares = pd.DataFrame(frequency).fillna(0.0).set_axis(index, axis=1)
+    return RandomSplitStudy(
+        pd.DataFrame(rows, index, dtype=float),
+        pd.DataFrame(errors).set_axis(index, axis=1).rename_axis("split"),
+        shares.sort_values(sizes[-1], ascending=False, kind="stable"),
+        experiment.notes,
+    )
+
+
+def _sizes(given: Any, patients: Patients, fewest: int, balanced: bool) -> list[int]:
+    """Each stratum keeps `fewest` patients for training, where it has them, and one for testing."""
+    spare = np.array([len(members) - 1 for members in patients.strata])
+    least = int(np.minimum(spare, fewest).sum())
+    most = int(spare.min() * len(spare) if balanced else spare.sum())
+    if spare.min() < (1 if patients.has_pairs else fewest) or least < fewest:
+        raise ValueError(
+            f"The smallest class has {counted(int(spare.min()) + 1, 'patient')}, and this learner "
+            f"needs {fewest + 1} to split. Merge the class with another, or leave it out."
+        )
+    if given is not None:
+        if np.size(given) == 0:
+            raise ValueError("sizes needs one or more numbers of training patients.")
+        name = f"Each size{' of a balanced training set' * balanced}"
+        return sorted({whole_number(size, name, least, most) for size in np.ravel(given)})
+    top = max(min(most, _LARGEST_DEFAULT_SHARE * patients.total), least)
+    step = len(spare) if balanced else 1
+    steps = np.linspace(max(least, top / _DEFAULT_SIZES), top, _DEFAULT_SIZES) // step
+    return np.unique(steps.astype(int) * step).tolist()

@@ -1,0 +1,189 @@
+"""Validating many learners on many data sets."""
+
+import contextlib
+import hashlib
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+
+from jsig.analyses.datasets import Endpoint, endpoints_of
+from jsig.combinators.chain import Chain
+from jsig.core.contracts import Learner, require_learner
+from jsig.core.plans import KFold, Plan, require_plan
+from jsig.engine import outer
+from jsig.engine.checkpoint import CheckpointError
+from jsig.engine.settings import current_settings, execution
+from jsig.recipes import recipe
+from jsig.results.performance import Performance
+from jsig.results.study import METRICS, Study
+from jsig.results.tally import tally
+from jsig.results.wording import counted, warn
+from jsig.verbs.confounding import warn_of_confounding
+from jsig.verbs.cross_validation import checked_folds, compiled_ahead, cross_validate
+from jsig.verbs.inputs.checks import ready, report
+from jsig.verbs.inputs.cohort import as_cohort, as_key
+from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.inputs.source import is_source
+
+_DEFAULT_PLAN = KFold(10)
+
+
+def study(
+    datasets: Mapping[str, Any],
+    learners: Mapping[str, Learner] | Sequence[str],
+    plan: Plan = _DEFAULT_PLAN,
+    *,
+    metric: str = "error",
+    key: Any = None,
+) -> Study:
+    """Cross-validate every learner on every data set and endpoint, and rank the learners.
+
+    Each cell has the result that `cross_validate` gives with the same key, so learners share
+    their splits. A cell that fails is recorded with its cause, and the rest go on. Inside
+    `jsig.execution(checkpoint=...)`, a study that was killed goes on where it stopped.
+
+    Args:
+        datasets: By name, `(x, y)`; or a dict with `x`, `y` and any of `groups`, `batch`,
+            `positive` and `steps` (to go before each learner); or a function that returns
+            either, so that one data set is in memory at a time. A DataFrame as `y` has an
+            endpoint in each column, and `positive` may then be a dict by endpoint. Samples
+            with no label are left out of that endpoint.
+        learners: Learners by name, or the names of recipes.
+        plan: `kfold`, `holdout` or `loo`.
+        metric: What to rank by: "error", "balanced_error" or "auc".
+        key: A JAX key or an integer seed. The default is `key(0)`.
+    """
+    if not isinstance(learners, Mapping):
+        learners = {
+            name: recipe(name) for name in ([learners] if isinstance(learners, str) else learners)
+        }
+    if not isinstance(datasets, Mapping) or not datasets or not learners:
+        raise ValueError("A study needs a dict of one or more data sets, and one or more learners.")
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(map(repr, METRICS))}, not {metric!r}.")
+    require_plan(plan, "study")
+    for learner in learners.values():
+        require_learner(learner, "study")
+
+    key = as_key(key)
+    rows = [
+        {"dataset": name} | row
+        for name, dataset in datasets.items()
+        for row in _rows(name, dataset, learners, plan, key)
+    ]
+    if failed := [row for row in rows if row["failure"]]:
+        warn(
+            f"{len(failed)} of {counted(len(rows), 'cell')} failed; the table has each cause. "
+            f"The first, {failed[0]['learner']} on {failed[0]['dataset']}: {failed[0]['failure']}"
+        )
+    return Study.of(rows, metric)
+
+
+class _Outcome(NamedTuple):
+    value: Any = None
+    failure: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def _attempt(work: Callable[..., Any], *arguments: Any) -> _Outcome:
+    """What `work` returns or why it failed, with its warnings as notes for the table."""
+    value, failure = None, ""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            value = work(*arguments)
+        except CheckpointError:
+            raise
+        except Exception as error:
+            is_refusal = isinstance(error, ValueError | OSError | MemoryError) and str(error)
+            failure = str(error) if is_refusal else repr(error)
+    return _Outcome(value, failure, tuple(str(warning.message) for warning in caught))
+
+
+def _rows(
+    name: str, dataset: Any, learners: Mapping[str, Learner], plan: Plan, key: jax.Array
+) -> Iterator[dict[str, Any]]:
+    loaded = _attempt(endpoints_of, dataset)
+    if loaded.failure:
+        yield from (_row("", learner, loaded) for learner in learners)
+        return
+    outcomes: dict[tuple[str, str], _Outcome] = {}
+    first = loaded.value[0]
+    wholes = (Chain(*first.steps, own) if first.steps else own for own in learners.values())
+    turns = compiled_ahead(wholes, first.x, first.y, plan, key, label_sets=True, **first.options)
+    for (called, learner), _ in zip(learners.items(), turns, strict=True):
+        with _own_checkpoint(name, called):
+            for endpoint, outcome in _validate_all(learner, loaded.value, plan, key):
+                outcomes[endpoint, called] = outcome._replace(notes=loaded.notes + outcome.notes)
+    for endpoint in loaded.value:
+        yield from (_row(endpoint.name, each, outcomes[endpoint.name, each]) for each in learners)
+
+
+def _validate_all(
+    learner: Learner, endpoints: list[Endpoint], plan: Plan, key: jax.Array
+) -> Iterator[tuple[str, _Outcome]]:
+    """Endpoints that differ only in their labels run as one batch."""
+    alike: dict[Any, list[tuple[Endpoint, _Outcome]]] = {}
+    for endpoint in endpoints:
+        whole = Chain(*endpoint.steps, learner) if endpoint.steps else learner
+        if is_source(endpoint.x):
+            yield endpoint.name, _attempt(_validate_source, whole, endpoint, plan, key)
+            continue
+        checked = _attempt(_check, whole, endpoint, plan, key)
+        if checked.failure:
+            yield endpoint.name, checked
+            continue
+        whole, cohort, _ = checked.value
+        likeness = id(endpoint.x), whole, cohort.data.n_classes, cohort.data.positive
+        alike.setdefault(likeness, []).append((endpoint, checked))
+
+    for members in alike.values():
+        cells = [checked.value for _, checked in members]
+        labelled = [(cohort.data.y, folds) for _, cohort, (folds, _) in cells]
+        ran = _attempt(outer.run_label_sets, cells[0][0], cells[0][1].data, labelled, key)
+        for index, (endpoint, checked) in enumerate(members):
+            outcome = ran if ran.failure else _attempt(_count, ran.value[index], *cells[index][1:])
+            yield endpoint.name, outcome._replace(notes=checked.notes + outcome.notes)
+
+
+def _check(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:
+    cohort = as_cohort(as_matrix(endpoint.x), endpoint.y, **endpoint.options)
+    learner = ready(learner, cohort, "study")
+    warn_of_duplicates(cohort)
+    warn_of_confounding(cohort)
+    return learner, cohort, checked_folds(learner, cohort, plan, key)
+
+
+def _count(run: outer.OuterRun, cohort: Any, checked: Any) -> Performance:
+    _, notes = checked
+    notes += report(run.problems)
+    return Performance(tally(run.scores, run.fold, cohort.data), cohort.names, notes)
+
+
+def _validate_source(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:
+    return cross_validate(learner, endpoint.x, endpoint.y, plan, key=key, **endpoint.options)
+
+
+def _own_checkpoint(dataset: str, learner: str) -> contextlib.AbstractContextManager[None]:
+    """A folder by name, so that adding or mending other cells leaves this one's work valid."""
+    root = current_settings().checkpoint
+    if root is None:
+        return contextlib.nullcontext()
+    digest = hashlib.sha256(repr((dataset, learner)).encode()).hexdigest()[:8]
+    readable = "".join(c if c.isalnum() else "-" for c in f"{dataset}-{learner}"[:80])
+    return execution(checkpoint=root / f"{readable}-{digest}")
+
+
+def _row(endpoint: str, learner: str, outcome: _Outcome) -> dict[str, Any]:
+    row: dict[str, Any] = {"endpoint": endpoint, "learner": learner}
+    notes, result = outcome.notes, outcome.value
+    if not outcome.failure:
+        notes += result.notes
+        row |= dict(zip(("interval_low", "interval_high"), result.interval, strict=True))
+        row |= {name: getattr(result, name) for name in (*METRICS, "majority_error", "n_patients")}
+        if result.auc_is_pooled:
+            notes += ("The AUC is pooled over folds, which biases it down.",)
+    return row | {"failure": outcome.failure, "notes": " ".join(dict.fromkeys(notes))}

@@ -1,1 +1,0 @@
-"""Classifiers, one family a file."""

@@ -1,0 +1,149 @@
+"""Choosing among different learners by resampling inside the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jsig.combinators.inner import (
+    as_good_as,
+    fit_and_score,
+    held_out_losses,
+    out_of_fold,
+    require_inner_plan,
+)
+from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.core.component import static
+from jsig.core.contracts import Learner, Problems, Relevance, add_problems, require_learner
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.plans import KFold, Plan
+from jsig.numerics.keys import side_key
+from jsig.outcomes.criteria import Criterion, for_classes
+
+_DEFAULT_PLAN = KFold(10)
+
+
+class BestOfParams(NamedTuple):
+    winner: Array
+    fitted: tuple[Any, ...]
+    inner_loss: Float[Array, " candidates"]
+    inner_problems: Problems
+    score_map: ScoreMap  # the winner's, from margins to probabilities
+
+
+class BestOf(Learner, name="best_of"):
+    """Try several learners on the same inner folds and keep the best.
+
+    Cross-validating the result gives the honest error of "we tried five methods and kept the
+    best". Ties go to the learner listed first, so list the simplest first.
+
+    Args:
+        learners: The candidates, one by one or as a list.
+        plan: How to resample the training rows.
+        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
+    """
+
+    learners: tuple[Learner, ...]
+    plan: Plan
+    criterion: Criterion = static(default="error")
+
+    def __init__(
+        self, *learners: Any, plan: Plan = _DEFAULT_PLAN, criterion: Criterion = "error"
+    ) -> None:
+        if learners and isinstance(learners[-1], Plan):
+            learners, plan = learners[:-1], learners[-1]
+        if len(learners) == 1 and isinstance(learners[0], list | tuple):
+            learners = tuple(learners[0])
+        if len(learners) < 2:
+            raise ValueError("best_of needs two or more learners to choose from.")
+        vars(self).update(learners=learners, plan=plan, criterion=criterion)
+        self.__post_init__()
+        require_inner_plan(plan, criterion, "best_of")
+        for learner in learners:
+            require_learner(learner, "best_of")
+
+    def arguments(self) -> list[str]:
+        criterion = [] if self.criterion == "error" else [f"criterion={self.criterion!r}"]
+        return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion]
+
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
+
+    def gives_margins(self) -> bool:
+        return False
+
+    def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
+
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
+            tried = [fit_and_score(learner, fold, key) for learner in self.learners]
+            return jnp.stack([scores for scores, _ in tried]), add_problems(p for _, p in tried)
+
+        scores, fold, problems = out_of_fold(trial, len(self.learners), self.plan, data, key)
+        maps = [
+            fit_platt(own, fold, data, keep_labels=True)
+            if learner.gives_margins()
+            else ScoreMap.identity(data.n_classes)
+            for learner, own in zip(self.learners, scores, strict=True)
+        ]
+        scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
+        loss, _ = held_out_losses(scores, fold, self.criterion, data)
+        winner = as_good_as(loss, loss.min()).argmax()
+        fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
+        return BestOfParams(winner, fitted, loss, problems, _pick(winner, maps))
+
+    def _each(self, params: BestOfParams) -> list[tuple[Learner, Any]]:
+        return list(zip(self.learners, params.fitted, strict=True))
+
+    def scores(self, params: BestOfParams, features: Features) -> Array:
+        found = [each.scores(own, features) for each, own in self._each(params)]
+        return params.score_map.scores(_pick(params.winner, found))
+
+    def details(self, params: BestOfParams, features: Features) -> dict[str, Array]:
+        found = [each.details(own, features) for each, own in self._each(params)]
+        common = set.intersection(*map(set, found))
+        return _pick(params.winner, [{name: own[name] for name in common} for own in found])
+
+    def relevance(self, params: BestOfParams, features: Features) -> Relevance:
+        found = [each.relevance(own, features) for each, own in self._each(params)]
+        if any(own.coefficients is None for own in found):
+            found = [own._replace(coefficients=None) for own in found]
+        return params.score_map.relevance(_pick(params.winner, found))
+
+    def diagnostics(self, params: BestOfParams) -> dict[str, Array]:
+        return {
+            f"best_of[{index}].{name}": value
+            for index, (each, own) in enumerate(self._each(params))
+            for name, value in each.diagnostics(own).items()
+        }
+
+    def described(
+        self, params: BestOfParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        winner, fitted = self._each(params)[int(params.winner)]
+        return winner.described(fitted, features, classes)
+
+    def problems(self, params: BestOfParams) -> Problems:
+        final = [
+            {
+                problem: count * (params.winner == position) if problem.only_if_chosen else count
+                for problem, count in each.problems(own).items()
+            }
+            for position, (each, own) in enumerate(self._each(params))
+        ]
+        return add_problems([params.inner_problems, *final])
+
+    def choices(self, params: BestOfParams) -> dict[str, Array]:
+        return {"best_of.winner": params.winner} | {
+            f"best_of[{index}].{name}": value
+            for index, (each, own) in enumerate(self._each(params))
+            for name, value in each.choices(own).items()
+        }
+
+
+def _pick(winner: Array, candidates: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *parts: jnp.stack(parts)[winner], *candidates)

@@ -1,0 +1,133 @@
+"""Resampling inside a training set, for learners that choose something."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jsig.core.contracts import Learner, Problem, Problems, add_problems
+from jsig.core.data import TrainingSet
+from jsig.core.plans import LeaveOneOut, Plan, require_plan
+from jsig.numerics.batching import map_in_lanes
+from jsig.numerics.keys import side_key
+from jsig.outcomes.criteria import Criterion, mean_loss, require_criterion
+from jsig.outcomes.held_out import HeldOut, gather_folds
+
+FEWER_INNER_FOLDS = Problem(
+    "the inner fold count dropped to the number of patients in the smallest class", "note"
+)
+NOT_FINITE = Problem(
+    "class scores were not finite. Look for extreme values, and log or standardize the features",
+    "error",
+)
+
+# Inner folds run side by side as long as a copy of the matrix for each would fit in this.
+_LANE_BYTES = 2**29
+_MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
+
+Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n classes"], Problems]]
+
+
+def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
+    require_criterion(criterion, where)
+    require_plan(plan, where)
+    if criterion == "auc" and isinstance(plan, LeaveOneOut):
+        raise ValueError(
+            f"{where} cannot judge by AUC under loo(): no fold holds a pair of patients to "
+            "order, and pooling the folds is biased. Use kfold."
+        )
+
+
+def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
+    """`data` with the work done that many fits of `learner` would each repeat."""
+    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
+    return data.with_features(data.features.cached(order=sorts))
+
+
+def fit_and_score(learner: Learner, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
+    """Scores of every row from a fit on the rows that have weight."""
+    return learner.fit_and_score(data, key)
+
+
+def out_of_fold(
+    trial: Trial, candidates: int, plan: Plan, data: TrainingSet, key: Array
+) -> tuple[Float[Array, "candidates repeats n classes"], Array, Problems]:
+    """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems."""
+    return with_final_lane(lambda *given: (*trial(*given), None), candidates, plan, data, key)[:3]
+
+
+def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
+    """Whether fitting every candidate on all rows costs less than compiling one fit apart."""
+    rows, columns = data.features.values.shape
+    folds = math.prod(plan.form(rows).test.shape[:2])
+    is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
+    return is_small and not learner.has_scoring_shortcut and 5 <= folds < _lanes(candidates, data)
+
+
+def _lanes(candidates: int, data: TrainingSet) -> int:
+    values = data.features.values
+    return _LANE_BYTES // ((len(values) + candidates) * values.shape[1] * values.dtype.itemsize)
+
+
+def with_final_lane(
+    trial: Callable[[TrainingSet, Array], tuple[Array, Problems, Any]],
+    candidates: int,
+    plan: Plan,
+    data: TrainingSet,
+    key: Array,
+    final_key: Array | None = None,
+) -> tuple[Array, Array, Problems, Any]:
+    """`out_of_fold`, and given `final_key`, the third result of one more trial, on all rows."""
+    folds = plan.split(data, key)
+    train, test = folds.flat()
+    lanes = train, jax.random.split(side_key(key, 0), len(train))
+    if final_key is not None:
+        final = jnp.ones_like(train[:1]), final_key[None]
+        lanes = jnp.concatenate([lanes[0], final[0]]), jnp.concatenate([lanes[1], final[1]])
+    *tried, fitted = map_in_lanes(
+        lambda fold: trial(data.reweighted(fold[0]), fold[1]), lanes, _lanes(candidates, data)
+    )
+    scores, problems = jax.tree.map(lambda part: part[: len(train)], tried)
+    scores = scores.reshape(*folds.test.shape[:2], *scores.shape[1:])
+    over_repeats = jax.vmap(gather_folds)
+    scores, fold = jax.vmap(over_repeats, (2, None), (0, None))(scores, folds.test)
+
+    is_real = test.any(axis=1)
+    counts = {
+        problem: count.reshape(len(train), -1).sum(axis=1) * is_real
+        for problem, count in problems.items()
+        if not problem.only_if_chosen
+    }
+    own = {FEWER_INNER_FOLDS: plan.is_shortened(folds), NOT_FINITE: ~jnp.isfinite(scores).all()}
+    return scores, fold, add_problems([counts, own]), jax.tree.map(lambda part: part[-1], fitted)
+
+
+def inner_losses(
+    trial: Trial, candidates: int, plan: Plan, criterion: Criterion, data: TrainingSet, key: Array
+) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
+    """Each candidate's criterion on the same folds, its standard error, and problems."""
+    scores, fold, problems = out_of_fold(trial, candidates, plan, data, key)
+    return *held_out_losses(scores, fold, criterion, data), problems
+
+
+def held_out_losses(
+    scores: Float[Array, "candidates repeats n classes"],
+    fold: Array,
+    criterion: Criterion,
+    data: TrainingSet,
+) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
+    """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
+
+    def loss(own: Array) -> tuple[Array, Array]:
+        held = jax.vmap(HeldOut.of, (0, 0, None))(own, fold, data)
+        return mean_loss(criterion, held, data.positive)
+
+    return jax.vmap(loss)(scores)
+
+
+def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:
+    """Losses at or below the bar. Equal counts of errors tie however their sums were rounded."""
+    return loss <= bar + 16 * jnp.finfo(loss.dtype).eps * jnp.abs(bar)

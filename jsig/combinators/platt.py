@@ -1,0 +1,116 @@
+"""Platt scaling: the map from held-out class scores to probabilities."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jsig.core.contracts import IMPOSSIBLE, Relevance
+from jsig.core.data import TrainingSet
+from jsig.numerics.linalg import matmul, ratio
+
+# Scores that carry no information keep this slope per standard deviation, and so their order.
+_FLATTEST = 1e-2
+_MOST_STEPS = 100
+
+
+class ScoreMap(NamedTuple):
+    """New class scores `slope * scores + offsets`. The slope is positive."""
+
+    slope: Float[Array, ""]
+    offsets: Float[Array, " classes"]
+
+    @classmethod
+    def identity(cls, n_classes: int) -> ScoreMap:
+        return cls(jnp.ones(()), jnp.zeros(n_classes))
+
+    def scores(self, scores: Float[Array, "*rows classes"]) -> Float[Array, "*rows classes"]:
+        return jnp.where(scores < IMPOSSIBLE / 2, IMPOSSIBLE, self.slope * scores + self.offsets)
+
+    def relevance(self, relevance: Relevance) -> Relevance:
+        if relevance.coefficients is None:
+            return relevance
+        return relevance._replace(coefficients=self.slope * relevance.coefficients)
+
+
+def fit_platt(
+    scores: Float[Array, "repeats n classes"],
+    fold: Int[Array, "repeats n"],
+    data: TrainingSet,
+    *,
+    keep_labels: bool,
+) -> ScoreMap:
+    """The map of least log loss on the rows held out (`fold` >= 0). `keep_labels` bars offsets.
+
+    As in Platt (1999), a row of a class of size m has target (m + 1) / (m + 2), not 1, which
+    keeps the slope finite when the scores separate the classes.
+    """
+    own = jax.nn.one_hot(data.y, data.n_classes, dtype=bool)
+    possible = scores > IMPOSSIBLE / 2
+    weight = jnp.where((fold >= 0) & (own & possible).any(axis=-1), data.weight, 0)
+    weight = ratio(weight, weight.sum())[..., None]
+    doubt = 1 / (data.class_weights().sum(axis=1)[data.y, None] + 2)
+    rivals = possible.sum(axis=-1, keepdims=True, dtype=scores.dtype) - 1
+    target = jnp.where(own, 1 - doubt * (rivals > 0), ratio(doubt, rivals) * possible)
+
+    centred = jnp.where(possible, scores - scores.max(axis=-1, keepdims=True), 0)
+    spread = jnp.sqrt((weight * centred**2).sum())
+    centred = centred * ratio(1.0, spread)
+
+    # Each class score is linear in the parameters: the slope, then any offsets.
+    design, start = centred[..., None], jnp.zeros(1)
+    if not keep_labels:
+        indicators = jnp.broadcast_to(jnp.eye(data.n_classes), (*scores.shape, data.n_classes))
+        design = jnp.concatenate([design, indicators], axis=-1)
+        share = (weight * target).sum(axis=(0, 1))
+        start = jnp.concatenate([start, jnp.log(jnp.where(share > 0, share, 1))])
+    best = _least_log_loss(design, possible, target, weight, start)
+    # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
+    best = jnp.where(best[0] > 0, best, start)
+    slope = ratio(jnp.maximum(best[0], _FLATTEST), spread, 1.0)
+    return ScoreMap(slope, jnp.zeros(data.n_classes) if keep_labels else best[1:])
+
+
+def _least_log_loss(
+    design: Array, possible: Array, target: Array, weight: Array, start: Array
+) -> Array:
+    """Newton's method, taking the best of several step lengths."""
+    eps = jnp.finfo(start.dtype).eps
+
+    def log_proba(point: Array) -> Array:
+        return jax.nn.log_softmax(jnp.where(possible, (design * point).sum(axis=-1), IMPOSSIBLE))
+
+    def step(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        point, _, count = state
+        proba = jnp.exp(log_proba(point))
+        residual = design - (proba[..., None] * design).sum(axis=-2, keepdims=True)
+        residual = residual.reshape(-1, len(point))
+        descent = matmul((weight * target).ravel(), residual)
+        hessian = matmul(residual.T * (weight * proba).ravel(), residual)
+        hessian += 16 * eps * jnp.diag(jnp.diagonal(hessian) + eps)
+        direction = _solve(hessian, descent)
+        tried = point + 0.25 ** jnp.arange(6)[:, None] * direction
+        losses = jax.vmap(lambda own: -(weight * target * log_proba(own)).sum())(tried)
+        gain = matmul(descent, direction)
+        # Close to the optimum the losses differ by rounding alone, and the full step is right.
+        return tried[jnp.where(gain < 100 * eps, 0, losses.argmin())], gain, count + 1
+
+    def goes_on(state: tuple[Array, Array, Array]) -> Array:
+        return (state[1] > eps) & (state[2] < _MOST_STEPS)
+
+    return jax.lax.while_loop(goes_on, step, (start, jnp.ones(()), jnp.asarray(0)))[0]
+
+
+def _solve(matrix: Array, vector: Array) -> Array:
+    """Gauss-Jordan elimination: LAPACK must not be called under `vmap` (see `batching`)."""
+
+    def eliminate(index: Array, rows: Array) -> Array:
+        pivot = rows[index] / rows[index, index]
+        return (rows - rows[:, index, None] * pivot).at[index].set(pivot)
+
+    if len(vector) == 1:
+        return vector / matrix[0]
+    return jax.lax.fori_loop(0, len(vector), eliminate, jnp.column_stack([matrix, vector]))[:, -1]

@@ -1,0 +1,208 @@
+"""Choosing hyper-parameters by resampling inside the training rows."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jsig.combinators.chain import named_apart
+from jsig.combinators.inner import (
+    affords_final_lane,
+    as_good_as,
+    held_out_losses,
+    require_inner_plan,
+    with_final_lane,
+)
+from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.core.component import Component, Grid, static
+from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems, require_learner
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.plans import KFold, Plan
+from jsig.numerics.keys import side_key
+from jsig.outcomes.criteria import Criterion, for_classes
+
+
+class Axis(NamedTuple):
+    name: str
+    values: Any
+    larger_is_simpler: bool
+
+
+class TuneParams(NamedTuple):
+    chosen: tuple[Array, ...]
+    fitted: Any
+    inner_loss: Float[Array, " *axes"]
+    inner_problems: Problems
+    score_map: ScoreMap | None = None  # from margins to probabilities
+
+
+class Tune(Learner, name="tune"):
+    """Choose among the grids in `learner` by resampling the training rows, then fit on them all.
+
+    Cross-validating the result is nested cross-validation. Every combination of grid values is
+    tried, and work that does not depend on a grid is done once for all its values. Ties go to
+    the simpler model, judged by the grids in the order that they appear.
+
+    Args:
+        learner: A learner with one or more `grid`s.
+        plan: How to resample: `kfold`, `holdout` or `loo`.
+        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
+        one_standard_error: Take the simplest model within one standard error of the best
+            (Breiman et al. 1984). The standard error is that of the mean loss over patients.
+    """
+
+    learner: Learner
+    plan: Plan = KFold(10)
+    criterion: Criterion = static(default="error", kw_only=True)
+    one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_learner(self.learner, "tune")
+        require_inner_plan(self.plan, self.criterion, "tune")
+        if not free_axes(self.learner):
+            raise ValueError(
+                "tune has nothing to choose: give a hyper-parameter a grid, "
+                "as in jsig.top_k('t', k=jsig.grid(10, 30, 100))."
+            )
+
+    def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
+
+    def gives_margins(self) -> bool:
+        return False
+
+    def fit(self, data: TrainingSet, key: Array) -> TuneParams:
+        axes = free_axes(self.learner)
+        grids = [jnp.asarray(axis.values) for axis in axes]
+        shape = tuple(len(grid) for grid in grids)
+
+        in_lane = affords_final_lane(self.learner, math.prod(shape), self.plan, data)
+
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
+            def candidate(*values: Array) -> tuple[Array, Problems, Any]:
+                learner = bind(self.learner, values)
+                if not in_lane:
+                    return *learner.fit_and_score(fold, key), None
+                params = learner.fit(fold, key)
+                return learner.scores(params, fold.features), learner.problems(params), params
+
+            scores, *rest = _over_every_combination(candidate, grids)
+            return scores.reshape(-1, *scores.shape[-2:]), *rest
+
+        final_key = side_key(key, 1)
+        scores, fold, problems, every_fit = with_final_lane(
+            trial, math.prod(shape), self.plan, data, key, final_key if in_lane else None
+        )
+        scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)
+        margins, judged = self.learner.gives_margins(), scores
+        if margins and self.criterion == "log_loss":
+            judged = jax.vmap(lambda own: scale(own).scores(own))(scores)
+        loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
+        complexity = _complexity(axes, grids)
+
+        def simplest(bar: Array) -> Array:
+            return jnp.where(as_good_as(loss, bar), complexity, len(loss)).argmin()
+
+        best = simplest(loss.min())
+        if self.one_standard_error:
+            best = simplest(loss[best] + standard_error[best])
+        position = jnp.unravel_index(best, shape)
+        chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
+        if in_lane:
+            fitted = jax.tree.map(lambda part: part[position], every_fit)
+        else:
+            fitted = bind(self.learner, chosen).fit(data, final_key)
+        score_map = scale(scores[best]) if margins else None
+        return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
+
+    def winner(self, params: TuneParams) -> Learner:
+        """The learner with the chosen values in place of its grids."""
+        return bind(self.learner, params.chosen)
+
+    def scores(self, params: TuneParams, features: Features) -> Array:
+        scores = self.winner(params).scores(params.fitted, features)
+        return scores if params.score_map is None else params.score_map.scores(scores)
+
+    def details(self, params: TuneParams, features: Features) -> dict[str, Array]:
+        return self.winner(params).details(params.fitted, features)
+
+    def relevance(self, params: TuneParams, features: Features) -> Relevance:
+        relevance = self.winner(params).relevance(params.fitted, features)
+        return relevance if params.score_map is None else params.score_map.relevance(relevance)
+
+    def kept_samples(self, params: TuneParams) -> Array | None:
+        return self.winner(params).kept_samples(params.fitted)
+
+    def diagnostics(self, params: TuneParams) -> dict[str, Array]:
+        return self.winner(params).diagnostics(params.fitted)
+
+    def described(
+        self, params: TuneParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        return self.winner(params).described(params.fitted, features, classes)
+
+    def problems(self, params: TuneParams) -> Problems:
+        return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
+
+    def choices(self, params: TuneParams) -> dict[str, Array]:
+        own = zip((axis.name for axis in free_axes(self.learner)), params.chosen, strict=True)
+        return named_apart([*own, *self.winner(params).choices(params.fitted).items()])
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        fixed, rest = self.learner.split_fixed()
+        return fixed, self.replace(learner=rest)
+
+
+def free_axes(component: Component) -> list[Axis]:
+    """The grids that no `tune` inside `component` owns, in the order that `bind` fills them."""
+    if isinstance(component, Tune):
+        return []
+    axes = []
+    for field in component.fields():
+        value = getattr(component, field.name)
+        if isinstance(value, Grid):
+            larger = field.metadata.get("simpler") == "larger"
+            axes.append(Axis(f"{component.name}.{field.name}", value.values, larger))
+        elif "static" not in field.metadata:
+            nodes = jax.tree.leaves(value, is_leaf=lambda node: isinstance(node, Component))
+            axes += [a for node in nodes if isinstance(node, Component) for a in free_axes(node)]
+    return axes
+
+
+def bind(learner: Learner, values: Sequence[Any]) -> Learner:
+    """Put one value in place of each free grid."""
+
+    def fill(node: Component, remaining: Iterator[Any]) -> Any:
+        if isinstance(node, Grid):
+            return next(remaining)
+        if isinstance(node, Tune):
+            return node
+        return node.map_children(lambda child: fill(child, remaining))
+
+    return fill(learner, iter(values))
+
+
+def _over_every_combination(function: Callable[..., Any], grids: Sequence[Array]) -> Any:
+    """One `vmap` for each grid, so that JAX computes once whatever does not depend on it."""
+    for mapped in reversed(range(len(grids))):
+        function = jax.vmap(function, [0 if i == mapped else None for i in range(len(grids))])
+    return function(*grids)
+
+
+def _complexity(axes: Sequence[Axis], grids: Sequence[Array]) -> Array:
+    """Each combination's place in the order from simplest to most complex."""
+    ranks = [
+        (grid > grid[:, None] if axis.larger_is_simpler else grid < grid[:, None]).sum(axis=1)
+        for axis, grid in zip(axes, grids, strict=True)
+    ]
+    return functools.reduce(
+        lambda major, minor: (major[:, None] * len(minor) + minor).ravel(), ranks
+    )

@@ -1,0 +1,1 @@
+"""Running fits: programs and their cache, batches, threads, devices, checkpoints."""

@@ -1,0 +1,133 @@
+"""Finished batches on disk, so that a killed run can go on."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+import time
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jsig.core.component import Component
+from jsig.core.data import TrainingSet
+from jsig.numerics.keys import is_key
+
+FORMAT_VERSION = 1
+_MANIFEST = "checkpoint.json"
+# A kill loses at most this share of the time so far, and never more than a minute.
+_SHARE_AT_RISK, _MOST_SECONDS_AT_RISK = 0.05, 60.0
+_DIFFERENCES = {
+    "job": "another kind of run",
+    "key": "another key or seed",
+    "learner": "another learner",
+    "data": "other data, labels, positive class, splits or preprocessing",
+}
+
+
+class Finished(NamedTuple):
+    """The results of some items, as flat lists of arrays."""
+
+    items: np.ndarray
+    kept: list[np.ndarray]
+    summed: list[np.ndarray]
+
+
+def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
+    """A digest for each thing that a result depends on."""
+    digests = {part: hashlib.sha256() for part in _DIFFERENCES}
+    digests["job"].update(job.__name__.encode())
+    for node in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, TrainingSet)):
+        if isinstance(node, TrainingSet):
+            digests["data"].update(f"{node.n_classes} {node.positive}".encode())
+    for leaf in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component)):
+        if isinstance(leaf, Component):
+            # A user's function prints with its address, which differs between processes.
+            digests["learner"].update(re.sub(r" at 0x[0-9a-f]+", "", repr(leaf)).encode())
+        elif is_key(leaf):
+            digests["key"].update(np.asarray(jax.random.key_data(leaf)).tobytes())
+        else:
+            array = np.ascontiguousarray(leaf)
+            digests["data"].update(f"{array.dtype}{array.shape}".encode())
+            digests["data"].update(array.data)
+    return {part: digest.hexdigest() for part, digest in digests.items()}
+
+
+class Checkpoint:
+    """A folder with a manifest and one NumPy archive for each group of finished items."""
+
+    def __init__(self, folder: Path, digests: dict[str, str], *, writes: bool) -> None:
+        self._folder, self._writes = folder, writes
+        self._waiting: list[Finished] = []
+        self._lock = threading.Lock()
+        self._began = self._flushed = time.monotonic()
+        manifest = folder / _MANIFEST
+        if manifest.exists():
+            self._require_same(manifest, digests)
+        elif writes:
+            folder.mkdir(parents=True, exist_ok=True)
+            if any(folder.glob("*.npz")):
+                raise self._refusal("has lost its manifest")
+            partial = manifest.with_suffix(".partial")
+            partial.write_text(json.dumps({"format": FORMAT_VERSION, **digests}))
+            partial.replace(manifest)
+
+    def finished(self, kept: int, summed: int) -> Iterator[Finished]:
+        """What earlier runs left, given how many arrays the job keeps and sums."""
+        for path in sorted(self._folder.glob("*.npz")):
+            try:
+                with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                    items, *arrays = (archive[f"arr_{i}"] for i in range(len(archive.files)))
+            except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+                raise ValueError(f"{path} is damaged. Delete it to redo its batches.") from None
+            if len(arrays) != kept + summed:
+                raise self._refusal("comes from a version of jsig that stored other results")
+            yield Finished(items, arrays[:kept], arrays[kept:])
+
+    def add(self, batch: Finished) -> None:
+        with self._lock:
+            self._waiting.append(batch)
+        now = time.monotonic()
+        if now - self._flushed >= min(_SHARE_AT_RISK * (now - self._began), _MOST_SECONDS_AT_RISK):
+            self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            batches, self._waiting, self._flushed = self._waiting, [], time.monotonic()
+            if not (batches and self._writes):
+                return
+            items = np.concatenate([batch.items for batch in batches])
+            kept = map(np.concatenate, zip(*(batch.kept for batch in batches), strict=True))
+            summed = map(sum, zip(*(batch.summed for batch in batches), strict=True))
+            partial = self._folder / f"{items.min():09d}.{os.getpid()}.partial"
+            with partial.open("wb") as file:
+                np.savez_compressed(file, items, *kept, *summed)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self._folder / f"{items.min():09d}.npz")
+
+    def _require_same(self, manifest: Path, digests: dict[str, str]) -> None:
+        try:
+            stored = dict(json.loads(manifest.read_text()))
+        except (TypeError, ValueError):
+            raise self._refusal("has a damaged manifest") from None
+        if stored.get("format") != FORMAT_VERSION:
+            raise self._refusal(f"has format {stored.get('format')}, not {FORMAT_VERSION}")
+        for part, difference in _DIFFERENCES.items():
+            if stored.get(part) != digests[part]:
+                raise self._refusal(f"comes from {difference}")
+
+    def _refusal(self, reason: str) -> "CheckpointError":
+        return CheckpointError(
+            f"The checkpoint in {self._folder} {reason}. Use another folder, or delete it to "
+            "start afresh."
+        )
+
+
+class CheckpointError(ValueError):
+    """A checkpoint that cannot be resumed. A study stops at it, rather than record a failure."""

@@ -1,0 +1,215 @@
+"""The outer loop of cross-validation, on arrays."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from jsig.combinators.chain import fit_steps
+from jsig.combinators.inner import NOT_FINITE
+from jsig.core.contracts import Learner, Problems, Step, add_problems
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.plans import Folds, Plan
+from jsig.engine import batches
+from jsig.engine.compiling import Program, brief_for
+from jsig.engine.padding import Size, along
+from jsig.engine.settings import current_settings
+from jsig.numerics.keys import side_key
+from jsig.outcomes.held_out import gather_folds
+
+
+class Shared(NamedTuple):
+    """What every outer fold reads."""
+
+    learner: Learner
+    data: TrainingSet
+    key: Array
+
+
+@along(train="n", test="n", y="n")
+class Fold(NamedTuple):
+    number: Array
+    train: Array
+    test: Array
+    features: Features | None = None  # where features are learned anew for each fold
+    y: Array | None = None  # where folds of several labellings run together
+
+
+@along(scores="n.", used="p")
+class FoldFit(NamedTuple):
+    """What is kept of a fit; stacked, of all fits."""
+
+    scores: Float[Array, "*folds n classes"]
+    features_used: Int[Array, " *folds"]
+    choices: dict[str, Array]
+    problems: Problems
+    used: Array | None  # kept only where the folds have features of their own
+
+
+@along(times="p")
+class Usage(NamedTuple):
+    """How many fits used each feature."""
+
+    times: Int[Array, " p"]
+
+
+class OuterRun(NamedTuple):
+    scores: Float[Array, "repeats n classes"]  # from the fold that held each row out
+    fold: Int[Array, "repeats n"]  # that fold, or -1
+    fits: FoldFit
+    times_used: Int[Array, " p"]
+    problems: Problems
+
+
+def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]:
+    """The outer folds, and whether they are fewer than asked. They ignore the learner."""
+    folds = plan.split(data, key)
+    return folds, plan.is_shortened(folds)
+
+
+def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Folds, bool]]:
+    """Start on `draw_folds`. The function that is returned waits for the folds, on the host."""
+    own, given = Size(len(data.y)), (plan, data.without_features(), key)
+    size = own.with_room(given)
+    result = brief_for(draw_folds, size.rows).later(*size.of(given))
+
+    def drawn() -> tuple[Folds, bool]:
+        folds, is_shortened = own.of(jax.device_get(result()))
+        # Where a plan has a fold for each row, padding has added empty ones.
+        return Folds(*(part[:, : own.rows] for part in folds)), bool(is_shortened)
+
+    return drawn
+
+
+def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Problems]:
+    """Run once, on the host, the steps that do not depend on the fold."""
+    fixed, rest = learner.split_fixed()
+    problems: Problems = {}
+    if current_settings().checkpoint is not None:
+        # A checkpoint knows its data by these very bits, which padding or options might round.
+        program = Program(_fixed_and_cached, (_sorts(rest),), effort=None)
+        features, problems = jax.device_get(program(fixed, data, key))
+    elif fixed:
+        own = Size(*data.features.values.shape)
+        given = own.with_room((fixed, data, key)).of((fixed, data, key))
+        features, problems = own.of(jax.device_get(Program(_fixed_work)(*given)))
+    else:
+        features = data.features
+    return Shared(rest, data.with_features(features), key), problems
+
+
+def start_compiling(
+    learner: Learner, data: TrainingSet, folds: Folds, key: Array, label_sets: bool
+) -> None:
+    """Get the programs for `run_on_host` or `run_label_sets` under way, by the form of `folds`."""
+    fixed, rest = learner.split_fixed()
+    items = _real_folds(folds, data.y if label_sets else None)
+    batches.start_compiling(fit_fold, Shared(rest, data, key), items)
+    if fixed and current_settings().checkpoint is None:
+        size = Size(*data.features.values.shape).with_room((fixed, data, key))
+        Program(_fixed_work).start(*size.form_of((fixed, data, key)))
+
+
+def _sorts(learner: Learner) -> bool:
+    return any(getattr(part, "sorts", False) for part in learner.walk())
+
+
+def _fixed_work(
+    steps: tuple[Step, ...], data: TrainingSet, key: Array
+) -> tuple[Features, Problems]:
+    _, data, problems = fit_steps(steps, data, key)
+    return data.features, problems
+
+
+def _fixed_and_cached(sorts: bool, *given: Any) -> tuple[Features, Problems]:
+    features, problems = _fixed_work(*given)
+    return features.cached(order=sorts), problems
+
+
+def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
+    learner, data = shared.learner, shared.data.reweighted(fold.train)
+    if fold.features is not None:
+        data = data.with_features(fold.features)
+    if fold.y is not None:
+        data = dataclasses.replace(data, y=fold.y)
+    params = learner.fit(data, side_key(shared.key, fold.number))
+    scores = jnp.where(fold.test[:, None], learner.scores(params, data.features), 0)
+    used = learner.relevance(params, data.features).used & fold.test.any()
+    problems = add_problems([learner.problems(params), {NOT_FINITE: ~jnp.isfinite(scores).all()}])
+    fit = FoldFit(
+        scores=scores,
+        features_used=used.sum(),
+        choices=learner.choices(params),
+        problems={problem: count * fold.test.any() for problem, count in problems.items()},
+        used=None if fold.features is None else used,
+    )
+    return fit, Usage(used.astype(jnp.int32))
+
+
+def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
+    fixed, rest = learner.split_fixed()
+    features, problems = Program(_fixed_and_cached, (_sorts(rest),))(fixed, data, key)
+    shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
+    fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))
+    held = jax.vmap(gather_folds)(fits.scores.reshape(*folds.test.shape, -1), folds.test)
+    return OuterRun(*held, fits, usage.times, add_problems([problems, fits.problems]))
+
+
+def run_on_host(
+    learner: Learner,
+    data: TrainingSet,
+    folds: Folds,
+    key: Array,
+    features: Features | None = None,
+) -> OuterRun:
+    """Run the folds that test something. `features` has a leading axis over those folds."""
+    problems: Problems
+    shared, problems = Shared(learner, data, key), {}
+    if features is None:
+        shared, problems = share(learner, data, key)
+    items = _real_folds(folds)._replace(features=features)
+    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
+    return _assembled(fits, usage, problems, folds)
+
+
+def run_label_sets(
+    learner: Learner, data: TrainingSet, labelled: Sequence[tuple[Any, Folds]], key: Array
+) -> list[OuterRun]:
+    """Several labellings of one matrix, each with its folds, as one batch.
+
+    `times_used` counts the folds of all labellings together.
+    """
+    shared, problems = share(learner, data, key)
+    each = [_real_folds(folds, y) for y, folds in labelled]
+    items = jax.tree.map(lambda *parts: np.concatenate(parts), *each)
+    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
+    owner = np.repeat(np.arange(len(each)), [len(own.number) for own in each])
+    return [
+        _assembled(jax.tree.map(itemgetter(owner == index), fits), usage, problems, folds)
+        for index, (_, folds) in enumerate(labelled)
+    ]
+
+
+def _real_folds(folds: Folds, y: Any = None) -> Fold:
+    train, test = folds.flat()
+    real: Any = np.flatnonzero(test.any(axis=1))
+    labels: Any = None if y is None else np.tile(y, (len(real), 1))
+    return Fold(real, train[real], test[real], y=labels)
+
+
+def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
+    is_real, tested = folds.test.any(axis=2), folds.test.any(axis=1)
+    fold: Any = folds.test.argmax(axis=1).astype(np.int32)
+    fit = np.take_along_axis(np.cumsum(is_real).reshape(is_real.shape) - 1, fold, axis=1)
+    scores: Any = np.where(tested[..., None], fits.scores[fit, np.arange(fit.shape[1])], 0)
+    totals: Any = {
+        problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
+        for problem in {*problems, *fits.problems}
+    }
+    return OuterRun(scores, np.where(tested, fold, -1), fits, usage.times, totals)  # type: ignore[arg-type]

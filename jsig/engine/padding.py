@@ -1,0 +1,177 @@
+"""Rows of weight 0 and masked columns, added so that cohorts of similar size share programs."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from jsig.core.component import Component
+from jsig.core.data import TrainingSet
+from jsig.core.features import Centred, Features
+from jsig.core.plans import Folds
+from jsig.engine import cache, identity
+from jsig.numerics.keys import is_key
+
+# A new size leaves room for a somewhat larger cohort; a known one serves this much smaller ones.
+_HEADROOM, _MOST_SLACK = 1.05, 1.2
+_ROW_STEP, _COLUMN_STEPS_IN_AN_OCTAVE, _FEWEST_PADDED_COLUMNS = 4, 64, 20
+_MOST_REMEMBERED = 200
+
+_Kind = TypeVar("_Kind", bound=type)
+_AXES: dict[type, dict[str, tuple[str, Any]]] = {}
+_known_sizes: dict[str, list[list[int]]] = {}
+_lock = threading.Lock()
+
+
+def along(**fields: str | tuple[str, Any]) -> Callable[[_Kind], _Kind]:
+    """Say which last axes of a record's fields are rows (n), columns (p) or neither (.).
+
+    They are padded with 0, or with the value that is given beside the axes.
+    """
+
+    def register(kind: _Kind) -> _Kind:
+        _AXES[kind] = {name: (a, 0) if isinstance(a, str) else a for name, a in fields.items()}
+        return kind
+
+    return register
+
+
+# Added rows repeat the last, since a step such as `log` may refuse zeros.
+_LAST_ROW = object()
+along(values=("np", _LAST_ROW), scale=("p", 1), offset="p", mask="p")(Features)
+along(y="n", weight="n", groups="n", batch="n")(TrainingSet)
+along(train="n", test="n")(Folds)
+
+
+class Size(NamedTuple):
+    rows: int
+    columns: int = 0
+
+    def with_room(self, users: Any = None) -> Size:
+        """The size to pad to, for programs that read the pytree `users`.
+
+        The first size that they were given and that fits is taken again, in later runs too, so
+        that no boundary between sizes falls between two similar cohorts.
+        """
+        parts = [part for user in _of_kind(Component, users) for part in user.walk()]
+        try:
+            family = cache.digest(["sizes", identity.described(jax.tree.structure(users))])
+        except identity.Foreign:
+            return self  # a user's code may count rows or columns
+        # Only this generator gives a longer draw the same beginning.
+        keeps_draws = jax.config.values["jax_threefry_partitionable"] and all(
+            str(leaf.dtype) == "key<fry>" for leaf in jax.tree.leaves(users) if is_key(leaf)
+        )
+        if not keeps_draws or not all(part.bears_padding(*self) for part in parts):
+            return self
+        if jax.process_count() > 1:
+            return self._rounded()  # hosts must agree, whatever each remembers
+        with _lock:
+            known = _known_sizes.setdefault(family, [])
+            if not any(map(self._fits, known)):
+                stored: Any = (cache.read(family) or [[]])[0]
+                known += [size for size in stored if size not in known]
+            if not any(map(self._fits, known)):
+                known.append(list(self._rounded()))
+                cache.write(family, known[-_MOST_REMEMBERED:])
+            return Size(*next(filter(self._fits, known)))
+
+    def _rounded(self) -> Size:
+        rows = _ROW_STEP * math.ceil(self.rows * _HEADROOM / _ROW_STEP)
+        if self.columns < _FEWEST_PADDED_COLUMNS:
+            return Size(rows, self.columns)
+        step = max(2 ** int(math.log2(self.columns)) // _COLUMN_STEPS_IN_AN_OCTAVE, 1)
+        return Size(rows, step * math.ceil(self.columns * _HEADROOM / step))
+
+    def _fits(self, size: list[int]) -> bool:
+        rows, columns = size
+        return (
+            self.rows <= rows <= self.rows * _MOST_SLACK + _ROW_STEP
+            and self.columns <= columns <= self.columns * _MOST_SLACK
+        )
+
+    def of(self, tree: Any) -> Any:
+        """`tree` with the records in it padded or cropped to this size, on the host."""
+        return self._resized(tree, _resized)
+
+    def form_of(self, tree: Any) -> Any:
+        """As `of`, but with arrays that take no memory, for compiling ahead."""
+        return self._resized(tree, lambda part, shape, _: np.broadcast_to(part.dtype.type(), shape))
+
+    def _resized(self, tree: Any, resize: Callable[..., Any]) -> Any:
+        def record(node: Any) -> Any:
+            changes = {}
+            for name in getattr(node, "_fields", None) or vars(node):
+                part = getattr(node, name)
+                if part is None or name not in _AXES[type(node)]:
+                    changes[name] = self._resized(part, resize)
+                    continue
+                axes, fill = _AXES[type(node)][name]
+                wanted = zip(axes.rjust(part.ndim, "."), part.shape, strict=True)
+                sizes = {"n": self.rows, "p": self.columns}
+                changes[name] = resize(part, tuple(sizes.get(*axis) for axis in wanted), fill)
+            return type(node)(**changes)
+
+        return _map_kind(tuple(_AXES), record, tree)
+
+
+def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tuple[Any, Any, Size]:
+    """What a job reads, padded, with the work done that its fits would each repeat.
+
+    Also gives the size to crop the results to.
+    """
+
+    def bare(features: Features) -> Features:
+        return features._replace(cached_centred=None, cached_order=None)
+
+    shared = _map_kind(Features, bare, shared)
+    matrices = _of_kind(Features, (shared, items))
+    own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
+    size = own.with_room(shared)
+    shared, items = (size.form_of if form_only else size.of)((shared, items))
+    parts = (part for component in _of_kind(Component, shared) for part in component.walk())
+    sorts = any(getattr(part, "sorts", False) for part in parts)
+
+    def completed(data: TrainingSet) -> TrainingSet:
+        features, unpadded = data.features, np.array(own, np.int32)
+        if form_only:
+            order: Any = np.broadcast_to(np.int32(), size[::-1]) if sorts else None
+            centred = Centred(features.scale, features.values, features.values)
+            features = features._replace(cached_centred=centred, cached_order=order)
+        else:
+            features = features.cached(order=sorts)
+        return dataclasses.replace(data, features=features, unpadded=unpadded)  # type: ignore[arg-type]
+
+    return _map_kind(TrainingSet, completed, shared), items, own
+
+
+def _resized(part: Any, shape: tuple[int, ...], fill: Any) -> np.ndarray:
+    part = np.asarray(part)
+    common = tuple(slice(min(sizes)) for sizes in zip(part.shape, shape, strict=True))
+    if part[common].shape == shape:
+        return part[common]
+    padded = np.full(shape, 0 if fill is _LAST_ROW else fill, part.dtype)
+    padded[common] = part[common]
+    if fill is _LAST_ROW:
+        rows = part.shape[-2]
+        padded[..., rows:, :] = padded[..., rows - 1 : rows, :]
+    return padded
+
+
+def _of_kind(kind: type, tree: Any) -> list[Any]:
+    nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, kind))
+    return [node for node in nodes if isinstance(node, kind)]
+
+
+def _map_kind(kind: Any, change: Callable[[Any], Any], tree: Any) -> Any:
+    return jax.tree.map(
+        lambda node: change(node) if isinstance(node, kind) else node,
+        tree,
+        is_leaf=lambda node: isinstance(node, kind),
+    )

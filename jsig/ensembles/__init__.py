@@ -1,1 +1,0 @@
-"""Learners made of many fits: bagging, forests and boosting."""

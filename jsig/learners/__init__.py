@@ -1,0 +1,1 @@
+"""Classifiers, a family in each file."""

@@ -1,0 +1,199 @@
+"""Random forests."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.contracts import Learner, Relevance
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.moments import moments
+from jsig.learners.ensembles import members
+from jsig.learners.nodes import Growing, Nodes, log_of_shares
+from jsig.learners.splits import IMPURITIES, Cut, Node, Sorted, best_cut_among, values_at
+from jsig.numerics.keys import side_key, uniform_table
+from jsig.numerics.linalg import ratio
+from jsig.steps.selection.subset import COUNT
+
+# Trees take turns at splitting, so many at a time that a pass over the rows stays in cache.
+_CANDIDATES_AT_ONCE = 4096
+
+
+class Trees(NamedTuple):
+    nodes: Nodes
+    out_of_bag_error: Float[Array, ""]
+    permutation_importance: Float[Array, " p"] | None
+
+
+class Forest(Learner, name="forest"):
+    """A random forest (Breiman 2001): trees on bootstrap samples, from random features.
+
+    Every split is the best among a fresh random subset of the features that vary in the training
+    rows. If none of those can split a node it stays a leaf, as in ranger. Probabilities are the
+    mean class shares of the leaves. The signature's `diagnostics` give the out-of-bag error,
+    which is too low if genes were selected by label before the forest.
+
+    Args:
+        trees: How many to grow.
+        split_features: The size of each subset; by default the root of the number of features.
+        min_leaf: As for `tree`. By default the leaves are pure.
+        max_depth: The most splits above a leaf.
+        criterion: "gini" or "entropy".
+        importance: "impurity" is a feature's share of the fall in impurity. "permutation" is the
+            mean rise in a tree's out-of-bag error when the feature is shuffled, or 0 if it falls.
+        max_split_features: The largest `split_features`; needed only when that is traced.
+    """
+
+    trees: int = static(default=500, range=COUNT)
+    split_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
+    min_leaf: float | None = hyper(default=None, simpler="larger", range=Range(0))
+    max_depth: int | None = static(default=None, range=COUNT, kw_only=True)
+    criterion: str = static(default="gini", choices=IMPURITIES, kw_only=True)
+    importance: str = static(default="impurity", choices=("impurity", "permutation"), kw_only=True)
+    max_split_features: int | None = static(default=None, range=COUNT, kw_only=True, repr=False)
+
+    sorts: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.split_features is not None:
+            fill_largest(self, "split_features")
+
+    def fit(self, data: TrainingSet, key: Array) -> Trees:
+        features, varies = data.features, moments(data).varies
+        take = Sorted.of(features).taker()
+        (usable,), count = jnp.nonzero(varies, size=features.width), varies.sum()
+        slots = min(self.max_split_features or math.isqrt(features.width), features.width)
+        own_width = data.own_size()[1]
+        own_slots = jnp.minimum(self.max_split_features or jnp.sqrt(own_width + 0.5), own_width)
+        own_slots = own_slots.astype(int)
+        wanted = jnp.sqrt(count + 0.5) if self.split_features is None else self.split_features
+        size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
+        min_leaf = 0.0 if self.min_leaf is None else self.min_leaf
+
+        def split(tree: Growing, key: Array) -> Growing:
+            def find_cut(table: Array, number: Array) -> Cut:
+                draws, luck = uniform_table(jax.random.fold_in(key, number), (2, slots), own_slots)
+                columns = usable[distinct_draws(draws, size, count, features.width)]
+                luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
+                node = Node(IMPURITIES[self.criterion], table, min_leaf)
+                return best_cut_among(node, features, take, luck, columns)
+
+            return tree.split(find_cut, self.max_depth)
+
+        times = members.Patients.of(data).draw(key, self.trees)
+        roots = jax.vmap(lambda own: Growing.root(data.class_weights() * own, self.max_depth))(
+            times
+        )
+        keys = jax.random.split(side_key(key, 0), self.trees)
+        nodes = _grow_in_turns(split, roots, keys, max(_CANDIDATES_AT_ONCE // slots, 1))
+
+        by_permutation = None
+        if self.importance == "permutation":
+            by_permutation = _permutation_importance(nodes, times, data, side_key(key, 1))
+        error = members.out_of_bag_error(_shares(nodes, features), times, data)
+        return Trees(nodes, error, by_permutation)
+
+    def scores(self, params: Trees, features: Features) -> Array:
+        return log_of_shares(_shares(params.nodes, features).mean(axis=0))
+
+    def relevance(self, params: Trees, features: Features) -> Relevance:
+        nodes = params.nodes
+        used = nodes.summed_by_feature(1, features.width) > 0
+        if params.permutation_importance is not None:
+            return Relevance.of(used, jnp.maximum(params.permutation_importance, 0))
+        gain = nodes.summed_by_feature(nodes.gain, features.width)
+        return Relevance.of(used, ratio(gain, gain.sum()))
+
+    def diagnostics(self, params: Trees) -> dict[str, Array]:
+        return {"out_of_bag_error": params.out_of_bag_error}
+
+
+def distinct_draws(
+    uniform: Float[Array, " slots"], size: Array, count: Array, most: int
+) -> Int[Array, " slots"]:
+    """In the first `size` slots, a uniform subset of `range(count)`, for `count <= most`.
+
+    Floyd's algorithm, for all slots at once: slot i draws up to its own ceiling, and takes that
+    ceiling if the draw is taken already, by an earlier draw or as an earlier slot's ceiling.
+    """
+    slot = jnp.arange(len(uniform))
+    ceiling = jnp.minimum(count - size + slot, most - 1)
+    drawn = jnp.minimum((uniform * (ceiling + 1)).astype(slot.dtype), ceiling)
+    repeats = jnp.full(most, len(slot)).at[drawn].min(slot)[drawn] < slot
+    owner = drawn - (count - size)
+    is_ceiling = (owner >= 0) & (owner < slot)
+
+    def spread(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        taken = repeats | (is_ceiling & state[0][jnp.maximum(owner, 0)])
+        return taken, (taken != state[0]).any()
+
+    taken, _ = jax.lax.while_loop(lambda state: state[1], spread, (repeats, jnp.asarray(True)))
+    return jnp.where(taken, ceiling, drawn)
+
+
+def _grow_in_turns(
+    split: Callable[[Growing, Array], Growing], forest: Growing, keys: Array, lanes: int
+) -> Nodes:
+    """Split the first few unfinished trees until none is left, so that none waits for another."""
+    count = len(keys)
+
+    def turn(state: tuple[Growing, Bool[Array, " trees"]]) -> tuple[Growing, Array]:
+        forest, unfinished = state
+        (chosen,) = jnp.nonzero(unfinished, size=min(lanes, count), fill_value=count)
+        some = jax.tree.map(lambda part: part[jnp.minimum(chosen, count - 1)], (forest, keys))
+        grown = jax.vmap(split)(*some)
+        return jax.tree.map(
+            lambda part, new: part.at[chosen].set(new, mode="drop"),
+            state,
+            (grown, grown.is_open.any(axis=1)),
+        )
+
+    start = (forest, forest.is_open.any(axis=1))
+    return jax.lax.while_loop(lambda state: state[1].any(), turn, start)[0].nodes
+
+
+def _shares(nodes: Nodes, features: Features) -> Float[Array, "trees n classes"]:
+    read = functools.partial(values_at, features)
+    return jax.vmap(lambda tree: tree.shares(read, len(features.values)))(nodes)
+
+
+def _permutation_importance(
+    nodes: Nodes, times: Float[Array, "trees n"], data: TrainingSet, key: Array
+) -> Float[Array, " p"]:
+    """A tree's error can change only through its own few features, so only those are shuffled."""
+    features, rows = data.features, len(data.y)
+
+    def rises(tree: Nodes, unseen: Array, luck: Array) -> Float[Array, " nodes"]:
+        weight = ratio(unseen * data.weight, (unseen * data.weight).sum())
+        shuffled = jnp.argsort(jnp.where(unseen, luck, jnp.inf))
+        donor = shuffled[jnp.cumsum(unseen) - 1]
+
+        def error(feature: Array) -> Array:
+            def read(columns: Array) -> Array:
+                own = values_at(features, columns)
+                return jnp.where(columns == feature, values_at(features, feature[None])[donor], own)
+
+            right = members.votes(tree.shares(read, rows))[jnp.arange(rows), data.y]
+            return (weight * (1 - right)).sum()
+
+        def measure(state: tuple[Array, Array]) -> tuple[Array, Array]:
+            pending, found = state
+            node = pending.argmax()
+            rise = error(tree.feature[node]) - baseline
+            return pending & (tree.feature != tree.feature[node]), found.at[node].set(rise)
+
+        baseline, start = error(jnp.int32(-1)), (tree.left > 0, jnp.zeros_like(tree.gain))
+        return jax.lax.while_loop(lambda state: state[0].any(), measure, start)[1]
+
+    unseen = (times == 0) & (data.weight > 0)
+    each = jax.vmap(rises)(
+        nodes, unseen, uniform_table(key, (len(times), rows), data.own_size()[0])
+    )
+    return nodes.summed_by_feature(each, features.width) / len(times)

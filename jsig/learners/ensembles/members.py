@@ -1,0 +1,97 @@
+"""What ensembles share: bootstrap draws of patients, votes, and sums over their members."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jsig.core.contracts import Learner, Problems, Relevance, add_problems
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.learners.nodes import log_of_shares
+from jsig.numerics.keys import uniform_table
+from jsig.numerics.linalg import ratio
+from jsig.outcomes.criteria import mean_loss
+from jsig.outcomes.held_out import HeldOut
+
+# Members are fitted and scored side by side as long as their matrices total about this much.
+_CELLS_AT_ONCE = 2**21
+
+
+def lanes_for(features: Features) -> int:
+    return _CELLS_AT_ONCE // features.values.size
+
+
+class Patients(NamedTuple):
+    """The units of a bootstrap, so that no patient is both in a bag and out of it."""
+
+    of_row: Int[Array, " n"]  # the patient's first row that has weight
+    is_first: Bool[Array, " n"]
+    own_rows: Any
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Patients:
+        rows, live = jnp.arange(len(data.y)), data.weight > 0
+        if data.groups is None:
+            return cls(rows, live, data.own_size()[0])
+        first = ((data.groups[:, None] == data.groups) & live).argmax(axis=1)
+        return cls(first, live & (first == rows), data.own_size()[0])
+
+    def draw(self, key: Array, bags: int, odds: Array | None = None) -> Float[Array, "bags n"]:
+        """How often each row's patient is drawn, in as many draws as there are patients.
+
+        Patients are equally likely, or in proportion to `odds`, given at their first rows.
+        """
+        rows, count = len(self.of_row), self.is_first.sum()
+        uniform = uniform_table(key, (bags, rows), self.own_rows)
+        if odds is None:
+            (firsts,) = jnp.nonzero(self.is_first, size=rows)
+            drawn = firsts[jnp.minimum((uniform * count).astype(int), count - 1)]
+        else:
+            # A running maximum, because a parallel sum need not stay level over zeros.
+            steps = jax.lax.cummax(jnp.where(odds > 0, jnp.cumsum(odds), 0))
+            uniform = (1 - uniform) * steps[-1]
+            drawn = jnp.searchsorted(steps, uniform, method="scan_unrolled")
+        counts = (jnp.arange(rows) < count).astype(uniform.dtype)
+        times = jax.vmap(lambda own: jnp.zeros_like(counts).at[own].add(counts))(drawn)
+        return times[:, self.of_row]
+
+
+def votes(scores: Float[Array, "*members n classes"]) -> Float[Array, "*members n classes"]:
+    """1 for the winning class. A tie shares the vote, so that the classes' order has no say."""
+    wins = (scores >= scores.max(axis=-1, keepdims=True) - 1e-5).astype(scores.dtype)
+    return wins / wins.sum(axis=-1, keepdims=True)
+
+
+def out_of_bag_error(
+    shares: Float[Array, "members n classes"], times: Float[Array, "members n"], data: TrainingSet
+) -> Array:
+    """The error of patients under the members that never saw them; NaN if there are none."""
+    unseen = (times == 0) & (data.weight > 0)
+    summed = jnp.where(unseen[..., None], shares, 0).sum(axis=0)
+    held = HeldOut.of(log_of_shares(summed), jnp.where(unseen.any(axis=0), 0, -1), data)
+    error = mean_loss("error", jax.tree.map(lambda part: part[None], held))[0]
+    return jnp.where(unseen.any(), error, jnp.nan)
+
+
+def summed_relevance(
+    learner: Learner, fitted: Any, say: Float[Array, " members"], features: Features
+) -> Relevance:
+    """The members' importances, each scaled to sum to the member's share of the `say`."""
+
+    def add(total: Relevance, member: tuple[Any, Array]) -> tuple[Relevance, None]:
+        own, counts = learner.relevance(member[0], features), member[1] > 0
+        importance = total.importance + member[1] * ratio(own.importance, own.importance.sum())
+        used, needed = total.used | (own.used & counts), total.needed | (own.needed & counts)
+        return Relevance(used, needed, importance), None
+
+    nothing = Relevance.of(jnp.zeros_like(features.mask), jnp.zeros_like(features.scale))
+    return jax.lax.scan(add, nothing, (fitted, ratio(say, say.sum())))[0]
+
+
+def summed_problems(learner: Learner, fitted: Any, counts: Bool[Array, " members"]) -> Problems:
+    found = jax.vmap(lambda own, _: learner.problems(own))(fitted, counts)
+    return add_problems([{problem: count.T * counts for problem, count in found.items()}])

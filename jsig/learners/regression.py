@@ -1,0 +1,106 @@
+"""Logistic and probit regression on a few features, by maximum likelihood."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jsig.combinators.reductions import class_scores, task_signs
+from jsig.core.component import Range, hyper
+from jsig.core.contracts import Problem, Problems, Relevance
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.per_class import LearnerWithClassWeights
+from jsig.learners.linear import Linear
+from jsig.learners.penalized import linear_model
+from jsig.learners.row_space import RowSpace, centred_design
+from jsig.numerics.solvers.likelihoods import Logistic, Probit
+from jsig.numerics.solvers.newton import Solution, minimise
+from jsig.numerics.solvers.normal_tails import log_cdf
+
+SEPARATED = Problem(
+    "the features separate some or all of the training rows by class, so no maximum-likelihood "
+    "fit exists: coefficients and probabilities are too extreme. Use fewer features, or a penalty"
+)
+NOT_CONVERGED = Problem("the regression did not converge. Use fewer features, or a penalty")
+
+
+class RegressionParams(NamedTuple):
+    linear: Linear
+    spread: Float[Array, " p"]
+    present: Bool[Array, " classes"]
+    separated: Bool[Array, ""]
+    converged: Bool[Array, ""]
+
+
+class _Regression(LearnerWithClassWeights):
+    penalty: float = hyper(default=0.0, simpler="larger", range=Range(0))
+
+    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
+        raise NotImplementedError
+
+    def fit(self, data: TrainingSet, key: Array) -> RegressionParams:
+        data = self.weighted(data)
+        design, spread = centred_design(data, standardize=True)
+        space = RowSpace.of(design, data.weight / data.weight.sum())
+        point, converged, unbounded = self._solve(
+            data, space.coordinates, space.on_slopes(self.penalty)
+        )
+        linear = linear_model(data, design, space.slopes(point), point[:, 0])
+        present = data.class_weights().sum(axis=1) > 0
+        return RegressionParams(linear, spread, present, unbounded & (self.penalty == 0), converged)
+
+    def relevance(self, params: RegressionParams, features: Features) -> Relevance:
+        return params.linear.relevance(params.spread)
+
+    def problems(self, params: RegressionParams) -> Problems:
+        return {SEPARATED: params.separated, NOT_CONVERGED: ~params.converged & ~params.separated}
+
+
+class LogisticRegression(_Regression, name="logistic"):
+    """Binomial or multinomial logistic regression, as R's `glm` and `multinom`.
+
+    It suits a few features. If they separate the classes, the verbs warn.
+
+    Args:
+        penalty: Above 0, a `ridge` penalty that keeps the fit finite under separation.
+        class_weight: As for `svm`.
+    """
+
+    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
+        likelihood = Logistic.of(data.class_weights())
+        found = minimise(likelihood, coordinates, penalty, accuracy=1e-3)
+        return found._replace(coefficients=found.coefficients.at[:, :1].add(likelihood.base))
+
+    def scores(self, params: RegressionParams, features: Features) -> Array:
+        return params.linear.scores(features)
+
+
+class ProbitRegression(_Regression, name="probit_regression"):
+    """Probit regression, P(class) = Phi(b0 + b . x), as R's `glm`. The coefficients are b.
+
+    It suits a few features. If they separate the classes, the verbs warn. More than two classes
+    are fitted one against the rest.
+
+    Args:
+        penalty: Above 0, a `ridge` penalty that keeps the fit finite under separation.
+        class_weight: As for `svm`.
+    """
+
+    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
+        def one_task(signs: Array) -> Solution:
+            side, live = signs[data.y], data.weight > 0
+            has_two_sides = (live & (side > 0)).any() & (live & (side < 0)).any()
+            likelihood = Probit(side[None], has_two_sides * data.weight / data.weight.sum())
+            return minimise(likelihood, coordinates, penalty, accuracy=1e-3)
+
+        signs = jnp.asarray(task_signs("one_vs_rest", data.n_classes), coordinates.dtype)
+        points, converged, unbounded = jax.vmap(one_task)(signs)
+        return Solution(points[:, 0], converged.all(), unbounded.any())
+
+    def scores(self, params: RegressionParams, features: Features) -> Array:
+        latent = params.linear.scores(features)[:, -len(params.linear.coefficients) :]
+        latent = jnp.where(params.present[-latent.shape[1] :], latent, 0)
+        log_odds = log_cdf(latent) - log_cdf(-latent)
+        return class_scores("one_vs_rest", log_odds, params.present, margins=False)

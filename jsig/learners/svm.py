@@ -1,0 +1,124 @@
+"""The soft-margin support vector machine."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jsig.combinators.reductions import SCHEMES, class_scores, task_signs
+from jsig.core.component import Range, hyper, static
+from jsig.core.contracts import Problem, Problems, Relevance
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.per_class import LearnerWithClassWeights
+from jsig.learners.kernels import Basis, Kernel, LinearKernel, as_kernel
+from jsig.numerics.linalg import matmul
+from jsig.numerics.solvers.smo import Dual, solve_dual
+
+SVM_NOT_CONVERGED = Problem(
+    "svm did not converge. Put jsig.standardize() before it, or lower its c"
+)
+
+
+class Hyperplanes(NamedTuple):
+    """All that a linear kernel needs of the training rows."""
+
+    normals: Float[Array, "tasks p"]
+    origin: Float[Array, " p"]
+
+
+class SVMParams(NamedTuple):
+    """Two classes make one task; more make one for each pair, or for each class."""
+
+    basis: Basis | Hyperplanes
+    dual: Float[Array, "tasks n"]  # each row's multiplier times its side, 1 or -1
+    bias: Float[Array, " tasks"]
+    present: Bool[Array, " classes"]
+    converged: Bool[Array, ""]
+
+
+class SVM(LearnerWithClassWeights, name="svm"):
+    """The soft-margin support vector machine (Cortes and Vapnik 1995), as in libsvm.
+
+    Minimises |w|^2 / 2 + c sum_i weight_i max(0, 1 - y_i f(x_i)) through its dual, with an
+    unpenalized bias. `predict_details` gives the decision value f(x). Probabilities come from
+    Platt scaling through the decision boundary, so they never contradict a label.
+
+    A feature's importance is the root of the change in |w|^2 when it is left out and the
+    multipliers stay (Guyon et al. 2002). For the linear kernel that is the size of its weight.
+
+    Args:
+        c: The cost of a margin violation. Standardize the features first.
+        kernel: "linear", "polynomial", "rbf", one with settings such as
+            `jsig.rbf_kernel(gamma=0.5)`, or a function of two samples written with `jax.numpy`.
+        multiclass: "one_vs_one" or "one_vs_rest". All tasks share one Gram matrix.
+        class_weight: Multiplies each row's weight: a dict by class label, a list in sorted class
+            order, or "balanced" to give every class the same total.
+    """
+
+    c: float = hyper(default=1.0, simpler="smaller", range=Range(0, above_low=True))
+    kernel: Kernel | str | Callable[[Array, Array], Array] = dataclasses.field(
+        default="linear", kw_only=True
+    )
+    multiclass: str = static(default="one_vs_one", choices=SCHEMES, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["kernel"] = self._kernel
+
+    @property
+    def _kernel(self) -> Kernel:
+        return as_kernel(self.kernel, self.name)
+
+    def gives_margins(self) -> bool:
+        return True
+
+    def fit(self, data: TrainingSet, key: Array) -> SVMParams:
+        basis = Basis.of(data, centred=self._kernel.ignores_origin)
+        gram = basis.gram(self._kernel, data.features)
+        dual, bias, converged = self.multipliers(gram, data)
+        kept: Basis | Hyperplanes = basis
+        if isinstance(self.kernel, LinearKernel):
+            kept = Hyperplanes(matmul(dual, basis.rows), basis.origin)
+        return SVMParams(kept, dual, bias, data.class_weights().sum(axis=1) > 0, converged.all())
+
+    def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
+        """The solution of each task, from the Gram matrix alone."""
+        signs = jnp.asarray(task_signs(self.multiclass, data.n_classes))[:, data.y]
+        bounds = (self.c * self.weighted(data).weight * signs).astype(gram.dtype)
+        return jax.vmap(solve_dual, (None, 0))(gram, bounds)
+
+    def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
+        if isinstance(params.basis, Hyperplanes):
+            return features.project(*params.basis) + params.bias
+        return matmul(params.basis.gram(self._kernel, features), params.dual.T) + params.bias
+
+    def scores(self, params: SVMParams, features: Features) -> Array:
+        decisions = self._decisions(params, features)
+        return class_scores(self.multiclass, decisions, params.present, margins=True)
+
+    def details(self, params: SVMParams, features: Features) -> dict[str, Array]:
+        decisions = self._decisions(params, features).T
+        if len(decisions) == 1:
+            return {"decision": decisions[0]}
+        digits = len(str(len(decisions) - 1))
+        return {f"decision {task:0{digits}}": own for task, own in enumerate(decisions)}
+
+    def relevance(self, params: SVMParams, features: Features) -> Relevance:
+        basis = params.basis
+        if isinstance(basis, Basis):
+            pairs = matmul(params.dual.T, params.dual)
+            change = self._kernel.change_without_each_feature(basis.rows, basis.count, pairs)
+            return Relevance.of(basis.mask, jnp.sqrt(jnp.abs(change)))
+        normals, slopes = basis.normals, None
+        if len(normals) == 1:
+            slopes = jnp.concatenate([-normals, normals]) / 2
+        elif self.multiclass == "one_vs_rest":
+            slopes = normals - normals.mean(axis=0)
+        return Relevance.of(features.mask, jnp.sqrt((normals**2).sum(axis=0)), slopes)
+
+    def problems(self, params: SVMParams) -> Problems:
+        return {SVM_NOT_CONVERGED: ~params.converged}

@@ -1,0 +1,1 @@
+"""Arithmetic that knows nothing of genes: linear algebra, quantiles, random keys, solvers."""

@@ -1,0 +1,1 @@
+"""What is predicted: its strata, tuning criteria, metrics and shuffling."""

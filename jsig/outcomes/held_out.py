@@ -1,0 +1,73 @@
+"""Held-out predictions, one for each patient and label."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jsig.core.data import TrainingSet
+from jsig.numerics.linalg import matmul, ratio
+
+
+class HeldOut(NamedTuple):
+    """One repeat's predictions. Replicates are averaged, and count once, at their first row."""
+
+    log_proba: Float[Array, "n classes"]
+    y: Int[Array, " n"]
+    counts: Bool[Array, " n"]
+    fold: Int[Array, " n"]
+
+    @classmethod
+    def of(
+        cls, scores: Float[Array, "n classes"], fold: Int[Array, " n"], data: TrainingSet
+    ) -> HeldOut:
+        """`fold` is the fold that held each row out, or -1."""
+        log_proba, tested = jax.nn.log_softmax(scores), fold >= 0
+        if data.groups is None:
+            return cls(log_proba, data.y, tested, fold)
+        rows = jnp.arange(len(fold))
+        replicates = (data.groups[:, None] == data.groups) & (data.y[:, None] == data.y)
+        first = jnp.where(tested, (replicates & tested).argmax(axis=1), rows)
+        weight = jnp.where(tested, data.weight, 1)[:, None]
+        # The mean is taken in logs: probabilities that round to 0 or 1 would tie in the AUC.
+        peak = jax.ops.segment_max(log_proba, first, len(rows))[first]
+        total = jax.ops.segment_sum(weight * jnp.exp(log_proba - peak), first, len(rows))
+        mean = total[first] / jax.ops.segment_sum(weight, first, len(rows))[first]
+        return cls(peak + jnp.log(mean), data.y, tested & (first == rows), fold)
+
+    @property
+    def predicted(self) -> Int[Array, " n"]:
+        return self.log_proba.argmax(axis=-1)
+
+    @property
+    def members(self) -> Float[Array, "n classes"]:
+        """1 where a counted patient has a class."""
+        return jax.nn.one_hot(self.y, self.log_proba.shape[-1]) * self.counts[:, None]
+
+    def misordered(self, *, pooled: Array | bool = False) -> tuple[Array, Array]:
+        """Each patient's share of wrongly ordered pairs, and their weight in 1 - AUC.
+
+        Pairs come from one fold unless `pooled`: scores of different fits are not comparable.
+        With more than two classes every pair of classes counts alike (Hand and Till 2001).
+        """
+        own = jnp.take_along_axis(self.log_proba, self.y[:, None], axis=1)
+        margin = (own - self.log_proba)[:, self.y]
+        lead = margin + margin.T
+        wrong = jnp.where(lead == 0, 0.5, lead < 0)
+        pairs = (self.y[:, None] != self.y) & self.counts[:, None] & self.counts
+        pairs = (pairs & (pooled | (self.fold[:, None] == self.fold))).astype(float)
+        per_class_pair = matmul(self.members.T, matmul(pairs, self.members))
+        weight = ratio(pairs, per_class_pair[self.y][:, self.y])
+        return ratio((weight * wrong).sum(axis=1), weight.sum(axis=1)), weight.sum(axis=1)
+
+
+def gather_folds(
+    scores: Float[Array, "folds n classes"], test: Bool[Array, "folds n"]
+) -> tuple[Float[Array, "n classes"], Int[Array, " n"]]:
+    """Each row's scores from the fold that held it out, and that fold or -1."""
+    fold, tested = test.argmax(axis=0), test.any(axis=0)
+    own = scores[fold, jnp.arange(len(fold))]
+    return jnp.where(tested[:, None], own, 0), jnp.where(tested, fold, -1)

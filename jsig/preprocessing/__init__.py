@@ -1,1 +1,0 @@
-"""Steps that change values: limits, logs, scaling and imputation."""

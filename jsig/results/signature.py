@@ -1,0 +1,194 @@
+"""What fitting produces: the learner, its arrays, and the names that go with them."""
+
+import dataclasses
+import json
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jsig.core.component import is_traced
+from jsig.core.contracts import Learner, Relevance, Step
+from jsig.results.profile import Profile
+from jsig.results.wording import listed, plain
+from jsig.verbs.inputs.cohort import Names
+
+_STATIC = {"static": True}
+
+
+class Layout(NamedTuple):
+    """What, beside the learner and the names, fixes the form of the parameters."""
+
+    rows: int
+    has_groups: bool
+    has_batch: bool
+
+
+class Training(NamedTuple):
+    """What is remembered of a training set. A fit under jit or vmap has none."""
+
+    key: Any
+    patients: Any  # in each class
+    profile: Profile
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Signature:
+    """A fitted classifier with its whole chain, from `jsig.fit`. A pytree.
+
+    Attributes:
+        learner: What was fitted.
+        params: What it learned.
+        notes: What the fit had to say, such as that it used fewer inner folds.
+        feature_map: The map from raw input to features, if it was fitted on a feature source.
+    """
+
+    learner: Learner
+    params: Any
+    _relevance: Relevance
+    _choices: dict[str, Any]
+    _is_valid: Any
+    _names: Names = dataclasses.field(metadata=_STATIC)
+    _layout: Layout = dataclasses.field(metadata=_STATIC)
+    _training: Training | None = None
+    notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
+    feature_map: Any = dataclasses.field(default=None, metadata=_STATIC)
+    # What a file adds: JSON, since whatever is static must be hashable.
+    _history: str = dataclasses.field(default="{}", metadata=_STATIC)
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return self._names.classes
+
+    @property
+    def features(self) -> pd.Index:
+        """Every feature that it was trained on; positions, if that was an array."""
+        return self._names.feature_index(self._relevance.used.shape[-1])
+
+    @property
+    def needed_features(self) -> pd.Index:
+        """The features that a new sample must have: those weighted, and those that steps read."""
+        return self.features[np.asarray(self._needed)]
+
+    @property
+    def _needed(self) -> Any:
+        """A step of the user's own that has no `trace_back` may read any column."""
+        kinds = (type(part) for part in self.learner.walk() if isinstance(part, Step))
+        own = (kind for kind in kinds if not kind.__module__.startswith("jsig."))
+        is_unknown = any(kind.trace_back is Step.trace_back for kind in own)
+        return np.ones(len(self.features), bool) if is_unknown else self._relevance.needed
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """How it was trained: `samples`, `patients` by class, `key`, and if loaded, `versions`."""
+        told: dict[str, Any] = {"samples": self._layout.rows, "grouped": self._layout.has_groups}
+        if self._training is not None:
+            told["patients"] = dict(
+                zip(self.classes, self._training.patients.tolist(), strict=True)
+            )
+            told["key"] = self._training.key.tolist()
+        history = json.loads(self._history)
+        return told | history.get("origin", {}) | {"versions": history.get("versions")}
+
+    @property
+    def validations(self) -> list[dict[str, Any]]:
+        """The results that were saved with it, each as its `to_dict()` with its `kind`."""
+        return json.loads(self._history).get("validations", [])
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The values that `tune` and `best_of` chose."""
+        return {name: as_written(value) for name, value in self._choices.items()}
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """What the fit measured of itself, such as a forest's `out_of_bag_error`."""
+        found = self.learner.diagnostics(self.params)
+        return {name: as_written(value) for name, value in found.items()}
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """The features that the classifier uses, most important first.
+
+        `importance` compares features within this signature. A linear classifier also has
+        slopes, per unit of the feature after any log or per-sample scaling: for two classes
+        `coefficient`, towards the positive class; for more, a column for each class.
+        """
+        used, _, importance, slopes = jax.device_get(self._relevance)
+        table = pd.DataFrame({"importance": importance}, self.features)
+        if slopes is not None and len(self.classes) == 2:
+            positive = self._names.positive or 0
+            table["coefficient"] = slopes[positive] - slopes[1 - positive]
+        elif slopes is not None:
+            for label, own in zip(self.classes, slopes, strict=True):
+                table[f"coefficient {label}"] = own
+        return table[used].sort_values("importance", ascending=False, kind="stable")
+
+    @property
+    def annotation(self) -> pd.DataFrame:
+        """What `jsig.read` was told of the features in `weights`, such as their gene symbols."""
+        return self._names.described(self.weights.index)
+
+    @property
+    def kept_samples(self) -> pd.DataFrame:
+        """The training samples that `jcfo`, or `spr` or `rvm` on a kernel, keeps.
+
+        For two classes each has a `coefficient`, towards the positive class; for more, a column
+        for each class.
+        """
+        weights = self.learner.kept_samples(self.params)
+        if weights is None:
+            raise ValueError(
+                "Only a signature of jcfo, or of spr or rvm with a kernel, keeps a few samples."
+            )
+        values, names = np.asarray(weights).T, [f"coefficient {label}" for label in self.classes]
+        if len(self.classes) == 2:
+            values, names = values if self._names.positive else -values, ["coefficient"]
+        table = pd.DataFrame(values, self._names.sample_index(len(values)), names)
+        return table.iloc[np.flatnonzero(values.any(axis=1))]
+
+    def __repr__(self) -> str:
+        if is_traced(self) or self._relevance.used.ndim > 1:
+            return f"<Signature of {self.learner.name}, traced or batched>"
+        weights = self.weights
+        top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)
+        table = top.to_string(float_format="{:.3g}".format, max_colwidth=40)
+        names, classes = list(map(str, self.features)), list(map(str, self.classes))
+        lines = [
+            f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
+            f"{len(self.features):,} features",
+            repr(self.learner),
+            *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
+            *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
+            *self.learner.described(self.params, names, classes),
+            *([table] if len(weights) else []),
+            *self.notes,
+        ]
+        return "\n".join(lines)
+
+
+def require_signature(candidate: Any, verb: str) -> None:
+    if not isinstance(candidate, Signature):
+        hint = " Fit it first, with jsig.fit." if isinstance(candidate, Learner) else ""
+        raise TypeError(f"{verb} needs a signature, not {type(candidate).__name__}.{hint}")
+
+
+def require_one_signature(candidate: Any, verb: str) -> None:
+    """For work on the host, which takes neither tracers nor a batch from vmap."""
+    require_signature(candidate, verb)
+    if is_traced(candidate) or np.ndim(candidate._is_valid):
+        raise ValueError(f"{verb} takes one signature, outside jit and vmap.")
+    if not candidate._is_valid:
+        raise ValueError("The fit of this signature failed under jit. Fit it outside to see why.")
+
+
+def as_written(value: Any) -> Any:
+    """A chosen value as it stood in its grid: 0.1, not the float32 0.10000000149."""
+    if is_traced(value):
+        return value
+    array = np.asarray(value)
+    array = array.astype(str).astype(float) if array.dtype == np.float32 else array
+    return array if array.ndim else plain(array)

@@ -1,1 +1,0 @@
-"""Optimisers and samplers that know nothing of genes."""

@@ -1,0 +1,1 @@
+"""What comes before a classifier in a chain."""

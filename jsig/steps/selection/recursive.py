@@ -1,0 +1,118 @@
+"""Selection by what a fitted learner makes of the features."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool
+
+from jsig.combinators.inner import cached_for
+from jsig.core.component import Range, hyper, static
+from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.moments import moments
+from jsig.learners.kernels import Basis, LinearKernel
+from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
+from jsig.steps.selection.elimination import Judge, eliminate, gram_judge
+from jsig.steps.selection.subset import COUNT, Searched, SearchStep, smallest
+
+NO_WEIGHTS = Problem(
+    "rfe's learner gave every feature the same importance, so their order decided. "
+    "Give it one with feature weights, such as jsig.svm(), or use jsig.backward_elimination"
+)
+NOTHING_USED = Problem("embedded_selection's learner used no feature", only_if_chosen=True)
+
+
+class RFE(SearchStep, name="rfe"):
+    """Recursive feature elimination: fit, drop the least important features, and fit again.
+
+    With `jsig.svm()` this is SVM-RFE (Guyon, Weston, Barnhill and Vapnik 2002): a linear kernel
+    drops the smallest weights, and any other the features that change the margin least. Other
+    learners are judged by the importance in `Signature.weights`. Standardize first.
+
+    Args:
+        learner: What to fit in each round. The classifier after this step is a separate one.
+        k: How many to keep. A grid costs one elimination run, not one for each value.
+        step: How many to drop in a round or, below 1, what share of those that remain; the
+            default halves them. (scikit-learn takes a share of the first number instead.)
+        max_k: The largest `k`; needed only when `k` is a traced value.
+    """
+
+    learner: Learner
+    k: int = hyper(default=50, simpler="smaller", range=COUNT)
+    step: float = static(default=0.5, range=Range(0, above_low=True), kw_only=True)
+    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    min_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_learner(self.learner, self.name)
+        if self.step > 1 and self.step % 1:
+            raise ValueError(f"rfe's step must be below 1 or a whole number, not {self.step!r}.")
+        vars(self)["min_k"] = min(smallest(self.k), self.min_k or self.max_k)
+
+    def fit(self, data: TrainingSet, key: Array) -> Searched:
+        mask = data.features.mask
+        ranking, problems = eliminate(
+            self._judge(data, key), mask, self.step, self.min_k, self.max_k
+        )
+        within = jnp.arange(len(ranking)) < jnp.minimum(self.k, mask.sum())
+        return Searched(ranking, within & moments(data).varies[ranking], problems)
+
+    def _judge(self, data: TrainingSet, key: Array) -> Judge:
+        learner, mask = self.learner, data.features.mask
+        if type(learner) is SVM and isinstance(learner.kernel, LinearKernel):
+
+            def solve(gram: Array) -> tuple[Array, Problems]:
+                dual, _, converged = learner.multipliers(gram, data)
+                return dual, {SVM_NOT_CONVERGED: ~converged.all()}
+
+            return gram_judge(Basis.of(data, centred=True).rows, mask, solve)
+
+        features = cached_for(learner, data).features
+
+        def weigh(_: None, kept: Array) -> tuple[None, Array, Problems]:
+            remaining = features.masked(kept)
+            params = learner.fit(data.with_features(remaining), key)
+            importance = learner.relevance(params, remaining).importance
+            all_alike = ((importance == importance.max()) | ~mask).all()
+            at_first = (kept == mask).all() & (mask.sum() > self.min_k)
+            return None, importance, learner.problems(params) | {NO_WEIGHTS: all_alike & at_first}
+
+        return Judge(weigh)
+
+
+class Used(NamedTuple):
+    keep: Bool[Array, " p"]
+    problems: Problems
+    choices: dict[str, Any]
+
+
+class EmbeddedSelection(Step, name="embedded_selection"):
+    """Fit a sparse learner, and keep the features that it used for the classifier that follows.
+
+    Args:
+        learner: One that leaves features out, such as `pam`, the lasso or boosted stumps. It may
+            be tuned itself, or leave its grids to an enclosing `tune`.
+    """
+
+    learner: Learner
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_learner(self.learner, self.name)
+
+    def fit(self, data: TrainingSet, key: Array) -> Used:
+        params = self.learner.fit(data, key)
+        keep = self.learner.relevance(params, data.features).used
+        problems = self.learner.problems(params) | {NOTHING_USED: ~keep.any()}
+        return Used(keep, problems, self.learner.choices(params))
+
+    def transform(self, params: Used, features: Features) -> Features:
+        return features.masked(params.keep)
+
+    def problems(self, params: Used) -> Problems:
+        return params.problems
+
+    def choices(self, params: Used) -> dict[str, Array]:
+        return params.choices

@@ -1,0 +1,90 @@
+"""What all steps that keep a subset of the features share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int
+
+from jsig.core.component import Grid, Range, fill_largest, is_traced
+from jsig.core.contracts import Problems, Relevance, Step
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.numerics.quantiles import top_indices
+
+COUNT = Range(1, integer=True)
+
+
+class Subset(NamedTuple):
+    """Columns gathered once for the largest size, and which are kept. Kept ones are distinct."""
+
+    columns: Int[Array, " max_k"]
+    keep: Bool[Array, " max_k"]
+
+    @classmethod
+    def best(cls, scores: Array, k: Any, max_k: int) -> "Subset":
+        """The k highest scores. Minus infinity is never kept."""
+        columns = top_indices(scores, min(max_k, len(scores)))
+        return cls(columns, (jnp.arange(len(columns)) < k) & (scores[columns] > -jnp.inf))
+
+
+class SubsetStep(Step):
+    """A step whose parameters have the `columns` and `keep` of a `Subset`."""
+
+    def transform(self, params: Any, features: Features) -> Features:
+        return features.take(params.columns).masked(params.keep)
+
+    def output_names(self, params: Any, names: Sequence[str]) -> Sequence[str]:
+        return [names[column] for column in np.asarray(params.columns)]
+
+    def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
+        columns = jnp.where(params.keep, params.columns, features.width)
+
+        def scatter(narrow: Array) -> Array:
+            wide = jnp.zeros((*narrow.shape[:-1], features.width), narrow.dtype)
+            return wide.at[..., columns].set(narrow, mode="drop")
+
+        return jax.tree.map(scatter, relevance)
+
+
+class SizedSubsetStep(SubsetStep):
+    """A subset step with the fields `k` and `max_k`; the latter defaults to the largest k."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fill_largest(self, "k")
+
+
+class Searched(NamedTuple):
+    """A `Subset`, and what went wrong in the fits that found it."""
+
+    columns: Int[Array, " max_k"]
+    keep: Bool[Array, " max_k"]
+    problems: Problems
+
+
+class SearchStep(SizedSubsetStep):
+    """A sized step that fits a learner many times, and returns `Searched`."""
+
+    def problems(self, params: Searched) -> Problems:
+        return params.problems
+
+
+def smallest(k: Any) -> int:
+    """The smallest value that a size can take, where a search may stop."""
+    return 1 if is_traced(k) else int(np.min(k.values if isinstance(k, Grid) else k))
+
+
+def may_pad_past(most: int, columns: int) -> bool:
+    return columns <= most < 1.25 * columns
+
+
+def require_width(step: Step, data: TrainingSet, most: int, score: str) -> None:
+    """Refuse more columns than a search of quadratic cost can take."""
+    if data.features.width > most:
+        raise ValueError(
+            f"{step.name} takes at most {most:,} features, not {data.features.width:,}: its time "
+            f"grows with their square. Put jsig.top_k({score!r}, k={most // 5}) before it."
+        )

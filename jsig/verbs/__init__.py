@@ -1,0 +1,1 @@
+"""Names in, names out: check the input, call the engine, and name the results."""

@@ -1,0 +1,108 @@
+"""Whether the batch or centre gives the label away."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jsig.results.summaries import describe
+from jsig.results.wording import warn
+from jsig.verbs.centres import association
+from jsig.verbs.inputs.cohort import Cohort, as_cohort
+from jsig.verbs.inputs.labels import named_by, per_sample
+from jsig.verbs.inputs.matrix import as_matrix
+
+_LEVEL = 0.01
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Confounding:
+    """How closely batch and label go together.
+
+    Attributes:
+        table: Patients by batch (rows) and class.
+        cramers_v: From 0, if every batch has the same mix of classes, to 1.
+        p_value: Of the chi-square statistic, from 1,999 permutations.
+    """
+
+    table: pd.DataFrame
+    cramers_v: float
+    p_value: float
+
+    @property
+    def batch_error(self) -> float:
+        """The error of naming each batch's largest class, with no measurement at all."""
+        counts = self.table.to_numpy()
+        return float(1 - counts.max(axis=1).sum() / counts.sum())
+
+    @property
+    def majority_error(self) -> float:
+        """The error of naming the largest class overall."""
+        return float(1 - self.table.sum().max() / self.table.to_numpy().sum())
+
+    @property
+    def predicts_label(self) -> bool:
+        """Whether p is at most 0.01, or batches of several patients hold one class each."""
+        is_fixed = self.batch_error == 0 and self.table.sum(axis=1).median() > 1
+        return bool(self.p_value <= _LEVEL or is_fixed)
+
+    @property
+    def verdict(self) -> str:
+        """The finding in plain words."""
+        evidence = f"(Cramér's V {self.cramers_v:.2f}, p = {self.p_value:.2g})"
+        if not self.predicts_label:
+            return f"The batch does not clearly predict the label {evidence}."
+        remedy = (
+            "No batch holds two classes, so these data cannot tell the two apart."
+            if self.batch_error == 0
+            else "Compare with the error when whole batches are held out (leave_one_batch_out)."
+        )
+        return (
+            f"The batch predicts the label {evidence}: the batch alone misclassifies "
+            f"{self.batch_error:.0%} of patients, against {self.majority_error:.0%} for the "
+            f"largest class. A signature may have learned the batch, not the class. {remedy}"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The findings, ready for JSON."""
+        names = ("predicts_label", "cramers_v", "p_value", "batch_error", "majority_error")
+        return {name: getattr(self, name) for name in names}
+
+    def __repr__(self) -> str:
+        return describe("Batch and label", {"finding": self.verdict}, (), self.table.to_string())
+
+
+def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
+    """Cross-tabulate batches and classes, and test whether the batch predicts the label.
+
+    `cross_validate` runs this whenever it is given `batch`, and warns if it does.
+
+    Args:
+        y: The labels. If this is a Series, Series given as `batch` and `groups` are joined to it.
+        batch: The centre or day of each sample.
+        groups: The patient of each sample. Replicates in one batch count once.
+    """
+    if batch is None:
+        raise TypeError("batch_confounding needs the batch of each sample.")
+    rows = named_by(y, as_matrix(np.zeros((len(y), 1))))
+    found = confounding_in(as_cohort(rows, y, groups=groups, batch=batch))
+    found.table.index = pd.Index(pd.unique(per_sample(batch, rows, "batch")), name="batch")
+    return found
+
+
+def confounding_in(cohort: Cohort) -> Confounding:
+    data = cohort.data
+    groups = np.arange(len(data.y)) if data.groups is None else data.groups
+    _, batch, label = np.unique(np.stack([groups, data.batch, data.y]), axis=1)  # type: ignore[list-item]
+    counts = np.zeros((batch.max() + 1, data.n_classes), int)
+    np.add.at(counts, (batch, label), 1)
+    table = pd.DataFrame(counts, columns=cohort.names.class_index("class"))
+    return Confounding(table, *association(batch, np.unique(label, return_inverse=True)[1]))
+
+
+def warn_of_confounding(cohort: Cohort) -> tuple[str, ...]:
+    if cohort.data.batch is None or not (found := confounding_in(cohort)).predicts_label:
+        return ()
+    warn(found.verdict)
+    return (found.verdict,)

@@ -1,0 +1,132 @@
+"""The verb that turns a learner into a signature."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jsig.combinators.calibration import with_probabilities
+from jsig.combinators.inner import NOT_FINITE, cached_for
+from jsig.core.component import is_traced
+from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.engine.compiling import Program, under_trace
+from jsig.engine.threads import awaited, in_background
+from jsig.results.profile import Profile
+from jsig.results.signature import Layout, Signature, Training
+from jsig.verbs.inputs.checks import ready, report, traced_input_problems
+from jsig.verbs.inputs.cohort import Names, as_cohort, as_key
+from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.labels import named_by, per_sample
+from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.sizes import require_class_sizes, resamples
+from jsig.verbs.inputs.source import is_source, rows_of
+
+
+def fit(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    *,
+    weight: Any = None,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    key: Any = None,
+    n_classes: int | None = None,
+) -> Signature:
+    """Fit a learner on all the samples given, and return the signature.
+
+    A signature must give probabilities, so a learner that gives margins, such as an `svm` that
+    no `tune` encloses, is wrapped in `calibrate(..., keep_labels=True)`.
+
+    Args:
+        learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
+        x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`.
+        y: Labels of any type. A Series is joined to a DataFrame by id, as are the next three.
+        weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
+        groups: The patient of each row. Inner folds keep a patient's rows together.
+        batch: The centre or day of each row, for steps that use it.
+        positive: The disease class. With two classes the default is the later in sorted order.
+        key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
+        n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
+    """
+    feature_map = None
+    if is_source(x):
+        rows = rows_of(x)
+        live = np.ones(len(rows.values)) if weight is None else per_sample(weight, rows, "weight")
+        feature_map = x.fit(np.flatnonzero(live))
+        x = x.transform(feature_map)
+    matrix = named_by(y, as_matrix(x))
+    if weight is not None:
+        matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
+    cohort = as_cohort(
+        matrix, y, weight=weight, groups=groups, batch=batch, positive=positive, n_classes=n_classes
+    )
+    learner, data, key = ready(learner, cohort, "fit"), cohort.data, as_key(key)
+    names = dataclasses.replace(cohort.names, samples=None)
+    layout = Layout(len(data.y), data.groups is not None, data.batch is not None)
+    is_pure = under_trace(learner, data, key)
+    if not is_pure:
+        require_class_sizes(learner, cohort, outer=False)
+        # With weights, the rows that are left out have become copies.
+        if weight is None and resamples(learner):
+            warn_of_duplicates(cohort)
+    learner = with_probabilities(learner)
+    if is_pure:
+        params, relevance, choices, problems = Program(_fit)(learner, data, key)
+        is_valid = ~has_error(problems | traced_input_problems(learner, data))
+        signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
+        return dataclasses.replace(signature, feature_map=feature_map)
+    fitting = Program(_fit).later(learner, data, key)
+    params, relevance, choices, problems = awaited(
+        in_background(lambda: jax.block_until_ready(fitting())), "fitting"
+    )
+    notes = report(jax.device_get(problems))
+    # Sample ids stay out of a signature unless it has to name some.
+    if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
+        names = dataclasses.replace(names, samples=cohort.names.samples)
+    profile = Profile.of(matrix.values, np.asarray(data.weight))
+    training = Training(np.asarray(jax.random.key_data(key)), cohort.patients_per_class(), profile)
+    return Signature(
+        learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map
+    )
+
+
+def parameter_layout(learner: Learner, layout: Layout, features: int, names: Names) -> Any:
+    """The form of what `fit` learns, with no values: a trace, and no computation."""
+    codes: Any = jax.ShapeDtypeStruct((layout.rows,), np.int32)
+
+    def fitted(learner: Learner, codes: jax.Array) -> Any:
+        data = TrainingSet(
+            features=Features.of(jnp.zeros((layout.rows, features))),
+            y=codes,
+            weight=jnp.ones(layout.rows),
+            groups=codes if layout.has_groups else None,
+            batch=codes if layout.has_batch else None,
+            n_classes=len(names.classes),
+            positive=len(names.classes) - 1 if names.positive is None else names.positive,
+        )
+        return learner.fit(cached_for(learner, data), jax.random.key(0))
+
+    return jax.eval_shape(fitted, learner, codes)
+
+
+def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
+    """Rows of weight 0 may hold anything, NaN included, so they become copies of a real row."""
+    numpy = jnp if is_traced((matrix.values, weight)) else np
+    stand_in = numpy.asarray(matrix.values)[weight.argmax()]
+    return matrix._replace(values=numpy.where((weight != 0)[:, None], matrix.values, stand_in))
+
+
+def _fit(
+    learner: Learner, data: TrainingSet, key: jax.Array
+) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
+    data = cached_for(learner, data)
+    params = learner.fit(data, key)
+    not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
+    problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])
+    return params, learner.relevance(params, data.features), learner.choices(params), problems

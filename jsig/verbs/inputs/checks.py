@@ -1,0 +1,123 @@
+"""Whether a learner can take some data, checked before the long work starts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jsig.combinators.chain import leading_fixed
+from jsig.combinators.costs import Stakes
+from jsig.combinators.inner import NOT_FINITE
+from jsig.combinators.tune import free_axes
+from jsig.core.component import Component, is_traced
+from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.engine.compiling import Program
+from jsig.engine.padding import Size
+from jsig.results.wording import counted, warn
+from jsig.verbs.inputs.cohort import Cohort, as_features
+from jsig.verbs.inputs.matrix import Matrix
+from jsig.verbs.inputs.reference import with_references_found
+
+_BAD_INPUT = Problem("the input has infinite or unimputed values, or labels out of range", "error")
+
+
+def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) -> Learner:
+    """The learner with its per-class settings in order, once it is known to suit the data."""
+    require_learner(learner, verb)
+    if axes := free_axes(learner):
+        raise ValueError(
+            f"{axes[0].name} is a grid, but no tune encloses it. "
+            "Write jsig.tune(learner, jsig.kfold(10)), or give one value."
+        )
+    if cohort.names.positive is None and any(map(_has_one_prevalence, learner.walk())):
+        raise ValueError(
+            "With more than two classes, give each a prevalence, or name one with positive=."
+        )
+    learner = with_references_found(learner.with_classes(cohort.names.classes), cohort.matrix)
+    if has_values:
+        require_values(learner, cohort.matrix)
+    return learner
+
+
+def _has_one_prevalence(part: Component) -> bool:
+    stakes = getattr(part, "criterion", part)
+    return isinstance(stakes, Stakes) and isinstance(vars(stakes)["prevalence"], float)
+
+
+def require_values(learner: Learner, matrix: Matrix) -> None:
+    """Name the first cell that is missing with no imputation ahead, or that a step rejects."""
+    if is_traced(matrix.values):
+        return
+    pipelines = learner.pipelines()
+    if not imputes(learner) and (missing := np.isnan(matrix.values)).any():
+        stopped = next(_first_to_meet_gaps(steps) for steps in pipelines if not _imputes(steps))
+        place = f"before {stopped.name}" if stopped else "before the classifier"
+        raise ValueError(
+            f"x has a missing value at {matrix.locate(missing)}, and nothing imputes it. "
+            f"Put jsig.impute() in the chain, {place}."
+        )
+    if is_traced(learner):
+        return
+    for steps in {_up_to_last_that_rejects(steps) for steps in pipelines} - {()}:
+        rows, columns = matrix.values.shape
+        given = steps, as_features(matrix.values)
+        with jax.ensure_compile_time_eval():
+            found = jax.device_get(_rejected_cells(*Size(rows, columns).with_room(given).of(given)))
+        for problem, cells in (item for of_step in found for item in of_step.items()):
+            if (cells := cells[:rows, :columns]).any():
+                raise ValueError(f"At {matrix.locate(cells)}: {problem.message}.")
+
+
+def traced_input_problems(learner: Learner, data: TrainingSet) -> Problems:
+    """What `ready` would have refused, had the values been known."""
+    values = data.features.values
+    bad = jnp.isinf(values) if imputes(learner) else ~jnp.isfinite(values)
+    bad_rows = bad.any(axis=1) | (data.y < 0) | (data.y >= data.n_classes)
+    return {_BAD_INPUT: (bad_rows & (data.weight != 0) | (data.weight < 0)).any()}
+
+
+def imputes(learner: Learner) -> bool:
+    return all(_imputes(steps) for steps in learner.pipelines())
+
+
+def _first_to_meet_gaps(steps: Sequence[Step]) -> Step | None:
+    return next((step for step in steps if step.missing_values != "passed on"), None)
+
+
+def _imputes(steps: Sequence[Step]) -> bool:
+    step = _first_to_meet_gaps(steps)
+    return step is not None and step.missing_values == "imputed"
+
+
+def _up_to_last_that_rejects(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps that can be checked without fitting. Later ones are checked in each fit."""
+    fixed = leading_fixed(steps)
+    ends = [end for end, step in enumerate(steps, 1) if type(step).rejected is not Step.rejected]
+    return tuple(steps[: max((end for end in ends if end <= len(fixed) + 1), default=0)])
+
+
+@Program
+def _rejected_cells(steps: tuple[Step, ...], features: Features) -> list[dict[Problem, Any]]:
+    found = []
+    for step in steps[:-1]:
+        found.append(step.rejected(features))
+        features = step.transform(None, features)
+    return [*found, steps[-1].rejected(features)]
+
+
+def report(problems: Problems) -> tuple[str, ...]:
+    """Raise the first error, warn once of each warning, and return warnings and notes."""
+    found = {problem: int(count) for problem, count in sorted(problems.items()) if count}
+    errors = [problem for problem in found if problem.severity == "error"]
+    if errors:
+        # Scores that are not finite are the symptom of any other error, so name that one.
+        raise ValueError(f"{min(errors, key=lambda problem: problem == NOT_FINITE).message}.")
+    notes = {p: f"In {counted(count, 'fit')}, {p.message}." for p, count in found.items()}
+    for problem, note in notes.items():
+        if problem.severity == "warning":
+            warn(note)
+    return tuple(notes.values())

@@ -1,0 +1,51 @@
+"""Finding replicates that were not declared as groups."""
+
+import numpy as np
+
+from jsig.results.wording import counted, warn
+from jsig.verbs.inputs.cohort import Cohort
+
+_MOST_FEATURES_COMPARED = 1000
+# With few features, unrelated patients come close by chance.
+_FEWEST_FEATURES_FOR_NEAR = 50
+# A squared distance below this share of the typical one within a class is a near-duplicate.
+_NEAR = 0.1
+
+
+def warn_of_duplicates(cohort: Cohort) -> tuple[str, ...]:
+    """Warn if rows of different patients are identical, or so alike as to be replicates."""
+    values, groups, y = cohort.matrix.values, cohort.data.groups, np.asarray(cohort.data.y)
+    patient = np.arange(len(values)) if groups is None else np.asarray(groups)
+    first_with: dict[bytes, int] = {}
+    twin = np.array([first_with.setdefault(row.tobytes(), i) for i, row in enumerate(values)])
+    likeness, suspect = "duplicate", patient[twin] != patient
+    if not suspect.any() and groups is None and values.shape[1] >= _FEWEST_FEATURES_FOR_NEAR:
+        twin, suspect = _near_twins(values, y)
+        likeness = "near-identical"
+    if not suspect.any():
+        return ()
+    row = int(suspect.argmax())
+    remedy = "pass groups= (--group)" if groups is None else "give them the same group"
+    note = (
+        f"Found {counted(int(suspect.sum()), f'{likeness} row')}, such as "
+        f"{cohort.matrix.sample_name(row)} and {cohort.matrix.sample_name(twin[row])}. "
+        "Replicates on both sides of a split make the error look too low: if they come from "
+        f"one patient, {remedy}."
+    )
+    warn(note)
+    return (note,)
+
+
+def _near_twins(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sample = np.nan_to_num(values[:, :: -(-values.shape[1] // _MOST_FEATURES_COMPARED)])
+    sample = sample[:, np.ptp(sample, axis=0) > 0]
+    sample = (sample - sample.mean(axis=0)) / np.ptp(sample, axis=0)
+    sample /= sample.std(axis=0)
+    # einsum, as the threads of a BLAS product would spin on and slow the folds that follow.
+    gram = np.einsum("ij,kj->ik", sample, sample) if len(y) < 300 else sample @ sample.T
+    distance = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    earlier = np.tri(len(y), k=-1, dtype=bool)
+    same_class = distance[earlier & (y[:, None] == y)]
+    typical = np.median(same_class) if same_class.size else 0
+    distance[~earlier] = np.inf
+    return distance.argmin(axis=1), distance.min(axis=1) < _NEAR * typical

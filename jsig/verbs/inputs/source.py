@@ -1,0 +1,82 @@
+"""Features that are learned from the training rows, such as a register of spectral peaks."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from jsig.core.features import Features
+from jsig.engine.settings import current_settings
+from jsig.engine.threads import run_in_chunks
+from jsig.verbs.inputs.matrix import Matrix, as_matrix
+
+# Widths are rounded up to this, so that folds and later runs share a compilation.
+_WIDTH_STEP = 64
+
+
+@runtime_checkable
+class FeatureSource(Protocol):
+    """What the verbs accept in place of a matrix. It never sees labels."""
+
+    @property
+    def samples(self) -> Sequence[str]:
+        """The id of each row."""
+
+    def fit(self, rows: np.ndarray) -> Any:
+        """Learn a feature map from the rows at these positions."""
+
+    def transform(self, feature_map: Any) -> pd.DataFrame:
+        """Every row's features under a map."""
+
+    def match(self, feature_maps: Sequence[Any]) -> list[list[str]]:
+        """Name each map's columns so that one feature has one name in all maps."""
+
+
+def is_source(x: Any) -> bool:
+    return not isinstance(x, pd.DataFrame) and isinstance(x, FeatureSource)
+
+
+def rows_of(source: FeatureSource) -> Matrix:
+    """A stand-in with the source's rows, for joining labels before any feature exists."""
+    samples = pd.Index(source.samples)
+    return as_matrix(pd.DataFrame(np.zeros((len(samples), 1)), samples))._replace(features=None)
+
+
+class FoldFeatures(NamedTuple):
+    matrices: list[Matrix]
+    names: list[list[str]]
+
+    @classmethod
+    def learn(cls, source: FeatureSource, training_rows: np.ndarray) -> "FoldFeatures":
+        def one_fold(fold: int, _: int) -> tuple[Any, Matrix]:
+            feature_map = source.fit(np.flatnonzero(training_rows[fold]))
+            return feature_map, as_matrix(source.transform(feature_map))
+
+        learned = run_in_chunks(
+            one_fold,
+            len(training_rows),
+            threads=current_settings().thread_count(),
+            largest=1,
+            title="learning features",
+        )
+        maps, matrices = zip(*learned, strict=True)
+        return cls(list(matrices), source.match(maps))
+
+    def stacked(self) -> Features:
+        widths = np.array([matrix.values.shape[1] for matrix in self.matrices])
+        width = -(-widths.max() // _WIDTH_STEP) * _WIDTH_STEP
+        first = self.matrices[0].values
+        values: Any = np.zeros((len(widths), len(first), width), first.dtype)
+        for padded, matrix, own in zip(values, self.matrices, widths, strict=True):
+            padded[:, :own] = matrix.values
+        ones: Any = np.ones((len(widths), width), first.dtype)
+        return Features(values, ones, 0 * ones, np.arange(width) < widths[:, None])  # type: ignore[arg-type]
+
+    def times_used(self, used: np.ndarray) -> pd.Series:
+        """How many folds used each feature, by its common name."""
+        per_fold = [
+            pd.Series(own[: len(names)], names, int)
+            for own, names in zip(used, self.names, strict=True)
+        ]
+        return pd.concat(per_fold).groupby(level=0, sort=False).sum()

@@ -1,0 +1,181 @@
+"""New samples, as the columns that a signature was trained on."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jsig.core.component import is_traced
+from jsig.results.signature import Signature
+from jsig.results.wording import counted, listed, warn
+from jsig.steps.preprocessing.distributions import SampleStep
+from jsig.verbs.inputs.checks import imputes
+from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
+from jsig.verbs.inputs.source import is_source
+
+# Features that the signature does not need still show what scale a sample is on.
+_MOST_BYSTANDERS = 1000
+
+
+class Matched(NamedTuple):
+    matrix: Matrix
+    notes: tuple[str, ...] = ()
+    flags: Mapping[str, np.ndarray] = {}  # for each remark, the rows that it applies to
+
+
+def in_training_order(
+    signature: Signature, x: Any, id_map: Any = None, impute: bool = False
+) -> Matched:
+    """Match features by name, and warn of whatever had to be made up or looks wrong."""
+    x = _as_rows(signature, x)
+    trained, needed = signature.features, signature._needed
+    notes: list[str] = []
+    if isinstance(x, pd.DataFrame) and signature._names.features is not None:
+        x = x.set_axis(kept_apart(x.columns), axis=1)
+        x = x if id_map is None else _renamed(x, id_map, trained, notes)
+        required = np.ones(len(trained), bool) if is_traced(needed) else np.asarray(needed)
+        x = _by_name(x, signature, required, impute, notes)
+    elif id_map is not None:
+        raise ValueError("id_map needs feature names: a DataFrame, in training and here.")
+    matrix = as_matrix(x)
+    if matrix.values.shape[1] != len(trained):
+        raise ValueError(
+            f"The signature was trained on {len(trained):,} features, but x has "
+            f"{matrix.values.shape[1]:,} columns. With DataFrames, features are matched by name."
+        )
+    is_pure = is_traced((matrix.values, signature))
+    if impute and (is_pure or signature._training is None):
+        raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
+    values = matrix.values
+    flags: dict[str, np.ndarray] = {}
+    if not is_pure and signature._training is not None:
+        values, flags = _checked_and_filled(signature, matrix, impute, notes)
+    for note in notes:
+        warn(note)
+    # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
+    values = (jnp if is_pure else np).where(needed, values, 1)
+    return Matched(matrix._replace(values=values), tuple(notes), flags)
+
+
+def _as_rows(signature: Signature, x: Any) -> Any:
+    is_table = isinstance(x, pd.DataFrame) or (isinstance(x, pd.Series) and x.dtype.kind in "biuf")
+    if signature.feature_map is not None and not is_table:
+        feature_map = signature.feature_map
+        table = x.transform(feature_map) if is_source(x) else feature_map.transform(x)
+        if unusable := table.attrs.get("unusable"):
+            causes = listed([f"{name} ({table.attrs['flags'][name]})" for name in unusable], 20)
+            raise ValueError(f"These spectra cannot be classified, so leave them out: {causes}.")
+        return table
+    if isinstance(x, pd.Series):
+        return x.to_frame().T
+    if not isinstance(x, pd.DataFrame) and np.ndim(x) == 1:
+        return x[None] if is_traced(x) else np.asarray(x)[None]
+    return x
+
+
+def _renamed(x: pd.DataFrame, id_map: Any, trained: pd.Index, notes: list[str]) -> pd.DataFrame:
+    """The columns that the map names, under the signature's ids, beside those that have them."""
+    if isinstance(id_map, pd.DataFrame) and id_map.shape[1] == 2:
+        pairs = id_map.set_axis(["new", "own"], axis=1)
+    elif isinstance(id_map, Mapping | pd.Series):
+        pairs = pd.DataFrame(list(id_map.items()), columns=["new", "own"])
+    else:
+        raise TypeError("id_map must be a dict, a Series, or a DataFrame of two columns.")
+    given, own = x.columns.astype(str), trained.astype(str)
+    pairs = pairs.dropna().astype(str).drop_duplicates()
+    either_way = [pairs, pairs.rename(columns={"new": "own", "own": "new"})]
+    pairs = max((p[p["new"].isin(given) & p["own"].isin(own)] for p in either_way), key=len)
+    if pairs.empty:
+        raise ValueError(
+            f"The id map links no feature of the new data ({listed(given, 3)}) to one of the "
+            f"signature ({listed(own, 3)})."
+        )
+    if shared := pairs["own"][pairs["own"].duplicated()].nunique():
+        notes.append(
+            f"Averaged the ids that the map gives one name, for {counted(shared, 'feature')}."
+        )
+    sources = x.set_axis(given, axis=1)[pairs["new"].tolist()].T
+    mapped = sources.groupby(pairs["own"].to_numpy()).mean().T
+    return pd.concat([mapped, x.loc[:, ~given.isin([*pairs["own"], *pairs["new"]])]], axis=1)
+
+
+def _by_name(
+    x: pd.DataFrame, signature: Signature, required: np.ndarray, impute: bool, notes: list[str]
+) -> pd.DataFrame:
+    trained = signature.features
+    position = _positions(trained, x.columns)
+    absent = trained[required & (position < 0)]
+    if len(absent):
+        flipped = " Samples belong in rows: transpose x." if absent[0] in x.index else ""
+        lacking = f"{counted(len(absent), 'feature')} that the new data lack: {listed(absent, 20)}."
+        if not impute:
+            remedy = (
+                " If they go by other ids, give id_map= (--id-map); to fill them in from the "
+                "training data, impute=True (--impute)."
+            )
+            raise ValueError(f"The signature needs {lacking}{flipped or remedy}")
+        used = np.asarray(signature._relevance.used)
+        if used.any() and (position[used] < 0).all():
+            raise ValueError(
+                f"Every weighted feature would be imputed. There are {lacking}{flipped}"
+            )
+        weighted = f"{(position[used] < 0).sum()} of the {used.sum()} that the classifier weights"
+        notes.append(f"Imputed {lacking} They include {weighted}.")
+    bystanders = np.flatnonzero(~required & (position >= 0))
+    bystanders = bystanders[:: max(1, len(bystanders) // _MOST_BYSTANDERS)]
+    extra = x.iloc[:, position[bystanders]].set_axis(trained[bystanders], axis=1)
+    extra = extra.select_dtypes("number")
+    taken = required & (position >= 0)
+    own = x.iloc[:, position[taken]].set_axis(trained[taken], axis=1)
+    return pd.concat([own, extra.where(extra.abs() < 1e15)], axis=1).reindex(columns=trained)
+
+
+def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
+    """Where each feature stands, or -1. A file turns m/z into text, and people change case."""
+    position = given.get_indexer(trained)
+    if (position >= 0).all():
+        return position
+    if trained.dtype.kind == "f":
+        loose = [trained, pd.Index(pd.to_numeric(given.to_numpy(), errors="coerce"))]
+    else:
+        loose = [names.astype(str).str.casefold() for names in (trained, given)]
+    is_clear = ~loose[1].duplicated(keep=False)
+    found = pd.Series(np.flatnonzero(is_clear), loose[1][is_clear]).reindex(loose[0], fill_value=-1)
+    return np.where((position >= 0) | loose[0].duplicated(keep=False), position, found)
+
+
+def _checked_and_filled(
+    signature: Signature, matrix: Matrix, impute: bool, notes: list[str]
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    assert signature._training is not None
+    values, needed = matrix.values, np.asarray(signature._needed)
+    columns = np.flatnonzero(needed | ~np.isnan(values).all(axis=0))
+    profile, known = signature._training.profile.take(columns), values[:, columns]
+    pipelines = signature.learner.pipelines()
+    rescales = all(any(isinstance(step, SampleStep) for step in steps) for steps in pipelines)
+    difference, rows = profile.other_scale(known, rescales)
+    if difference and signature.feature_map is None:
+        notes.append(
+            f"The values of {counted(int(rows.sum()), 'sample')} {difference}. Give them as in "
+            "training, before the signature's own steps, or the predictions mean little."
+        )
+    gaps = np.isnan(values) & needed
+    flags = {"other scale": rows & (signature.feature_map is None), "imputed": gaps.any(axis=1)}
+    if (blank := np.isnan(known).all(axis=1)).any() and len(columns):
+        raise ValueError(
+            f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing "
+            "can be said of it. Leave it out."
+        )
+    if gaps.any() and not imputes(signature.learner):
+        if not impute:
+            raise ValueError(
+                f"x has a missing value at {matrix.locate(gaps)}, and the signature imputes none. "
+                "To fill it in from the training data, give impute=True (--impute)."
+            )
+        if scattered := int(gaps[:, ~gaps.all(axis=0)].sum()):
+            notes.append(f"Imputed {counted(scattered, 'missing value')} from the training data.")
+        values = values.copy()
+        values[:, columns] = np.where(np.isnan(known), profile.stand_ins(known, rescales), known)
+    return values, flags
