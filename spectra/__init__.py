@@ -5,24 +5,24 @@ feature_map = spectra.fit(training_spectra)
 features = spectra.transform(feature_map, any_spectra)
 """
 
-from spectra.alignment import Warp
-from spectra.baselines import estimate_baseline
-from spectra.extraction import Extraction, average, extract
-from spectra.feature_map import FeatureMap, transform
-from spectra.feature_source import Source, source
-from spectra.inspection import align, process
-from spectra.lcms import link_runs
-from spectra.learning import fit
-from spectra.noise import estimate_noise
-from spectra.normalization import normalize
-from spectra.peaks import detect_peaks
+from spectra.features.extraction import Extraction, average, extract
+from spectra.features.feature_map import FeatureMap, transform
+from spectra.features.feature_source import Source, source
+from spectra.features.inspection import align, process
+from spectra.features.learning import fit
+from spectra.features.storage import load, save
+from spectra.lcms.linking import link_runs
+from spectra.peaks.alignment import Warp
+from spectra.peaks.detection import detect_peaks
 from spectra.plot import plot_alignment, plot_stages
 from spectra.reading import read
-from spectra.settings import Settings
+from spectra.reading.spectrum import SpectraWarning, Spectrum
+from spectra.signal.baselines import estimate_baseline
+from spectra.signal.noise import estimate_noise
+from spectra.signal.normalization import normalize
+from spectra.signal.settings import Settings
+from spectra.signal.smoothing import smooth, stabilize
 from spectra.simulation import simulate
-from spectra.smoothing import smooth, stabilize
-from spectra.spectrum import SpectraWarning, Spectrum
-from spectra.storage import load, save
 
 __all__ = [
     "Extraction",

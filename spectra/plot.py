@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spectra.cohort import Cohort, Spectra
-from spectra.feature_map import FeatureMap, measure
-from spectra.inspection import process
-from spectra.spectrum import Spectrum
+from spectra.features.cohort import Cohort, Spectra
+from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inspection import process
+from spectra.reading.spectrum import Spectrum
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.spectrum import Spectrum, shared_axis
+from spectra.reading.spectrum import Spectrum, shared_axis
 
 
 class Simulation(NamedTuple):

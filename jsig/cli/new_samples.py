@@ -90,8 +90,8 @@ def _spectra(
 ) -> NewSamples:
     # Imported here so that the other commands start without them.
     from jsig.cli.spectra_input import spectrum_files
-    from spectra.cohort import Cohort
-    from spectra.feature_map import measure
+    from spectra.features.cohort import Cohort
+    from spectra.features.feature_map import measure
 
     if samples is not None:
         raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")

@@ -7,8 +7,8 @@ from pathlib import Path
 from spectra.reading.bruker import read_bruker
 from spectra.reading.ciphergen import is_ciphergen, read_ciphergen
 from spectra.reading.openms import read_openms
+from spectra.reading.spectrum import Spectrum
 from spectra.reading.text import read_text
-from spectra.spectrum import Spectrum
 
 _OPENMS_SUFFIXES = (".mzml", ".mzxml", ".mzdata", ".xml")
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", ".dat", ".asc", ".xy", ".prn")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spectra.spectrum import Spectrum, shared_axis
+from spectra.reading.spectrum import Spectrum, shared_axis
 
 _PARAMETER = re.compile(
     r"^##\$(TD|DELAY|DW|ML[123]|BYTORDA|HPC\w+|NTBCal|Lift[12]|TLift)=[ \t]*(<[^>]*>|.*)", re.M

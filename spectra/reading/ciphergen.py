@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from spectra.spectrum import Spectrum, shared_axis
+from spectra.reading.spectrum import Spectrum, shared_axis
 
 
 def is_ciphergen(path: Path) -> bool:

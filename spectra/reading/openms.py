@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from spectra.spectrum import Spectrum, shared_axis
+from spectra.reading.spectrum import Spectrum, shared_axis
 
 _loading = threading.Lock()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spectra.spectrum import Spectrum, shared_axis
+from spectra.reading.spectrum import Spectrum, shared_axis
 
 MOST_CHARACTERS = 200_000_000
 _MOST_TITLE_LINES = 1000

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spectra
-from spectra.alignment import fit_warps
-from spectra.widths import PeakWidth
+from spectra.peaks.alignment import fit_warps
+from spectra.signal.widths import PeakWidth
 
 LANDMARKS = np.geomspace(2100, 9900, 30) * np.random.default_rng(0).uniform(0.99, 1.01, 30)
 DRIFTS = {

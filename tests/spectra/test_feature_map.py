@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import spectra
 from spectra import Settings, SpectraWarning, Spectrum
-from spectra.processing import _kept_stages
+from spectra.peaks.processing import _kept_stages
 
 
 def widths_from_truth(feature_map, simulation, resolution):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import spectra
-from spectra.spectrum import is_centroided
+from spectra.reading.spectrum import is_centroided
 
 MZ = np.array([1000.25, 1000.75, 1001.25, 19999.000123])
 INTENSITY = np.array([5.0, 1234.0, -0.5, 7.0])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import spectra
-from spectra import cohort as cohort_module
+from spectra.features import cohort as cohort_module
 
 
 def test_a_fold_sees_nothing_of_the_held_out_spectra(cohort):

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal, stats
 
 import spectra
-from spectra.normalization import divisor
-from spectra.processing import process_in_stages
-from spectra.resampling import resample
-from spectra.widths import PeakWidth
-from spectra.windows import median_where
+from spectra.peaks.processing import process_in_stages
+from spectra.signal.normalization import divisor
+from spectra.signal.resampling import resample
+from spectra.signal.widths import PeakWidth
+from spectra.signal.windows import median_where
 
 R = pd.read_csv(Path(__file__).parent / "fixtures/maldiquant.tsv", sep="\t")
 RAW = R.raw.to_numpy(float)

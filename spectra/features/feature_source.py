@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spectra.cohort import Cohort, Spectra
-from spectra.extraction import extract_cohort
-from spectra.feature_map import FeatureMap, measure
-from spectra.grouping import group_peaks, pool
-from spectra.learning import learn
-from spectra.settings import Settings, or_default
-from spectra.spectrum import listing
+from spectra.features.cohort import Cohort, Spectra
+from spectra.features.extraction import extract_cohort
+from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.learning import learn
+from spectra.peaks.grouping import group_peaks, pool
+from spectra.reading.spectrum import listing
+from spectra.signal.settings import Settings, or_default
 
 
 class Source:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spectra.cohort import track
+from spectra.features.cohort import track
 from spectra.reading import read
 from spectra.reading.openms import pyopenms
-from spectra.spectrum import SpectraWarning, Spectrum, is_centroided, listing
+from spectra.reading.spectrum import SpectraWarning, Spectrum, is_centroided, listing
 
 _MIN_SCANS = 5
 _LINK_SECONDS = 30.0

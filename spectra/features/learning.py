@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spectra.alignment import fit_warps
-from spectra.cohort import Cohort, Spectra, Summary
-from spectra.feature_map import FeatureMap
-from spectra.landmarks import find_landmarks, strongest
-from spectra.registration import bin_centres, register_peaks
-from spectra.screening import count_peaks, coverage, failure, raw_defect, warn_about
-from spectra.settings import MIN_MATCHES, Settings, or_default
-from spectra.spectrum import SpectraWarning, listing
-from spectra.widths import PeakWidth, fit_peak_width
+from spectra.features.cohort import Cohort, Spectra, Summary
+from spectra.features.feature_map import FeatureMap
+from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
+from spectra.peaks.alignment import fit_warps
+from spectra.peaks.landmarks import find_landmarks, strongest
+from spectra.peaks.registration import bin_centres, register_peaks
+from spectra.reading.spectrum import SpectraWarning, listing
+from spectra.signal.settings import MIN_MATCHES, Settings, or_default
+from spectra.signal.widths import PeakWidth, fit_peak_width
 
 _SPECTRA_FOR_WIDTHS = 24
 _CENTROID_RESOLUTION = 500.0

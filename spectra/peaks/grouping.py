@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectra.widths import PeakWidth
+from spectra.signal.widths import PeakWidth
 
 _BINS_PER_WIDTH = 20
 _KERNEL = np.exp(-0.5 * (np.arange(-12, 13) / 4) ** 2)  # a Gaussian of a fifth of a width

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spectra.baselines import BASELINES
-from spectra.noise import NOISE_METHODS
-from spectra.normalization import NORMALIZERS
-from spectra.smoothing import SMOOTHER_DEGREES, STABILIZERS
-from spectra.windows import check_choice, check_window
+from spectra.signal.baselines import BASELINES
+from spectra.signal.noise import NOISE_METHODS
+from spectra.signal.normalization import NORMALIZERS
+from spectra.signal.smoothing import SMOOTHER_DEGREES, STABILIZERS
+from spectra.signal.windows import check_choice, check_window
 
 WARPS = ("linear", "quadratic", "lowess")
 MIN_MATCHES = 3

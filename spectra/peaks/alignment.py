@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectra.grouping import PeakPool, pool
-from spectra.settings import MIN_MATCHES, Settings
-from spectra.widths import PeakWidth
+from spectra.peaks.grouping import PeakPool, pool
+from spectra.signal.settings import MIN_MATCHES, Settings
+from spectra.signal.widths import PeakWidth
 
 _N_KNOTS = 32
 _CHUNK = 128  # spectra at a time, to stay in cache

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spectra.alignment import Warp
-from spectra.grouping import group_peaks, pool
-from spectra.processing import Processed
-from spectra.widths import PeakWidth
+from spectra.peaks.alignment import Warp
+from spectra.peaks.grouping import group_peaks, pool
+from spectra.peaks.processing import Processed
+from spectra.signal.widths import PeakWidth
 
 MAX_BINS = 100_000
 _NEIGHBOURHOOD = 100  # peak widths on either side

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectra.spectrum import Spectrum
-from spectra.widths import PeakWidth
+from spectra.reading.spectrum import Spectrum
+from spectra.signal.widths import PeakWidth
 
 POINTS_PER_WIDTH = 6
 MAX_POINTS = 4_000_000

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spectra.cohort import Summary
-from spectra.processing import Processed
-from spectra.spectrum import SpectraWarning, listing
+from spectra.features.cohort import Summary
+from spectra.peaks.processing import Processed
+from spectra.reading.spectrum import SpectraWarning, listing
 
 
 def raw_defect(summary: Summary, centroided: bool, mz_range: tuple[float, float]) -> str:

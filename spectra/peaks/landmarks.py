@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from spectra.alignment import fit_warps
-from spectra.grouping import group_peaks, pool
-from spectra.processing import Processed
-from spectra.settings import MAX_SHIFT, MIN_MATCHES, Settings
-from spectra.widths import PeakWidth
+from spectra.peaks.alignment import fit_warps
+from spectra.peaks.grouping import group_peaks, pool
+from spectra.peaks.processing import Processed
+from spectra.signal.settings import MAX_SHIFT, MIN_MATCHES, Settings
+from spectra.signal.widths import PeakWidth
 
 _MAX_SPECTRA = 96
 _MAX_LANDMARKS = 100

@@ -8,7 +8,14 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from spectra.windows import Length, as_intensity, check_choice, check_window, is_real, weighted_sum
+from spectra.signal.windows import (
+    Length,
+    as_intensity,
+    check_choice,
+    check_window,
+    is_real,
+    weighted_sum,
+)
 
 STABILIZERS = ("sqrt", "log")
 SMOOTHER_DEGREES = {"savitzky-golay": 3, "moving-average": 0}

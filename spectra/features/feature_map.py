@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.alignment import Warp, fit_warps
-from spectra.cohort import Cohort, Spectra
-from spectra.landmarks import strongest
-from spectra.normalization import divisor
-from spectra.processing import NOTHING, Processed
-from spectra.registration import bin_totals, centroid_heights, profile_heights
-from spectra.screening import count_peaks, coverage, failure, raw_defect, warn_about
-from spectra.settings import MIN_MATCHES, Settings
-from spectra.widths import PeakWidth
+from spectra.features.cohort import Cohort, Spectra
+from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
+from spectra.peaks.alignment import Warp, fit_warps
+from spectra.peaks.landmarks import strongest
+from spectra.peaks.processing import NOTHING, Processed
+from spectra.peaks.registration import bin_totals, centroid_heights, profile_heights
+from spectra.signal.normalization import divisor
+from spectra.signal.settings import MIN_MATCHES, Settings
+from spectra.signal.widths import PeakWidth
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from spectra.windows import (
+from spectra.signal.windows import (
     Length,
     as_intensity,
     check_choice,

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.processing import Processed, process_for_keeping
+from spectra.peaks.processing import Processed, process_for_keeping
 from spectra.reading import read
-from spectra.settings import Settings
-from spectra.spectrum import Spectrum, is_centroided, listing
-from spectra.widths import PeakWidth, measure_widths
+from spectra.reading.spectrum import Spectrum, is_centroided, listing
+from spectra.signal.settings import Settings
+from spectra.signal.widths import PeakWidth, measure_widths
 
 # One spectrum or many; each a Spectrum, a path, or an (mz, intensity) pair of arrays.
 # A dict or a Series names them by its keys.

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from spectra.cohort import Cohort
-from spectra.feature_map import Measurement
+from spectra.features.cohort import Cohort
+from spectra.features.feature_map import Measurement
 
 _MIN_SPECTRA_FOR_OUTLIERS = 8
 _OUTLIER_DEVIATIONS = 5.0

@@ -8,15 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from spectra.baselines import estimate_baseline
-from spectra.noise import differences_gain, estimate_noise
-from spectra.peaks import apex_offset, detect_peaks
-from spectra.resampling import resample
-from spectra.settings import Settings
-from spectra.smoothing import filter_weights, smooth, stabilize
-from spectra.spectrum import Spectrum
-from spectra.widths import PeakWidth
-from spectra.windows import sliding_min
+from spectra.peaks.detection import apex_offset, detect_peaks
+from spectra.reading.spectrum import Spectrum
+from spectra.signal.baselines import estimate_baseline
+from spectra.signal.noise import differences_gain, estimate_noise
+from spectra.signal.resampling import resample
+from spectra.signal.settings import Settings
+from spectra.signal.smoothing import filter_weights, smooth, stabilize
+from spectra.signal.widths import PeakWidth
+from spectra.signal.windows import sliding_min
 
 _CELL_SIZES = np.geomspace(0.2, 20, 25)
 

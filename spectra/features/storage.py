@@ -7,7 +7,7 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from spectra.feature_map import FeatureMap
+from spectra.features.feature_map import FeatureMap
 
 _HEADER_KEY = "spectra.feature_map"
 

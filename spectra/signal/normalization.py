@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from spectra.windows import as_intensity, check_choice, median_where
+from spectra.signal.windows import as_intensity, check_choice, median_where
 
 NORMALIZERS = ("tic", "median")
 

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from spectra.windows import (
+from spectra.signal.windows import (
     Length,
     as_intensity,
     check_choice,

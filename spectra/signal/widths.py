@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spectra.spectrum import Spectrum
+from spectra.reading.spectrum import Spectrum
 
 _REACH = 8  # a peak is measured within this many bins on either side
 _SIGNIFICANCE = 7.0

@@ -1,11 +1,11 @@
 """What a feature map does to a spectrum, stage by stage."""
 
-from spectra.alignment import Warp
-from spectra.cohort import Cohort, Spectra
-from spectra.feature_map import FeatureMap, measure
-from spectra.processing import Stages, process_in_stages
-from spectra.screening import raw_defect
-from spectra.spectrum import Spectrum
+from spectra.features.cohort import Cohort, Spectra
+from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.screening import raw_defect
+from spectra.peaks.alignment import Warp
+from spectra.peaks.processing import Stages, process_in_stages
+from spectra.reading.spectrum import Spectrum
 
 
 def process(feature_map: FeatureMap, spectrum: Spectrum) -> Stages:

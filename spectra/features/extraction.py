@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.cohort import Cohort, Spectra
-from spectra.feature_map import FeatureMap, measure
-from spectra.learning import learn, warn_about_map
-from spectra.quality_control import quality_table
-from spectra.screening import warn_about
-from spectra.settings import Settings, or_default
-from spectra.spectrum import listing
+from spectra.features.cohort import Cohort, Spectra
+from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.learning import learn, warn_about_map
+from spectra.features.quality_control import quality_table
+from spectra.features.screening import warn_about
+from spectra.reading.spectrum import listing
+from spectra.signal.settings import Settings, or_default
 
 
 class Extraction(NamedTuple):

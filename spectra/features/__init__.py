@@ -1,0 +1,1 @@
+"""The feature map: learning, applying and storing it, and quality control."""

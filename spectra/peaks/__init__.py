@@ -1,0 +1,1 @@
+"""Detection, alignment and registration of peaks."""

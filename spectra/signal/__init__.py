@@ -1,0 +1,1 @@
+"""One spectrum as a signal: resampling, smoothing, baseline, noise, and their settings."""
