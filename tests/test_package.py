@@ -86,7 +86,7 @@ assert jax.device_count("cpu") == 3
         ("features absent.tsv --out a.tsv", 2),
         ("study words.tsv --out results", 2),
         ("show words.tsv", 2),
-        (f"predict {ROOT / 'tests/signatures/fixtures/format_1/dlda.jsig'} words.tsv", 2),
+        (f"predict {ROOT / 'tests/io/signatures/fixtures/format_1/dlda.jsig'} words.tsv", 2),
     ],
 )
 def test_help_and_refusals_do_not_wait_for_jax(command, status, tmp_path):

@@ -3,7 +3,7 @@
 A file names each array by the path of its field, such as `params/fitted/parts/1/dual`. So a
 release that renames, adds or reinterprets a field of a learner's parameters, or renames a setting,
 appends one function here. That raises the format's version, and every earlier file passes through
-it. The saved files in tests/signatures/fixtures fail until it is right.
+it. The saved files in tests/io/signatures/fixtures fail until it is right.
 """
 
 from collections.abc import Callable

@@ -5,7 +5,7 @@ import pytest
 
 import jsig
 from tests import cohorts
-from tests.appraisal.by_hand import LEARNER, PLAN
+from tests.analyses.by_hand import LEARNER, PLAN
 
 X, Y = cohorts.named(*cohorts.gaussian())
 

@@ -5,8 +5,8 @@ from scipy import stats
 
 import jsig
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
 
 def test_the_table_and_the_test_agree_with_pandas_and_scipy():

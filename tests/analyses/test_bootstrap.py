@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import jsig
 from jsig.results.estimates import error_632_plus, relative_overfitting
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, X, Y
 
 
 def test_every_estimate_equals_a_hand_calculation_on_the_same_replicates():

@@ -6,8 +6,8 @@ import jsig
 from benchmarks import estimators
 from jsig.results.estimates import bates_estimate
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
 Z = stats.norm.ppf(0.975)
 

@@ -8,8 +8,8 @@ from jsig.analyses.shuffling import Exchange
 from jsig.verbs.inputs.cohort import as_cohort
 from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
 PATIENT = np.arange(30) // 2
 

@@ -5,8 +5,8 @@ from sklearn import calibration, metrics
 import jsig
 from jsig.analyses import varying
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from scipy import stats
 
 import jsig
 from jsig.results.estimates import error_of_picking, holm
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
 RIVALS = {"four": LEARNER, "all": jsig.dlda()}
 

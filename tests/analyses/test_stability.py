@@ -9,8 +9,8 @@ from jsig.results.estimates import nogueira_index
 from jsig.verbs.inputs.cohort import as_cohort
 from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
-from tests.appraisal import by_hand
-from tests.appraisal.by_hand import LEARNER, PLAN, K, X, Y
+from tests.analyses import by_hand
+from tests.analyses.by_hand import LEARNER, PLAN, K, X, Y
 
 
 def test_frequency_and_stability_follow_from_each_folds_genes():
