@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import (
     as_good_as,
-    fit_and_score,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
-from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, Relevance, add_problems, require_learner
+from jsig.core.contracts import Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
 from jsig.outcomes.criteria import Criterion, for_classes
@@ -36,7 +33,7 @@ class BestOfParams(NamedTuple):
     score_map: ScoreMap  # the winner's, from margins to probabilities
 
 
-class BestOf(Learner, name="best_of"):
+class BestOf(Resampling, name="best_of"):
     """Try several learners on the same inner folds and keep the best.
 
     Cross-validating the result gives the honest error of "we tried five methods and kept the
@@ -74,13 +71,10 @@ class BestOf(Learner, name="best_of"):
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
 
-    def gives_margins(self) -> bool:
-        return False
-
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
-            tried = [fit_and_score(learner, fold, key) for learner in self.learners]
+            tried = [learner.fit_and_score(fold, key) for learner in self.learners]
             return jnp.stack([scores for scores, _ in tried]), add_problems(p for _, p in tried)
 
         scores, fold, problems = out_of_fold(trial, len(self.learners), self.plan, data, key)
@@ -99,20 +93,15 @@ class BestOf(Learner, name="best_of"):
     def _each(self, params: BestOfParams) -> list[tuple[Learner, Any]]:
         return list(zip(self.learners, params.fitted, strict=True))
 
-    def scores(self, params: BestOfParams, features: Features) -> Array:
-        found = [each.scores(own, features) for each, own in self._each(params)]
-        return params.score_map.scores(_pick(params.winner, found))
+    def ask_inner(self, params: BestOfParams, question: Callable[[Learner, Any], Any]) -> Any:
+        """The winner's answer, as far as all answer alike: under a trace, any may have won."""
+        return _pick(params.winner, [question(*each) for each in self._each(params)])
 
-    def details(self, params: BestOfParams, features: Features) -> dict[str, Array]:
-        found = [each.details(own, features) for each, own in self._each(params)]
-        common = set.intersection(*map(set, found))
-        return _pick(params.winner, [{name: own[name] for name in common} for own in found])
-
-    def relevance(self, params: BestOfParams, features: Features) -> Relevance:
-        found = [each.relevance(own, features) for each, own in self._each(params)]
-        if any(own.coefficients is None for own in found):
-            found = [own._replace(coefficients=None) for own in found]
-        return params.score_map.relevance(_pick(params.winner, found))
+    def described(
+        self, params: BestOfParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        winner, fitted = self._each(params)[int(params.winner)]
+        return winner.described(fitted, features, classes)
 
     def diagnostics(self, params: BestOfParams) -> dict[str, Array]:
         return {
@@ -120,12 +109,6 @@ class BestOf(Learner, name="best_of"):
             for index, (each, own) in enumerate(self._each(params))
             for name, value in each.diagnostics(own).items()
         }
-
-    def described(
-        self, params: BestOfParams, features: Sequence[str], classes: Sequence[str]
-    ) -> list[str]:
-        winner, fitted = self._each(params)[int(params.winner)]
-        return winner.described(fitted, features, classes)
 
     def problems(self, params: BestOfParams) -> Problems:
         final = [
@@ -146,4 +129,12 @@ class BestOf(Learner, name="best_of"):
 
 
 def _pick(winner: Array, candidates: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *parts: jnp.stack(parts)[winner], *candidates)
+    first = candidates[0]
+    if any(own is None for own in candidates):
+        return None
+    if isinstance(first, dict):
+        common = set.intersection(*map(set, candidates))
+        return {name: _pick(winner, [own[name] for own in candidates]) for name in sorted(common)}
+    if isinstance(first, tuple):
+        return type(first)(*(_pick(winner, parts) for parts in zip(*candidates, strict=True)))
+    return jnp.stack(candidates)[winner]

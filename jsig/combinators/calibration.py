@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from jaxtyping import Array
 
-from jsig.combinators.inner import fit_and_score, out_of_fold
-from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.combinators.inner import held_out_scores
+from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems, require_learner
+from jsig.core.contracts import Learner, Problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan, require_plan
 from jsig.numerics.keys import side_key
 
@@ -23,7 +21,7 @@ class RescoredParams(NamedTuple):
     inner_problems: Problems
 
 
-class Rescored(Learner):
+class Rescored(Resampling):
     """Wraps `learner` and maps its scores. Parameters begin as those of `RescoredParams`."""
 
     learner: Learner
@@ -37,46 +35,9 @@ class Rescored(Learner):
     def held_out_scores(
         self, plan: Plan, data: TrainingSet, key: Array
     ) -> tuple[Array, Array, Problems]:
-        """The wrapped learner's `out_of_fold` scores, each row's fold, and problems."""
-
-        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
-            scores, problems = fit_and_score(self.learner, fold, key)
-            return scores[None], problems
-
+        """The wrapped learner's held-out scores, each row's fold, and problems."""
         # Folds of their own: those of a `tune` inside would repeat its choice's luck.
-        scores, fold, problems = out_of_fold(trial, 1, plan, data, side_key(key, 2))
-        return scores[0], fold, problems
-
-    def gives_margins(self) -> bool:
-        return False
-
-    def scores(self, params: Any, features: Features) -> Array:
-        return params.score_map.scores(self.learner.scores(params.fitted, features))
-
-    def details(self, params: Any, features: Features) -> dict[str, Array]:
-        return self.learner.details(params.fitted, features)
-
-    def relevance(self, params: Any, features: Features) -> Relevance:
-        return params.score_map.relevance(self.learner.relevance(params.fitted, features))
-
-    def kept_samples(self, params: Any) -> Array | None:
-        return self.learner.kept_samples(params.fitted)
-
-    def diagnostics(self, params: Any) -> dict[str, Array]:
-        return self.learner.diagnostics(params.fitted)
-
-    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
-        return self.learner.described(params.fitted, features, classes)
-
-    def problems(self, params: Any) -> Problems:
-        return add_problems([params.inner_problems, self.learner.problems(params.fitted)])
-
-    def choices(self, params: Any) -> dict[str, Array]:
-        return self.learner.choices(params.fitted)
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed, rest = self.learner.split_fixed()
-        return fixed, self.replace(learner=rest)
+        return held_out_scores(self.learner, plan, data, side_key(key, 2))
 
 
 class Calibrate(Rescored, name="calibrate"):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 from jaxtyping import Array
 
 from jsig.core.component import Grid
-from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems
+from jsig.core.contracts import Learner, Problems, Relevance, Step, Wrapper, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 
@@ -19,7 +19,7 @@ class ChainParams(NamedTuple):
     rejected: Problems
 
 
-class Chain(Learner, name="chain"):
+class Chain(Wrapper, name="chain"):
     """Apply steps in order, then a classifier. Each part is fitted on the training rows alone.
 
     A chain inside a chain is spliced in, so a chain of steps alone can be reused as a prefix.
@@ -72,17 +72,17 @@ class Chain(Learner, name="chain"):
             inputs.append(step.transform(fitted, inputs[-1]))
         return inputs
 
-    def scores(self, params: ChainParams, features: Features) -> Array:
-        return self.parts[-1].scores(params.parts[-1], self._inputs(params, features)[-1])
+    def passed_in(self, params: ChainParams, features: Features) -> Features:
+        return self._inputs(params, features)[-1]
+
+    def ask_inner(self, params: ChainParams, question: Callable[[Learner, Any], Any]) -> Any:
+        return question(self.parts[-1], params.parts[-1])
 
     def gives_margins(self) -> bool:
         *steps, last = self.parts
         # A `tune` scales margins by its own folds, which gene selection before it would flatter.
         inside = last.walk() if any(step.uses_labels for step in steps) else [last]
         return any(isinstance(part, Learner) and part.gives_margins() for part in inside)
-
-    def details(self, params: ChainParams, features: Features) -> dict[str, Array]:
-        return self.parts[-1].details(params.parts[-1], self._inputs(params, features)[-1])
 
     def relevance(self, params: ChainParams, features: Features) -> Relevance:
         *steps, last = zip(self.parts, params.parts, self._inputs(params, features), strict=True)
@@ -91,18 +91,12 @@ class Chain(Learner, name="chain"):
             relevance = step.trace_back(fitted, received, relevance)
         return relevance
 
-    def kept_samples(self, params: ChainParams) -> Array | None:
-        return self.parts[-1].kept_samples(params.parts[-1])
-
-    def diagnostics(self, params: ChainParams) -> dict[str, Array]:
-        return self.parts[-1].diagnostics(params.parts[-1])
-
     def described(
         self, params: ChainParams, features: Sequence[str], classes: Sequence[str]
     ) -> list[str]:
         for step, fitted in zip(self.parts[:-1], params.parts[:-1], strict=True):
             features = step.output_names(fitted, features)
-        return self.parts[-1].described(params.parts[-1], features, classes)
+        return super().described(params, features, classes)
 
     def problems(self, params: ChainParams) -> Problems:
         fitted = zip(self.parts, params.parts, strict=True)

@@ -47,9 +47,17 @@ def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
     return data.with_features(data.features.cached(order=sorts))
 
 
-def fit_and_score(learner: Learner, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
-    """Scores of every row from a fit on the rows that have weight."""
-    return learner.fit_and_score(data, key)
+def held_out_scores(
+    learner: Learner, plan: Plan, data: TrainingSet, key: Array
+) -> tuple[Float[Array, "repeats n classes"], Array, Problems]:
+    """`out_of_fold` for one learner."""
+
+    def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
+        scores, problems = learner.fit_and_score(fold, key)
+        return scores[None], problems
+
+    scores, fold, problems = out_of_fold(trial, 1, plan, data, key)
+    return scores[0], fold, problems
 
 
 def out_of_fold(
@@ -103,14 +111,6 @@ def with_final_lane(
     }
     own = {FEWER_INNER_FOLDS: plan.is_shortened(folds), NOT_FINITE: ~jnp.isfinite(scores).all()}
     return scores, fold, add_problems([counts, own]), jax.tree.map(lambda part: part[-1], fitted)
-
-
-def inner_losses(
-    trial: Trial, candidates: int, plan: Plan, criterion: Criterion, data: TrainingSet, key: Array
-) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
-    """Each candidate's criterion on the same folds, its standard error, and problems."""
-    scores, fold, problems = out_of_fold(trial, candidates, plan, data, key)
-    return *held_out_losses(scores, fold, criterion, data), problems
 
 
 def held_out_losses(

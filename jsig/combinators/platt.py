@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.core.contracts import IMPOSSIBLE, Relevance
+from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Wrapper, add_problems
 from jsig.core.data import TrainingSet
+from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
 
 # Scores that carry no information keep this slope per standard deviation, and so their order.
@@ -34,6 +35,27 @@ class ScoreMap(NamedTuple):
         if relevance.coefficients is None:
             return relevance
         return relevance._replace(coefficients=self.slope * relevance.coefficients)
+
+
+class Resampling(Wrapper):
+    """A wrapper whose parameters have the `inner_problems` of its folds, and a `score_map` or None.
+
+    Its scores are probabilities, whatever those of the learner inside are.
+    """
+
+    def gives_margins(self) -> bool:
+        return False
+
+    def scores(self, params: Any, features: Features) -> Array:
+        scores = super().scores(params, features)
+        return scores if params.score_map is None else params.score_map.scores(scores)
+
+    def relevance(self, params: Any, features: Features) -> Relevance:
+        relevance = super().relevance(params, features)
+        return relevance if params.score_map is None else params.score_map.relevance(relevance)
+
+    def problems(self, params: Any) -> Problems:
+        return add_problems([params.inner_problems, super().problems(params)])
 
 
 def fit_platt(

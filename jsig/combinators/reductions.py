@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -16,9 +17,10 @@ from jsig.core.contracts import (
     Learner,
     Problems,
     Relevance,
-    Step,
+    Wrapper,
     add_problems,
     require_learner,
+    unanswered,
 )
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -66,7 +68,7 @@ class ReductionParams(NamedTuple):
     present: Bool[Array, " classes"]
 
 
-class _Reduction(LearnerWithClassWeights):
+class _Reduction(Wrapper, LearnerWithClassWeights):
     learner: Learner
 
     scheme: ClassVar[str]
@@ -103,19 +105,20 @@ class _Reduction(LearnerWithClassWeights):
         signs = task_signs(self.scheme, len(present))
         return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
 
+    def ask_inner(self, params: ReductionParams, question: Callable[[Learner, Any], Any]) -> Any:
+        is_one_task = len(params.present) == 2
+        return question(self.learner, params.fitted) if is_one_task else unanswered(question)
+
     def scores(self, params: ReductionParams, features: Features) -> Array:
         if len(params.present) == 2:
-            return self.learner.scores(params.fitted, features)
+            return super().scores(params, features)
         sides = jax.vmap(self.learner.scores, (0, None))(params.fitted, features)
         leads = jnp.where(self._real_tasks(params.present), (sides[..., 1] - sides[..., 0]).T, 0)
         return class_scores(self.scheme, leads, params.present, margins=self.gives_margins())
 
-    def details(self, params: ReductionParams, features: Features) -> dict[str, Array]:
-        return self.learner.details(params.fitted, features) if len(params.present) == 2 else {}
-
     def relevance(self, params: ReductionParams, features: Features) -> Relevance:
         if len(params.present) == 2:
-            return self.learner.relevance(params.fitted, features)
+            return super().relevance(params, features)
         each = jax.vmap(self.learner.relevance, (0, None))(params.fitted, features)
         real = self._real_tasks(params.present)[:, None]
         importance = jnp.sqrt((jnp.where(real, each.importance, 0) ** 2).sum(axis=0))
@@ -125,23 +128,19 @@ class _Reduction(LearnerWithClassWeights):
 
     def problems(self, params: ReductionParams) -> Problems:
         if len(params.present) == 2:
-            return self.learner.problems(params.fitted)
+            return super().problems(params)
         real, each = self._real_tasks(params.present), jax.vmap(self.learner.problems)
         found = each(params.fitted).items()
         return add_problems([{problem: (count.T * real).any() for problem, count in found}])
 
     def choices(self, params: ReductionParams) -> dict[str, Array]:
         if len(params.present) == 2:
-            return self.learner.choices(params.fitted)
+            return super().choices(params)
         return {
             f"{self.name}[{task}].{name}": value
             for name, values in jax.vmap(self.learner.choices)(params.fitted).items()
             for task, value in enumerate(values)
         }
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed, rest = self.learner.split_fixed()
-        return fixed, self.replace(learner=rest)
 
 
 class OneVsOne(_Reduction, name="one_vs_one"):

@@ -19,11 +19,10 @@ from jsig.combinators.inner import (
     require_inner_plan,
     with_final_lane,
 )
-from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import Component, Grid, static
-from jsig.core.contracts import Learner, Problems, Relevance, Step, add_problems, require_learner
+from jsig.core.contracts import Learner, Problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
 from jsig.outcomes.criteria import Criterion, for_classes
@@ -43,7 +42,7 @@ class TuneParams(NamedTuple):
     score_map: ScoreMap | None = None  # from margins to probabilities
 
 
-class Tune(Learner, name="tune"):
+class Tune(Resampling, name="tune"):
     """Choose among the grids in `learner` by resampling the training rows, then fit on them all.
 
     Cross-validating the result is nested cross-validation. Every combination of grid values is
@@ -75,9 +74,6 @@ class Tune(Learner, name="tune"):
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
-
-    def gives_margins(self) -> bool:
-        return False
 
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
         axes = free_axes(self.learner)
@@ -127,38 +123,12 @@ class Tune(Learner, name="tune"):
         """The learner with the chosen values in place of its grids."""
         return bind(self.learner, params.chosen)
 
-    def scores(self, params: TuneParams, features: Features) -> Array:
-        scores = self.winner(params).scores(params.fitted, features)
-        return scores if params.score_map is None else params.score_map.scores(scores)
-
-    def details(self, params: TuneParams, features: Features) -> dict[str, Array]:
-        return self.winner(params).details(params.fitted, features)
-
-    def relevance(self, params: TuneParams, features: Features) -> Relevance:
-        relevance = self.winner(params).relevance(params.fitted, features)
-        return relevance if params.score_map is None else params.score_map.relevance(relevance)
-
-    def kept_samples(self, params: TuneParams) -> Array | None:
-        return self.winner(params).kept_samples(params.fitted)
-
-    def diagnostics(self, params: TuneParams) -> dict[str, Array]:
-        return self.winner(params).diagnostics(params.fitted)
-
-    def described(
-        self, params: TuneParams, features: Sequence[str], classes: Sequence[str]
-    ) -> list[str]:
-        return self.winner(params).described(params.fitted, features, classes)
-
-    def problems(self, params: TuneParams) -> Problems:
-        return add_problems([params.inner_problems, self.winner(params).problems(params.fitted)])
+    def ask_inner(self, params: TuneParams, question: Callable[[Learner, Any], Any]) -> Any:
+        return question(self.winner(params), params.fitted)
 
     def choices(self, params: TuneParams) -> dict[str, Array]:
         own = zip((axis.name for axis in free_axes(self.learner)), params.chosen, strict=True)
-        return named_apart([*own, *self.winner(params).choices(params.fitted).items()])
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed, rest = self.learner.split_fixed()
-        return fixed, self.replace(learner=rest)
+        return named_apart([*own, *super().choices(params).items()])
 
 
 def free_axes(component: Component) -> list[Axis]:

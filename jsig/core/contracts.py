@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
@@ -187,6 +187,59 @@ class Learner(Trainable):
     def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
         """The leading steps that are the same in every fold, and the learner that remains."""
         return (), self
+
+
+class Wrapper(Learner):
+    """A learner around another. Whatever it does not define, the one inside answers.
+
+    By default that is its field `learner`, whose parameters are `params.fitted`.
+    """
+
+    def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
+        """`question(learner, its parameters)` for the learner inside."""
+        return question(vars(self)["learner"], params.fitted)
+
+    def passed_in(self, params: Any, features: Features) -> Features:
+        """What the learner inside is given."""
+        return features
+
+    def scores(self, params: Any, features: Features) -> Array:
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.scores(own, given))
+
+    def details(self, params: Any, features: Features) -> dict[str, Array]:
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.details(own, given))
+
+    def relevance(self, params: Any, features: Features) -> Relevance:
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.relevance(own, given))
+
+    def kept_samples(self, params: Any) -> Array | None:
+        return self.ask_inner(params, lambda inner, own: inner.kept_samples(own))
+
+    def diagnostics(self, params: Any) -> dict[str, Array]:
+        return self.ask_inner(params, lambda inner, own: inner.diagnostics(own))
+
+    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
+        return self.ask_inner(params, lambda inner, own: inner.described(own, features, classes))
+
+    def problems(self, params: Any) -> Problems:
+        return self.ask_inner(params, lambda inner, own: inner.problems(own))
+
+    def choices(self, params: Any) -> dict[str, Array]:
+        return self.ask_inner(params, lambda inner, own: inner.choices(own))
+
+    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
+        if "learner" not in vars(self):
+            return (), self
+        fixed, rest = vars(self)["learner"].split_fixed()
+        return fixed, self.replace(learner=rest)
+
+
+def unanswered(question: Callable[[Learner, Any], Any]) -> Any:
+    """For `ask_inner`, where many fits share the say: what a learner that defines no hook says."""
+    return question(Learner(), None)
 
 
 def require_learner(candidate: Any, where: str) -> None:

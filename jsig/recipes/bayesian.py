@@ -9,15 +9,12 @@ from jsig.learners.bayesian_probit import BayesianProbit
 from jsig.learners.gaussian_process import GP
 from jsig.learners.jcfo import JCFO
 from jsig.learners.sparse_bayes import RVM, SPR
+from jsig.recipes.filtering import filtered
 from jsig.steps.selection.filters import TopK
 
 
 def _tuned(learner: Learner) -> Learner:
     return Tune(learner, KFold(5), criterion="log_loss")
-
-
-def _filtered(classifier: Learner) -> Learner:
-    return _tuned(Chain(TopK("f", k=Grid(10, 50, 200)), classifier))
 
 
 def probit() -> Learner:
@@ -29,11 +26,11 @@ def spr() -> Learner:
 
 
 def rvm() -> Learner:
-    return _filtered(RVM(kernel="linear"))
+    return filtered((10, 50, 200), RVM(kernel="linear"), folds=5, criterion="log_loss")
 
 
 def gp() -> Learner:
-    return _filtered(GP())
+    return filtered((10, 50, 200), GP(), folds=5, criterion="log_loss")
 
 
 def jcfo() -> Learner:

@@ -1,6 +1,5 @@
 """Recipes for the Gaussian classifiers and their kin."""
 
-from jsig.combinators.chain import Chain
 from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
 from jsig.core.contracts import Learner
@@ -9,30 +8,26 @@ from jsig.learners.centroids import PAM
 from jsig.learners.diagonal import DLDA, DQDA, NaiveBayes
 from jsig.learners.discriminant import LDA, QDA
 from jsig.learners.voting import WeightedVoting
+from jsig.recipes.filtering import filtered
 from jsig.steps.preprocessing.scaling import Standardize
-from jsig.steps.selection.filters import TopK
 
 _SIZES = (5, 10, 20, 50, 100, 200)
 
 
-def _filtered(classifier: Learner, score: str = "f", sizes: tuple[int, ...] = _SIZES) -> Learner:
-    return Tune(Chain(TopK(score, k=Grid(sizes)), classifier), KFold(10))
-
-
 def dlda() -> Learner:
-    return _filtered(DLDA())
+    return filtered(_SIZES, DLDA())
 
 
 def dqda() -> Learner:
-    return _filtered(DQDA())
+    return filtered(_SIZES, DQDA())
 
 
 def lda() -> Learner:
-    return _filtered(LDA(shrinkage=Grid(0.1, 0.5, 0.9)), sizes=(5, 10, 20, 50))
+    return filtered((5, 10, 20, 50), LDA(shrinkage=Grid(0.1, 0.5, 0.9)))
 
 
 def qda() -> Learner:
-    return _filtered(QDA(shrinkage=Grid(0.25, 0.5, 0.9)), sizes=(5, 10, 20))
+    return filtered((5, 10, 20), QDA(shrinkage=Grid(0.25, 0.5, 0.9)))
 
 
 def pam() -> Learner:
@@ -41,8 +36,8 @@ def pam() -> Learner:
 
 
 def naive_bayes() -> Learner:
-    return Tune(Chain(TopK("f", k=Grid(_SIZES)), Standardize(), NaiveBayes()), KFold(10))
+    return filtered(_SIZES, Standardize(), NaiveBayes())
 
 
 def weighted_voting() -> Learner:
-    return _filtered(WeightedVoting(), "snr")
+    return filtered(_SIZES, WeightedVoting(), score="snr")

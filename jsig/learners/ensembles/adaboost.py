@@ -14,7 +14,6 @@ from jsig.core.contracts import (
     Problem,
     Problems,
     Relevance,
-    Step,
     require_learner,
 )
 from jsig.core.data import TrainingSet
@@ -38,7 +37,7 @@ class Boosted(NamedTuple):
     present: Bool[Array, " classes"]
 
 
-class AdaBoost(Learner, name="adaboost"):
+class AdaBoost(members.Ensemble, name="adaboost"):
     """AdaBoost (Freund and Schapire 1997); for K classes, SAMME (Zhu, Zou, Rosset, Hastie 2009).
 
     A fit with weighted error e votes with the say a = log((1 - e) / e) + log(K - 1), and the
@@ -110,7 +109,3 @@ class AdaBoost(Learner, name="adaboost"):
     def problems(self, params: Boosted) -> Problems:
         inner = members.summed_problems(self.learner, params.fitted, self._say(params) > 0)
         return inner | {NO_BETTER_THAN_CHANCE: params.say[0] <= 0}
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed, rest = self.learner.split_fixed()
-        return fixed, self.replace(learner=rest)

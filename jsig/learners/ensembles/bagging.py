@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.inner import cached_for
 from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, Relevance, Step, require_learner
+from jsig.core.contracts import Learner, Problems, Relevance, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.ensembles import members
@@ -23,7 +23,7 @@ class Bags(NamedTuple):
     out_of_bag_error: Float[Array, ""]
 
 
-class Bagging(Learner, name="bagging"):
+class Bagging(members.Ensemble, name="bagging"):
     """Fit a learner to bootstrap samples of the patients, and combine the fits (Breiman 1996).
 
     Steps inside `learner` are refitted on each sample. The signature's `diagnostics` give the
@@ -76,7 +76,3 @@ class Bagging(Learner, name="bagging"):
 
     def diagnostics(self, params: Bags) -> dict[str, Array]:
         return {"out_of_bag_error": params.out_of_bag_error}
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed, rest = self.learner.split_fixed()
-        return fixed, self.replace(learner=rest)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.core.contracts import Learner, Problems, Relevance, add_problems
+from jsig.core.contracts import Learner, Problems, Relevance, Wrapper, add_problems, unanswered
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.nodes import log_of_shares
@@ -19,6 +20,13 @@ from jsig.outcomes.held_out import HeldOut
 
 # Members are fitted and scored side by side as long as their matrices total about this much.
 _CELLS_AT_ONCE = 2**21
+
+
+class Ensemble(Wrapper):
+    """Many fits of its field `learner`, of which none speaks for the whole."""
+
+    def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
+        return unanswered(question)
 
 
 def lanes_for(features: Features) -> int:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.combinators.inner import as_good_as, fit_and_score, out_of_fold, require_inner_plan
+from jsig.combinators.inner import as_good_as, held_out_scores, require_inner_plan
 from jsig.core.component import hyper, static
 from jsig.core.contracts import Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
@@ -69,14 +69,10 @@ class _Wrapper(SearchStep):
     ) -> Verdict:
         """Resample the learner on each candidate's `view` of `width` columns; same folds."""
 
-        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
-            scores, problems = fit_and_score(self.learner, fold, key)
-            return scores[None], problems
-
         def judge(candidate: Array) -> tuple[Array, Problems]:
             narrow = data.with_features(view(candidate))
-            scores, fold, problems = out_of_fold(trial, 1, self.plan, narrow, key)
-            held = jax.vmap(HeldOut.of, (0, 0, None))(scores[0], fold, data)
+            scores, fold, problems = held_out_scores(self.learner, self.plan, narrow, key)
+            held = jax.vmap(HeldOut.of, (0, 0, None))(scores, fold, data)
             losses = [mean_loss(name, held)[0] for name in (self.criterion, "log_loss")]
             return jnp.stack(losses), problems
 
