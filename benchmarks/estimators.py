@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import special
 
 import jsig
-from jsig.results.tally import wilson
+from jsig.numerics.intervals import wilson
 
 LEARNER = jsig.chain(jsig.top_k("t", k=10), jsig.dlda())
 GENES, PLANTED = 200, 10

@@ -10,6 +10,7 @@ import jsig
 import jsig.core
 import jsig.sklearn
 import spectra
+from jsig.outcomes.class_metrics import ClassMetrics
 
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = "# API reference\n\nWritten from the docstrings by `python docs/write_api.py`."
@@ -17,7 +18,7 @@ INTRODUCTION = "# API reference\n\nWritten from the docstrings by `python docs/w
 HEADINGS = {
     "Files": ("jsig.io.",),
     "Fitting and predicting": ("jsig.verbs.fit", "jsig.verbs.pred", "jsig.results.signature"),
-    "Plans": ("jsig.core.plans", "jsig.verbs.inputs.splits", "jsig.verbs.centres"),
+    "Plans": ("jsig.core.plans", "jsig.verbs.inputs.splits"),
     "Building learners": ("jsig.core.", "jsig.combinators.", "jsig.learners.ker", "jsig.recipes"),
     "Preprocessing": ("jsig.steps.preprocessing.",),
     "Selection": ("jsig.steps.selection.",),
@@ -58,7 +59,8 @@ def parameters(function: Any) -> str:
 
 def members(kind: type) -> str:
     lines = []
-    for name, member in vars(kind).items():
+    figures = vars(ClassMetrics) if kind is jsig.Performance else {}
+    for name, member in {**figures, **vars(kind)}.items():
         is_method = inspect.isfunction(member)
         is_property = isinstance(member, property) or hasattr(member, "attrname")
         if (is_method or is_property) and member.__doc__ and not name.startswith("_"):

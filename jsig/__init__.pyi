@@ -23,6 +23,7 @@ from jsig.combinators.tune import Tune as tune
 from jsig.core.component import Grid as grid
 from jsig.core.plans import Holdout as holdout
 from jsig.core.plans import KFold as kfold
+from jsig.core.plans import LeaveOneBatchOut as leave_one_batch_out
 from jsig.core.plans import LeaveOneOut as loo
 from jsig.engine.settings import execution
 from jsig.io.encoding import register
@@ -90,7 +91,6 @@ from jsig.steps.selection.redundancy import CorrelationFilter as correlation_fil
 from jsig.steps.selection.wrappers import BackwardElimination as backward_elimination
 from jsig.steps.selection.wrappers import ForwardBackward as forward_backward
 from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
-from jsig.verbs.centres import LeaveOneBatchOut as leave_one_batch_out
 from jsig.verbs.confounding import Confounding, batch_confounding
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.fitting import fit

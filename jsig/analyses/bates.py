@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jsig.analyses.refitting import Experiment, whole_number
+from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
 from jsig.results.estimates import bates_estimate
@@ -64,7 +64,7 @@ def bates_interval(
     `cross_validate`, and `x` must be a matrix.
     """
     folds, repeats = whole_number(folds, "folds", 3), whole_number(repeats, "repeats", 1)
-    experiment = Experiment.of(
+    experiment = Refitting.of(
         "bates_interval", learner, x, y, key, groups=groups, batch=batch, positive=positive
     )
     experiment.require_matrix("it would learn thousands of feature maps")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses.draws import Patients
-from jsig.analyses.refitting import Experiment, whole_number
+from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
+from jsig.outcomes.held_out import error_rate
 from jsig.results import estimates
 from jsig.results.performance import pair_error
 from jsig.results.summaries import describe
@@ -100,7 +101,7 @@ def bootstrap_error(
         replicates: The number of draws. The other arguments are those of `cross_validate`.
     """
     replicates = whole_number(replicates, "replicates", 1)
-    experiment = Experiment.of(
+    experiment = Refitting.of(
         "bootstrap_error", learner, x, y, key, groups=groups, batch=batch, positive=positive
     )
     experiment.require_sizes()
@@ -130,7 +131,7 @@ def bootstrap_error(
     assert times_used is not None
     return Bootstrap(
         apparent=float(full.error_among(full.trained)[0]),
-        leave_one_out=float(1 - confusion.trace() / confusion.sum()),
+        leave_one_out=float(error_rate(drawn.wrong.T[seen], drawn.tested.T[seen]).mean()),
         no_information=float(1 - label_share @ call_share),
         pair_error=pair_error(confusion, names, Bootstrap.error_kind),
         selection_frequency=(times_used / replicates)

@@ -9,8 +9,8 @@ from jaxtyping import Array, Bool, Int
 
 from jsig.core.contracts import Problems
 from jsig.engine.outer import Fold, Shared, Usage, fit_fold
-from jsig.engine.padding import along
-from jsig.outcomes.held_out import HeldOut
+from jsig.numerics.axes import along
+from jsig.outcomes.held_out import error_rate
 
 
 @along(predicted="n", wrong="n", trained="n", tested="n", used="p")
@@ -27,17 +27,17 @@ class Calls(NamedTuple):
 
     def error_among(self, rows: Array) -> np.ndarray:
         """Each fit's error on its `trained` or its `tested` rows."""
-        return np.sum(self.wrong & rows, axis=-1) / np.sum(rows, axis=-1)
+        return error_rate(self.wrong, rows)
 
 
 def call_fold(shared: Shared, fold: Fold) -> tuple[Calls, Usage]:
     """Fit, and classify both the training and the test rows. Also gives the features used."""
     involved = fold.test | (fold.train > 0)
     fit, used = fit_fold(shared, fold._replace(test=involved))
-    held = HeldOut.of(fit.scores, jnp.where(involved, 0, -1), shared.data)
+    held = shared.data.outcome.held_out(fit.scores, jnp.where(involved, 0, -1), shared.data)
     calls = Calls(
         predicted=held.predicted.astype(jnp.int8),
-        wrong=held.predicted != held.y,
+        wrong=held.wrong,
         trained=held.counts & ~fold.test,
         tested=held.counts & fold.test,
         features_used=fit.features_used,

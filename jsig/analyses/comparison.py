@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.refitting import as_plan
 from jsig.combinators.best_of import BestOf
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import KFold
@@ -20,7 +19,9 @@ from jsig.results import estimates
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import describe
 from jsig.results.wording import counted
-from jsig.verbs.cross_validation import compiled_ahead, cross_validate
+from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.experiment import compiled_ahead
+from jsig.verbs.inputs.splits import as_plan
 
 _DEFAULT_PLAN = KFold(10)
 _DRAWS = 1000
@@ -156,7 +157,7 @@ def paired_test(first: CrossValidation, second: CrossValidation) -> estimates.Pa
 def _missed(result: CrossValidation) -> np.ndarray:
     """(repeats, rows): where a counted patient was misclassified."""
     held = result._tally.held_out
-    return np.asarray(held.counts) & (np.argmax(held.log_proba, axis=-1) != np.asarray(held.y))
+    return np.asarray(held.counts & held.wrong)
 
 
 def _error_of_picking(results: list[CrossValidation]) -> float:

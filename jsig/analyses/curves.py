@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses import varying
-from jsig.analyses.refitting import Experiment, whole_number
+from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import KFold
 from jsig.engine.compiling import Program
+from jsig.numerics.intervals import wilson
 from jsig.results.performance import Performance
-from jsig.results.tally import wilson
 from jsig.results.wording import listed
 from jsig.verbs.inputs.labels import positive_code
 
@@ -100,7 +100,7 @@ def coefficient_path(
 
 def _varied(
     verb: str, learner: Learner, name: str | None, x: Any, y: Any, key: Any, cohort: dict[str, Any]
-) -> tuple[Experiment, varying.Variation]:
+) -> tuple[Refitting, varying.Variation]:
     require_learner(learner, verb)
     known = list(varying.grids_of(learner))
     if not known:
@@ -111,7 +111,7 @@ def _varied(
     variation = varying.vary(learner, matches[0])
     # The checks take a learner without free grids.
     first = varying.at(variation.learner, variation.values[0].item())
-    experiment = Experiment.of(verb, first, x, y, key, **cohort)
+    experiment = Refitting.of(verb, first, x, y, key, **cohort)
     experiment.learner = variation.learner.with_classes(experiment.cohort.names.classes)
     return experiment, variation
 
@@ -166,7 +166,7 @@ def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 
         "observed": observed,
         "interval_low": low,
         "interval_high": high,
-        "patients": count / len(result._tally.confusion),
+        "patients": count / len(result._tally.held_out.fold),
     }
     return pd.DataFrame(columns)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses.calls import call_disjoint
-from jsig.analyses.refitting import Experiment, whole_number
+from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
 from jsig.engine import batches, outer
@@ -68,7 +68,7 @@ def disjoint_signatures(
     """
     count = whole_number(count, "count", 2, _MOST_SIGNATURES)
     cohort = {"groups": groups, "batch": batch, "positive": positive}
-    experiment = Experiment.of("disjoint_signatures", learner, x, y, key, **cohort)
+    experiment = Refitting.of("disjoint_signatures", learner, x, y, key, **cohort)
     experiment.require_matrix("its lists of features must mean the same in every fold")
     folds = experiment.folds(plan)
     train, test = (np.asarray(part) for part in folds.flat())
@@ -95,7 +95,7 @@ def disjoint_signatures(
         experiment.note(f"The learner found no features for more than {found} signatures.")
 
     table = experiment.errors(folds, jax.tree.map(lambda part: part[:-1], calls))
-    names, sizes = experiment.cohort.names, experiment.cohort.patients_per_class()
+    names, sizes = experiment.cohort.names, experiment.cohort.patients_per_stratum()
     features = names.feature_index(len(taken_in))
     return DisjointSignatures(
         table[:found].set_axis(pd.RangeIndex(1, found + 1, name="signature")),

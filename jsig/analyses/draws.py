@@ -18,10 +18,10 @@ class Patients(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet) -> Patients:
-        groups = np.arange(len(data.y)) if data.groups is None else data.groups
+        groups = np.arange(len(data.weight)) if data.groups is None else data.groups
         of_row = np.unique(groups, return_inverse=True)[1]
-        member = np.zeros((of_row.max() + 1, data.n_classes), bool)
-        member[of_row, data.y] = True
+        member = np.zeros((of_row.max() + 1, data.outcome.n_strata), bool)
+        member[of_row, data.outcome.strata(data)] = True
         rarest = np.where(member, member.sum(axis=0), len(member) + 1).argmin(axis=1)
         strata = [np.flatnonzero(rarest == label) for label in np.unique(rarest)]
         return cls(of_row, strata, bool(member.sum() > len(member)))

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from jsig.analyses.refitting import Experiment, whole_number
-from jsig.analyses.shuffling import Criterion, Exchange, Procedure, permuted_loss
+from jsig.analyses.refitting import Refitting, whole_number
+from jsig.analyses.shuffling import Criterion, Procedure, permuted_loss
 from jsig.combinators.inner import as_good_as, require_inner_plan
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold, Plan
 from jsig.engine import batches, outer
+from jsig.outcomes.exchange import Exchange
 from jsig.results.summaries import describe
 from jsig.results.wording import counted, warn
 from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
 
-_CRITERIA = ("error", "balanced_error", "auc")
 _DEFAULT_PLAN = KFold(10)
 _LEVEL = 0.05
 
@@ -88,14 +88,16 @@ def permutation_test(
             classes differ much in size. The other arguments are those of `cross_validate`.
     """
     permutations = whole_number(permutations, "permutations", 1, MOST_PERMUTATIONS)
-    if criterion not in _CRITERIA:
-        raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, not {criterion!r}.")
-    experiment = Experiment.of(
+    experiment = Refitting.of(
         "permutation_test", learner, x, y, key, groups=groups, batch=batch, positive=positive
     )
+    outcome = experiment.cohort.data.outcome
+    known = [name for name, own in outcome.criteria.items() if not own.needs_probabilities]
+    if criterion not in known:
+        raise ValueError(f"criterion must be one of {', '.join(known)}, not {criterion!r}.")
     if isinstance(plan, Plan):
         require_inner_plan(plan, criterion, "permutation_test")
-    exchange = Exchange.of(experiment.cohort.data)
+    exchange = outcome.exchange(experiment.cohort.data)
     require_movable(exchange)
     _note_limits(experiment, exchange)
 
@@ -103,7 +105,8 @@ def permutation_test(
     loss, problems = batches.run(permuted_loss, procedure, np.arange(permutations + 1), "permuting")
     experiment.note_problems(problems)
     as_good = int(as_good_as(loss[1:], loss[0]).sum())
-    figures = 1 - loss.astype(float) if criterion == "auc" else loss.astype(float)
+    loss = loss.astype(float)
+    figures = 1 - loss if outcome.criterion(criterion).compares_pairs else loss
     return PermutationTest(
         p_value=(as_good + 1) / (permutations + 1),
         observed=float(figures[0]),
@@ -123,7 +126,7 @@ def require_movable(exchange: Exchange) -> None:
         )
 
 
-def _note_limits(experiment: Experiment, exchange: Exchange) -> None:
+def _note_limits(experiment: Refitting, exchange: Exchange) -> None:
     table = exchange.table()
     if fixed := int(table[~exchange.is_mixed()].sum()):
         experiment.note(
@@ -139,7 +142,7 @@ def _note_limits(experiment: Experiment, exchange: Exchange) -> None:
         experiment.note(note)
 
 
-def _procedure(experiment: Experiment, plan: Any, exchange: Exchange, criterion: str) -> Procedure:
+def _procedure(experiment: Refitting, plan: Any, exchange: Exchange, criterion: str) -> Procedure:
     folds, features = experiment.folds(plan), None
     if not isinstance(plan, Plan):
         experiment.note(
@@ -164,7 +167,7 @@ def _procedure(experiment: Experiment, plan: Any, exchange: Exchange, criterion:
     return Procedure(experiment.shared(), exchange, folds, features, Criterion(criterion))
 
 
-def _scheme(experiment: Experiment, exchange: Exchange) -> str:
+def _scheme(experiment: Refitting, exchange: Exchange) -> str:
     """Only patients whose labels can move are counted."""
     data = experiment.cohort.data
     groups = np.arange(len(data.y)) if data.groups is None else data.groups

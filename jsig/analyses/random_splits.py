@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses.draws import Patients
-from jsig.analyses.refitting import Experiment, whole_number
+from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.core.plans import Plan
 from jsig.results.estimates import nogueira_index
@@ -69,7 +69,7 @@ def random_split_study(
             those of `cross_validate`.
     """
     cohort = {"groups": groups, "batch": batch, "positive": positive}
-    experiment = Experiment.of("random_split_study", learner, x, y, key, **cohort)
+    experiment = Refitting.of("random_split_study", learner, x, y, key, **cohort)
     return _study(experiment, sizes, splits, balanced)
 
 
@@ -90,11 +90,11 @@ def learning_curve(
     It is the `table` of a `random_split_study` in which the classes keep their shares.
     """
     cohort = {"groups": groups, "batch": batch, "positive": positive}
-    experiment = Experiment.of("learning_curve", learner, x, y, key, **cohort)
+    experiment = Refitting.of("learning_curve", learner, x, y, key, **cohort)
     return _study(experiment, sizes, splits, balanced=False).table
 
 
-def _study(experiment: Experiment, sizes: Any, splits: int, balanced: bool) -> RandomSplitStudy:
+def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> RandomSplitStudy:
     splits = whole_number(splits, "splits", 1)
     experiment.require_room(splits, "splits")
     patients = Patients.of(experiment.cohort.data)

@@ -7,86 +7,21 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-import scipy
-from jaxtyping import Array, Int
+from jaxtyping import Array
 
-from jsig.combinators.inner import held_out_losses
 from jsig.core.component import Component, static
 from jsig.core.contracts import Problems, add_problems
-from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import Folds, Plan
+from jsig.core.plans import Folds, Plan, gather_folds
 from jsig.engine.outer import Fold, Shared, draw_folds, fit_fold
-from jsig.engine.padding import along
 from jsig.numerics.keys import side_key
-from jsig.outcomes.held_out import gather_folds
 
 # The folds have the side keys from 0 up.
 _SIDE = 2**29
 
 
-@along(unit_of_row="n", label="n", block=("n", np.iinfo(np.int32).max))
-class Exchange(NamedTuple):
-    """Which labels may change places. Replicates move as one unit; units are sorted by block.
-
-    A patient with several labels is a block of their own, and all other patients share one.
-    Blocks are divided further by the batches that a unit's rows lie in.
-    """
-
-    unit_of_row: Int[Array, " n"]
-    label: Int[Array, " units"]
-    block: Int[Array, " units"]
-
-    @classmethod
-    def of(cls, data: TrainingSet) -> Exchange:
-        rows = np.arange(len(data.y))
-        groups = (rows if data.groups is None else data.groups).tolist()
-        batches = (0 * rows if data.batch is None else data.batch).tolist()
-        unit_of_row = list(zip(groups, data.y.tolist(), strict=True))
-        batches_of: dict[tuple[int, int], set[int]] = {}
-        for unit, batch in zip(unit_of_row, batches, strict=True):
-            batches_of.setdefault(unit, set()).add(batch)
-        labels_of = np.bincount([group for group, _ in batches_of])
-
-        numbers: dict[Any, int] = {}
-        block_of = {}
-        for (group, label), own in batches_of.items():
-            block = (group if labels_of[group] > 1 else None, frozenset(own))
-            block_of[group, label] = numbers.setdefault(block, len(numbers))
-        units = {
-            unit: place for place, unit in enumerate(sorted(block_of, key=block_of.__getitem__))
-        }
-        fields: list[Any] = [
-            np.array([units[unit] for unit in unit_of_row], np.int32),
-            np.array([label for _, label in units], np.int32),
-            np.array([block_of[unit] for unit in units], np.int32),
-        ]
-        return cls(*fields)
-
-    def table(self) -> np.ndarray:
-        """Units by block and label."""
-        counts = np.zeros((int(self.block.max()) + 1, int(self.label.max()) + 1), int)
-        np.add.at(counts, (self.block, self.label), 1)
-        return counts
-
-    def is_mixed(self) -> np.ndarray:
-        """Whether each block holds several labels, so that shuffling it changes something."""
-        return (self.table() > 0).sum(axis=1) > 1
-
-    def log_labelings(self) -> float:
-        """The logarithm of the number of distinct labelings that can be reached."""
-        counts = self.table()
-        log_gamma = scipy.special.gammaln
-        return log_gamma(counts.sum(axis=1) + 1).sum() - log_gamma(counts + 1).sum()
-
-    def labels(self, key: Array) -> Int[Array, " n"]:
-        order = jnp.lexsort((jax.random.bits(key, self.block.shape, jnp.uint32), self.block))
-        return jnp.asarray(self.label)[order][self.unit_of_row]
-
-
 class Criterion(Component):
-    """A name from `CRITERIA`, as a static part of a pytree."""
+    """The name of an outcome's criterion, as a static part of a pytree."""
 
     kind: str = static()
 
@@ -95,7 +30,7 @@ class Procedure(NamedTuple):
     """All that is repeated under each labeling."""
 
     shared: Shared
-    exchange: Exchange
+    exchange: Any  # from the outcome
     plan: Plan | Folds  # a plan is drawn anew for each labeling, so that it stays stratified
     features: Features | None  # where each of the fixed folds has features of its own
     criterion: Criterion
@@ -129,5 +64,5 @@ def permuted_loss(procedure: Procedure, number: Array) -> tuple[Array, Problems]
 
     scores, problems = jax.lax.map(fit_unless_padding, Fold(jnp.arange(len(test)), train, test))
     scores, fold = jax.vmap(gather_folds)(scores.reshape(*folds.test.shape, -1), folds.test)
-    loss, _ = held_out_losses(scores[None], fold, procedure.criterion.kind, data)
-    return loss[0], add_problems([problems])
+    loss, _ = data.outcome.loss(procedure.criterion.kind, scores, fold, data)
+    return loss, add_problems([problems])

@@ -11,7 +11,7 @@ import jax
 from jsig.analyses.datasets import Endpoint, endpoints_of
 from jsig.combinators.chain import Chain
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import KFold, Plan, require_plan
+from jsig.core.plans import Folds, KFold, Plan, require_plan
 from jsig.engine import outer
 from jsig.engine.checkpoint import CheckpointError
 from jsig.engine.settings import current_settings, execution
@@ -20,12 +20,9 @@ from jsig.results.performance import Performance
 from jsig.results.study import METRICS, Study
 from jsig.results.tally import tally
 from jsig.results.wording import counted, warn
-from jsig.verbs.confounding import warn_of_confounding
-from jsig.verbs.cross_validation import checked_folds, compiled_ahead, cross_validate
-from jsig.verbs.inputs.checks import ready, report
-from jsig.verbs.inputs.cohort import as_cohort, as_key
-from jsig.verbs.inputs.duplicates import warn_of_duplicates
-from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.experiment import Experiment, compiled_ahead
+from jsig.verbs.inputs.cohort import as_key
 from jsig.verbs.inputs.source import is_source
 
 _DEFAULT_PLAN = KFold(10)
@@ -136,31 +133,31 @@ def _validate_all(
         if checked.failure:
             yield endpoint.name, checked
             continue
-        whole, cohort, _ = checked.value
-        likeness = id(endpoint.x), whole, cohort.data.n_classes, cohort.data.positive
+        experiment, _ = checked.value
+        likeness = id(endpoint.x), experiment.learner, experiment.cohort.data.outcome
         alike.setdefault(likeness, []).append((endpoint, checked))
 
     for members in alike.values():
         cells = [checked.value for _, checked in members]
-        labelled = [(cohort.data.y, folds) for _, cohort, (folds, _) in cells]
-        ran = _attempt(outer.run_label_sets, cells[0][0], cells[0][1].data, labelled, key)
+        labelled = [(experiment.cohort.data.y, folds) for experiment, folds in cells]
+        first = cells[0][0]
+        ran = _attempt(outer.run_label_sets, first.learner, first.cohort.data, labelled, key)
         for index, (endpoint, checked) in enumerate(members):
-            outcome = ran if ran.failure else _attempt(_count, ran.value[index], *cells[index][1:])
+            outcome = ran if ran.failure else _attempt(_count, ran.value[index], cells[index][0])
             yield endpoint.name, outcome._replace(notes=checked.notes + outcome.notes)
 
 
-def _check(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:
-    cohort = as_cohort(as_matrix(endpoint.x), endpoint.y, **endpoint.options)
-    learner = ready(learner, cohort, "study")
-    warn_of_duplicates(cohort)
-    warn_of_confounding(cohort)
-    return learner, cohort, checked_folds(learner, cohort, plan, key)
+def _check(
+    learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array
+) -> tuple[Experiment, Folds]:
+    experiment = Experiment.of("study", learner, endpoint.x, endpoint.y, key, **endpoint.options)
+    return experiment, experiment.folds(plan)
 
 
-def _count(run: outer.OuterRun, cohort: Any, checked: Any) -> Performance:
-    _, notes = checked
-    notes += report(run.problems)
-    return Performance(tally(run.scores, run.fold, cohort.data), cohort.names, notes)
+def _count(run: outer.OuterRun, experiment: Experiment) -> Performance:
+    experiment.note_problems(run.problems)
+    cohort = experiment.cohort
+    return Performance(tally(run.scores, run.fold, cohort.data), cohort.names, experiment.notes)
 
 
 def _validate_source(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:

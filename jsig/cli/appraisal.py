@@ -13,10 +13,9 @@ from jsig.analyses.random_splits import learning_curve
 from jsig.analyses.varying import grids_of
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
-from jsig.core.plans import KFold, Plan
+from jsig.core.plans import KFold, LeaveOneBatchOut, Plan
 from jsig.report.prose import error_in_words
 from jsig.results.performance import CrossValidation
-from jsig.verbs.centres import LeaveOneBatchOut
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.fitting import fit
 

@@ -9,7 +9,7 @@ from jsig.analyses.comparison import compare_results
 from jsig.cli.appraisal import Appraisal, Request
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
-from jsig.verbs.cross_validation import compiled_ahead
+from jsig.verbs.experiment import compiled_ahead
 from jsig.verbs.inputs.source import is_source
 
 

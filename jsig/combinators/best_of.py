@@ -9,7 +9,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import (
+    Criterion,
     as_good_as,
+    for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
@@ -20,7 +22,6 @@ from jsig.core.contracts import Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
-from jsig.outcomes.criteria import Criterion, for_classes
 
 _DEFAULT_PLAN = KFold(10)
 
@@ -81,7 +82,7 @@ class BestOf(Resampling, name="best_of"):
         maps = [
             fit_platt(own, fold, data, keep_labels=True)
             if learner.gives_margins()
-            else ScoreMap.identity(data.n_classes)
+            else ScoreMap.identity(data.outcome.n_scores)
             for learner, own in zip(self.learners, scores, strict=True)
         ]
         scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])

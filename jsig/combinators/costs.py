@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.core.component import Component, Range, is_traced, static
+from jsig.core.component import Component, Range, static
 from jsig.core.per_class import PerClass
+from jsig.numerics.batching import is_traced
 from jsig.numerics.linalg import ratio
 from jsig.outcomes.held_out import HeldOut
 

@@ -19,7 +19,6 @@ from jsig.core.features import Features
 from jsig.core.per_class import PerClass
 from jsig.core.plans import KFold, Plan, require_plan
 from jsig.numerics.linalg import matmul, ratio
-from jsig.outcomes.held_out import HeldOut
 
 TOO_FEW_CONTROLS = Problem(
     "there were too few patients outside the positive class to assure the target specificity, "
@@ -118,7 +117,7 @@ class AtSpecificity(Rescored, name="at_specificity"):
         scale = ScoreMap.identity(data.n_classes)
         if self.learner.gives_margins():
             scale = fit_platt(scores, fold, data, keep_labels=True)
-        held = jax.vmap(HeldOut.of, (0, 0, None))(scale.scores(scores), fold, data)
+        held = data.outcome.held_out_repeats(scale.scores(scores), fold, data)
         is_positive = jnp.arange(data.n_classes) == data.positive
         rival = jnp.where(is_positive, -jnp.inf, held.log_proba).max(axis=-1)
         lead = held.log_proba[..., data.positive] - rival

@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.combinators.costs import ExpectedCost
 from jsig.core.contracts import Learner, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
-from jsig.core.plans import LeaveOneOut, Plan, require_plan
+from jsig.core.plans import LeaveOneOut, Plan, gather_folds, require_plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.keys import side_key
-from jsig.outcomes.criteria import Criterion, mean_loss, require_criterion
-from jsig.outcomes.held_out import HeldOut, gather_folds
+from jsig.outcomes import CRITERIA
 
 FEWER_INNER_FOLDS = Problem(
     "the inner fold count dropped to the number of patients in the smallest class", "note"
@@ -28,13 +28,23 @@ NOT_FINITE = Problem(
 _LANE_BYTES = 2**29
 _MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
 
+Criterion = str | ExpectedCost
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n classes"], Problems]]
 
 
+def for_classes(criterion: Criterion, classes: tuple[Any, ...]) -> Criterion:
+    return criterion if isinstance(criterion, str) else criterion.with_classes(classes)
+
+
 def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
-    require_criterion(criterion, where)
+    named = CRITERIA.get(criterion) if isinstance(criterion, str) else None
+    if named is None and not isinstance(criterion, ExpectedCost):
+        raise ValueError(
+            f"{where}'s criterion must be one of {', '.join(map(repr, CRITERIA))} or a "
+            f"jsig.expected_cost(...), not {criterion!r}."
+        )
     require_plan(plan, where)
-    if criterion == "auc" and isinstance(plan, LeaveOneOut):
+    if named and named.compares_pairs and isinstance(plan, LeaveOneOut):
         raise ValueError(
             f"{where} cannot judge by AUC under loo(): no fold holds a pair of patients to "
             "order, and pooling the folds is biased. Use kfold."
@@ -114,18 +124,13 @@ def with_final_lane(
 
 
 def held_out_losses(
-    scores: Float[Array, "candidates repeats n classes"],
+    scores: Float[Array, "candidates repeats n scores"],
     fold: Array,
     criterion: Criterion,
     data: TrainingSet,
 ) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
     """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
-
-    def loss(own: Array) -> tuple[Array, Array]:
-        held = jax.vmap(HeldOut.of, (0, 0, None))(own, fold, data)
-        return mean_loss(criterion, held, data.positive)
-
-    return jax.vmap(loss)(scores)
+    return jax.vmap(lambda own: data.outcome.loss(criterion, own, fold, data))(scores)
 
 
 def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:

@@ -13,8 +13,10 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.chain import named_apart
 from jsig.combinators.inner import (
+    Criterion,
     affords_final_lane,
     as_good_as,
+    for_classes,
     held_out_losses,
     require_inner_plan,
     with_final_lane,
@@ -25,7 +27,6 @@ from jsig.core.contracts import Learner, Problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
-from jsig.outcomes.criteria import Criterion, for_classes
 
 
 class Axis(NamedTuple):
@@ -99,7 +100,7 @@ class Tune(Resampling, name="tune"):
         )
         scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)
         margins, judged = self.learner.gives_margins(), scores
-        if margins and self.criterion == "log_loss":
+        if margins and data.outcome.criterion(self.criterion).needs_probabilities:
             judged = jax.vmap(lambda own: scale(own).scores(own))(scores)
         loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
         complexity = _complexity(axes, grids)

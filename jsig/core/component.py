@@ -12,11 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transf
 import jax
 import numpy as np
 
+from jsig.numerics.batching import is_traced
+
 _LINE_WIDTH = 88
-
-
-def is_traced(tree: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
 @dataclasses.dataclass(frozen=True)

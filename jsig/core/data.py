@@ -10,10 +10,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jsig.core.features import Features
+from jsig.numerics.axes import along
+from jsig.outcomes.classes import Classes
+from jsig.outcomes.outcome import Outcome
 
 
+@along(y="n", weight="n", groups="n", batch="n")
 @jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, init=False)
 class TrainingSet:
     """What a learner is fitted on.
 
@@ -23,7 +27,7 @@ class TrainingSet:
         weight: How often each row counts. A row of weight 0 must not influence the fit.
         groups: The patient of each row, or None if each row is a patient of its own.
         batch: The centre or day of each row, or None.
-        positive: The code of the disease class.
+        outcome: What kind of thing `y` is. For classes, `n_classes` and `positive` set it.
         unpadded: The cohort's own numbers of rows and columns, if more were added.
     """
 
@@ -32,9 +36,47 @@ class TrainingSet:
     weight: Float[Array, " n"]
     groups: Int[Array, " n"] | None
     batch: Int[Array, " n"] | None
-    n_classes: int = dataclasses.field(metadata={"static": True})
-    positive: int = dataclasses.field(default=1, metadata={"static": True})
+    outcome: Outcome = dataclasses.field(metadata={"static": True})
     unpadded: Int[Array, " 2"] | None = None
+
+    def __init__(
+        self,
+        features: Features,
+        y: Any,
+        weight: Any,
+        groups: Any,
+        batch: Any,
+        n_classes: int | None = None,
+        positive: int | None = None,
+        *,
+        outcome: Outcome | None = None,
+        unpadded: Any = None,
+    ) -> None:
+        fields = vars(self)
+        fields.update(features=features, y=y, weight=weight, groups=groups, batch=batch)
+        fields.update(outcome=outcome, unpadded=unpadded)
+        if outcome is None and n_classes is None:
+            raise TypeError("A TrainingSet needs n_classes.")
+        if n_classes is not None or positive is not None:
+            if positive is None:
+                positive = self.positive if isinstance(outcome, Classes) else 1
+            fields["outcome"] = Classes(n_classes or self.n_classes, positive)
+
+    @property
+    def _classes(self) -> Classes:
+        if not isinstance(self.outcome, Classes):
+            raise TypeError(f"This learner needs classes, but the outcome is {self.outcome!r}.")
+        return self.outcome
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes there are, whether or not each has a row of non-zero weight."""
+        return self._classes.count
+
+    @property
+    def positive(self) -> int:
+        """The code of the disease class."""
+        return self._classes.positive_or_last
 
     def own_size(self) -> tuple[Any, Any]:
         """Rows and columns without padding, for random draws that must not depend on it."""
@@ -57,3 +99,8 @@ class TrainingSet:
     def class_weights(self) -> Float[Array, "classes n"]:
         """Each row's weight, under its own class."""
         return jnp.where(self.y == jnp.arange(self.n_classes)[:, None], self.weight, 0)
+
+    def stratum_weights(self) -> Float[Array, "strata n"]:
+        """`class_weights` for any outcome."""
+        strata = jnp.arange(self.outcome.n_strata)[:, None]
+        return jnp.where(self.outcome.strata(self) == strata, self.weight, 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from jsig.numerics.axes import LAST_ROW, along
 from jsig.numerics.linalg import matmul
 from jsig.numerics.quantiles import rough_median
 
@@ -24,6 +25,8 @@ class Centred(NamedTuple):
         return cls(anchor, values, values * values)
 
 
+# Rows are not padded with zeros, which a step such as `log` would refuse.
+@along(values=("np", LAST_ROW), scale=("p", 1), offset="p", mask="p")
 class Features(NamedTuple):
     """The matrix `values * scale + offset`, restricted to the columns of `mask`.
 

@@ -48,8 +48,8 @@ class Moments(NamedTuple):
 
 
 def moments(data: TrainingSet) -> Moments:
-    """Weights count as frequencies, and variances are unbiased."""
-    features, weights = data.features, data.class_weights()
+    """Weights count as frequencies, and variances are unbiased. Classes are the strata."""
+    features, weights = data.features, data.stratum_weights()
     anchor, values, squares = features.centred()
     count = weights.sum(axis=1)
     total_count = count.sum()

@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.core.component import Component, Grid, is_traced, static
+from jsig.core.component import Component, Grid, static
 from jsig.core.contracts import IMPOSSIBLE, Learner
 from jsig.core.data import TrainingSet
+from jsig.numerics.batching import is_traced
 from jsig.numerics.linalg import ratio
 
 

@@ -11,11 +11,13 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.component import Component, Range, static
 from jsig.core.data import TrainingSet
+from jsig.numerics.axes import along
 from jsig.numerics.linalg import ratio
 
 _AT_LEAST_ONE = Range(1, integer=True)
 
 
+@along(train="n", test="n")
 class Folds(NamedTuple):
     """Row masks. Test sets are disjoint within a repeat; a fold with none is padding."""
 
@@ -24,6 +26,15 @@ class Folds(NamedTuple):
 
     def flat(self) -> Folds:
         return Folds(*(part.reshape(-1, part.shape[-1]) for part in self))
+
+
+def gather_folds(
+    scores: Float[Array, "folds n classes"], test: Bool[Array, "folds n"]
+) -> tuple[Float[Array, "n classes"], Int[Array, " n"]]:
+    """Each row's scores from the fold that held it out, and that fold or -1."""
+    fold, tested = test.argmax(axis=0), test.any(axis=0)
+    own = scores[fold, jnp.arange(len(fold))]
+    return jnp.where(tested[:, None], own, 0), jnp.where(tested, fold, -1)
 
 
 class Plan(Component):
@@ -54,8 +65,8 @@ class KFold(Plan, name="kfold"):
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
         patients = _Patients.of(data)
-        slots = jnp.arange(min(self.folds, len(data.y)))
-        is_open = slots < jnp.maximum(patients.smallest_class(), 2)
+        slots = jnp.arange(min(self.folds, len(data.weight)))
+        is_open = slots < jnp.maximum(patients.smallest_stratum(), 2)
         share = ratio(patients.load, patients.load.sum(axis=0))
 
         def place(loads: Array, patient: Array) -> tuple[Array, Array]:
@@ -66,7 +77,7 @@ class KFold(Plan, name="kfold"):
             return loads + (slots == fold)[:, None] * patients.load[patient], fold
 
         def deal(order: Array) -> Array:
-            _, dealt = jax.lax.scan(place, jnp.zeros((len(slots), data.n_classes)), order)
+            _, dealt = jax.lax.scan(place, jnp.zeros((len(slots), data.outcome.n_strata)), order)
             return jnp.zeros_like(dealt).at[order].set(dealt)[patients.of_row] == slots[:, None]
 
         return _complement(jax.vmap(deal)(patients.shuffled(key, self.repeats)), data)
@@ -104,8 +115,26 @@ class LeaveOneOut(Plan, name="loo"):
     """Leave out each patient in turn: one row, or one whole group where groups are given."""
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
-        test = _Patients.of(data).of_row == jnp.arange(len(data.y))[:, None]
+        test = _Patients.of(data).of_row == jnp.arange(len(data.weight))[:, None]
         return _complement(test[None], data)
+
+
+class LeaveOneBatchOut(Plan, name="leave_one_batch_out"):
+    """Hold out each batch or centre in turn: the error to expect at a centre that is new.
+
+    It needs `batch=`. A patient with a row in the held-out batch has no row in the training set.
+    """
+
+    def split(self, data: TrainingSet, key: Array) -> Folds:
+        if data.batch is None:
+            raise ValueError("leave_one_batch_out needs the batch of each sample: pass batch=.")
+        live, rows = data.weight > 0, jnp.arange(len(data.weight))
+        first_in_batch = ((data.batch[:, None] == data.batch) & live).argmax(axis=1)
+        number = jnp.cumsum(live & (first_in_batch == rows)) - 1
+        test = (number[first_in_batch] == rows[:, None]) & live
+        patient = rows if data.groups is None else (data.groups[:, None] == data.groups).argmax(1)
+        barred = jnp.zeros_like(test).at[:, patient].max(test)[:, patient]
+        return Folds((live & ~barred)[None], test[None])
 
 
 def require_plan(candidate: object, where: str) -> None:
@@ -125,12 +154,12 @@ class _Patients(NamedTuple):
     """Each patient is known by the first of their rows that has weight."""
 
     of_row: Int[Array, " n"]
-    load: Float[Array, "n classes"]  # the patient's weight in each class; 0 at other rows
+    load: Float[Array, "n strata"]  # the patient's weight in each stratum; 0 at other rows
     stratum: Int[Array, " n"]  # the same for patients whose rarest class is the same
 
     @classmethod
     def of(cls, data: TrainingSet) -> _Patients:
-        rows, load = jnp.arange(len(data.y)), data.class_weights().T
+        rows, load = jnp.arange(len(data.weight)), data.stratum_weights().T
         of_row = rows
         if data.groups is not None:
             together = (data.groups[:, None] == data.groups) & (data.weight > 0)
@@ -141,7 +170,7 @@ class _Patients(NamedTuple):
         rank = member.sum(axis=0) * len(rows) + member.argmax(axis=0)
         return cls(of_row, load, jnp.where(member, rank, (len(rows) + 1) ** 2).min(axis=1))
 
-    def smallest_class(self) -> Array:
+    def smallest_stratum(self) -> Array:
         sizes = (self.load > 0).sum(axis=0)
         return jnp.where(sizes > 0, sizes, len(self.load)).min()
 

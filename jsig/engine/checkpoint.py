@@ -44,7 +44,7 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
     digests["job"].update(job.__name__.encode())
     for node in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, TrainingSet)):
         if isinstance(node, TrainingSet):
-            digests["data"].update(f"{node.n_classes} {node.positive}".encode())
+            digests["data"].update(node.outcome.fingerprint().encode())
     for leaf in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component)):
         if isinstance(leaf, Component):
             # A user's function prints with its address, which differs between processes.

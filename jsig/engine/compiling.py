@@ -19,10 +19,10 @@ import jax
 import numpy as np
 from jax._src import config as jax_settings
 
-from jsig.core.component import is_traced
 from jsig.engine import cache, identity
 from jsig.engine.devices import local_device
 from jsig.engine.threads import awaited, in_background
+from jsig.numerics.batching import is_traced
 from jsig.numerics.keys import is_key
 
 Effort = Literal["brief", "short", "long"] | None

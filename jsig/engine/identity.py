@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from jsig.core.component import Component
+from jsig.outcomes.outcome import Outcome
 
 # JAX's settings, but for those that only say what to report or where to keep things.
 _SETTINGS = sorted(
@@ -66,6 +67,8 @@ def described(value: Any) -> Any:
     if isinstance(value, Component):
         leaves, structure = jax.tree.flatten(value)
         return [described(structure), [np.asarray(leaf).tolist() for leaf in leaves]]
+    if isinstance(value, Outcome):
+        return [_name(type(value)), repr(value)]
     return _name(value)
 
 

@@ -15,13 +15,13 @@ from jsig.combinators.inner import NOT_FINITE
 from jsig.core.contracts import Learner, Problems, Step, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import Folds, Plan
+from jsig.core.plans import Folds, Plan, gather_folds
 from jsig.engine import batches
 from jsig.engine.compiling import Program, brief_for
-from jsig.engine.padding import Size, along
+from jsig.engine.padding import Size
 from jsig.engine.settings import current_settings
+from jsig.numerics.axes import along
 from jsig.numerics.keys import side_key
-from jsig.outcomes.held_out import gather_folds
 
 
 class Shared(NamedTuple):
@@ -75,7 +75,7 @@ def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]
 
 def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Folds, bool]]:
     """Start on `draw_folds`. The function that is returned waits for the folds, on the host."""
-    own, given = Size(len(data.y)), (plan, data.without_features(), key)
+    own, given = Size(len(data.weight)), (plan, data.without_features(), key)
     size = own.with_room(given)
     result = brief_for(draw_folds, size.rows).later(*size.of(given))
 

@@ -6,7 +6,7 @@ import dataclasses
 import math
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -14,8 +14,8 @@ import numpy as np
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
 from jsig.core.features import Centred, Features
-from jsig.core.plans import Folds
 from jsig.engine import cache, identity
+from jsig.numerics.axes import AXES, LAST_ROW
 from jsig.numerics.keys import is_key
 
 # A new size leaves room for a somewhat larger cohort; a known one serves this much smaller ones.
@@ -23,30 +23,8 @@ _HEADROOM, _MOST_SLACK = 1.05, 1.2
 _ROW_STEP, _COLUMN_STEPS_IN_AN_OCTAVE, _FEWEST_PADDED_COLUMNS = 4, 64, 20
 _MOST_REMEMBERED = 200
 
-_Kind = TypeVar("_Kind", bound=type)
-_AXES: dict[type, dict[str, tuple[str, Any]]] = {}
 _known_sizes: dict[str, list[list[int]]] = {}
 _lock = threading.Lock()
-
-
-def along(**fields: str | tuple[str, Any]) -> Callable[[_Kind], _Kind]:
-    """Say which last axes of a record's fields are rows (n), columns (p) or neither (.).
-
-    They are padded with 0, or with the value that is given beside the axes.
-    """
-
-    def register(kind: _Kind) -> _Kind:
-        _AXES[kind] = {name: (a, 0) if isinstance(a, str) else a for name, a in fields.items()}
-        return kind
-
-    return register
-
-
-# Added rows repeat the last, since a step such as `log` may refuse zeros.
-_LAST_ROW = object()
-along(values=("np", _LAST_ROW), scale=("p", 1), offset="p", mask="p")(Features)
-along(y="n", weight="n", groups="n", batch="n")(TrainingSet)
-along(train="n", test="n")(Folds)
 
 
 class Size(NamedTuple):
@@ -109,16 +87,16 @@ class Size(NamedTuple):
             changes = {}
             for name in getattr(node, "_fields", None) or vars(node):
                 part = getattr(node, name)
-                if part is None or name not in _AXES[type(node)]:
+                if part is None or name not in AXES[type(node)]:
                     changes[name] = self._resized(part, resize)
                     continue
-                axes, fill = _AXES[type(node)][name]
+                axes, fill = AXES[type(node)][name]
                 wanted = zip(axes.rjust(part.ndim, "."), part.shape, strict=True)
                 sizes = {"n": self.rows, "p": self.columns}
                 changes[name] = resize(part, tuple(sizes.get(*axis) for axis in wanted), fill)
             return type(node)(**changes)
 
-        return _map_kind(tuple(_AXES), record, tree)
+        return _map_kind(tuple(AXES), record, tree)
 
 
 def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tuple[Any, Any, Size]:
@@ -156,9 +134,9 @@ def _resized(part: Any, shape: tuple[int, ...], fill: Any) -> np.ndarray:
     common = tuple(slice(min(sizes)) for sizes in zip(part.shape, shape, strict=True))
     if part[common].shape == shape:
         return part[common]
-    padded = np.full(shape, 0 if fill is _LAST_ROW else fill, part.dtype)
+    padded = np.full(shape, 0 if fill is LAST_ROW else fill, part.dtype)
     padded[common] = part[common]
-    if fill is _LAST_ROW:
+    if fill is LAST_ROW:
         rows = part.shape[-2]
         padded[..., rows:, :] = padded[..., rows - 1 : rows, :]
     return padded

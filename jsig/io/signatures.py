@@ -16,11 +16,11 @@ from jsig.io.migrations import Arrays, migrate
 from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
 from jsig.results.annotation import pack
+from jsig.results.names import Names
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
 from jsig.results.signature import Layout, Signature, Training, require_one_signature
 from jsig.verbs.fitting import parameter_layout
-from jsig.verbs.inputs.cohort import Names
 
 
 def save(

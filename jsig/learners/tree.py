@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.component import Range, hyper, is_traced, largest, static
+from jsig.core.component import Range, hyper, largest, static
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -22,6 +22,7 @@ from jsig.learners.splits import (
     overall_separation,
     values_at,
 )
+from jsig.numerics.batching import is_traced
 from jsig.numerics.linalg import ratio
 
 DEPTH = Range(0, integer=True)

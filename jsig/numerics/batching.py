@@ -11,6 +11,10 @@ import jax.numpy as jnp
 Result = TypeVar("Result")
 
 
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
 def map_in_lanes(function: Callable[[Any], Any], items: Any, lanes: int) -> Any:
     """`vmap(function)(items)`, with at most `lanes` items in memory at once."""
     count = len(jax.tree.leaves(items)[0])

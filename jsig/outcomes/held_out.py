@@ -1,17 +1,19 @@
-"""Held-out predictions, one for each patient and label."""
+"""Held-out predictions of classes, one for each patient and label."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.core.data import TrainingSet
+from jsig.numerics.axes import along
 from jsig.numerics.linalg import matmul, ratio
+from jsig.outcomes.outcome import Rows
 
 
+@along(log_proba="n.", y="n", counts="n", fold="n")
 class HeldOut(NamedTuple):
     """One repeat's predictions. Replicates are averaged, and count once, at their first row."""
 
@@ -21,9 +23,7 @@ class HeldOut(NamedTuple):
     fold: Int[Array, " n"]
 
     @classmethod
-    def of(
-        cls, scores: Float[Array, "n classes"], fold: Int[Array, " n"], data: TrainingSet
-    ) -> HeldOut:
+    def of(cls, scores: Float[Array, "n classes"], fold: Int[Array, " n"], data: Rows) -> HeldOut:
         """`fold` is the fold that held each row out, or -1."""
         log_proba, tested = jax.nn.log_softmax(scores), fold >= 0
         if data.groups is None:
@@ -41,6 +41,10 @@ class HeldOut(NamedTuple):
     @property
     def predicted(self) -> Int[Array, " n"]:
         return self.log_proba.argmax(axis=-1)
+
+    @property
+    def wrong(self) -> Bool[Array, " n"]:
+        return self.predicted != self.y
 
     @property
     def members(self) -> Float[Array, "n classes"]:
@@ -64,10 +68,6 @@ class HeldOut(NamedTuple):
         return ratio((weight * wrong).sum(axis=1), weight.sum(axis=1)), weight.sum(axis=1)
 
 
-def gather_folds(
-    scores: Float[Array, "folds n classes"], test: Bool[Array, "folds n"]
-) -> tuple[Float[Array, "n classes"], Int[Array, " n"]]:
-    """Each row's scores from the fold that held it out, and that fold or -1."""
-    fold, tested = test.argmax(axis=0), test.any(axis=0)
-    own = scores[fold, jnp.arange(len(fold))]
-    return jnp.where(tested[:, None], own, 0), jnp.where(tested, fold, -1)
+def error_rate(wrong: Any, counted: Any) -> Any:
+    """The share of wrong calls among those that are counted, along the last axis."""
+    return (wrong & counted).sum(axis=-1) / counted.sum(axis=-1)

@@ -6,13 +6,12 @@ import platform
 import jax
 import numpy as np
 
-from jsig.core.plans import Holdout, KFold, LeaveOneOut
+from jsig.core.plans import Holdout, KFold, LeaveOneBatchOut, LeaveOneOut
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.summaries import cohort_in_words
 from jsig.results.wording import counted
-from jsig.verbs.centres import LeaveOneBatchOut
 
 _LEVEL = 0.05
 _PACKAGES = ("jsig", "jax", "jaxlib", "numpy", "scipy", "pandas", "matplotlib")

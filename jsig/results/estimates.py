@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # loads scipy.special, which is slow, on first use
 
-from jsig.results.tally import NORMAL_975
-
-_BISECTIONS = 40
+from jsig.numerics.intervals import NORMAL_975
 
 
 def error_632(apparent: Any, left_out: Any) -> Any:
@@ -27,35 +25,6 @@ def error_632_plus(apparent: float, left_out: float, no_information: float) -> f
     gap = min(left_out, no_information) - apparent
     added = gap * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
     return float(error_632(apparent, left_out) + added)
-
-
-def auc_interval(auc: Any, sizes: Any, thinning: Any) -> tuple[Any, Any]:
-    """The AUCs that lie within 1.96 of their own standard errors of `auc`, as Wilson's does.
-
-    The variance is Hanley and McNeil's, in Newcombe's symmetric form, averaged over the pairs of
-    classes. `sizes` has each class's effective size on its last axis. Works on tracers too.
-
-    Taking pairs only within k folds, R times over, multiplies the part of the variance that is
-    due to single pairs by 1 + `thinning`, where `thinning` is (k - 1) / R.
-    """
-    first, second = np.triu_indices(sizes.shape[-1], 1)
-    m, n = sizes[..., first], sizes[..., second]
-    is_pair = m * n > 0
-    weight = is_pair / (m * n + ~is_pair) / is_pair.sum(axis=-1, keepdims=True).clip(1)
-    constant, slope = weight.sum(axis=-1), (weight * ((m + n) / 2 - 1).clip(0)).sum(axis=-1)
-
-    def limit(outside: Any) -> Any:
-        inside = auc
-        for _ in range(_BISECTIONS):
-            a = (inside + outside) / 2
-            of_patients = (1 - a) / (2 - a) + a / (1 + a)
-            of_pairs = constant * (1 + thinning * (1 - of_patients))
-            variance = a * (1 - a) * (of_pairs + slope * of_patients)
-            fits = (a - auc) ** 2 <= NORMAL_975**2 * variance
-            inside, outside = inside + fits * (a - inside), a + fits * (outside - a)
-        return inside
-
-    return limit(0.0), limit(1.0)
 
 
 def bates_estimate(wrong: np.ndarray, size: np.ndarray) -> tuple[float, float, tuple[float, float]]:

@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from jsig.combinators.costs import ExpectedCost
-from jsig.core.component import Range, is_traced
+from jsig.core.component import Range
 from jsig.core.contracts import Learner
 from jsig.core.plans import Folds
-from jsig.results.estimates import auc_interval, nogueira_index
+from jsig.numerics.batching import is_traced
+from jsig.outcomes.class_metrics import as_number, share_of
+from jsig.outcomes.outcome import Tally
+from jsig.results.estimates import nogueira_index
+from jsig.results.names import Names
 from jsig.results.signature import as_written
 from jsig.results.summaries import describe_cross_validation, describe_test_set
-from jsig.results.tally import Tally, wilson
-from jsig.verbs.inputs.cohort import Names
 
 _STATIC = {"static": True}
 
@@ -27,20 +29,10 @@ class PredictiveValues(NamedTuple):
     negative: float
 
 
-def _number(value: Any) -> Any:
-    return value if is_traced(value) or np.ndim(value) else float(value)
-
-
-def _share(part: Any, whole: Any) -> Any:
-    """NaN where there is nothing to take a share of."""
-    with np.errstate(invalid="ignore"):
-        return np.divide(part, whole) if not is_traced((part, whole)) else part / whole
-
-
 def pair_error(confusion: np.ndarray, names: Names, kind: str) -> pd.DataFrame:
     """The share of each tested class that was taken for each other class."""
     sizes = confusion.sum(axis=1, keepdims=True)
-    shares = _share(confusion * (1 - np.eye(len(confusion))), sizes)
+    shares = share_of(confusion * (1 - np.eye(len(confusion))), sizes)
     taken_for = names.class_index(f"{kind} error: taken for")
     return pd.DataFrame(shares, names.class_index("true"), taken_for)[sizes[:, 0] > 0]
 
@@ -70,15 +62,17 @@ class Performance:
         return self._calibrate() if self._calibrate else self._calibrated or self._tally
 
     @property
-    def _counts(self) -> Any:
-        """(repeats, true, predicted), in float64 on the host."""
-        counts = self._tally.confusion
-        return counts if is_traced(counts) else np.asarray(counts, float)
+    def _figures(self) -> Any:
+        return self._names.outcome.metrics(self._tally, lambda: self._probability_tally)
 
-    @property
-    def _recall(self) -> Any:
-        counts = self._counts.sum(axis=-3)
-        return _share(counts.diagonal(axis1=-2, axis2=-1), counts.sum(axis=-1))
+    def __getattr__(self, name: str) -> Any:
+        """The outcome's metrics, such as `error`."""
+        if name.startswith("_") or not hasattr(type(self._figures), name):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._figures, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(name for name in dir(self._figures) if name[0] != "_")]
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -94,81 +88,6 @@ class Performance:
         """Samples, with those that share a group and a label counted once."""
         return int(self._tally.patients)
 
-    @property
-    def error(self) -> float:
-        """The share of patients misclassified, averaged over repeats."""
-        total = self._counts.sum(axis=(-2, -1))
-        return _number(((total - self._counts.trace(axis1=-2, axis2=-1)) / total).mean(axis=-1))
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the error.
-
-        Its n is the number of patients for a test set, half that for cross-validation and a
-        quarter for leave-one-out, but never more than were held out.
-        """
-        size: Any = self._tally.interval_size
-        low, high = wilson(self.error, size if is_traced(size) else np.asarray(size, float))
-        return _number(low), _number(high)
-
-    @property
-    def balanced_error(self) -> float:
-        """The mean of the errors of the classes that were tested."""
-        numpy = jnp if is_traced(self._counts) else np
-        return _number(1 - numpy.nanmean(self._recall, axis=-1))
-
-    @property
-    def majority_error(self) -> float:
-        """The error of always naming the largest class: the figure to beat."""
-        sizes = self._counts.sum(axis=(-3, -1))
-        return _number(1 - sizes.max(axis=-1) / sizes.sum(axis=-1))
-
-    @property
-    def sensitivity(self) -> float | None:
-        """The share of the positive class that was recognised."""
-        code = self._names.positive
-        return None if code is None else _number(self._recall[..., code])
-
-    @property
-    def specificity(self) -> float | None:
-        """The share of all other patients that was not taken for the positive class."""
-        code = self._names.positive
-        if code is None:
-            return None
-        others = self._counts.sum(axis=-3)[..., np.arange(len(self.classes)) != code, :]
-        return _number(1 - _share(others[..., code].sum(axis=-1), others.sum(axis=(-2, -1))))
-
-    @property
-    def _class_sizes(self) -> Any:
-        """Each class's part of the n behind `interval`."""
-        tests = self._counts.sum(axis=(-3, -1))
-        return tests / tests.sum(axis=-1, keepdims=True) * self._tally.interval_size[..., None]
-
-    def _interval_among(self, share: Any, is_positive: bool) -> Any:
-        if share is None:
-            return None
-        among = (np.arange(len(self.classes)) == self._names.positive) == is_positive
-        size = self._class_sizes[..., among].sum(axis=-1)
-        return tuple(map(_number, wilson(share, size + (size == 0))))
-
-    @property
-    def sensitivity_interval(self) -> tuple[float, float] | None:
-        """Wilson's 95% interval, on the positive class's part of the n behind `interval`."""
-        return self._interval_among(self.sensitivity, is_positive=True)
-
-    @property
-    def specificity_interval(self) -> tuple[float, float] | None:
-        """Wilson's 95% interval, on the other classes' part of the n behind `interval`."""
-        return self._interval_among(self.specificity, is_positive=False)
-
-    @property
-    def auc_interval(self) -> tuple[float, float]:
-        """A 95% score interval with Hanley and McNeil's variance, on the n behind `interval`."""
-        repeats, tally = self._counts.shape[-3], self._tally
-        thinning = (tally.folds / repeats - 1) / repeats * ~tally.auc_is_pooled
-        low, high = auc_interval(self.auc, self._class_sizes, thinning)
-        return _number(low), _number(high)
-
     def predictive_values(self, prevalence: float) -> PredictiveValues:
         """The chance that a positive call, and a negative one, is right at this prevalence.
 
@@ -179,8 +98,8 @@ class Performance:
             raise ValueError("With more than two classes, name the disease class with positive=.")
         found, cleared = self.sensitivity * prevalence, self.specificity * (1 - prevalence)
         return PredictiveValues(
-            _number(_share(found, found + (1 - self.specificity) * (1 - prevalence))),
-            _number(_share(cleared, cleared + (1 - self.sensitivity) * prevalence)),
+            as_number(share_of(found, found + (1 - self.specificity) * (1 - prevalence))),
+            as_number(share_of(cleared, cleared + (1 - self.sensitivity) * prevalence)),
         )
 
     def expected_cost(self, costs: Any = None, prevalence: Any = None) -> float:
@@ -191,40 +110,24 @@ class Performance:
         stakes = ExpectedCost(costs, prevalence).with_classes(self.classes)
         if self._names.positive is None and isinstance(stakes.prevalence, float):
             raise ValueError("Give each class a prevalence, or name one class with positive=.")
-        counts = jnp.asarray(self._counts).sum(axis=-3)
+        counts = jnp.asarray(self._figures._counts).sum(axis=-3)
         sizes = counts.sum(axis=-1)
         shares = stakes.shares(sizes, self._names.positive or 0)
         of_class = (counts * stakes.cost_matrix(len(self.classes))).sum(axis=-1) / sizes
         total = jnp.where(shares > 0, shares * of_class, 0).sum(axis=-1)
-        return _number(total + 0 * sizes.sum(axis=-1))  # a failed traced run stays NaN
-
-    @property
-    def auc(self) -> float:
-        """The area under the ROC curve, from pairs of patients held out in the same fold.
-
-        For more than two classes it is the mean over pairs of classes. See `auc_is_pooled`.
-        """
-        return _number(self._tally.auc)
-
-    @property
-    def auc_is_pooled(self) -> bool:
-        """Whether pairs had to be taken across folds, as under `loo`. That biases the AUC down."""
-        return bool(self._tally.auc_is_pooled)
-
-    @property
-    def brier(self) -> float:
-        """Mean squared error of the probability; summed over the classes if more than two."""
-        return _number(self._probability_tally.brier)
+        return as_number(total + 0 * sizes.sum(axis=-1))  # a failed traced run stays NaN
 
     @property
     def class_error(self) -> pd.Series:
         """The error of each class that was tested."""
-        return pd.Series(1 - self._recall, self._names.class_index("class"), name="error").dropna()
+        return pd.Series(
+            1 - self._figures._recall, self._names.class_index("class"), name="error"
+        ).dropna()
 
     @property
     def pair_error(self) -> pd.DataFrame:
         """The share of each true class (rows) that was taken for each other class."""
-        return pair_error(self._counts.sum(axis=0), self._names, self.error_kind)
+        return pair_error(self._figures._counts.sum(axis=0), self._names, self.error_kind)
 
     @property
     def sample_error(self) -> pd.Series:
@@ -240,14 +143,17 @@ class Performance:
     def confusion(self) -> pd.DataFrame:
         """Patients by true class (rows) and predicted class, averaged over repeats."""
         index = self._names.class_index
-        return pd.DataFrame(self._counts.mean(axis=0), index("true"), index("predicted"))
+        return pd.DataFrame(self._figures._counts.mean(axis=0), index("true"), index("predicted"))
 
     @property
     def probabilities(self) -> pd.DataFrame:
         """Each tested sample's held-out class probabilities, averaged over repeats."""
         tested = np.asarray(self._tally.held_out.fold) >= 0
-        proba = np.exp(np.asarray(self._probability_tally.row_log_proba, float)) * tested[..., None]
-        mean = _share(proba.sum(axis=0), tested.sum(axis=0)[:, None])
+        proba = (
+            np.exp(np.asarray(self._probability_tally.sums.row_log_proba, float))
+            * tested[..., None]
+        )
+        mean = share_of(proba.sum(axis=0), tested.sum(axis=0)[:, None])
         table = pd.DataFrame(mean, self._names.sample_index(len(mean)), self._names.class_index())
         return table.iloc[np.flatnonzero(tested.any(axis=0))]
 
@@ -300,7 +206,7 @@ class Performance:
         return describe_test_set(self)
 
     def __repr__(self) -> str:
-        if is_traced(self._tally) or self._tally.confusion.ndim > 3:
+        if is_traced(self._tally) or np.ndim(self._tally.patients):
             return f"<{type(self).__name__}, traced or batched>"
         return self._describe()
 

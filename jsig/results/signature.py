@@ -8,11 +8,11 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Relevance, Step
+from jsig.numerics.batching import is_traced
+from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.wording import listed, plain
-from jsig.verbs.inputs.cohort import Names
 
 _STATIC = {"static": True}
 

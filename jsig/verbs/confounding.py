@@ -8,12 +8,11 @@ import pandas as pd
 
 from jsig.results.summaries import describe
 from jsig.results.wording import warn
-from jsig.verbs.centres import association
 from jsig.verbs.inputs.cohort import Cohort, as_cohort
 from jsig.verbs.inputs.labels import named_by, per_sample
 from jsig.verbs.inputs.matrix import as_matrix
 
-_LEVEL = 0.01
+_LEVEL, _SHUFFLES = 0.01, 1999
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -92,10 +91,10 @@ def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
 
 
 def confounding_in(cohort: Cohort) -> Confounding:
-    data = cohort.data
+    data, stratum = cohort.data, cohort.data.outcome.strata(cohort.data)
     groups = np.arange(len(data.y)) if data.groups is None else data.groups
-    _, batch, label = np.unique(np.stack([groups, data.batch, data.y]), axis=1)  # type: ignore[list-item]
-    counts = np.zeros((batch.max() + 1, data.n_classes), int)
+    _, batch, label = np.unique(np.stack([groups, data.batch, stratum]), axis=1)  # type: ignore[list-item]
+    counts = np.zeros((batch.max() + 1, data.outcome.n_strata), int)
     np.add.at(counts, (batch, label), 1)
     table = pd.DataFrame(counts, columns=cohort.names.class_index("class"))
     return Confounding(table, *association(batch, np.unique(label, return_inverse=True)[1]))
@@ -106,3 +105,18 @@ def warn_of_confounding(cohort: Cohort) -> tuple[str, ...]:
         return ()
     warn(found.verdict)
     return (found.verdict,)
+
+
+def association(batch: np.ndarray, label: np.ndarray) -> tuple[float, float]:
+    """Cramer's V of two arrays of codes from 0, and the permutation p-value of its chi-square."""
+    per_batch, per_label = np.bincount(batch), np.bincount(label)
+    expected = np.outer(per_batch, per_label).ravel() / len(label)
+
+    def chi_square(labels: np.ndarray) -> float:
+        found = np.bincount(batch * len(per_label) + labels, minlength=len(expected))
+        return ((found - expected) ** 2 / expected).sum()
+
+    observed, rng = chi_square(label), np.random.default_rng(0)
+    as_large = sum(chi_square(rng.permutation(label)) >= observed - 1e-9 for _ in range(_SHUFFLES))
+    most = len(label) * max(min(len(per_batch), len(per_label)) - 1, 1)
+    return float(np.sqrt(observed / most)), float((as_large + 1) / (_SHUFFLES + 1))

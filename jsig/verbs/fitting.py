@@ -9,16 +9,17 @@ import numpy as np
 
 from jsig.combinators.calibration import with_probabilities
 from jsig.combinators.inner import NOT_FINITE, cached_for
-from jsig.core.component import is_traced
 from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.engine.compiling import Program, under_trace
+from jsig.engine.compiling import Program
 from jsig.engine.threads import awaited, in_background
+from jsig.numerics.batching import is_traced
+from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.signature import Layout, Signature, Training
-from jsig.verbs.inputs.checks import ready, report, traced_input_problems
-from jsig.verbs.inputs.cohort import Names, as_cohort, as_key
+from jsig.verbs.experiment import Experiment
+from jsig.verbs.inputs.checks import report, traced_input_problems
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
 from jsig.verbs.inputs.labels import named_by, per_sample
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
@@ -63,13 +64,12 @@ def fit(
     matrix = named_by(y, as_matrix(x))
     if weight is not None:
         matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
-    cohort = as_cohort(
-        matrix, y, weight=weight, groups=groups, batch=batch, positive=positive, n_classes=n_classes
-    )
-    learner, data, key = ready(learner, cohort, "fit"), cohort.data, as_key(key)
+    given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
+    experiment = Experiment.checked("fit", learner, matrix, y, key, weight=weight, **given)
+    learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
+    data, is_pure = cohort.data, experiment.is_traced
     names = dataclasses.replace(cohort.names, samples=None)
     layout = Layout(len(data.y), data.groups is not None, data.batch is not None)
-    is_pure = under_trace(learner, data, key)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
         # With weights, the rows that are left out have become copies.
@@ -90,7 +90,9 @@ def fit(
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     profile = Profile.of(matrix.values, np.asarray(data.weight))
-    training = Training(np.asarray(jax.random.key_data(key)), cohort.patients_per_class(), profile)
+    training = Training(
+        np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile
+    )
     return Signature(
         learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map
     )
@@ -107,8 +109,7 @@ def parameter_layout(learner: Learner, layout: Layout, features: int, names: Nam
             weight=jnp.ones(layout.rows),
             groups=codes if layout.has_groups else None,
             batch=codes if layout.has_batch else None,
-            n_classes=len(names.classes),
-            positive=len(names.classes) - 1 if names.positive is None else names.positive,
+            outcome=names.outcome,
         )
         return learner.fit(cached_for(learner, data), jax.random.key(0))
 

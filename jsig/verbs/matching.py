@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.core.component import is_traced
+from jsig.numerics.batching import is_traced
 from jsig.results.signature import Signature
 from jsig.results.wording import counted, listed, warn
 from jsig.steps.preprocessing.distributions import SampleStep

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.core.component import is_traced
 from jsig.core.contracts import Learner
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
+from jsig.numerics.batching import is_traced
 from jsig.results.performance import Performance
 from jsig.results.signature import Signature, require_signature
 from jsig.results.tally import tally

@@ -4,7 +4,7 @@ import pytest
 
 import jsig
 from benchmarks import null_permutations
-from jsig.analyses.shuffling import Exchange
+from jsig.outcomes.exchange import Exchange
 from jsig.verbs.inputs.cohort import as_cohort
 from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts

@@ -7,8 +7,6 @@ from sklearn import metrics
 
 import jsig
 from jsig.core import Features, Learner, Problem, TrainingSet, hyper
-from jsig.outcomes.criteria import mean_loss
-from jsig.outcomes.held_out import HeldOut
 from tests import cohorts
 
 
@@ -71,8 +69,8 @@ def test_criteria_match_scikit_learn():
     @jax.jit
     def losses(scores):
         data = TrainingSet(Features.of(scores), jnp.asarray(y), jnp.ones(40), None, None, 2)
-        held = jax.vmap(HeldOut.of, (0, 0, None))(scores[None], jnp.zeros((1, 40), int), data)
-        return {name: mean_loss(name, held)[0] for name in expected}
+        fold = jnp.zeros((1, 40), int)
+        return {name: data.outcome.loss(name, scores[None], fold, data)[0] for name in expected}
 
     expected = {
         "error": 1 - metrics.accuracy_score(y, odds > 0),

@@ -15,8 +15,6 @@ from jsig.core.features import Features
 from jsig.learners.nodes import log_of_shares
 from jsig.numerics.keys import uniform_table
 from jsig.numerics.linalg import ratio
-from jsig.outcomes.criteria import mean_loss
-from jsig.outcomes.held_out import HeldOut
 
 # Members are fitted and scored side by side as long as their matrices total about this much.
 _CELLS_AT_ONCE = 2**21
@@ -80,8 +78,8 @@ def out_of_bag_error(
     """The error of patients under the members that never saw them; NaN if there are none."""
     unseen = (times == 0) & (data.weight > 0)
     summed = jnp.where(unseen[..., None], shares, 0).sum(axis=0)
-    held = HeldOut.of(log_of_shares(summed), jnp.where(unseen.any(axis=0), 0, -1), data)
-    error = mean_loss("error", jax.tree.map(lambda part: part[None], held))[0]
+    fold = jnp.where(unseen.any(axis=0), 0, -1)
+    error, _ = data.outcome.loss("error", log_of_shares(summed)[None], fold[None], data)
     return jnp.where(unseen.any(), error, jnp.nan)
 
 

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from jsig.core.component import Grid, Range, fill_largest, is_traced
+from jsig.core.component import Grid, Range, fill_largest
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.numerics.batching import is_traced
 from jsig.numerics.quantiles import top_indices
 
 COUNT = Range(1, integer=True)

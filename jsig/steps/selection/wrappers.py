@@ -17,8 +17,7 @@ from jsig.core.moments import moments
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.quantiles import top_indices
-from jsig.outcomes.criteria import CRITERIA, mean_loss
-from jsig.outcomes.held_out import HeldOut
+from jsig.outcomes import CRITERIA
 from jsig.steps.selection.subset import COUNT, Searched, SearchStep, may_pad_past, require_width
 
 _CELLS_AT_ONCE = 2**18
@@ -72,8 +71,8 @@ class _Wrapper(SearchStep):
         def judge(candidate: Array) -> tuple[Array, Problems]:
             narrow = data.with_features(view(candidate))
             scores, fold, problems = held_out_scores(self.learner, self.plan, narrow, key)
-            held = jax.vmap(HeldOut.of, (0, 0, None))(scores, fold, data)
-            losses = [mean_loss(name, held)[0] for name in (self.criterion, "log_loss")]
+            criteria = self.criterion, "log_loss"
+            losses = [data.outcome.loss(name, scores, fold, data)[0] for name in criteria]
             return jnp.stack(losses), problems
 
         # A fit may hold a matrix of rows by rows, as well as its columns.

@@ -11,12 +11,13 @@ from jsig.combinators.chain import leading_fixed
 from jsig.combinators.costs import Stakes
 from jsig.combinators.inner import NOT_FINITE
 from jsig.combinators.tune import free_axes
-from jsig.core.component import Component, is_traced
+from jsig.core.component import Component
 from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
 from jsig.engine.padding import Size
+from jsig.numerics.batching import is_traced
 from jsig.results.wording import counted, warn
 from jsig.verbs.inputs.cohort import Cohort, as_features
 from jsig.verbs.inputs.matrix import Matrix
@@ -74,9 +75,9 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
 
 def traced_input_problems(learner: Learner, data: TrainingSet) -> Problems:
     """What `ready` would have refused, had the values been known."""
-    values = data.features.values
+    values, stratum = data.features.values, data.outcome.strata(data)
     bad = jnp.isinf(values) if imputes(learner) else ~jnp.isfinite(values)
-    bad_rows = bad.any(axis=1) | (data.y < 0) | (data.y >= data.n_classes)
+    bad_rows = bad.any(axis=1) | (stratum < 0) | (stratum >= data.outcome.n_strata)
     return {_BAD_INPUT: (bad_rows & (data.weight != 0) | (data.weight < 0)).any()}
 
 

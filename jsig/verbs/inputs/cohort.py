@@ -6,12 +6,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 
-from jsig.core.component import Range, is_traced
+from jsig.core.component import Range
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.results.annotation import unpack
+from jsig.numerics.batching import is_traced
+from jsig.results.names import Names
 from jsig.results.wording import listed
 from jsig.verbs.inputs.labels import (
     class_codes,
@@ -28,41 +28,17 @@ _SEEDING = {"jax_default_prng_impl": "threefry2x32", "jax_random_seed_offset": 0
 
 
 @dataclasses.dataclass(frozen=True)
-class Names:
-    """What the arrays' axes are called. Hashable, so that it can ride along in a pytree."""
-
-    classes: tuple[Any, ...]
-    positive: int | None
-    samples: tuple[Any, ...] | None = None
-    features: tuple[Any, ...] | None = None
-    annotation: str | None = dataclasses.field(default=None, repr=False)
-
-    def class_index(self, name: str | None = None) -> pd.Index:
-        return pd.Index(self.classes, name=name, tupleize_cols=False)
-
-    def sample_index(self, count: int) -> pd.Index:
-        return pd.Index(self.samples or range(count), name="sample", tupleize_cols=False)
-
-    def feature_index(self, count: int) -> pd.Index:
-        return pd.Index(self.features or range(count), name="feature", tupleize_cols=False)
-
-    def described(self, features: pd.Index) -> pd.DataFrame:
-        """What the input said of these features, such as gene symbols: columns of text."""
-        return unpack(self.annotation, features)
-
-
-@dataclasses.dataclass(frozen=True)
 class Cohort:
     data: TrainingSet
     matrix: Matrix
     names: Names
 
-    def patients_per_class(self, rows: Any = True) -> np.ndarray:
-        """How many groups have each class, among the rows that have weight."""
+    def patients_per_stratum(self, rows: Any = True) -> np.ndarray:
+        """How many groups are in each stratum, among the rows that have weight."""
         live = np.asarray(self.data.weight > 0) & rows
         groups = np.arange(len(live)) if self.data.groups is None else self.data.groups
-        pairs = np.unique((groups * self.data.n_classes + self.data.y)[live])
-        return np.bincount(pairs % self.data.n_classes, minlength=self.data.n_classes)
+        count, stratum = self.data.outcome.n_strata, self.data.outcome.strata(self.data)
+        return np.bincount(np.unique((groups * count + stratum)[live]) % count, minlength=count)
 
 
 def as_key(key: Any) -> jax.Array:
@@ -117,8 +93,7 @@ def as_cohort(
         weight=weight,
         groups=ids(groups, "groups"),
         batch=ids(batch, "batch"),
-        n_classes=len(classes),
-        positive=len(classes) - 1 if names.positive is None else names.positive,
+        outcome=names.outcome,
     )
     return Cohort(data, matrix, names)
 

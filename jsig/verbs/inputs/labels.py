@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.core.component import is_traced
+from jsig.numerics.batching import is_traced
 from jsig.results.wording import counted, listed, plain
 from jsig.verbs.inputs.matrix import Matrix
 

@@ -11,12 +11,12 @@ from jsig.verbs.inputs.cohort import Cohort
 def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> None:
     """Each level of resampling holds out at least one patient of a class, and one must remain."""
     inner = resamples(learner)
-    needed, sizes = 1 + outer + inner, cohort.patients_per_class()
+    needed, sizes = 1 + outer + inner, cohort.patients_per_stratum()
     small = np.flatnonzero((sizes > 0) & (sizes < needed))
     if len(small):
         work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
         raise ValueError(
-            f"Class {cohort.names.classes[small[0]]!r} has "
+            f"{cohort.names.stratum(small[0])} has "
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
             f"{needed}. Merge the class with another, or leave it out."
         )
@@ -25,13 +25,13 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
 def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tuple[str, ...]:
     """Say where a training set lacks a class, or has too few of it for the inner folds."""
     train, test = folds.flat()
-    sizes = np.array([cohort.patients_per_class(rows > 0) for rows in train[test.any(axis=1)]])
+    sizes = np.array([cohort.patients_per_stratum(rows > 0) for rows in train[test.any(axis=1)]])
     if ((sizes > 0).sum(axis=1) < 2).any():
         raise ValueError("A split leaves only one class to train on; each needs two or more.")
     needed = 1 + resamples(learner)
-    thin = ((sizes < needed) & (cohort.patients_per_class() > 0)).sum(axis=0)
+    thin = ((sizes < needed) & (cohort.patients_per_stratum() > 0)).sum(axis=0)
     notes = tuple(
-        f"Class {cohort.names.classes[code]!r} has {('no', 'fewer than 2')[needed - 1]} training "
+        f"{cohort.names.stratum(code)} has {('no', 'fewer than 2')[needed - 1]} training "
         f"patients in {thin[code]} of {counted(len(sizes), 'fold')}, "
         "so some fits cannot predict it."
         for code in np.flatnonzero(thin)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jsig.core.component import is_traced
-from jsig.core.plans import Folds
+from jsig.core.plans import Folds, Plan
+from jsig.numerics.batching import is_traced
 from jsig.results.wording import counted, listed
 from jsig.verbs.inputs.cohort import Cohort
 from jsig.verbs.inputs.labels import per_sample
@@ -95,3 +95,7 @@ def _require_apart(train: np.ndarray, test: np.ndarray, cohort: Cohort, number: 
             f"Split {number} has {what}{cohort.matrix.sample_name(int(both.argmax()))} on both "
             "sides. A patient must be wholly in the training rows or wholly in the test rows."
         )
+
+
+def as_plan(plan: Any) -> Plan | Splits:
+    return plan if isinstance(plan, Plan | Splits) else Splits(plan)

@@ -1,0 +1,98 @@
+"""The outcome of classification."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from jsig.numerics.linalg import matmul, ratio
+from jsig.outcomes.class_metrics import ClassMetrics, ClassSums
+from jsig.outcomes.exchange import Exchange
+from jsig.outcomes.held_out import HeldOut
+from jsig.outcomes.outcome import Criterion, Outcome, Rows, Tally
+
+# One confident mistake must not outweigh every other patient without bound.
+_SMALLEST_PROBABILITY = 1e-15
+
+
+def _error(held: HeldOut) -> tuple[Array, Array]:
+    return held.wrong.astype(float), held.counts.astype(float)
+
+
+def _balanced_error(held: HeldOut) -> tuple[Array, Array]:
+    wrong, counts = _error(held)
+    return wrong, ratio(counts, held.members.sum(axis=0)[held.y])
+
+
+def _log_loss(held: HeldOut) -> tuple[Array, Array]:
+    own = jnp.take_along_axis(held.log_proba, held.y[:, None], axis=1)[:, 0]
+    return -jnp.maximum(own, jnp.log(_SMALLEST_PROBABILITY)), held.counts.astype(float)
+
+
+@dataclasses.dataclass(frozen=True)
+class Classes(Outcome):
+    """`y` is a code from 0 to `count` - 1. `positive` is the disease class, if there is one."""
+
+    count: int
+    positive: int | None = None
+
+    criteria: ClassVar[Mapping[str, Criterion]] = {
+        "error": Criterion(_error),
+        "balanced_error": Criterion(_balanced_error),
+        "log_loss": Criterion(_log_loss, needs_probabilities=True),
+        "auc": Criterion(HeldOut.misordered, compares_pairs=True),
+    }
+
+    @property
+    def n_scores(self) -> int:
+        return self.count
+
+    @property
+    def n_strata(self) -> int:
+        return self.count
+
+    @property
+    def positive_or_last(self) -> int:
+        return self.count - 1 if self.positive is None else self.positive
+
+    def strata(self, rows: Rows) -> Array:
+        return rows.y
+
+    def held_out(self, scores: Array, fold: Array, rows: Rows) -> HeldOut:
+        return HeldOut.of(scores, fold, rows)
+
+    def criterion(self, given: Any) -> Criterion:
+        if isinstance(given, str):
+            return super().criterion(given)
+        return Criterion(functools.partial(given.losses, positive=self.positive_or_last))
+
+    def sums(self, held: HeldOut, scores: Array, is_loo: Array) -> ClassSums:
+        def one_repeat(held: HeldOut) -> tuple[Array, Array, Array]:
+            predicted = jax.nn.one_hot(held.predicted, self.count)
+            misses = ((jnp.exp(held.log_proba) - held.members) ** 2).sum(axis=1)
+            brier = (misses * held.counts).sum() / held.counts.sum() / (1 + (self.count == 2))
+            share, weight = jax.vmap(lambda pooled: held.misordered(pooled=pooled))(
+                jnp.arange(2) > 0
+            )
+            pairs = jnp.stack([(share * weight).sum(axis=1), weight.sum(axis=1)], axis=1)
+            return matmul(held.members.T, predicted), brier, pairs
+
+        confusion, brier, pairs = jax.lax.map(one_repeat, held)
+        within, pooled = pairs.sum(axis=0)
+        is_pooled = is_loo | ((within[1] == 0) & (pooled[1] > 0))
+        wrong, compared = jnp.where(is_pooled, pooled, within)
+        auc = 1 - ratio(wrong, compared, jnp.nan)
+        return ClassSums(confusion, auc, is_pooled, brier.mean(), jax.nn.log_softmax(scores))
+
+    def metrics(self, tally: Tally, calibrated: Callable[[], Tally]) -> ClassMetrics:
+        return ClassMetrics(tally, calibrated, self.positive)
+
+    def exchange(self, rows: Rows) -> Exchange:
+        return Exchange.of(rows)
+
+    def fingerprint(self) -> str:
+        return f"{self.count} {self.positive_or_last}"

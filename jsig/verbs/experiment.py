@@ -1,0 +1,156 @@
+"""The one front end: a learner and a cohort that are known to suit each other."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from jsig.combinators.calibration import with_probabilities
+from jsig.core.contracts import Learner, Problems
+from jsig.core.features import Features
+from jsig.core.plans import Folds, Plan
+from jsig.engine import outer
+from jsig.engine.compiling import under_trace
+from jsig.engine.deferred import can_wait
+from jsig.results.tally import start_tally
+from jsig.results.wording import counted
+from jsig.verbs.confounding import warn_of_confounding
+from jsig.verbs.inputs.checks import ready, report, require_values
+from jsig.verbs.inputs.cohort import Cohort, as_cohort, as_key
+from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.sizes import require_class_sizes, warn_of_thin_folds
+from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
+from jsig.verbs.inputs.splits import Splits, as_plan
+
+_LEARNERS_COMPILING_AT_ONCE = 3
+
+
+@dataclasses.dataclass
+class Experiment:
+    """`notes` gathers whatever qualifies the results, from all that was run so far."""
+
+    verb: str
+    learner: Learner
+    cohort: Cohort
+    source: FeatureSource | None
+    key: jax.Array
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def checked(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
+        """Refuse what cannot work, as far as a trace allows. `cohort` goes to `as_cohort`."""
+        source = x if is_source(x) else None
+        if not isinstance(x, Matrix):
+            x = as_matrix(x) if source is None else rows_of(source)
+        joined = as_cohort(x, y, **cohort)
+        # A source's values are checked fold by fold, once they exist.
+        return cls(verb, ready(learner, joined, verb, source is None), joined, source, as_key(key))
+
+    @classmethod
+    def of(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
+        """`checked` and `warn_of_cohort`, for a verb that works on the host alone."""
+        if under_trace(learner, x, y, key, cohort):
+            raise TypeError(
+                f"{verb} runs its own batches, so it cannot go under jit or vmap. Call it in a "
+                "loop: it compiles only once."
+            )
+        experiment = cls.checked(verb, learner, x, y, key, **cohort)
+        experiment.warn_of_cohort()
+        return experiment
+
+    @property
+    def samples(self) -> int:
+        return len(self.cohort.data.weight)
+
+    @property
+    def is_traced(self) -> bool:
+        return under_trace(self.learner, self.cohort.data, self.key)
+
+    def warn_of_cohort(self) -> None:
+        self.note(*warn_of_confounding(self.cohort))
+        if self.source is None:
+            self.note(*warn_of_duplicates(self.cohort))
+
+    def require_sizes(self) -> None:
+        require_class_sizes(self.learner, self.cohort, outer=True)
+
+    def folds(self, plan: Any) -> Folds:
+        """The outer folds, once they are known to suit the learner."""
+        plan = as_plan(plan)
+        if isinstance(plan, Splits):
+            folds, is_shortened = plan.folds(self.cohort), False
+        else:
+            self.require_sizes()
+            folds, is_shortened = outer.drawing(plan, self.cohort.data, self.key)()
+        if is_shortened:
+            sizes = self.cohort.patients_per_stratum()
+            smallest = int(np.where(sizes > 0, sizes, sizes.sum()).argmin())
+            stratum = self.cohort.names.stratum(smallest)
+            self.note(
+                f"The fold count dropped to {folds.test[0].any(axis=1).sum()}, because "
+                f"{stratum[0].lower()}{stratum[1:]} has {counted(int(sizes[smallest]), 'patient')}."
+            )
+        self.check_training_sets(*folds.flat())
+        return folds
+
+    def check_training_sets(self, train: Any, test: Any) -> None:
+        self.note(*warn_of_thin_folds(self.learner, self.cohort, Folds(train[None], test[None])))
+
+    def note(self, *notes: str) -> None:
+        self.notes = tuple(dict.fromkeys(self.notes + notes))
+
+    def note_problems(self, problems: Problems) -> None:
+        """Raise, warn or note, as each problem's severity asks."""
+        self.note(*report({problem: np.sum(count) for problem, count in problems.items()}))
+
+    def learn_features(self, train: np.ndarray) -> tuple[FoldFeatures | None, Features | None]:
+        """A source's features for each training set, by name and as one array; else nothing."""
+        if self.source is None:
+            return None, None
+        learned = FoldFeatures.learn(self.source, train)
+        for matrix in learned.matrices:
+            require_values(self.learner, matrix)
+        first = dataclasses.replace(self.cohort, matrix=learned.matrices[0])
+        self.note(*warn_of_duplicates(first))
+        return learned, learned.stacked()
+
+    def learner_to_validate(self) -> Learner:
+        """With the extra fits for probabilities, unless those can wait until they are wanted."""
+        return self.learner if can_wait() else with_probabilities(self.learner)
+
+    def start_compiling(self, plan: Plan | Splits, label_sets: bool = False) -> None:
+        """Get the programs of a cross-validation, or of a study's, under way side by side."""
+        data = self.cohort.data
+        if isinstance(plan, Splits):
+            folds = plan.folds(self.cohort)
+        else:
+            self.require_sizes()
+            outer.drawing(plan, data, self.key)
+            folds = plan.form(self.samples)
+        if self.source is None:
+            learner = self.learner if label_sets else self.learner_to_validate()
+            outer.start_compiling(learner, data, folds, self.key, label_sets)
+        start_tally(len(folds.test), data)
+
+
+def compiled_ahead(
+    learners: Iterable[Learner], x: Any, y: Any, plan: Any, key: Any, **options: Any
+) -> Iterator[Learner]:
+    """Each learner in turn, while those after it are compiled for their cross-validation."""
+    waiting, started, label_sets = list(learners), 0, options.pop("label_sets", False)
+    for position, learner in enumerate(waiting):
+        last = min(position + _LEARNERS_COMPILING_AT_ONCE, len(waiting))
+        for coming in waiting[started:last] if len(waiting) > 1 else ():
+            # Whatever is wrong is said when that learner's turn comes.
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                experiment = Experiment.checked("cross_validate", coming, x, y, key, **options)
+                experiment.start_compiling(plan, label_sets)
+        started = last
+        yield learner
