@@ -18,6 +18,7 @@ test-oldest: .venv-oldest/.installed
 check: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 benchmarks: .venv/.installed

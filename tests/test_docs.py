@@ -18,7 +18,7 @@ import spectra
 from spectra.reading.openms import pyopenms
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 GENES = ["TP53", "MYC", *(f"G{number}" for number in range(56)), "ACTB", "GAPDH"]
 

@@ -6,23 +6,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-VERBS = "jsig"
-# Imports point down this list, never up.
-LAYERS = [
-    {"cli", "__main__", "__init__", "plot", "sklearn"},
-    {"report"},
-    {"io"},
-    {VERBS, "recipes"},
-    {"inputs"},
-    {"validation"},
-    {"ensembles"},
-    {"selection"},
-    {"classifiers"},
-    {"preprocessing"},
-    {"solvers"},
-    {"core"},
-]
-RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
 
 def imports(path):
@@ -34,31 +17,16 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def layer(name):
-    if name in RANK:
-        return name
-    assert not (ROOT / "jsig" / name).is_dir(), f"jsig/{name} has no place among the layers"
-    return VERBS if (ROOT / "jsig" / f"{name}.py").exists() else "__init__"
-
-
-def test_imports_point_down():
-    upward = []
+def test_only_the_edges_import_spectra_or_the_public_names():
+    """The import linter holds the layers, but would let any of them reach up through `jsig.x`."""
+    importers = {"spectra": set(), "jsig": set()}
     for path in (ROOT / "jsig").rglob("*.py"):
-        own = layer(path.relative_to(ROOT / "jsig").parts[0].removesuffix(".py"))
         for module in imports(path):
-            package, _, rest = module.partition(".")
-            if package == "spectra" and own not in ("cli", "io"):
-                upward.append((path.name, module))
-            if package == "jsig":
-                other = layer(rest.partition(".")[0] or "__init__")
-                if RANK[other] < RANK[own]:
-                    upward.append((path.name, module))
-    assert not upward
-
-
-def test_spectra_does_not_import_jsig():
-    found = [module for path in (ROOT / "spectra").rglob("*.py") for module in imports(path)]
-    assert found and not [module for module in found if module.split(".")[0] == "jsig"]
+            if module.startswith("spectra") or (
+                module.startswith("jsig") and module.count(".") < 2
+            ):
+                importers[module.partition(".")[0]].add(path.relative_to(ROOT / "jsig").parts[0])
+    assert importers == {"spectra": {"cli", "io"}, "jsig": {"cli"}}
 
 
 @pytest.mark.parametrize("package", ["jsig", "spectra"])

@@ -1,82 +1,88 @@
 """A study's manifest: a TOML file that lists learners and data sets."""
 
-import dataclasses
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import pydantic
 
 from jsig.results.wording import listed
 
-_TEXT, _NUMBER, _NAMES = (str,), (int, float), (str, list)
-_STUDY_KEYS: dict[str, tuple[type, ...]] = {
-    "learners": _NAMES,
-    "folds": (int,),
-    "repeats": (int,),
-    "seed": (int,),
-    "metric": _TEXT,
-    "dataset": (list,),
-}
-_DATASET_KEYS: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("name", "data", "samples", "group", "batch", "decimal", "samples_in"), _TEXT),
-    "label": _NAMES,
-    "positive": (str, dict),
-    "steps": _NAMES,
-    "floor": _NUMBER,
-    "ceiling": _NUMBER,
-    "log": (bool,),
-}
-_KINDS = {str: "text in quotes", int: "a whole number", float: "a decimal", bool: "true or false"}
+
+def _as_names(given: Any) -> Any:
+    return list(map(str, given)) if isinstance(given, list) else [given]
 
 
-@dataclasses.dataclass(frozen=True)
-class Manifest:
-    learners: list[str]
-    datasets: dict[str, dict[str, Any]]
+_Names = Annotated[list[str], pydantic.BeforeValidator(_as_names)]
+_KINDS = {
+    "string_type": "text in quotes",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "tables headed [[dataset]]",
+    "model_type": "a table headed [[dataset]]",
+}
+
+
+class _Table(pydantic.BaseModel, extra="forbid", strict=True):
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _in_any_spelling(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+class Dataset(_Table):
+    data: str
+    name: str | None = None
+    samples: str | None = None
+    label: _Names = pydantic.Field(["label"])
+    group: str | None = None
+    batch: str | None = None
+    positive: str | dict[str, Any] | None = None
+    steps: _Names = pydantic.Field([])
+    floor: float | None = None
+    ceiling: float | None = None
+    log: bool = False
+    decimal: str | None = None
+    samples_in: str | None = None
+
+
+class Manifest(_Table):
+    learners: _Names = pydantic.Field(min_length=1)
+    dataset: list[Dataset] = pydantic.Field(min_length=1)
     folds: int = 10
     repeats: int = 10
     seed: int = 0
     metric: str = "error"
 
-    @classmethod
-    def read(cls, path: Path) -> "Manifest":
-        """Paths in it are relative to its folder."""
-        try:
-            settings = _checked(tomllib.loads(path.read_text("utf-8-sig")), _STUDY_KEYS, str(path))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}.") from None
-        if not settings.get("learners") or not settings.get("dataset"):
-            raise ValueError(
-                f"{path} needs `learners = [...]` at its top, then [[dataset]] tables."
-            )
-        datasets = {}
-        for number, given in enumerate(settings.pop("dataset"), 1):
-            where = f"dataset {number} of {path}"
-            entry = _checked(given, _DATASET_KEYS, where)
-            if "data" not in entry:
-                raise ValueError(f"There is no `data` in {where}.")
-            name = entry.pop("name", entry["data"])
-            if name in datasets:
-                raise ValueError(
-                    f"Two data sets in {path} are called {name!r}: give each a `name`."
-                )
-            files = {key: path.parent / entry[key] for key in ("data", "samples") if key in entry}
-            datasets[name] = entry | files
-        return cls(datasets=datasets, **settings)
+
+def read_manifest(path: Path) -> tuple[Manifest, dict[str, Dataset]]:
+    """The manifest, and its data sets by name."""
+    try:
+        manifest = Manifest.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}.") from None
+    except pydantic.ValidationError as error:
+        # A misspelt key is also a missing one, and says more.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise ValueError(_in_words(first, path)) from None
+    datasets: dict[str, Dataset] = {}
+    for entry in manifest.dataset:
+        if datasets.setdefault(name := entry.name or entry.data, entry) is not entry:
+            raise ValueError(f"Two data sets in {path} are called {name!r}: give each a `name`.")
+    return manifest, datasets
 
 
-def _checked(table: Any, keys: dict[str, tuple[type, ...]], where: str) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        raise ValueError(f"Write {where} as a [[dataset]] table.")
-    checked = {}
-    for given, value in table.items():
-        key = given.lower().replace("-", "_")
-        if key not in keys:
-            raise ValueError(f"{given!r} in {where} is not one of {listed(keys, len(keys))}.")
-        if type(value) not in keys[key]:
-            kinds = " or ".join(_KINDS.get(kind, f"a {kind.__name__}") for kind in keys[key])
-            wanted = "tables headed [[dataset]]" if key == "dataset" else kinds
-            raise ValueError(f"{given!r} in {where} must be {wanted}, not {value!r}.")
-        if keys[key] == _NAMES:
-            value = [str(name) for name in ([value] if isinstance(value, str) else value)]
-        checked[key] = value
-    return checked
+def _in_words(fault: Any, path: Path) -> str:
+    (key, *inside), where, keys = fault["loc"], str(path), Manifest.model_fields
+    if key == "dataset" and len(inside) > 1:
+        key, where, keys = inside[1], f"dataset {inside[0] + 1} of {path}", Dataset.model_fields
+    if fault["type"] == "extra_forbidden":
+        return f"{key!r} in {where} is not one of {listed(keys, len(keys))}."
+    if fault["type"] in _KINDS:
+        return f"{key!r} in {where} must be {_KINDS[fault['type']]}, not {fault['input']!r}."
+    if key == "data":
+        return f"There is no `data` in {where}."
+    return f"{path} needs `learners = [...]` at its top, then [[dataset]] tables."

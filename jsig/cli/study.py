@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 import jsig
 from jsig.cli.cohort import Loaded, load, say
-from jsig.cli.manifest import Manifest
 from jsig.cli.steps import steps_from
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files
@@ -35,13 +34,21 @@ def study(
         label = "label"               # or a list of endpoints
         log = true                    # also group, batch, positive, floor, ceiling, steps
     """
-    given = Manifest.read(manifest)
+    from jsig.cli.manifest import read_manifest
+
+    given, entries = read_manifest(manifest)
     import jax
 
     plan = jsig.kfold(given.folds, repeats=given.repeats)
     datasets = {
-        name: functools.partial(_load, name, entry, _steps(entry))
-        for name, entry in given.datasets.items()
+        name: functools.partial(
+            _load,
+            name,
+            own,
+            manifest.parent,
+            steps_from(own.steps, own.floor, own.ceiling, own.log),
+        )
+        for name, own in entries.items()
     }
     if distributed:
         jax.distributed.initialize()
@@ -66,17 +73,11 @@ def study(
         raise ValueError(f"Every cell of the study failed; {out / 'results.tsv'} has the causes.")
 
 
-def _steps(entry: dict[str, Any]) -> list[Any]:
-    limits = entry.get("floor"), entry.get("ceiling")
-    return steps_from(entry.get("steps", []), *limits, entry.get("log", False))
-
-
-def _load(name: str, entry: dict[str, Any], steps: list[Any]) -> dict[str, Any]:
+def _load(name: str, entry: Any, folder: Path, steps: list[Any]) -> dict[str, Any]:
     say(f"Validating on {name} ...")
-    data = entry["data"]
-    samples, group, batch = (entry.get(key) for key in ("samples", "group", "batch"))
-    first, *others = entry.get("label") or ["label"]
-    reading = entry.get("samples_in"), entry.get("decimal")
+    data, samples = folder / entry.data, folder / entry.samples if entry.samples else None
+    first, *others = entry.label or ["label"]
+    group, batch, reading = entry.group, entry.batch, (entry.samples_in, entry.decimal)
     if not others:
         cohort = load(data, samples, first, group, batch, *reading)
     elif samples is None and lists_files(data):
@@ -91,6 +92,6 @@ def _load(name: str, entry: dict[str, Any], steps: list[Any]) -> dict[str, Any]:
         "y": cohort.y,
         "groups": cohort.groups,
         "batch": cohort.batch,
-        "positive": entry.get("positive"),
+        "positive": entry.positive,
         "steps": cohort.imputing(steps),
     }

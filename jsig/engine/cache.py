@@ -4,10 +4,11 @@ import contextlib
 import hashlib
 import json
 import os
-import tempfile
 import zlib
 from pathlib import Path
 from typing import Any
+
+from _plaintext.files import write_whole
 
 MOST_BYTES = 500_000_000
 _SUFFIX = ".jsig-cache"
@@ -58,13 +59,8 @@ def write(key: str, header: Any, content: bytes = b"") -> None:
     with contextlib.suppress(OSError):
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(root, len(packed))
-        descriptor, draft = tempfile.mkstemp(_SUFFIX, ".draft-", root)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(hashlib.sha256(key.encode() + packed).digest() + packed)
-            os.replace(draft, root / f"{key}{_SUFFIX}")
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        checksum = hashlib.sha256(key.encode() + packed).digest()
+        write_whole(root / f"{key}{_SUFFIX}", checksum + packed, mode=0o600)
 
 
 def private_folder(name: str) -> Path | None:

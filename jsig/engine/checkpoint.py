@@ -1,8 +1,8 @@
 """Finished batches on disk, so that a killed run can go on."""
 
 import hashlib
+import io
 import json
-import os
 import re
 import threading
 import time
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from _plaintext.files import write_whole
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
 from jsig.numerics.keys import is_key
@@ -73,9 +74,7 @@ class Checkpoint:
             folder.mkdir(parents=True, exist_ok=True)
             if any(folder.glob("*.npz")):
                 raise self._refusal("has lost its manifest")
-            partial = manifest.with_suffix(".partial")
-            partial.write_text(json.dumps({"format": FORMAT_VERSION, **digests}))
-            partial.replace(manifest)
+            write_whole(manifest, json.dumps({"format": FORMAT_VERSION, **digests}).encode())
 
     def finished(self, kept: int, summed: int) -> Iterator[Finished]:
         """What earlier runs left, given how many arrays the job keeps and sums."""
@@ -104,12 +103,8 @@ class Checkpoint:
             items = np.concatenate([batch.items for batch in batches])
             kept = map(np.concatenate, zip(*(batch.kept for batch in batches), strict=True))
             summed = map(sum, zip(*(batch.summed for batch in batches), strict=True))
-            partial = self._folder / f"{items.min():09d}.{os.getpid()}.partial"
-            with partial.open("wb") as file:
-                np.savez_compressed(file, items, *kept, *summed)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self._folder / f"{items.min():09d}.npz")
+            np.savez_compressed(archive := io.BytesIO(), items, *kept, *summed)
+            write_whole(self._folder / f"{items.min():09d}.npz", archive.getvalue())
 
     def _require_same(self, manifest: Path, digests: dict[str, str]) -> None:
         try:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import safetensors.numpy
 
+from _plaintext.files import write_whole
 from jsig.io.migrations import Arrays, current_format
-from jsig.io.writing import write_whole
 
 
 def write_container(path: Path, text: str, arrays: Arrays) -> None:

@@ -1,14 +1,12 @@
 """Finding the table in some text: its separator, its header and its rows."""
 
-import collections
-import csv
 import dataclasses
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from _plaintext.cells import SEPARATORS, cell_at, separator_of, split, up_to_last_quote, width_of
 from jsig.results.wording import listed
 
-_SEPARATORS = ("\t", ";", ",", "|")
 LINES_INSPECTED = 60
 
 Records = list[tuple[int, str]]
@@ -55,7 +53,7 @@ class Table:
             raise ValueError(f"{path} has a header but no rows.")
         rows = []
         for number, text in body:
-            width = _width(text, separator)
+            width = width_of(text, separator)
             if width > len(header) and not any(split(text, separator)[len(header) :]):
                 text, width = text.rsplit(separator, width - len(header))[0], len(header)
             if width > len(header) or (not short_rows and any(header[width:])):
@@ -70,11 +68,11 @@ class Table:
         return split(self.rows[row], self.separator)
 
     def column(self, column: int) -> list[str]:
-        return [_cell(text, self.separator, column) for text in self.rows]
+        return [cell_at(text, self.separator, column) for text in self.rows]
 
     def tabbed(self, row: int, columns: Sequence[int]) -> str:
         """Some cells of a row, joined by tabs. A run of unquoted cells is never split up."""
-        quoted, rest = _up_to_last_quote(self.rows[row], self.separator)
+        quoted, rest = up_to_last_quote(self.rows[row], self.separator)
         first, last = columns[0], columns[-1]
         if rest is None or first < len(quoted) or last - first >= len(columns):
             cells = self.row(row)
@@ -116,40 +114,6 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     return None
 
 
-def split(text: str, separator: str) -> list[str]:
-    quoted, rest = _up_to_last_quote(text, separator)
-    return quoted if rest is None else quoted + [cell.strip() for cell in rest.split(separator)]
-
-
-def _cell(text: str, separator: str, column: int) -> str:
-    quoted, rest = _up_to_last_quote(text, separator)
-    if rest is None or column < len(quoted):
-        return quoted[column]
-    column -= len(quoted)
-    return rest.split(separator, column + 1)[column].strip()
-
-
-def _width(text: str, separator: str) -> int:
-    quoted, rest = _up_to_last_quote(text, separator)
-    return len(quoted) + (0 if rest is None else rest.count(separator) + 1)
-
-
-def _up_to_last_quote(text: str, separator: str) -> tuple[list[str], str | None]:
-    """The cells that need a CSV parser, and the plain text after them, if there is any."""
-    if '"' not in text and separator != " ":
-        return [], text
-    end = -1 if separator == " " else text.find(separator, text.rindex('"'))
-    head, rest = (text, None) if end < 0 else (text[:end], text[end + 1 :])
-    try:
-        cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        cells = [head]
-    if head.count('"') % 2 and separator in cells[-1]:
-        # A stray quote has swallowed the cells after it.
-        cells = [cell.strip('"') for cell in head.split(separator)]
-    return [cell.strip() for cell in cells], rest
-
-
 def _records(lines: Iterable[str]) -> Records:
     """Numbered rows that hold something. A quoted cell may run over several lines."""
     records: Records = []
@@ -169,7 +133,7 @@ def _records(lines: Iterable[str]) -> Records:
 
 def _opens_a_cell(line: str) -> bool:
     before = line[: line.rindex('"')].rstrip(" ")
-    return not before or before.endswith(_SEPARATORS)
+    return not before or before.endswith(SEPARATORS)
 
 
 def _is_comment(text: str, separator: str) -> bool:
@@ -178,16 +142,7 @@ def _is_comment(text: str, separator: str) -> bool:
 
 def _layout(head: list[str], path: Path) -> tuple[str, int, list[str]]:
     """The separator that splits the most lines alike, and the first line that fills the width."""
-
-    def agreement(separator: str) -> tuple[int, int]:
-        widths = collections.Counter(_width(text, separator) for text in head)
-        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-
-    counts = {separator: agreement(separator)[0] for separator in _SEPARATORS}
-    separator = max(counts, key=counts.__getitem__)
-    if 2 * counts[separator] < len(head) and 3 * counts[separator] < agreement(" ")[0]:
-        separator = " "
-    width = agreement(separator)[1]
+    separator, width = separator_of(head)
     rows = [split(text, separator) for text in head]
     filled = [sum(map(bool, cells)) for cells in rows]
     for start, cells in enumerate(rows[:-1] if width else []):

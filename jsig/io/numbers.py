@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
+from _plaintext.spelling import cleaned, decimal_mark, is_number, value_of
 from jsig.io.delimited import Table
 
 _MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>")
@@ -17,19 +18,6 @@ MISSING = frozenset(
 )
 
 _CELLS_AT_ONCE, _THREADS = 200_000, 2
-_PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
-_SPACED = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f\u2009](?=\d{3}(?!\d))")
-_NUMBER = re.compile(r"[+-]?(?=[.,]?\d)[\d.,]+([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
-# A number under each decimal mark, the other mark grouping thousands.
-_SPELLINGS = {
-    mark: re.compile(rf"[+-]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d*)(\{mark}\d*)?([eE].*)?|[iI].*)")
-    for mark, other in (".,", ",.")
-}
-_TO_PYTHON = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
-
-
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(_cleaned(text)))
 
 
 def is_word(text: str) -> bool:
@@ -79,12 +67,11 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
         if "," not in text:
             has_decimal_point |= bool(re.search(r"\.\d(\d|\d{3,})?(\t|$)", text))
             continue
-        for index, cell in enumerate(map(_cleaned, text.split("\t"))):
-            marks = [mark for mark, form in _SPELLINGS.items() if form.fullmatch(cell)]
-            if len(marks) == 1 and is_number(cell):
-                return marks[0]
-            if len(marks) == 2 and "," in cell:
-                doubtful = doubtful or _place(cell, index, table, rows, columns)
+        mark, index = decimal_mark(cells := text.split("\t"))
+        if mark:
+            return mark
+        if index is not None and not doubtful:
+            doubtful = _place(cleaned(cells[index]), index, table, rows, columns)
     if doubtful and not has_decimal_point:
         raise ValueError(
             f"{doubtful} is ambiguous: the comma may mark decimals or thousands. "
@@ -118,13 +105,10 @@ def _spelled_numbers(
     text: str, mark: str, table: Table, rows: range, columns: Sequence[int]
 ) -> np.ndarray:
     cells = text.split("\t")
-    value_of: dict[str, float] = {}
+    values: dict[str, float] = {}
     for cell in dict.fromkeys(cells):
-        cleaned = _cleaned(cell)
-        if cleaned in MISSING:
-            value_of[cell] = np.nan
-        elif _NUMBER.fullmatch(cleaned) and _SPELLINGS[mark].fullmatch(cleaned):
-            value_of[cell] = float(cleaned.translate(_TO_PYTHON[mark]))
+        if (value := np.nan if cleaned(cell) in MISSING else value_of(cell, mark)) is not None:
+            values[cell] = value
         else:
             place = _place(cell, cells.index(cell), table, rows, columns)
             if is_number(cell):
@@ -133,7 +117,7 @@ def _spelled_numbers(
                 f"{place} is not a number. Leave a missing value empty or NA, and name a column "
                 "or row that holds no measurements in annotations= (--annotation)."
             )
-    return np.array([value_of[cell] for cell in cells])
+    return np.array([values[cell] for cell in cells])
 
 
 def _place(cell: str, index: int, table: Table, rows: range, columns: Sequence[int]) -> str:
@@ -142,7 +126,3 @@ def _place(cell: str, index: int, table: Table, rows: range, columns: Sequence[i
         f"{cell!r} on line {table.line_numbers[row]} of {table.path} "
         f"(row {table.row(row)[0]!r}, column {table.header[column]!r})"
     )
-
-
-def _cleaned(text: str) -> str:
-    return _SPACED.sub("", text.strip().translate(_PLAIN))

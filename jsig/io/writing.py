@@ -1,34 +1,18 @@
 """Writing files: whole or not at all, and with text that stays text."""
 
 import gzip
-import os
 import re
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from _plaintext.files import write_whole
 from jsig.io.text import extension, is_gzipped
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace the file in one move, so that a failure leaves the old one as it was."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -8,13 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from _plaintext.files import write_whole
 from jsig.analyses.bates import BatesInterval
 from jsig.analyses.bootstrap import Bootstrap
 from jsig.analyses.comparison import Comparison
 from jsig.analyses.disjoint import DisjointSignatures
 from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_splits import RandomSplitStudy
-from jsig.io.writing import require_writable, write_whole
+from jsig.io.writing import require_writable
 from jsig.report import prose
 from jsig.report.blocks import Section
 from jsig.report.findings import Findings

@@ -2,11 +2,11 @@
 
 import json
 import os
-import uuid
 from pathlib import Path
 
 import safetensors.numpy
 
+from _plaintext.files import write_whole
 from spectra.features.feature_map import FeatureMap
 
 _HEADER_KEY = "spectra.feature_map"
@@ -16,15 +16,7 @@ def save(feature_map: FeatureMap, path: str | os.PathLike[str]) -> None:
     """Write the map. The file appears whole or not at all."""
     arrays, description = feature_map.to_arrays()
     content = safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(description)})
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(Path(path), content)
 
 
 def load(path: str | os.PathLike[str]) -> FeatureMap:

@@ -8,18 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from _plaintext.cells import separator_of, split
+from _plaintext.spelling import decimal_mark, is_number, value_of
 from spectra.reading.spectrum import Spectrum, shared_axis
 
 MOST_CHARACTERS = 200_000_000
 _MOST_TITLE_LINES = 1000
 
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
 _INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
 _HEADER = re.compile(rf"[\s\"]*({_MZ_TITLE.pattern}).*({_INTENSITY_TITLE.pattern})", re.I)
-_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3})")
-_ANY_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ \u00a0\u202f](?=\d{3})")
-_SEPARATORS = ("\t", ";", "|", ",", None)  # None: any run of spaces
 
 
 def read_text(path: Path, name: str) -> Spectrum:
@@ -43,46 +41,42 @@ def read_text(path: Path, name: str) -> Spectrum:
     return Spectrum(shared_axis(mz), intensity.astype(np.float32), name)
 
 
-def _cells(line: str, separator: str | None) -> list[str]:
-    line = (_ANY_SPACE_IN_NUMBER if separator in ("\t", ";") else _SPACE_IN_NUMBER).sub("", line)
-    quoted = re.sub(r'"[^"]*"', lambda cell: cell[0].replace(separator or " ", "\0"), line)
-    return [
-        cell.replace("\0", separator or " ").strip(" \t\"'") for cell in quoted.split(separator)
-    ]
+def _cells(line: str, separator: str) -> list[str]:
+    line = " ".join(re.split("[ \t]+", line)).strip() if separator == " " else line
+    return [cell.strip("'") for cell in split(line, separator)]
 
 
-def _find_table(lines: list[str]) -> tuple[int, str | None]:
+def _find_table(lines: list[str]) -> tuple[int, str]:
     # Numbers above a row of column titles belong to the preamble.
     headers = (i for i, line in enumerate(lines[:100]) if _HEADER.match(line))
     first = next(headers, 0)
     for index, line in enumerate(lines[first:_MOST_TITLE_LINES], first):
-        for separator in _SEPARATORS:
-            cells = _cells(line, separator)
-            filled = [cell for cell in cells if cell]
-            if len(filled) >= 2 and all(_NUMBER.fullmatch(cell) for cell in filled[:2]):
-                return index, separator
-    return len(lines), None
+        separator, _ = separator_of([line.replace("'", "").strip(" ")])
+        filled = [cell for cell in _cells(line, separator) if cell]
+        if len(filled) >= 2 and all(map(is_number, filled[:2])):
+            return index, separator
+    return len(lines), " "
 
 
-def _is_damaged_row(line: str, first_row: str, separator: str | None) -> bool:
+def _is_damaged_row(line: str, first_row: str, separator: str) -> bool:
     """Whether the line above the table is a first row gone wrong, rather than a title."""
     cells = _cells(line, separator)
     is_title = re.match(
         r"#( |$)|(?!inf|nan|null)[^\W\d]{3}[^\d]*$", cells[0] if cells else "", re.I
     )
     alike = len(cells) == len(_cells(first_row, separator))
-    return alike and not is_title and any(_NUMBER.fullmatch(cell) for cell in cells)
+    return alike and not is_title and any(is_number(cell) for cell in cells)
 
 
 def _bad_line(number: int, line: str) -> ValueError:
     return ValueError(f"line {number} is not an m/z and an intensity: {line[:60]!r}")
 
 
-def _choose_columns(header: str, first_row: str, separator: str | None) -> list[int]:
+def _choose_columns(header: str, first_row: str, separator: str) -> list[int]:
     """The positions of m/z and intensity: by title, or else the only two columns."""
     titles = _cells(header.lstrip("# "), separator)
     cells = _cells(first_row, separator)
-    filled = [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
+    filled = [i for i, cell in enumerate(cells) if is_number(cell)]
     titled = [i for i in filled if i < len(titles)] if len(titles) == len(cells) else []
     mz = [i for i in titled if _MZ_TITLE.match(titles[i])]
     intensity = [i for i in titled if _INTENSITY_TITLE.search(titles[i]) and i not in mz[:1]]
@@ -96,17 +90,17 @@ def _choose_columns(header: str, first_row: str, separator: str | None) -> list[
 
 
 def _parse(
-    lines: list[str], start: int, separator: str | None, columns: list[int]
+    lines: list[str], start: int, separator: str, columns: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    # The m/z column tells the decimal mark: "1,234" alone could be read either way.
     rows = (_cells(line, separator) for line in lines[start : start + 50])
-    sample = [[row[i] for i in columns] for row in rows if len(row) > max(columns)]
-    marks = [m[0] for i in (0, 1) for row in sample if (m := re.findall(r"[.,]", row[i])[-1:])]
-    decimal = marks[0] if marks else "."
+    sample = [row[i] for row in rows if len(row) > max(columns) for i in columns]
+    # Where every number could be read both ways, m/z values have decimals and not thousands.
+    marks = re.findall("[.,]", "".join(sample[::2] + sample[1::2]) + ".")
+    decimal = decimal_mark(sample[::2] + sample[1::2])[0] or marks[0]
     try:
         table = pd.read_csv(
             io.StringIO("\n".join(lines[start:])),
-            sep=separator or r"\s+",
+            sep=r"\s+" if separator == " " else separator,
             header=None,
             decimal=decimal,
             dtype=np.float64,
@@ -119,22 +113,17 @@ def _parse(
 
 
 def _parse_line_by_line(
-    lines: list[str], start: int, separator: str | None, columns: list[int], decimal: str
+    lines: list[str], start: int, separator: str, columns: list[int], decimal: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slow path: allows comments, empty rows and grouped digits, and names a bad line."""
-    grouping = re.escape("," if decimal == "." else ".")
-    thousands = re.compile(rf"(?<=\d){grouping}(?=\d{{3}}(?!\d))")
     n_cells = max(len(_cells(lines[start], separator)), 2)
     points = []
     for number, line in enumerate(lines[start:], start + 1):
         cells = _cells(line, separator)
         if not any(cells) or cells[0].startswith(("#", "```")):
             continue
-        try:
-            point = [float(thousands.sub("", cells[i]).replace(decimal, ".")) for i in columns]
-        except (ValueError, IndexError):
-            point = [np.nan]
-        if not np.isfinite(point).all() or any(cells[n_cells:]):
+        point = [value_of(cells[i], decimal) if i < len(cells) else None for i in columns]
+        if not np.isfinite(np.array(point, float)).all() or any(cells[n_cells:]):
             raise _bad_line(number, line)
         points.append(point)
     mz, intensity = np.array(points).T

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
 from jsig.io.formats.plain import read_table
-from jsig.io.numbers import is_number
 from jsig.io.text import composed
 from jsig.results.wording import listed, warn
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Table, numbered, split
+from jsig.io.delimited import Table, numbered
 from jsig.io.text import read_lines
 from jsig.results.wording import listed, warn
 from jsig.verbs.inputs.limits import require_size

@@ -5,8 +5,9 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
+from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Records, Table, numbered, split
+from jsig.io.delimited import Records, Table, numbered
 from jsig.io.text import read_lines
 
 

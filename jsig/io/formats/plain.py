@@ -4,10 +4,11 @@ import dataclasses
 import re
 from collections.abc import Collection, Sequence
 
+from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name
 from jsig.io.joining import as_in_sheet
-from jsig.io.numbers import MISSING, is_number, is_word, parse_numbers
+from jsig.io.numbers import MISSING, is_word, parse_numbers
 from jsig.io.text import read_lines
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.limits import require_size
