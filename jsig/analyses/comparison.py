@@ -12,7 +12,7 @@ import pandas as pd
 
 from jsig.combinators.best_of import BestOf
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import KFold
+from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import under_trace
 from jsig.recipes import recipe
 from jsig.results import estimates
@@ -23,7 +23,6 @@ from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.experiment import compiled_ahead
 from jsig.verbs.inputs.splits import as_plan
 
-_DEFAULT_PLAN = KFold(10)
 _DRAWS = 1000
 _MOST_PAIRS_PRINTED = 10
 
@@ -89,7 +88,7 @@ def compare(
     learners: Mapping[str, Learner] | Sequence[str | Learner],
     x: Any,
     y: Any,
-    plan: Any = _DEFAULT_PLAN,
+    plan: Any = TEN_FOLDS,
     *,
     nested: bool = False,
     groups: Any = None,

@@ -9,21 +9,19 @@ import pandas as pd
 from jsig.analyses import varying
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import KFold
+from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import Program
 from jsig.numerics.intervals import wilson
 from jsig.results.performance import Performance
 from jsig.results.wording import listed
 from jsig.verbs.inputs.labels import positive_code
 
-_DEFAULT_PLAN = KFold(10)
-
 
 def validation_curve(
     learner: Learner,
     x: Any,
     y: Any,
-    plan: Any = _DEFAULT_PLAN,
+    plan: Any = TEN_FOLDS,
     *,
     parameter: str | None = None,
     groups: Any = None,

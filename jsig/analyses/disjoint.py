@@ -10,12 +10,11 @@ import pandas as pd
 from jsig.analyses.calls import call_disjoint
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
-from jsig.core.plans import KFold
+from jsig.core.plans import TEN_FOLDS
 from jsig.engine import batches, outer
 from jsig.results.summaries import NOT_BIOMARKERS, describe
 from jsig.results.wording import counted
 
-_DEFAULT_PLAN = KFold(10)
 _MOST_SIGNATURES = 1000
 
 
@@ -47,7 +46,7 @@ def disjoint_signatures(
     learner: Learner,
     x: Any,
     y: Any,
-    plan: Any = _DEFAULT_PLAN,
+    plan: Any = TEN_FOLDS,
     *,
     count: int = 8,
     groups: Any = None,

@@ -10,14 +10,13 @@ from jsig.analyses.refitting import Refitting, whole_number
 from jsig.analyses.shuffling import Criterion, Procedure, permuted_loss
 from jsig.combinators.inner import as_good_as, require_inner_plan
 from jsig.core.contracts import Learner
-from jsig.core.plans import KFold, Plan
+from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.engine import batches, outer
 from jsig.outcomes.exchange import Exchange
 from jsig.results.summaries import describe
 from jsig.results.wording import counted, warn
 from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
 
-_DEFAULT_PLAN = KFold(10)
 _LEVEL = 0.05
 
 
@@ -66,7 +65,7 @@ def permutation_test(
     learner: Learner,
     x: Any,
     y: Any,
-    plan: Any = _DEFAULT_PLAN,
+    plan: Any = TEN_FOLDS,
     *,
     permutations: int = 1000,
     criterion: str = "error",

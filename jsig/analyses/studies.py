@@ -11,7 +11,7 @@ import jax
 from jsig.analyses.datasets import Endpoint, endpoints_of
 from jsig.combinators.chain import Chain
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import Folds, KFold, Plan, require_plan
+from jsig.core.plans import TEN_FOLDS, Folds, Plan, require_plan
 from jsig.engine import outer
 from jsig.engine.checkpoint import CheckpointError
 from jsig.engine.settings import current_settings, execution
@@ -25,13 +25,11 @@ from jsig.verbs.experiment import Experiment, compiled_ahead
 from jsig.verbs.inputs.cohort import as_key
 from jsig.verbs.inputs.source import is_source
 
-_DEFAULT_PLAN = KFold(10)
-
 
 def study(
     datasets: Mapping[str, Any],
     learners: Mapping[str, Learner] | Sequence[str],
-    plan: Plan = _DEFAULT_PLAN,
+    plan: Plan = TEN_FOLDS,
     *,
     metric: str = "error",
     key: Any = None,

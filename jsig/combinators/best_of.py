@@ -20,10 +20,8 @@ from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import static
 from jsig.core.contracts import Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.plans import KFold, Plan
+from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.numerics.keys import side_key
-
-_DEFAULT_PLAN = KFold(10)
 
 
 class BestOfParams(NamedTuple):
@@ -51,7 +49,7 @@ class BestOf(Resampling, name="best_of"):
     criterion: Criterion = static(default="error")
 
     def __init__(
-        self, *learners: Any, plan: Plan = _DEFAULT_PLAN, criterion: Criterion = "error"
+        self, *learners: Any, plan: Plan = TEN_FOLDS, criterion: Criterion = "error"
     ) -> None:
         if learners and isinstance(learners[-1], Plan):
             learners, plan = learners[:-1], learners[-1]
@@ -74,11 +72,12 @@ class BestOf(Resampling, name="best_of"):
 
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 
-        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, None]:
             tried = [learner.fit_and_score(fold, key) for learner in self.learners]
-            return jnp.stack([scores for scores, _ in tried]), add_problems(p for _, p in tried)
+            scores, problems = zip(*tried, strict=True)
+            return jnp.stack(scores), add_problems(problems), None
 
-        scores, fold, problems = out_of_fold(trial, len(self.learners), self.plan, data, key)
+        scores, fold, problems, _ = out_of_fold(trial, len(self.learners), self.plan, data, key)
         maps = [
             fit_platt(own, fold, data, keep_labels=True)
             if learner.gives_margins()

@@ -29,7 +29,8 @@ _LANE_BYTES = 2**29
 _MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
 
 Criterion = str | ExpectedCost
-Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n classes"], Problems]]
+# From a fold and a key: the scores of every row, problems, and whatever was fitted.
+Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n scores"], Problems, Any]]
 
 
 def for_classes(criterion: Criterion, classes: tuple[Any, ...]) -> Criterion:
@@ -53,8 +54,7 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
 
 def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
     """`data` with the work done that many fits of `learner` would each repeat."""
-    sorts = any(getattr(part, "sorts", False) for part in learner.walk())
-    return data.with_features(data.features.cached(order=sorts))
+    return data.with_features(data.features.cached(order=learner.needs_order()))
 
 
 def held_out_scores(
@@ -62,19 +62,12 @@ def held_out_scores(
 ) -> tuple[Float[Array, "repeats n classes"], Array, Problems]:
     """`out_of_fold` for one learner."""
 
-    def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems]:
+    def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, None]:
         scores, problems = learner.fit_and_score(fold, key)
-        return scores[None], problems
+        return scores[None], problems, None
 
-    scores, fold, problems = out_of_fold(trial, 1, plan, data, key)
+    scores, fold, problems, _ = out_of_fold(trial, 1, plan, data, key)
     return scores[0], fold, problems
-
-
-def out_of_fold(
-    trial: Trial, candidates: int, plan: Plan, data: TrainingSet, key: Array
-) -> tuple[Float[Array, "candidates repeats n classes"], Array, Problems]:
-    """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems."""
-    return with_final_lane(lambda *given: (*trial(*given), None), candidates, plan, data, key)[:3]
 
 
 def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
@@ -90,21 +83,24 @@ def _lanes(candidates: int, data: TrainingSet) -> int:
     return _LANE_BYTES // ((len(values) + candidates) * values.shape[1] * values.dtype.itemsize)
 
 
-def with_final_lane(
-    trial: Callable[[TrainingSet, Array], tuple[Array, Problems, Any]],
+def out_of_fold(
+    trial: Trial,
     candidates: int,
     plan: Plan,
     data: TrainingSet,
     key: Array,
     final_key: Array | None = None,
 ) -> tuple[Array, Array, Problems, Any]:
-    """`out_of_fold`, and given `final_key`, the third result of one more trial, on all rows."""
+    """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems.
+
+    Given `final_key`, it also runs on all rows, and the fourth result is what it fitted there.
+    """
     folds = plan.split(data, key)
     train, test = folds.flat()
     lanes = train, jax.random.split(side_key(key, 0), len(train))
     if final_key is not None:
         final = jnp.ones_like(train[:1]), final_key[None]
-        lanes = jnp.concatenate([lanes[0], final[0]]), jnp.concatenate([lanes[1], final[1]])
+        lanes = jax.tree.map(lambda *parts: jnp.concatenate(parts), lanes, final)
     *tried, fitted = map_in_lanes(
         lambda fold: trial(data.reweighted(fold[0]), fold[1]), lanes, _lanes(candidates, data)
     )

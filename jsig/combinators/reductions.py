@@ -25,6 +25,7 @@ from jsig.core.contracts import (
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights, PerClass
+from jsig.outcomes.classes import Classes
 
 SCHEMES = ("one_vs_one", "one_vs_rest")
 
@@ -94,7 +95,7 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
 
         def fit_task(signs: Array, is_real: Array) -> Any:
             sign = signs[data.y]
-            task = dataclasses.replace(data, y=(sign > 0).astype(int), n_classes=2, positive=1)
+            task = dataclasses.replace(data, y=(sign > 0).astype(int), outcome=Classes(2, 1))
             return self.learner.fit(task.reweighted((sign != 0) | ~is_real), key)
 
         signs = jnp.asarray(task_signs(self.scheme, data.n_classes))

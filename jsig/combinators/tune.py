@@ -18,8 +18,8 @@ from jsig.combinators.inner import (
     as_good_as,
     for_classes,
     held_out_losses,
+    out_of_fold,
     require_inner_plan,
-    with_final_lane,
 )
 from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import Component, Grid, static
@@ -95,7 +95,7 @@ class Tune(Resampling, name="tune"):
             return scores.reshape(-1, *scores.shape[-2:]), *rest
 
         final_key = side_key(key, 1)
-        scores, fold, problems, every_fit = with_final_lane(
+        scores, fold, problems, every_fit = out_of_fold(
             trial, math.prod(shape), self.plan, data, key, final_key if in_lane else None
         )
         scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)

@@ -148,6 +148,9 @@ class Learner(Trainable):
     def has_scoring_shortcut(self) -> bool:
         return type(self).fit_and_score is not Learner.fit_and_score
 
+    def needs_order(self) -> bool:
+        return any(getattr(part, "sorts", False) for part in self.walk())
+
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 

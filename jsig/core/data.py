@@ -96,6 +96,12 @@ class TrainingSet:
         """For work on labels and groups alone, which then compiles once for every matrix."""
         return dataclasses.replace(self, features=None)  # type: ignore[arg-type]
 
+    def first_rows(self) -> Int[Array, " n"]:
+        """For each row, the first row of its patient that has weight."""
+        if self.groups is None:
+            return jnp.arange(len(self.weight))
+        return ((self.groups[:, None] == self.groups) & (self.weight > 0)).argmax(axis=1)
+
     def class_weights(self) -> Float[Array, "classes n"]:
         """Each row's weight, under its own class."""
         return jnp.where(self.y == jnp.arange(self.n_classes)[:, None], self.weight, 0)

@@ -86,6 +86,9 @@ class KFold(Plan, name="kfold"):
         return folds.test[0].any(axis=1).sum() < self.folds
 
 
+TEN_FOLDS = KFold(10)
+
+
 class Holdout(Plan, name="holdout"):
     """Hold out the share `test_fraction` of each class's patients, `repeats` times over.
 
@@ -159,16 +162,13 @@ class _Patients(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet) -> _Patients:
-        rows, load = jnp.arange(len(data.weight)), data.stratum_weights().T
-        of_row = rows
+        of_row, load = data.first_rows(), data.stratum_weights().T
         if data.groups is not None:
-            together = (data.groups[:, None] == data.groups) & (data.weight > 0)
-            of_row = together.argmax(axis=1)
             load = jnp.zeros_like(load).at[of_row].add(load)
         member = load > 0
         # Rare classes first; then by first appearance, so that class names do not matter.
-        rank = member.sum(axis=0) * len(rows) + member.argmax(axis=0)
-        return cls(of_row, load, jnp.where(member, rank, (len(rows) + 1) ** 2).min(axis=1))
+        rank = member.sum(axis=0) * len(load) + member.argmax(axis=0)
+        return cls(of_row, load, jnp.where(member, rank, (len(load) + 1) ** 2).min(axis=1))
 
     def smallest_stratum(self) -> Array:
         sizes = (self.load > 0).sum(axis=0)

@@ -93,7 +93,7 @@ def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Prob
     problems: Problems = {}
     if current_settings().checkpoint is not None:
         # A checkpoint knows its data by these very bits, which padding or options might round.
-        program = Program(_fixed_and_cached, (_sorts(rest),), effort=None)
+        program = Program(_fixed_and_cached, (rest.needs_order(),), effort=None)
         features, problems = jax.device_get(program(fixed, data, key))
     elif fixed:
         own = Size(*data.features.values.shape)
@@ -114,10 +114,6 @@ def start_compiling(
     if fixed and current_settings().checkpoint is None:
         size = Size(*data.features.values.shape).with_room((fixed, data, key))
         Program(_fixed_work).start(*size.form_of((fixed, data, key)))
-
-
-def _sorts(learner: Learner) -> bool:
-    return any(getattr(part, "sorts", False) for part in learner.walk())
 
 
 def _fixed_work(
@@ -154,7 +150,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
 
 def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
     fixed, rest = learner.split_fixed()
-    features, problems = Program(_fixed_and_cached, (_sorts(rest),))(fixed, data, key)
+    features, problems = Program(_fixed_and_cached, (rest.needs_order(),))(fixed, data, key)
     shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
     fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))
     held = jax.vmap(gather_folds)(fits.scores.reshape(*folds.test.shape, -1), folds.test)

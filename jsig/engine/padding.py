@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from jsig.core.component import Component
+from jsig.core.contracts import Learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Centred, Features
 from jsig.engine import cache, identity
@@ -113,8 +114,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
     size = own.with_room(shared)
     shared, items = (size.form_of if form_only else size.of)((shared, items))
-    parts = (part for component in _of_kind(Component, shared) for part in component.walk())
-    sorts = any(getattr(part, "sorts", False) for part in parts)
+    sorts = any(learner.needs_order() for learner in _of_kind(Learner, shared))
 
     def completed(data: TrainingSet) -> TrainingSet:
         features, unpadded = data.features, np.array(own, np.int32)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,18 +10,8 @@ from jaxtyping import Array, Float, Int
 
 from jsig.numerics.linalg import ratio
 
-
-class Rows(Protocol):
-    """What is known of each row besides its features, as a `TrainingSet` has it."""
-
-    @property
-    def y(self) -> Any: ...
-    @property
-    def weight(self) -> Any: ...
-    @property
-    def groups(self) -> Any: ...
-    @property
-    def batch(self) -> Any: ...
+# A `TrainingSet`, of which an outcome reads `y`, `weight`, `groups` and `batch`.
+Rows = Any
 
 
 class Criterion(NamedTuple):

@@ -66,8 +66,8 @@ def _metrics(result: Performance) -> pd.DataFrame:
         rows[f"Sensitivity for {result.positive}"] = (
             result.sensitivity,
             *result.sensitivity_interval,
-        )  # type: ignore[assignment]
-        rows["Specificity"] = result.specificity, *result.specificity_interval  # type: ignore[assignment]
+        )
+        rows["Specificity"] = result.specificity, *result.specificity_interval
     pooled = " (pooled over folds, which biases it down)" * result.auc_is_pooled
     rows[f"AUC{pooled}"] = result.auc, *result.auc_interval
     for name, value in [

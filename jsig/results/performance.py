@@ -120,9 +120,8 @@ class Performance:
     @property
     def class_error(self) -> pd.Series:
         """The error of each class that was tested."""
-        return pd.Series(
-            1 - self._figures._recall, self._names.class_index("class"), name="error"
-        ).dropna()
+        error = 1 - self._figures._recall
+        return pd.Series(error, self._names.class_index("class"), name="error").dropna()
 
     @property
     def pair_error(self) -> pd.DataFrame:
@@ -149,10 +148,8 @@ class Performance:
     def probabilities(self) -> pd.DataFrame:
         """Each tested sample's held-out class probabilities, averaged over repeats."""
         tested = np.asarray(self._tally.held_out.fold) >= 0
-        proba = (
-            np.exp(np.asarray(self._probability_tally.sums.row_log_proba, float))
-            * tested[..., None]
-        )
+        log_proba = np.asarray(self._probability_tally.sums.row_log_proba, float)
+        proba = np.exp(log_proba) * tested[..., None]
         mean = share_of(proba.sum(axis=0), tested.sum(axis=0)[:, None])
         table = pd.DataFrame(mean, self._names.sample_index(len(mean)), self._names.class_index())
         return table.iloc[np.flatnonzero(tested.any(axis=0))]

@@ -11,7 +11,7 @@ from jsig.combinators.calibration import with_probabilities
 from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import Folds, KFold, Plan
+from jsig.core.plans import TEN_FOLDS, Folds, Plan
 from jsig.engine import outer
 from jsig.engine.compiling import Program
 from jsig.engine.deferred import Deferred
@@ -22,14 +22,12 @@ from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
 from jsig.verbs.inputs.splits import Splits, as_plan
 
-_DEFAULT_PLAN = KFold(10)
-
 
 def cross_validate(
     learner: Learner,
     x: Any,
     y: Any,
-    plan: Any = _DEFAULT_PLAN,
+    plan: Any = TEN_FOLDS,
     *,
     groups: Any = None,
     batch: Any = None,

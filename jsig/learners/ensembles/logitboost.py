@@ -17,6 +17,7 @@ from jsig.learners.ensembles.members import Patients, lanes_for
 from jsig.learners.splits import SQUARES, Node, Sorted, best_cut, overall_separation, values_at
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import ratio
+from jsig.outcomes.classes import Classes
 from jsig.steps.selection.ranks import wilcoxon
 from jsig.steps.selection.subset import COUNT, Subset
 
@@ -76,7 +77,9 @@ class LogitBoost(Learner, name="logitboost"):
         keys = jax.random.split(key, self.max_rounds)
 
         def fit_task(signs: Array) -> Stumps:
-            task = dataclasses.replace(data, y=(signs[data.y] > 0).astype(int), n_classes=2)
+            task = dataclasses.replace(
+                data, y=(signs[data.y] > 0).astype(int), outcome=Classes(2, 1)
+            )
             if self.genes is None:
                 return self._boost(task, keys)
             columns, keep = Subset.best(wilcoxon(task), self.genes, self.max_genes)

@@ -40,11 +40,8 @@ class Patients(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet) -> Patients:
-        rows, live = jnp.arange(len(data.y)), data.weight > 0
-        if data.groups is None:
-            return cls(rows, live, data.own_size()[0])
-        first = ((data.groups[:, None] == data.groups) & live).argmax(axis=1)
-        return cls(first, live & (first == rows), data.own_size()[0])
+        first = data.first_rows()
+        return cls(first, (data.weight > 0) & (first == jnp.arange(len(first))), data.own_size()[0])
 
     def draw(self, key: Array, bags: int, odds: Array | None = None) -> Float[Array, "bags n"]:
         """How often each row's patient is drawn, in as many draws as there are patients.

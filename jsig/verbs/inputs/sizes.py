@@ -34,7 +34,7 @@ def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tupl
         f"{cohort.names.stratum(code)} has {('no', 'fewer than 2')[needed - 1]} training "
         f"patients in {thin[code]} of {counted(len(sizes), 'fold')}, "
         "so some fits cannot predict it."
-        for code in np.flatnonzero(thin)
+        for code in np.flatnonzero(thin).tolist()
     )
     for note in notes:
         warn(note)

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import jax
 import numpy as np
 import pandas as pd
 
 from jsig.core.features import Features
+from jsig.engine.padding import Size
 from jsig.engine.settings import current_settings
 from jsig.engine.threads import run_in_chunks
+from jsig.verbs.inputs.cohort import as_features
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 
-# Widths are rounded up to this, so that folds and later runs share a compilation.
+# The folds of a run have one width, a multiple of this. Checkpoints depend on it.
 _WIDTH_STEP = 64
 
 
@@ -64,14 +67,10 @@ class FoldFeatures(NamedTuple):
         return cls(list(matrices), source.match(maps))
 
     def stacked(self) -> Features:
-        widths = np.array([matrix.values.shape[1] for matrix in self.matrices])
-        width = -(-widths.max() // _WIDTH_STEP) * _WIDTH_STEP
-        first = self.matrices[0].values
-        values: Any = np.zeros((len(widths), len(first), width), first.dtype)
-        for padded, matrix, own in zip(values, self.matrices, widths, strict=True):
-            padded[:, :own] = matrix.values
-        ones: Any = np.ones((len(widths), width), first.dtype)
-        return Features(values, ones, 0 * ones, np.arange(width) < widths[:, None])  # type: ignore[arg-type]
+        widest = max(matrix.values.shape[1] for matrix in self.matrices)
+        size = Size(len(self.matrices[0].values), -(-widest // _WIDTH_STEP) * _WIDTH_STEP)
+        padded = size.of([as_features(matrix.values) for matrix in self.matrices])
+        return jax.tree.map(lambda *parts: np.stack(parts), *padded)
 
     def times_used(self, used: np.ndarray) -> pd.Series:
         """How many folds used each feature, by its common name."""
