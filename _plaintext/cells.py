@@ -12,23 +12,26 @@ SEPARATORS = ("\t", ";", ",", "|")
 def separator_of(lines: Sequence[str]) -> tuple[str, int]:
     """The separator that splits the most lines alike, and into how many cells. " " is any run.
 
-    Of equals, one that leaves the last line beginning with two numbers goes first.
+    One that leaves every line beginning with two numbers goes first, as commas may mark decimals.
     """
 
     def agreement(separator: str) -> tuple[int, int]:
         widths = collections.Counter(width_of(text, separator) for text in lines)
         return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
-    def merit(separator: str) -> tuple[int, bool]:
-        cells = [cell for cell in split(lines[-1], separator) if cell][:2]
-        numbers = sum(" " not in cell and is_number(cell) for cell in cells)
-        return agreement(separator)[0], numbers == 2
+    def gives_numbers(separator: str) -> bool:
+        starts = (list(filter(None, split(text, separator)))[:2] for text in lines)
+        # Between commas, "1,5 123" is more likely two numbers than 1 and 5123.
+        return all(
+            sum(is_number(cell) and not (separator == "," and " " in cell) for cell in cells) == 2
+            for cells in starts
+        )
 
-    separator = max(SEPARATORS, key=merit)
-    (count, gives_numbers), by_spaces = merit(separator), merit(" ")
-    is_rare = 2 * count < len(lines) and 3 * count < by_spaces[0]
-    if is_rare or (by_spaces >= (count, True) and by_spaces[1] and not gives_numbers):
+    separator = max(SEPARATORS, key=lambda own: agreement(own)[0])
+    count = agreement(separator)[0]
+    if 2 * count < len(lines) and 3 * count < agreement(" ")[0]:
         separator = " "
+    separator = next(filter(gives_numbers, ("\t", ";", "|", ",", " ")), separator)
     return separator, agreement(separator)[1]
 
 

@@ -10,7 +10,6 @@ import jsig
 import jsig.core
 import jsig.sklearn
 import spectra
-from jsig.outcomes.class_metrics import ClassMetrics
 
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = "# API reference\n\nWritten from the docstrings by `python docs/write_api.py`."
@@ -59,8 +58,7 @@ def parameters(function: Any) -> str:
 
 def members(kind: type) -> str:
     lines = []
-    figures = vars(ClassMetrics) if kind is jsig.Performance else {}
-    for name, member in {**figures, **vars(kind)}.items():
+    for name, member in vars(kind).items():
         is_method = inspect.isfunction(member)
         is_property = isinstance(member, property) or hasattr(member, "attrname")
         if (is_method or is_property) and member.__doc__ and not name.startswith("_"):

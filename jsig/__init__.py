@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.util
+import time
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ _HOMES = {
     for name in statement.names
 }
 __all__ = sorted(_HOMES)
+_IMPORTED_AT = time.time()
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import threading
+import warnings
 from pathlib import Path
 from typing import NoReturn
 
@@ -33,6 +34,7 @@ def keep_programs_of_spectra() -> None:
     if _is_own and (folder := cache.private_folder(cache.SPECTRA_FOLDER)):
         import jax
 
+        warnings.filterwarnings("ignore", "Error .* persistent compilation cache")
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 

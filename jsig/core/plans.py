@@ -82,6 +82,9 @@ class KFold(Plan, name="kfold"):
 
         return _complement(jax.vmap(deal)(patients.shuffled(key, self.repeats)), data)
 
+    def bears_padding(self, rows: int, columns: int) -> bool:
+        return self.folds <= rows  # or added folds would renumber those of later repeats
+
     def is_shortened(self, folds: Folds) -> Array:
         return folds.test[0].any(axis=1).sum() < self.folds
 

@@ -19,11 +19,10 @@ SPECTRA_FOLDER = "spectra-programs"
 
 def folder() -> Path | None:
     """The cache's folder, or None if it is turned off or there is no home to put it in."""
-    if chosen := os.environ.get("JSIG_CACHE"):
-        return None if chosen.lower() in ("off", "0", "false", "no") else Path(chosen).expanduser()
     parent = os.environ.get("JAX_COMPILATION_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-    path = Path(os.path.expanduser(parent or "~/.cache"), "jsig")
-    return None if path.parts[0] == "~" or "://" in (parent or "") else path
+    path = os.path.expanduser(os.environ.get("JSIG_CACHE") or f"{parent or '~/.cache'}/jsig")
+    is_off = path.lower() in ("off", "0", "false", "no")
+    return None if is_off or path.startswith("~") or "://" in path else Path(path)
 
 
 def digest(description: Any) -> str:

@@ -9,10 +9,12 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import gc
+import math
 import re
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from typing import Any, Literal
 
 import jax
@@ -31,6 +33,7 @@ Effort = Literal["brief", "short", "long"] | None
 _MOST_PROGRAMS = 48
 _MOST_BRIEF_ROWS = 400
 _programs: collections.OrderedDict[Any, Future["Executable"]] = collections.OrderedDict()
+_being_stored: set[Future[None]] = set()
 _lock = threading.Lock()
 
 
@@ -55,7 +58,7 @@ class Program:
     effort: Effort = "short"
 
     def __call__(self, *arguments: Any) -> Any:
-        if under_trace(arguments):
+        if under_trace(arguments) or jax.config.values["jax_disable_jit"]:
             return jax.jit(self.function, static_argnums=range(len(self.static)))(
                 *self.static, *arguments
             )
@@ -89,15 +92,16 @@ class Program:
         options = _options(self.effort) if devices[0].platform == "cpu" else {}
         jitted = jax.jit(self.function, static_argnums=range(len(self.static)), keep_unused=True)
         if len(devices) > 1:
-            return in_background(_compiled, jitted.lower(*self.static, *arguments), options)
+            with _tracing():
+                return in_background(_compiled, jitted.lower(*self.static, *arguments), options)
 
         @functools.cache
         def lowered() -> Any:
             leaves = [jax.ShapeDtypeStruct(*f[:2], weak_type=f[2]) for f in forms]
-            with jax.default_device(devices[0]), _constants_embedded():
+            with jax.default_device(devices[0]), _tracing():
                 return jitted.lower(*self.static, *jax.tree.unflatten(structure, leaves))
 
-        if cache.folder() is None:
+        if cache.folder() is None or identity.source_has_changed():
             return in_background(_compiled, lowered(), options)
         try:
             what = [identity.described((self.function, self.static, structure)), repr(forms)]
@@ -129,13 +133,33 @@ def under_trace(*inputs: Any) -> bool:
 def forget_programs() -> None:
     """Release this process's programs. Those on disk stay."""
     with _lock:
+        wait(_programs.values())
+        wait(_being_stored.copy())
         _programs.clear()
 
 
-def _constants_embedded() -> contextlib.AbstractContextManager[Any]:
-    """Newer JAX passes large constants as hidden arguments, which a stored program would lack."""
-    most_bytes = getattr(jax_settings, "embedded_constants_max_bytes", None)
-    return contextlib.nullcontext() if most_bytes is None else most_bytes(-1)
+def _setting(name: str, value: Any) -> contextlib.AbstractContextManager[Any]:
+    """One of JAX's settings, for this thread and block alone, if this version has it."""
+    state = getattr(jax_settings, name, None)
+    return contextlib.nullcontext() if state is None else state(value)
+
+
+@contextlib.contextmanager
+def _tracing() -> Iterator[None]:
+    # Tracing makes many objects that live on, and collecting would walk through them in vain.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with (
+            jax.disable_jit(False),
+            # Large constants would become hidden arguments, which a stored program lacks.
+            _setting("embedded_constants_max_bytes", -1),
+            _setting("traceback_in_locations_limit", 0),
+        ):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _options(effort: Effort) -> dict[str, Any]:
@@ -153,14 +177,18 @@ def _options(effort: Effort) -> dict[str, Any]:
 
 
 def _compiled(lowered: Any, options: dict[str, Any], key: str | None = None) -> Executable:
-    try:
-        compiled = lowered.compile(options)
-    except jax.errors.JaxRuntimeError:
-        compiled = lowered.compile()  # options come and go with XLA's versions
+    # Stay out of JAX's own cache: a program that came from there is stored without its kernels.
+    with _setting("persistent_cache_min_compile_time_secs", math.inf):
+        try:
+            compiled = lowered.compile(options)
+        except jax.errors.JaxRuntimeError:
+            compiled = lowered.compile()  # options come and go with XLA's versions
     memory = compiled.memory_analysis()
     sizes = memory.argument_size_in_bytes, memory.temp_size_in_bytes + memory.output_size_in_bytes
     if key is not None:
-        _store(key, lowered, compiled.runtime_executable(), sizes)
+        storing = in_background(_store, key, lowered, compiled.runtime_executable(), sizes)
+        _being_stored.add(storing)
+        storing.add_done_callback(_being_stored.discard)
     return Executable(compiled, compiled.out_info, *sizes)
 
 
@@ -169,9 +197,8 @@ def _store(key: str, lowered: Any, executable: Any, sizes: tuple[int, int]) -> N
     # Callbacks point into this process, and JAX adds inputs of its own for tokens and constants.
     takes_arguments_alone = len(executable.get_parameter_layouts()) == lowered.in_tree.num_leaves
     gives_arrays = not any(map(is_key, jax.tree.leaves(results)))
-    if re.search(r"callback|is_host_transfer", text) or not (
-        takes_arguments_alone and gives_arrays
-    ):
+    calls_back = re.search("callback|is_host_transfer", text)
+    if calls_back or not (takes_arguments_alone and gives_arrays) or identity.source_has_changed():
         return
     header = {"sizes": sizes, "uses_lapack": "@lapack_" in text, "results": None}
     with contextlib.suppress(identity.Foreign):

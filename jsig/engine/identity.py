@@ -1,9 +1,11 @@
 """All that decides what a function compiles to, as JSON that is the same in every process."""
 
+import contextlib
 import functools
 import hashlib
 import importlib
 import importlib.metadata
+import math
 import os
 import platform
 import re
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jaxlib.version
 import numpy as np
 
 from jsig.core.component import Component
@@ -34,12 +37,23 @@ def settings() -> str:
     return repr([values[name] for name in _SETTINGS])
 
 
+def source_has_changed() -> bool:
+    """Whether jsig was upgraded or edited under this process, which then runs older code."""
+    with contextlib.suppress(OSError):
+        changed = max((path.stat().st_ctime for path in _source()), default=math.inf)
+        return bool(changed > sys.modules["jsig"]._IMPORTED_AT)
+    return True
+
+
+@functools.cache
+def _source() -> list[Path]:
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
+
+
 @functools.cache
 def toolchain(device: Any) -> list[str]:
     """The code that builds programs, and the hardware that they are built for."""
-    source, root = hashlib.sha256(), Path(__file__).parents[1]
-    for path in sorted(root.rglob("*.py")):
-        source.update(f"{path.relative_to(root)}\0".encode() + path.read_bytes())
+    source = hashlib.sha256(b"\0".join(path.read_bytes() for path in _source()))
     processor = [platform.node()]
     if _CPU_INFO.exists():
         first = _CPU_INFO.read_text().partition("\n\n")[0]
@@ -49,7 +63,8 @@ def toolchain(device: Any) -> list[str]:
     return [
         source.hexdigest(),
         sys.version,
-        *(importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy", "optax")),
+        *(jax.__version__, jaxlib.version.__version__, np.__version__),
+        importlib.metadata.version("optax"),
         *(os.environ.get(name, "") for name in ("XLA_FLAGS", "LIBTPU_INIT_ARGS")),
         *(platform.platform(terse=True), *processor),
         *(device.client.platform_version, device.device_kind, str(device.id)),

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any
 
 import jax
@@ -63,13 +63,16 @@ def in_background(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
     # JAX keeps these two settings for each thread.
     x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
 
-    def as_on_this_thread() -> Any:
-        with jax.enable_x64(x64), jax.default_device(device):
-            return work(*arguments)
+    future: Future[Any] = Future()
 
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(as_on_this_thread)
-    pool.shutdown(wait=False)
+    def serve() -> None:
+        try:
+            with jax.enable_x64(x64), jax.default_device(device):
+                future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=serve).start()
     return future
 
 

@@ -1,8 +1,9 @@
 """Named results. Scalars are floats, or arrays under a trace; tables need concrete values."""
 
 import dataclasses
+import operator
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from jsig.core.component import Range
 from jsig.core.contracts import Learner
 from jsig.core.plans import Folds
 from jsig.numerics.batching import is_traced
-from jsig.outcomes.class_metrics import as_number, share_of
+from jsig.outcomes.class_metrics import ClassMetrics, as_number, share_of
 from jsig.outcomes.outcome import Tally
 from jsig.results.estimates import nogueira_index
 from jsig.results.names import Names
@@ -65,14 +66,9 @@ class Performance:
     def _figures(self) -> Any:
         return self._names.outcome.metrics(self._tally, lambda: self._probability_tally)
 
-    def __getattr__(self, name: str) -> Any:
-        """The outcome's metrics, such as `error`."""
-        if name.startswith("_") or not hasattr(type(self._figures), name):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self._figures, name)
+    if TYPE_CHECKING:
 
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(name for name in dir(self._figures) if name[0] != "_")]
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -206,6 +202,13 @@ class Performance:
         if is_traced(self._tally) or np.ndim(self._tally.patients):
             return f"<{type(self).__name__}, traced or batched>"
         return self._describe()
+
+
+# A result holds its outcome's metrics, and shows each as its own: `result.error`.
+for _name, _metric in vars(ClassMetrics).items():
+    if isinstance(_metric, property) and not _name.startswith("_"):
+        _get = operator.attrgetter(f"_figures.{_name}")
+        setattr(Performance, _name, property(_get, doc=_metric.__doc__))
 
 
 @jax.tree_util.register_dataclass

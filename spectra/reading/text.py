@@ -17,6 +17,8 @@ _MOST_TITLE_LINES = 1000
 
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
 _INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
+# Any run of white space, but for a no-break space that groups digits.
+_GAP = re.compile(r"(?!(?<=\d)[\u00a0\u202f]\d{3})\s+")
 _HEADER = re.compile(rf"[\s\"]*({_MZ_TITLE.pattern}).*({_INTENSITY_TITLE.pattern})", re.I)
 
 
@@ -42,8 +44,12 @@ def read_text(path: Path, name: str) -> Spectrum:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    line = " ".join(re.split("[ \t]+", line)).strip() if separator == " " else line
+    line = _GAP.sub(" ", line).strip() if separator == " " else line
     return [cell.strip("'") for cell in split(line, separator)]
+
+
+def _is_finite(cell: str) -> bool:
+    return is_number(cell) and "inf" not in cell.lower()
 
 
 def _find_table(lines: list[str]) -> tuple[int, str]:
@@ -51,10 +57,10 @@ def _find_table(lines: list[str]) -> tuple[int, str]:
     headers = (i for i, line in enumerate(lines[:100]) if _HEADER.match(line))
     first = next(headers, 0)
     for index, line in enumerate(lines[first:_MOST_TITLE_LINES], first):
-        separator, _ = separator_of([line.replace("'", "").strip(" ")])
-        filled = [cell for cell in _cells(line, separator) if cell]
-        if len(filled) >= 2 and all(map(is_number, filled[:2])):
-            return index, separator
+        for separator in (separator_of([line.replace("'", "").strip(" ")])[0], " "):
+            filled = [cell for cell in _cells(line, separator) if cell]
+            if len(filled) >= 2 and all(map(_is_finite, filled[:2])):
+                return index, separator
     return len(lines), " "
 
 
@@ -76,7 +82,7 @@ def _choose_columns(header: str, first_row: str, separator: str) -> list[int]:
     """The positions of m/z and intensity: by title, or else the only two columns."""
     titles = _cells(header.lstrip("# "), separator)
     cells = _cells(first_row, separator)
-    filled = [i for i, cell in enumerate(cells) if is_number(cell)]
+    filled = [i for i, cell in enumerate(cells) if _is_finite(cell)]
     titled = [i for i in filled if i < len(titles)] if len(titles) == len(cells) else []
     mz = [i for i in titled if _MZ_TITLE.match(titles[i])]
     intensity = [i for i in titled if _INTENSITY_TITLE.search(titles[i]) and i not in mz[:1]]

@@ -105,13 +105,15 @@ def test_a_design_with_few_labelings_draws_a_warning():
         ({"criterion": "auc", "plan": jsig.loo()}, "cannot judge by AUC"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The batch predicts the label")
 def test_what_cannot_be_tested_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         permuted(X, Y, **options)
 
 
 def test_a_batch_effect_that_predicts_the_label_gives_null_p_values():
-    found = null_permutations.p_values(null_permutations.batches, 40, permutations=19)
+    with pytest.warns(UserWarning, match="The batch predicts the label"):
+        found = null_permutations.p_values(null_permutations.batches, 40, permutations=19)
     assert (found <= 0.05).mean() <= 0.12 and 0.42 < found.mean() < 0.7
 
 

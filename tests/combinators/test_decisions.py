@@ -55,6 +55,7 @@ def test_platt_scaling_finds_the_optimum_of_platts_objective(keep_labels, shift)
 
 def test_calibration_is_paid_for_when_asked_and_changes_no_label(monkeypatch):
     calls, fit = [], jsig.calibrate.fit
+    monkeypatch.setenv("JSIG_CACHE", "off")
     monkeypatch.setattr(jsig.calibrate, "fit", lambda *given: calls.append(1) or fit(*given))
     x = X.copy()
     result = jsig.cross_validate(Margins(), x, Y, THREE)

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -54,7 +55,9 @@ def compiled(monkeypatch):
 
 def in_a_new_run(function=ratio, arguments=HALF):
     forget_programs()
-    return Program(function)(*arguments)
+    result = Program(function)(*arguments)
+    forget_programs()
+    return result
 
 
 def test_a_script_on_a_similar_cohort_neither_traces_nor_compiles(monkeypatch):
@@ -118,6 +121,30 @@ def test_settings_code_and_hardware_are_part_of_the_key(compiled, monkeypatch):
     assert len(compiled) == 3
 
 
+def test_nothing_is_stored_or_loaded_once_jsig_has_changed_on_disk(compiled, monkeypatch, folder):
+    in_a_new_run()
+    monkeypatch.setattr(jsig, "_IMPORTED_AT", 0.0)
+    in_a_new_run()
+    in_a_new_run(arguments=(*HALF, 0.0))
+    assert len(compiled) == 3 and len(list(folder.iterdir())) == 1
+
+
+def test_it_may_be_deleted_while_jaxs_own_cache_stays(folder):
+    assert jax.config.values["jax_compilation_cache_dir"]
+    in_a_new_run()
+    shutil.rmtree(folder)
+    for _ in range(2):
+        jax.clear_caches()
+        assert in_a_new_run() == 0.5
+
+
+def test_the_verbs_run_with_jit_disabled():
+    x, y = cohorts.gaussian()
+    with jax.disable_jit():
+        assert jsig.cross_validate(jsig.dlda(), x, y, jsig.kfold(3)).error < 0.3
+        assert (jsig.predict(jsig.fit(jsig.dlda(), x, y), x) == y).mean() > 0.9
+
+
 def test_a_program_with_a_callback_is_not_stored(folder):
     def calls_back(value):
         return jax.pure_callback(np.negative, value, value)
@@ -173,8 +200,9 @@ def test_the_least_recently_used_entries_make_room(folder, monkeypatch):
 
 
 def test_it_can_be_moved_or_turned_off(monkeypatch, tmp_path):
-    monkeypatch.setenv("JSIG_CACHE", "Off")
-    assert cache.folder() is None
+    for nowhere in ("Off", "~no-such-user/cache"):
+        monkeypatch.setenv("JSIG_CACHE", nowhere)
+        assert cache.folder() is None
     monkeypatch.delenv("JSIG_CACHE")
     for name in ("HOME", "XDG_CACHE_HOME", "JAX_COMPILATION_CACHE_DIR"):
         monkeypatch.delenv(name, raising=False)

@@ -55,7 +55,8 @@ def test_results_depend_on_the_key_alone(settings):
     pd.testing.assert_series_equal(found.selection_frequency, expected.selection_frequency)
 
 
-def test_a_second_call_compiles_nothing():
+def test_a_second_call_compiles_nothing(monkeypatch):
+    monkeypatch.setenv("JSIG_CACHE", "off")
     compiled = []
 
     def listen(event, seconds, **details):

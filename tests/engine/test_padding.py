@@ -15,6 +15,11 @@ PAIRS = {"groups": np.arange(30) // 2}
 BATCHES = {"batch": np.arange(30) % 3}
 
 
+@pytest.fixture(autouse=True)
+def no_sizes_from_other_tests(monkeypatch):
+    monkeypatch.setenv("JSIG_CACHE", "off")
+
+
 def padded_and_not(monkeypatch, work):
     sizes, with_room = [], Size.with_room
     monkeypatch.setattr(Size, "with_room", lambda *a: sizes.append(with_room(*a)) or sizes[-1])
@@ -66,6 +71,8 @@ def test_a_cohort_within_five_percent_gets_the_same_size(rows, columns, longer, 
     assert Size(2 * rows, columns).with_room(jsig.dlda()).rows >= 2 * rows
 
 
-def test_padding_takes_no_step_past_its_limit():
+def test_there_is_no_padding_where_it_would_pass_a_limit_or_shift_a_draw():
+    for learner in jsig.kfold(31), jsig.top_pairs(k=251), jsig.pca(k=31), jsig.bayesian_probit():
+        assert Size(30, 500).with_room(learner) == (30, 500)
     search = jsig.chain(jsig.backward_elimination(jsig.dlda(), k=9), jsig.dlda())
     assert Size(30, 500).with_room(search) == (30, 500)

@@ -81,6 +81,7 @@ def test_hard_data_meet_the_optimality_conditions(spoil, share):
 
 
 def test_a_model_past_the_largest_working_set_is_refused(monkeypatch):
+    monkeypatch.setenv("JSIG_CACHE", "off")
     monkeypatch.setattr(penalized, "set_sizes", lambda *_, **__: (8,))
     with pytest.raises(ValueError, match="more non-zero coefficients than the solver has room"):
         jsig.fit(jsig.elastic_net(1e-3, 0.1), X[:, :20], R["two"])

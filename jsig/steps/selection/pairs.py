@@ -38,7 +38,7 @@ class TopPairs(SizedSubsetStep, name="top_pairs"):
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     def bears_padding(self, rows: int, columns: int) -> bool:
-        return not may_pad_past(_MOST_FEATURES, columns)
+        return 2 * self.max_k <= columns and not may_pad_past(_MOST_FEATURES, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         require_width(self, data, _MOST_FEATURES, "variance")

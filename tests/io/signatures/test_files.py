@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jsig
 from jsig.core import Learner, Step, hyper
-from jsig.io import encoding, migrations, signatures
+from jsig.io import container, encoding, migrations
 from tests import cohorts
 from tests.conformance.subjects import SUBJECTS
 
@@ -29,7 +29,7 @@ def rewrite(path, change, *, sign=False):
     arrays = safetensors.numpy.load_file(path)
     change(header, arrays)
     if sign:
-        header["sha256"] = signatures._checksum(header.get("jsig"), header["description"], arrays)
+        header["sha256"] = container._checksum(header.get("jsig"), header["description"], arrays)
     safetensors.numpy.save_file(arrays, path, header)
 
 
