@@ -19,9 +19,10 @@ def serve():
     import jsig
 
     x, y = harness.expression("alon_colon")
+    groups = jsig.read_samples(harness.DATA / "expression/alon_colon/samples.tsv")["patient"]
     for name in sys.stdin:
         learner = jsig.chain(jsig.log(), jsig.recipe(name))
-        result, seconds = harness.timed(jsig.cross_validate, learner, x, y)
+        result, seconds = harness.timed(jsig.cross_validate, learner, x, y, groups=groups)
         print(result.error, seconds, flush=True)
 
 

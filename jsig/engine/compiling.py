@@ -33,7 +33,6 @@ Effort = Literal["brief", "short", "long"] | None
 _MOST_PROGRAMS = 48
 _MOST_BRIEF_ROWS = 400
 _programs: collections.OrderedDict[Any, Future["Executable"]] = collections.OrderedDict()
-_being_stored: set[Future[None]] = set()
 _lock = threading.Lock()
 
 
@@ -134,7 +133,6 @@ def forget_programs() -> None:
     """Release this process's programs. Those on disk stay."""
     with _lock:
         wait(_programs.values())
-        wait(_being_stored.copy())
         _programs.clear()
 
 
@@ -186,9 +184,8 @@ def _compiled(lowered: Any, options: dict[str, Any], key: str | None = None) -> 
     memory = compiled.memory_analysis()
     sizes = memory.argument_size_in_bytes, memory.temp_size_in_bytes + memory.output_size_in_bytes
     if key is not None:
-        storing = in_background(_store, key, lowered, compiled.runtime_executable(), sizes)
-        _being_stored.add(storing)
-        storing.add_done_callback(_being_stored.discard)
+        # Before its first run: a program that has sorted can no longer be serialised.
+        _store(key, lowered, compiled.runtime_executable(), sizes)
     return Executable(compiled, compiled.out_info, *sizes)
 
 

@@ -55,9 +55,7 @@ def compiled(monkeypatch):
 
 def in_a_new_run(function=ratio, arguments=HALF):
     forget_programs()
-    result = Program(function)(*arguments)
-    forget_programs()
-    return result
+    return Program(function)(*arguments)
 
 
 def test_a_script_on_a_similar_cohort_neither_traces_nor_compiles(monkeypatch):
