@@ -11,7 +11,7 @@ import harness
 
 from jsig.recipes import RECIPES
 
-TURNS = 5
+TURNS = 3
 
 
 def serve():
