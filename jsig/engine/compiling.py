@@ -57,14 +57,13 @@ class Program:
     effort: Effort = "short"
 
     def __call__(self, *arguments: Any) -> Any:
-        if under_trace(arguments) or jax.config.values["jax_disable_jit"]:
-            return jax.jit(self.function, static_argnums=range(len(self.static)))(
-                *self.static, *arguments
-            )
         return self.later(*arguments)()
 
     def later(self, *arguments: Any) -> Callable[[], Any]:
         """`start`, and a function that waits for the program and runs it."""
+        if under_trace(arguments) or jax.config.values["jax_disable_jit"]:
+            jitted = jax.jit(self.function, static_argnums=range(len(self.static)))
+            return lambda: jitted(*self.static, *arguments)
         compiling = self.start(*arguments)
         return lambda: awaited(compiling, "compiling").run(*arguments)
 
