@@ -33,6 +33,7 @@ from jsig.io.signatures import load, save
 from jsig.io.weights import export_weights
 from jsig.learners.bayesian_probit import BayesianProbit as bayesian_probit
 from jsig.learners.centroids import PAM as pam
+from jsig.learners.clinical import Clinical as clinical
 from jsig.learners.densities import GMM as gmm
 from jsig.learners.densities import KernelNaiveBayes as kernel_naive_bayes
 from jsig.learners.diagonal import DLDA as dlda
@@ -46,6 +47,8 @@ from jsig.learners.ensembles.forest import Forest as forest
 from jsig.learners.ensembles.logitboost import BagBoost as bagboost
 from jsig.learners.ensembles.logitboost import LogitBoost as logitboost
 from jsig.learners.gaussian_process import GP as gp
+from jsig.learners.indices import Compound as compound
+from jsig.learners.indices import SuperPC as superpc
 from jsig.learners.jcfo import JCFO as jcfo
 from jsig.learners.kernels import PolynomialKernel as polynomial_kernel
 from jsig.learners.kernels import RBFKernel as rbf_kernel
@@ -94,6 +97,8 @@ from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
 from jsig.verbs.confounding import Confounding, batch_confounding
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.observed import MeasuredValues as continuous
+from jsig.verbs.inputs.observed import SurvivalTimes as survival
 from jsig.verbs.inputs.splits import Splits as splits
 from jsig.verbs.prediction import evaluate, predict, predict_details, predict_proba
 
@@ -123,6 +128,11 @@ __all__ = [
     "calibration_curve",
     "chain",
     "clip",
+    "clinical",
+    "compound",
+    "superpc",
+    "continuous",
+    "survival",
     "coefficient_path",
     "combat",
     "compare",

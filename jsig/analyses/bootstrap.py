@@ -11,7 +11,7 @@ from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.outcomes.held_out import error_rate
 from jsig.results import estimates
-from jsig.results.performance import pair_error
+from jsig.results.class_figures import pair_error
 from jsig.results.summaries import describe
 from jsig.results.wording import counted
 

@@ -91,7 +91,7 @@ def permutation_test(
         "permutation_test", learner, x, y, key, groups=groups, batch=batch, positive=positive
     )
     outcome = experiment.cohort.data.outcome
-    known = [name for name, own in outcome.criteria.items() if not own.needs_probabilities]
+    known = [name for name, own in outcome.criteria.items() if not own.needs_scale]
     if criterion not in known:
         raise ValueError(f"criterion must be one of {', '.join(known)}, not {criterion!r}.")
     if isinstance(plan, Plan):

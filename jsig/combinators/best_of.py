@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -16,9 +16,10 @@ from jsig.combinators.inner import (
     out_of_fold,
     require_inner_plan,
 )
-from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
+from jsig.combinators.platt import Resampling, ScoreMap
+from jsig.combinators.prevalidation import rescaling, unchanged
 from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, add_problems, require_learner
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.numerics.keys import side_key
@@ -29,7 +30,7 @@ class BestOfParams(NamedTuple):
     fitted: tuple[Any, ...]
     inner_loss: Float[Array, " candidates"]
     inner_problems: Problems
-    score_map: ScoreMap  # the winner's, from margins to probabilities
+    score_map: ScoreMap  # the winner's
 
 
 class BestOf(Resampling, name="best_of"):
@@ -41,12 +42,14 @@ class BestOf(Resampling, name="best_of"):
     Args:
         learners: The candidates, one by one or as a list.
         plan: How to resample the training rows.
-        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
+        criterion: As for `tune`.
     """
 
     learners: tuple[Learner, ...]
     plan: Plan
     criterion: Criterion = static(default="error")
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __init__(
         self, *learners: Any, plan: Plan = TEN_FOLDS, criterion: Criterion = "error"
@@ -77,13 +80,14 @@ class BestOf(Resampling, name="best_of"):
             scores, problems = zip(*tried, strict=True)
             return jnp.stack(scores), add_problems(problems), None
 
-        scores, fold, problems, _ = out_of_fold(trial, len(self.learners), self.plan, data, key)
-        maps = [
-            fit_platt(own, fold, data, keep_labels=True)
-            if learner.gives_margins()
-            else ScoreMap.identity(data.outcome.n_scores)
+        scores, fold, problems, _ = out_of_fold(
+            trial, len(self.learners), self.plan, data, key, criterion=self.criterion
+        )
+        found = [
+            rescaling(learner, own, fold, data) or (unchanged(own, fold, data), {})
             for learner, own in zip(self.learners, scores, strict=True)
         ]
+        maps, problems = [own for own, _ in found], add_problems([problems, *(p for _, p in found)])
         scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
         loss, _ = held_out_losses(scores, fold, self.criterion, data)
         winner = as_good_as(loss, loss.min()).argmax()

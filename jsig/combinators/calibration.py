@@ -6,13 +6,18 @@ from typing import Any, ClassVar, NamedTuple
 
 from jaxtyping import Array
 
-from jsig.combinators.inner import held_out_scores
+from jsig.combinators.best_of import BestOf
+from jsig.combinators.chain import Chain
+from jsig.combinators.inner import held_out_scores, out_of_fold
+from jsig.combinators.prevalidation import regressed
 from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
 from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, require_learner
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
+from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan, require_plan
 from jsig.numerics.keys import side_key
+from jsig.outcomes import Classes
 
 
 class RescoredParams(NamedTuple):
@@ -47,6 +52,10 @@ class Calibrate(Rescored, name="calibrate"):
     offsets`, by maximum likelihood on the rows held out. The slope stays positive. Steps that
     come before it in a `chain` move inside it, so gene selection is redone in those folds too.
 
+    For survival or a value, it is a Cox or least-squares regression on the held-out scores. Any
+    covariates enter that regression too, which is pre-validation (Tibshirani and Efron 2002): the
+    verbs add covariates in this way to a learner that does not take them itself.
+
     Args:
         learner: Any learner. Naive Bayes and its kin are far too sure of themselves.
         plan: How to resample the training rows.
@@ -57,17 +66,57 @@ class Calibrate(Rescored, name="calibrate"):
     plan: Plan = KFold(5)
     keep_labels: bool = static(default=False, choices=(False, True), kw_only=True)
 
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_plan(self.plan, self.name)
 
+    def takes_covariates(self) -> bool:
+        return not self.keep_labels or self.learner.takes_covariates()
+
+    def passed_in(self, params: Any, features: Features) -> Features:
+        return features if self.learner.takes_covariates() else features.beside(None)
+
     def fit(self, data: TrainingSet, key: Array) -> RescoredParams:
+        is_alone = self.keep_labels or data.features.covariates is None
+        if not (is_alone and isinstance(data.outcome, Classes)):
+            return self._prevalidated(data, key)
         scores, fold, problems = self.held_out_scores(self.plan, data, key)
         score_map = fit_platt(scores, fold, data, keep_labels=self.keep_labels)
         # The same key as without calibration, so that a random learner gives the same fit.
         return RescoredParams(self.learner.fit(data, key), score_map, problems)
 
+    def _prevalidated(self, data: TrainingSet, key: Array) -> RescoredParams:
+        learner = self.learner
+        inner = data if learner.takes_covariates() else data.with_covariates(None)
+
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
+            params = learner.fit(fold, key)
+            scores = learner.scores(params, fold.features)
+            return scores[None], learner.problems(params), (params, scores)
+
+        # The final fit takes its turn after the folds, so that the learner is compiled once.
+        scores, fold, problems, (fitted, final_scores) = out_of_fold(
+            trial, 1, self.plan, inner, side_key(key, 2), key, most_lanes=1
+        )
+        score_map, of_map = regressed(scores[0], fold, data, final_scores)
+        return RescoredParams(fitted, score_map, add_problems([problems, of_map]))
+
 
 def with_probabilities(learner: Learner) -> Learner:
     """A learner with the same labels and AUC, whose softmaxed scores are probabilities."""
     return Calibrate(learner, keep_labels=True) if learner.gives_margins() else learner
+
+
+def with_covariates(learner: Learner) -> Learner:
+    """The learner, made to use covariates. A rule that sets thresholds keeps the last word."""
+    if learner.takes_covariates():
+        return learner
+    if isinstance(learner, Chain) and len(learner.parts) == 1:
+        return with_covariates(learner.parts[0])
+    if isinstance(learner, BestOf):
+        return learner.replace(learners=tuple(map(with_covariates, learner.learners)))
+    if isinstance(learner, Rescored):
+        return learner.replace(learner=with_covariates(learner.learner))
+    return Calibrate(learner)

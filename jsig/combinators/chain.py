@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 from jaxtyping import Array
 
 from jsig.core.component import Grid
-from jsig.core.contracts import Learner, Problems, Relevance, Step, Wrapper, add_problems
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Step, Wrapper, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 
@@ -30,6 +30,8 @@ class Chain(Wrapper, name="chain"):
     """
 
     parts: tuple[Any, ...]
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __init__(self, *parts: Step | Learner) -> None:
         flat = [p for part in parts for p in (part.parts if isinstance(part, Chain) else [part])]
@@ -69,7 +71,7 @@ class Chain(Wrapper, name="chain"):
         """What each part receives."""
         inputs = [features]
         for step, fitted in zip(self.parts[:-1], params.parts[:-1], strict=True):
-            inputs.append(step.transform(fitted, inputs[-1]))
+            inputs.append(step.transform(fitted, inputs[-1]).beside(features.covariates))
         return inputs
 
     def passed_in(self, params: ChainParams, features: Features) -> Features:

@@ -17,10 +17,11 @@ from jsig.numerics.keys import side_key
 from jsig.outcomes import CRITERIA
 
 FEWER_INNER_FOLDS = Problem(
-    "the inner fold count dropped to the number of patients in the smallest class", "note"
+    "the inner fold count dropped to the number of patients in the smallest class, or of events",
+    "note",
 )
 NOT_FINITE = Problem(
-    "class scores were not finite. Look for extreme values, and log or standardize the features",
+    "scores were not finite. Look for extreme values, and log or standardize the features",
     "error",
 )
 
@@ -45,9 +46,9 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
             f"jsig.expected_cost(...), not {criterion!r}."
         )
     require_plan(plan, where)
-    if named and named.compares_pairs and isinstance(plan, LeaveOneOut):
+    if isinstance(criterion, str) and named and named.compares_pairs and isinstance(plan, LeaveOneOut):
         raise ValueError(
-            f"{where} cannot judge by AUC under loo(): no fold holds a pair of patients to "
+            f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no fold holds a pair of patients to "
             "order, and pooling the folds is biased. Use kfold."
         )
 
@@ -90,10 +91,14 @@ def out_of_fold(
     data: TrainingSet,
     key: Array,
     final_key: Array | None = None,
+    *,
+    criterion: Criterion = "error",
+    most_lanes: int | None = None,
 ) -> tuple[Array, Array, Problems, Any]:
     """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems.
 
     Given `final_key`, it also runs on all rows, and the fourth result is what it fitted there.
+    If the `criterion` reads a fit's training rows too, its losses are a further column of scores.
     """
     folds = plan.split(data, key)
     train, test = folds.flat()
@@ -101,9 +106,17 @@ def out_of_fold(
     if final_key is not None:
         final = jnp.ones_like(train[:1]), final_key[None]
         lanes = jax.tree.map(lambda *parts: jnp.concatenate(parts), lanes, final)
-    *tried, fitted = map_in_lanes(
-        lambda fold: trial(data.reweighted(fold[0]), fold[1]), lanes, _lanes(candidates, data)
-    )
+    of_fold = data.outcome.criterion(criterion).of_fold
+
+    def run(lane: tuple[Array, Array]) -> tuple[Array, Problems, Any]:
+        fold = data.reweighted(lane[0])
+        scores, problems, fitted = trial(fold, lane[1])
+        if of_fold is not None:
+            losses = jax.vmap(lambda own: of_fold(own, fold.weight, data))(scores)
+            scores = jnp.concatenate([scores, losses[..., None]], axis=-1)
+        return scores, problems, fitted
+
+    *tried, fitted = map_in_lanes(run, lanes, most_lanes or _lanes(candidates, data))
     scores, problems = jax.tree.map(lambda part: part[: len(train)], tried)
     scores = scores.reshape(*folds.test.shape[:2], *scores.shape[1:])
     over_repeats = jax.vmap(gather_folds)

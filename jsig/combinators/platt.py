@@ -9,27 +9,33 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Wrapper, add_problems
+from jsig.core.covariates import CovariateEffect
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
 
 # Scores that carry no information keep this slope per standard deviation, and so their order.
-_FLATTEST = 1e-2
+FLATTEST = 1e-2
 _MOST_STEPS = 100
 
 
 class ScoreMap(NamedTuple):
-    """New class scores `slope * scores + offsets`. The slope is positive."""
+    """New scores `slope * scores + offsets`, and any covariates' effect. The slope is positive."""
 
     slope: Float[Array, ""]
     offsets: Float[Array, " classes"]
+    covariates: CovariateEffect | None = None
+    training_scores: Float[Array, " n"] | None = None  # held out, and mapped
 
     @classmethod
     def identity(cls, n_classes: int) -> ScoreMap:
         return cls(jnp.ones(()), jnp.zeros(n_classes))
 
     def scores(self, scores: Float[Array, "*rows classes"]) -> Float[Array, "*rows classes"]:
-        return jnp.where(scores < IMPOSSIBLE / 2, IMPOSSIBLE, self.slope * scores + self.offsets)
+        """Without the covariates. Columns that a criterion has added stay as they are."""
+        own, added = jnp.split(scores, [len(self.offsets)], axis=-1)
+        own = jnp.where(own < IMPOSSIBLE / 2, IMPOSSIBLE, self.slope * own + self.offsets)
+        return jnp.concatenate([own, added], axis=-1) if added.size else own
 
     def relevance(self, relevance: Relevance) -> Relevance:
         if relevance.coefficients is None:
@@ -46,9 +52,27 @@ class Resampling(Wrapper):
     def gives_margins(self) -> bool:
         return False
 
+    def gives_index(self) -> bool:
+        return False
+
     def scores(self, params: Any, features: Features) -> Array:
-        scores = super().scores(params, features)
-        return scores if params.score_map is None else params.score_map.scores(scores)
+        scores, score_map = super().scores(params, features), params.score_map
+        if score_map is None:
+            return scores
+        scores = score_map.scores(scores)
+        return scores + score_map.covariates.on(features) if score_map.covariates else scores
+
+    def training_scores(self, params: Any, features: Features) -> Array:
+        if params.score_map is None:
+            return super().training_scores(params, features)
+        return params.score_map.training_scores
+
+    def covariate_slopes(self, params: Any) -> Array | None:
+        inner, score_map = super().covariate_slopes(params), params.score_map
+        if score_map is None:
+            return inner
+        own = score_map.covariates and score_map.covariates.slopes
+        return own if inner is None else score_map.slope * inner + (0 if own is None else own)
 
     def relevance(self, params: Any, features: Features) -> Relevance:
         relevance = super().relevance(params, features)
@@ -92,7 +116,7 @@ def fit_platt(
     best = _least_log_loss(design, possible, target, weight, start)
     # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
     best = jnp.where(best[0] > 0, best, start)
-    slope = ratio(jnp.maximum(best[0], _FLATTEST), spread, 1.0)
+    slope = ratio(jnp.maximum(best[0], FLATTEST), spread, 1.0)
     return ScoreMap(slope, jnp.zeros(data.n_classes) if keep_labels else best[1:])
 
 

@@ -74,6 +74,9 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
 
     scheme: ClassVar[str]
 
+    def takes_covariates(self) -> bool:
+        return False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_learner(self.learner, self.name)

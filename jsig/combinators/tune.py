@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,9 +21,10 @@ from jsig.combinators.inner import (
     out_of_fold,
     require_inner_plan,
 )
-from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
+from jsig.combinators.platt import Resampling, ScoreMap
+from jsig.combinators.prevalidation import rescaling
 from jsig.core.component import Component, Grid, static
-from jsig.core.contracts import Learner, Problems, require_learner
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
@@ -40,7 +41,7 @@ class TuneParams(NamedTuple):
     fitted: Any
     inner_loss: Float[Array, " *axes"]
     inner_problems: Problems
-    score_map: ScoreMap | None = None  # from margins to probabilities
+    score_map: ScoreMap | None = None  # for margins or an index
 
 
 class Tune(Resampling, name="tune"):
@@ -53,7 +54,9 @@ class Tune(Resampling, name="tune"):
     Args:
         learner: A learner with one or more `grid`s.
         plan: How to resample: `kfold`, `holdout` or `loo`.
-        criterion: "error", "balanced_error", "log_loss", "auc" or a `jsig.expected_cost`.
+        criterion: "error" is the outcome's main measure: the error, the concordance or the RMSE.
+            "log_loss" is the deviance, as in cv.glmnet. Those may be named too: "concordance",
+            "rmse", "deviance". For classes also "balanced_error", "auc" or a `jsig.expected_cost`.
         one_standard_error: Take the simplest model within one standard error of the best
             (Breiman et al. 1984). The standard error is that of the mean loss over patients.
     """
@@ -62,6 +65,8 @@ class Tune(Resampling, name="tune"):
     plan: Plan = KFold(10)
     criterion: Criterion = static(default="error", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,12 +101,21 @@ class Tune(Resampling, name="tune"):
 
         final_key = side_key(key, 1)
         scores, fold, problems, every_fit = out_of_fold(
-            trial, math.prod(shape), self.plan, data, key, final_key if in_lane else None
+            trial,
+            math.prod(shape),
+            self.plan,
+            data,
+            key,
+            final_key if in_lane else None,
+            criterion=self.criterion,
         )
-        scale = functools.partial(fit_platt, fold=fold, data=data, keep_labels=True)
-        margins, judged = self.learner.gives_margins(), scores
-        if margins and data.outcome.criterion(self.criterion).needs_probabilities:
-            judged = jax.vmap(lambda own: scale(own).scores(own))(scores)
+
+        def rescaled(own: Array) -> Array:
+            found = rescaling(self.learner, own, fold, data)
+            return own if found is None else found[0].scores(own)
+
+        needs_scale = data.outcome.criterion(self.criterion).needs_scale
+        judged = jax.vmap(rescaled)(scores) if needs_scale else scores
         loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
         complexity = _complexity(axes, grids)
 
@@ -117,7 +131,8 @@ class Tune(Resampling, name="tune"):
             fitted = jax.tree.map(lambda part: part[position], every_fit)
         else:
             fitted = bind(self.learner, chosen).fit(data, final_key)
-        score_map = scale(scores[best]) if margins else None
+        score_map, of_map = rescaling(self.learner, scores[best], fold, data) or (None, {})
+        problems = add_problems([problems, of_map])
         return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 
     def winner(self, params: TuneParams) -> Learner:

@@ -11,7 +11,9 @@ from jaxtyping import Array, Bool, Float
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.outcomes import OUTCOMES
 
+EVERY_OUTCOME = tuple(OUTCOMES)
 # The score of a class with no training row: its probability is 0, and differences stay finite.
 IMPOSSIBLE = -1e30
 
@@ -73,6 +75,12 @@ class Trainable(Component):
 
     # Whether `fit` calls `Features.order`, which is then computed once for all folds.
     sorts: ClassVar[bool] = False
+    # Which of "classes", "survival" and "continuous" it can learn.
+    outcomes: ClassVar[tuple[str, ...]] = ("classes",)
+
+    def serves(self, outcome: str) -> bool:
+        """Whether this part can learn the outcome, whatever those inside it can."""
+        return outcome in self.outcomes
 
     def fit(self, data: TrainingSet, key: Array) -> Any:
         """Learn parameters, any pytree of arrays, from the rows of non-zero weight."""
@@ -95,6 +103,9 @@ class Step(Trainable):
     # Whether `fit` reads the labels, so that inner folds drawn after this step are flattered.
     uses_labels: ClassVar[bool] = True
     missing_values: ClassVar[Literal["refused", "passed on", "imputed"]] = "refused"
+
+    def serves(self, outcome: str) -> bool:
+        return not self.uses_labels or super().serves(outcome)
 
     def transform(self, params: Any, features: Features) -> Features:
         """Transform each row on its own."""
@@ -133,8 +144,26 @@ class Learner(Trainable):
     takes_in_steps: ClassVar[bool] = False
 
     def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
-        """Class scores of each row on its own. Unless margins, they softmax to probabilities."""
+        """Class scores of each row on its own. Unless margins, they softmax to probabilities.
+
+        For the other outcomes there is one column: the log relative hazard, or the value.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
+
+    def training_scores(self, params: Any, features: Features) -> Float[Array, " n"]:
+        """For survival: the training rows' scores, which set the baseline hazard and risk groups.
+
+        A learner that has scores out of bag gives those, and NaN for a row that has none.
+        """
+        return self.scores(params, features)[:, 0]
+
+    def takes_covariates(self) -> bool:
+        """Whether `fit` uses `Features.covariates`. If not, the verbs add them by `calibrate`."""
+        return False
+
+    def covariate_slopes(self, params: Any) -> Float[Array, "scores q"] | None:
+        """The slope of each score on each covariate, if they enter linearly."""
+        return None
 
     def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
         """Scores of every row of `data`, held out or not, and the fit's problems.
@@ -161,6 +190,13 @@ class Learner(Trainable):
         probabilities. Any other learner gives margins by default if one inside it does.
         """
         return any(child.gives_margins() for child in self.children() if isinstance(child, Learner))
+
+    def gives_index(self) -> bool:
+        """Whether a hazard or a value is too extreme, since its slope saw the genes being chosen.
+
+        `tune` and `best_of` then refit that slope on the inner folds that they run anyway.
+        """
+        return any(child.gives_index() for child in self.children() if isinstance(child, Learner))
 
     def details(self, params: Any, features: Features) -> dict[str, Float[Array, " n"]]:
         """Whatever else the method says about each row, such as prediction strength."""
@@ -209,6 +245,17 @@ class Wrapper(Learner):
     def scores(self, params: Any, features: Features) -> Array:
         given = self.passed_in(params, features)
         return self.ask_inner(params, lambda inner, own: inner.scores(own, given))
+
+    def training_scores(self, params: Any, features: Features) -> Array:
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.training_scores(own, given))
+
+    def takes_covariates(self) -> bool:
+        inside = [child for child in self.children() if isinstance(child, Learner)]
+        return all(child.takes_covariates() for child in inside)
+
+    def covariate_slopes(self, params: Any) -> Array | None:
+        return self.ask_inner(params, lambda inner, own: inner.covariate_slopes(own))
 
     def details(self, params: Any, features: Features) -> dict[str, Array]:
         given = self.passed_in(params, features)

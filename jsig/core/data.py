@@ -23,7 +23,7 @@ class TrainingSet:
 
     Attributes:
         features: Every row, held-out ones too. Values are finite unless a step is yet to impute.
-        y: Class codes, 0 to `n_classes` - 1.
+        y: Class codes, 0 to `n_classes` - 1; or values; or a record with `time` and `event`.
         weight: How often each row counts. A row of weight 0 must not influence the fit.
         groups: The patient of each row, or None if each row is a patient of its own.
         batch: The centre or day of each row, or None.
@@ -32,7 +32,7 @@ class TrainingSet:
     """
 
     features: Features
-    y: Int[Array, " n"]
+    y: Any
     weight: Float[Array, " n"]
     groups: Int[Array, " n"] | None
     batch: Int[Array, " n"] | None
@@ -65,7 +65,7 @@ class TrainingSet:
     @property
     def _classes(self) -> Classes:
         if not isinstance(self.outcome, Classes):
-            raise TypeError(f"This learner needs classes, but the outcome is {self.outcome!r}.")
+            raise TypeError(f"This learner needs classes, but the outcome is {self.outcome.name}.")
         return self.outcome
 
     @property
@@ -90,7 +90,13 @@ class TrainingSet:
         return dataclasses.replace(self, weight=self.weight * factor)
 
     def with_features(self, features: Features) -> TrainingSet:
+        """Other features for the same rows, which keep their covariates."""
+        if self.features is not None:
+            features = features.beside(self.features.covariates)
         return dataclasses.replace(self, features=features)
+
+    def with_covariates(self, covariates: Array | None) -> TrainingSet:
+        return dataclasses.replace(self, features=self.features.beside(covariates))
 
     def without_features(self) -> TrainingSet:
         """For work on labels and groups alone, which then compiles once for every matrix."""

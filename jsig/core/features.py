@@ -26,12 +26,13 @@ class Centred(NamedTuple):
 
 
 # Rows are not padded with zeros, which a step such as `log` would refuse.
-@along(values=("np", LAST_ROW), scale=("p", 1), offset="p", mask="p")
+@along(values=("np", LAST_ROW), scale=("p", 1), offset="p", mask="p", covariates="n.")
 class Features(NamedTuple):
     """The matrix `values * scale + offset`, restricted to the columns of `mask`.
 
     A fold that standardizes or masks changes three vectors and never copies `values`.
     `scale` is positive. The two caches describe `values`, and are filled outside the folds.
+    `covariates` are clinical columns, NaN where missing, which pass every step untouched.
     """
 
     values: Float[Array, "n p"]
@@ -40,6 +41,7 @@ class Features(NamedTuple):
     mask: Bool[Array, " p"]
     cached_centred: Centred | None = None
     cached_order: Int[Array, "p n"] | None = None
+    covariates: Float[Array, "n q"] | None = None
 
     @classmethod
     def of(cls, matrix: Float[Array, "n p"], mask: Bool[Array, " p"] | None = None) -> Features:
@@ -58,7 +60,10 @@ class Features(NamedTuple):
 
     def with_values(self, matrix: Float[Array, "n p"]) -> Features:
         """Other values for the same columns."""
-        return Features.of(jnp.where(self.mask, matrix, 0), self.mask)
+        return Features.of(jnp.where(self.mask, matrix, 0), self.mask).beside(self.covariates)
+
+    def beside(self, covariates: Float[Array, "n q"] | None) -> Features:
+        return self._replace(covariates=covariates)
 
     def rescaled(self, centre: Float[Array, " p"], factor: Float[Array, " p"]) -> Features:
         """The view of `(x - centre) * factor`."""
@@ -74,7 +79,7 @@ class Features(NamedTuple):
         )
         order = None if self.cached_order is None else self.cached_order[columns]
         centred = self.cached_centred and Centred.of(values, self.cached_centred.anchor[columns])
-        return Features(values, scale, offset, mask, centred, order)
+        return Features(values, scale, offset, mask, centred, order, self.covariates)
 
     def project(
         self, directions: Float[Array, "m p"], centre: Float[Array, " p"]

@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.core.data import TrainingSet
 from jsig.numerics.linalg import matmul, ratio
+from jsig.outcomes import Classes
 
 # A feature that varies only between classes keeps this share of its variance within them.
 _SMALLEST_WITHIN_SHARE = 1e-4
@@ -48,8 +49,9 @@ class Moments(NamedTuple):
 
 
 def moments(data: TrainingSet) -> Moments:
-    """Weights count as frequencies, and variances are unbiased. Classes are the strata."""
-    features, weights = data.features, data.stratum_weights()
+    """Weights count as frequencies, and variances are unbiased. Other outcomes make one class."""
+    features = data.features
+    weights = data.class_weights() if isinstance(data.outcome, Classes) else data.weight[None]
     anchor, values, squares = features.centred()
     count = weights.sum(axis=1)
     total_count = count.sum()

@@ -47,6 +47,8 @@ class PerClass(Component):
         return cls(array.astype(float), labels, setting)
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
+        if not classes:
+            raise ValueError(f"{self.setting} is a setting for classes, and this outcome has none.")
         if self.values is None:
             return self
         if len(self.values) != len(classes) or not set(self.labels or ()) <= set(classes):

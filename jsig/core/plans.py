@@ -13,6 +13,7 @@ from jsig.core.component import Component, Range, static
 from jsig.core.data import TrainingSet
 from jsig.numerics.axes import along
 from jsig.numerics.linalg import ratio
+from jsig.outcomes.outcome import Outcome
 
 _AT_LEAST_ONE = Range(1, integer=True)
 
@@ -57,7 +58,8 @@ class KFold(Plan, name="kfold"):
     """Stratified cross-validation in `folds` folds, drawn afresh `repeats` times.
 
     Each class is spread evenly over the folds. Where a class has fewer patients than `folds`,
-    the fold count drops to that number, and the output says so.
+    the fold count drops to that number, and the output says so. Survival is stratified by event,
+    with no more folds than events, and a continuous outcome by its quartiles.
     """
 
     folds: int = static(default=10, range=Range(2, integer=True))
@@ -66,7 +68,7 @@ class KFold(Plan, name="kfold"):
     def split(self, data: TrainingSet, key: Array) -> Folds:
         patients = _Patients.of(data)
         slots = jnp.arange(min(self.folds, len(data.weight)))
-        is_open = slots < jnp.maximum(patients.smallest_stratum(), 2)
+        is_open = slots < jnp.maximum(patients.most_folds(data.outcome), 2)
         share = ratio(patients.load, patients.load.sum(axis=0))
 
         def place(loads: Array, patient: Array) -> tuple[Array, Array]:
@@ -173,8 +175,8 @@ class _Patients(NamedTuple):
         rank = member.sum(axis=0) * len(load) + member.argmax(axis=0)
         return cls(of_row, load, jnp.where(member, rank, (len(load) + 1) ** 2).min(axis=1))
 
-    def smallest_stratum(self) -> Array:
-        sizes = (self.load > 0).sum(axis=0)
+    def most_folds(self, outcome: Outcome) -> Array:
+        sizes = outcome.scarce((self.load > 0).sum(axis=0))
         return jnp.where(sizes > 0, sizes, len(self.load)).min()
 
     def shuffled(self, key: Array, repeats: int) -> Int[Array, "repeats n"]:

@@ -41,7 +41,7 @@ class Fold(NamedTuple):
     y: Array | None = None  # where folds of several labellings run together
 
 
-@along(scores="n.", used="p")
+@along(scores="n.", used="p", training_scores="n")
 class FoldFit(NamedTuple):
     """What is kept of a fit; stacked, of all fits."""
 
@@ -50,6 +50,7 @@ class FoldFit(NamedTuple):
     choices: dict[str, Array]
     problems: Problems
     used: Array | None  # kept only where the folds have features of their own
+    training_scores: Array | None = None  # where the outcome reads them; NaN in other rows
 
 
 @along(times="p")
@@ -135,7 +136,12 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     if fold.y is not None:
         data = dataclasses.replace(data, y=fold.y)
     params = learner.fit(data, side_key(shared.key, fold.number))
-    scores = jnp.where(fold.test[:, None], learner.scores(params, data.features), 0)
+    outcome, scores, training = data.outcome, learner.scores(params, data.features), None
+    if outcome.reads_training_scores:
+        training = jnp.where(data.weight > 0, learner.training_scores(params, data.features), jnp.nan)
+    else:
+        scores = outcome.kept(scores, outcome.reference(None, data))
+    scores = jnp.where(fold.test[:, None], scores, 0)
     used = learner.relevance(params, data.features).used & fold.test.any()
     problems = add_problems([learner.problems(params), {NOT_FINITE: ~jnp.isfinite(scores).all()}])
     fit = FoldFit(
@@ -144,6 +150,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
         choices=learner.choices(params),
         problems={problem: count * fold.test.any() for problem, count in problems.items()},
         used=None if fold.features is None else used,
+        training_scores=training,
     )
     return fit, Usage(used.astype(jnp.int32))
 
@@ -199,13 +206,18 @@ def _real_folds(folds: Folds, y: Any = None) -> Fold:
     return Fold(real, train[real], test[real], y=labels)
 
 
-def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
+def held_out_of(scores: Any, folds: Folds) -> tuple[Any, Any]:
+    """From the scores of the folds that test something: each row's own, and its fold or -1."""
     is_real, tested = folds.test.any(axis=2), folds.test.any(axis=1)
     fold: Any = folds.test.argmax(axis=1).astype(np.int32)
     fit = np.take_along_axis(np.cumsum(is_real).reshape(is_real.shape) - 1, fold, axis=1)
-    scores: Any = np.where(tested[..., None], fits.scores[fit, np.arange(fit.shape[1])], 0)
+    own = np.where(tested[..., None], scores[fit, np.arange(fit.shape[1])], 0)
+    return own, np.where(tested, fold, -1)
+
+
+def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
     totals: Any = {
         problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
         for problem in {*problems, *fits.problems}
     }
-    return OuterRun(scores, np.where(tested, fold, -1), fits, usage.times, totals)  # type: ignore[arg-type]
+    return OuterRun(*held_out_of(fits.scores, folds), fits, usage.times, totals)

@@ -88,7 +88,7 @@ class Size(NamedTuple):
             changes = {}
             for name in getattr(node, "_fields", None) or vars(node):
                 part = getattr(node, name)
-                if part is None or name not in AXES[type(node)]:
+                if part is None or name not in AXES[type(node)] or type(part) in AXES:
                     changes[name] = self._resized(part, resize)
                     continue
                 axes, fill = AXES[type(node)][name]

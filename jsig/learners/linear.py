@@ -1,4 +1,4 @@
-"""Class scores that are linear in the features."""
+"""Scores that are linear in the features."""
 
 from typing import NamedTuple
 
@@ -27,6 +27,9 @@ class Linear(NamedTuple):
     def relevance(self, spread: Array | float = 1.0) -> Relevance:
         """Importance is how far a change of `spread` in a feature moves the scores apart."""
         coefficients = self._for_every_class(self.coefficients)
+        if len(coefficients) == 1:  # a hazard or a value
+            slopes = coefficients[0]
+            return Relevance.of(slopes != 0, jnp.abs(slopes) * spread, coefficients)
         coefficients -= coefficients.mean(axis=0)
         importance = jnp.sqrt(2 * (coefficients**2).sum(axis=0)) * spread
         return Relevance.of((self.coefficients != 0).any(axis=0), importance, coefficients)

@@ -20,6 +20,10 @@ def log_of_shares(shares: Array) -> Array:
     return jnp.log(jnp.maximum(shares, _SMALLEST_PROBABILITY))
 
 
+def is_mixed(weight: Float[Array, "nodes classes"]) -> Bool[Array, " nodes"]:
+    return (weight > 0).sum(axis=1) > 1
+
+
 class Nodes(NamedTuple):
     """Node 0 is the root. A node's children are `left` and `left + 1`; a leaf has `left` 0."""
 
@@ -37,15 +41,17 @@ class Nodes(NamedTuple):
 
     def shares(self, value_in: Callable[[Array], Array], rows: int) -> Float[Array, "n classes"]:
         """Class shares of each row's leaf. `value_in(columns)` reads one column for each row."""
+        weight = self.sums(value_in, rows)
+        return ratio(weight, weight.sum(axis=-1, keepdims=True))
 
+    def sums(self, value_in: Callable[[Array], Array], rows: int) -> Float[Array, "n classes"]:
         def descend(at: Array) -> Array:
             goes_right = value_in(self.feature[at]) > self.threshold[at]
             return jnp.where(self.left[at] > 0, self.left[at] + goes_right, at)
 
         root = jnp.zeros(rows, self.left.dtype)
         leaves = jax.lax.while_loop(lambda at: (self.left[at] > 0).any(), descend, root)
-        weight = self.weight[leaves]
-        return ratio(weight, weight.sum(axis=-1, keepdims=True))
+        return self.weight[leaves]
 
     def summed_by_feature(self, of_split: Array | float, width: int) -> Float[Array, " p"]:
         amounts = jnp.where(self.left > 0, of_split, 0).astype(self.gain.dtype)
@@ -78,7 +84,7 @@ class Growing(NamedTuple):
     class_weights: Float[Array, "classes n"]
 
     @classmethod
-    def root(cls, class_weights: Float[Array, "classes n"], deepest: int | None) -> Growing:
+    def root(cls, class_weights: Float[Array, "classes n"], deepest: int | None, can_split: Callable[[Array], Array] = is_mixed) -> Growing:
         rows = class_weights.shape[1]
         leaves = rows if deepest is None else min(rows, 2 ** min(deepest, rows))
         is_root = jnp.arange(2 * leaves - 1) == 0
@@ -86,10 +92,10 @@ class Growing(NamedTuple):
         weight = is_root[:, None] * class_weights.sum(axis=1)
         nodes = Nodes(whole, whole, real, real, whole, weight)
         return cls(
-            nodes, _is_mixed(weight), jnp.int32(1), jnp.zeros(rows, jnp.int32), class_weights
+            nodes, can_split(weight), jnp.int32(1), jnp.zeros(rows, jnp.int32), class_weights
         )
 
-    def split(self, find_cut: Callable[[Array, Array], Cut], deepest: int | None) -> Growing:
+    def split(self, find_cut: Callable[[Array, Array], Cut], deepest: int | None, can_split: Callable[[Array], Array] = is_mixed) -> Growing:
         """Split the next open node by `find_cut(its class weights, its number)`, or close it."""
         nodes, node = self.nodes, self.is_open.argmax()
         inside = (self.node_of_row == node) & self.is_open[node]
@@ -102,7 +108,7 @@ class Growing(NamedTuple):
         weight = nodes.weight + is_left[:, None] * (table * ~cut.goes_right).sum(axis=1)
         weight += is_right[:, None] * (table * cut.goes_right).sum(axis=1)
         depth = nodes.depth[node] + 1
-        opens = (is_left | is_right) & _is_mixed(weight) & (deepest is None or depth < deepest)
+        opens = (is_left | is_right) & can_split(weight) & (deepest is None or depth < deepest)
         return Growing(
             Nodes(
                 jnp.where(here, self.size, nodes.left),
@@ -119,5 +125,3 @@ class Growing(NamedTuple):
         )
 
 
-def _is_mixed(weight: Float[Array, "nodes classes"]) -> Bool[Array, " nodes"]:
-    return (weight > 0).sum(axis=1) > 1

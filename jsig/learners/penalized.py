@@ -1,4 +1,4 @@
-"""Logistic regression with a ridge, lasso or elastic-net penalty, on glmnet's scale."""
+"""Logistic, Cox or least-squares regression with a ridge, lasso or elastic-net penalty."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -6,28 +6,36 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
+from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Relevance
+from jsig.core.covariates import CovariateEffect, Terms, as_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
 from jsig.learners.linear import Linear
 from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.linalg import matmul
-from jsig.numerics.solvers.likelihoods import Logistic
-from jsig.numerics.solvers.newton import Solution, minimise
-from jsig.numerics.solvers.sparse_path import Design, set_sizes, solve_path
+from jsig.numerics.solvers.newton import Likelihood, minimise
+from jsig.numerics.solvers.sparse_path import Design, Task, set_sizes, solve_path
+from jsig.outcomes import Survival
 
 NOT_CONVERGED = Problem(
-    "logistic regression did not converge. Raise the penalty, and standardize the features"
+    "the penalized regression did not converge. Raise the penalty, and standardize the features"
 )
 TOO_DENSE = Problem(
     "the penalty leaves more non-zero coefficients than the solver has room for. Raise the "
     "penalty or the L1 share, select genes first, or use jsig.ridge",
     "error",
 )
+SATURATED = Problem(
+    "the Cox model came to more genes than events, so its path ended before the penalty that was "
+    "asked for. `choices` has the lambda at which it did",
+    "note",
+    only_if_chosen=True,
+)
 
 # No finite ridge penalty empties the model; glmnet starts its path as if for this L1 share.
 _LEAST_L1_SHARE = 1e-3
+_FEWEST_GENES_AT_END = 20
 _POSITIVE = Range(0, above_low=True)
 
 
@@ -37,58 +45,88 @@ class PenalizedParams(NamedTuple):
     penalty: Float[Array, ""]  # glmnet's lambda
     converged: Bool[Array, ""]
     has_room: Bool[Array, ""]
+    covariates: CovariateEffect | None = None
+    has_ended: Bool[Array, ""] | None = None
 
 
 def linear_model(data: TrainingSet, design: Design, slopes: Array, intercepts: Array) -> Linear:
-    """A solution in the coordinates of `design`, as class scores of the features."""
+    """A solution in the coordinates of `design`, as scores of the features."""
     features = data.features
     centre = (design.centre + features.centred().anchor) * features.scale + features.offset
-    return Linear(
-        slopes * (design.factor / features.scale),
-        jnp.where(features.mask, centre, 0),
-        _for_every_class(data, intercepts[None])[0],
-    )
+    slopes *= design.factor / features.scale
+    return Linear(slopes, jnp.where(features.mask, centre, 0), intercepts)
 
 
-def _for_every_class(data: TrainingSet, predictor: Float[Array, "m rows"]) -> Array:
-    scores = jnp.pad(predictor, ((0, 0), (data.n_classes - predictor.shape[1], 0)))
-    return jnp.where(data.class_weights().sum(axis=1) > 0, scores, IMPOSSIBLE)
+class _Posed(NamedTuple):
+    data: TrainingSet
+    design: Design
+    spread: Float[Array, " p"]
+    terms: Terms
+    likelihood: Likelihood
+    null: Float[Array, "rows terms"]  # the fit without features
+    beyond_null: Likelihood
+    penalty: Float[Array, ""]  # in the likelihood's unit
+
+    def params(self, slopes: Array, of_terms: Array, *outcome: Array) -> PenalizedParams:
+        intercepts, effect = self.terms.effects(self.data, self.likelihood, self.null + of_terms)
+        unit = self.likelihood.unit
+        linear = linear_model(self.data, self.design, slopes * unit, intercepts)
+        converged, has_room = outcome
+        return PenalizedParams(
+            linear, self.spread, self.penalty * unit, converged, has_room, effect
+        )
 
 
 class _Penalized(LearnerWithClassWeights):
     penalty: float = hyper(simpler="larger", range=_POSITIVE)
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
     standardize: bool = static(default=True, choices=(False, True), kw_only=True)
+    ties: str = static(default="breslow", choices=("breslow", "efron"), kw_only=True)
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
+
+    def takes_covariates(self) -> bool:
+        return True
 
     def _l1_share(self) -> Any:
         raise NotImplementedError
 
-    def _posed(self, data: TrainingSet) -> tuple[Design, Logistic, Array, Array]:
-        """The design, the loss, the absolute penalty, and each feature's spread."""
-        data = self.weighted(data)
-        design, spread = centred_design(data, standardize=self.standardize)
-        likelihood = Logistic.of(data.class_weights())
+    def _posed(self, data: TrainingSet) -> _Posed:
+        weighted = self.weighted(data)
+        design, spread = centred_design(weighted, standardize=self.standardize)
+        terms, likelihood = Terms.of(weighted), data.outcome.likelihood(weighted, self.ties)
+        null, beyond_null = jnp.zeros_like(likelihood.base), likelihood
+        if terms.mean is not None:
+            null = terms.fit(likelihood).coefficients
+            beyond_null = likelihood.shifted(matmul(null, terms.rows))
         penalty = jnp.asarray(self.penalty, spread.dtype)
         if self.relative:
-            steepest = design.null_slopes(likelihood).max()
+            steepest = design.null_slopes(beyond_null).max()
             penalty *= steepest / jnp.maximum(self._l1_share(), _LEAST_L1_SHARE)
-        return design, likelihood, penalty, spread
+        else:
+            penalty /= likelihood.unit
+        return _Posed(data, design, spread, terms, likelihood, null, beyond_null, penalty)
 
     def scores(self, params: PenalizedParams, features: Features) -> Array:
-        return params.linear.scores(features)
+        scores = params.linear.scores(features)
+        return scores + params.covariates.on(features) if params.covariates else scores
 
     def relevance(self, params: PenalizedParams, features: Features) -> Relevance:
         return params.linear.relevance(params.spread)
 
+    def covariate_slopes(self, params: PenalizedParams) -> Array | None:
+        return params.covariates.slopes if params.covariates else None
+
     def problems(self, params: PenalizedParams) -> Problems:
-        return {NOT_CONVERGED: params.has_room & ~params.converged, TOO_DENSE: ~params.has_room}
+        found = {NOT_CONVERGED: params.has_room & ~params.converged, TOO_DENSE: ~params.has_room}
+        return found if params.has_ended is None else found | {SATURATED: params.has_ended}
 
     def choices(self, params: PenalizedParams) -> dict[str, Array]:
         return {f"{self.name}.lambda": params.penalty} if self.relative else {}
 
 
 class Ridge(_Penalized, name="ridge"):
-    """Logistic regression with an L2 penalty: `elastic_net` with an L1 share of 0.
+    """Regression with an L2 penalty: `elastic_net` with an L1 share of 0.
 
     It is solved in as many dimensions as there are samples, and all the penalties of a grid
     share that reduction.
@@ -98,6 +136,7 @@ class Ridge(_Penalized, name="ridge"):
         relative: Take `penalty` as a share of the value at which glmnet starts its path on the
             fit's own training rows.
         standardize: As for `elastic_net`.
+        ties: As for `elastic_net`.
         class_weight: As for `svm`.
     """
 
@@ -106,49 +145,55 @@ class Ridge(_Penalized, name="ridge"):
     def _l1_share(self) -> float:
         return 0.0
 
-    def _solve(
-        self, design: Design, likelihood: Logistic, penalty: Array
-    ) -> tuple[RowSpace, Solution]:
-        space = RowSpace.of(design, likelihood.weight)
-        found = minimise(likelihood, space.coordinates, space.on_slopes(penalty), accuracy=0.03)
-        return space, found
+    def _solve(self, posed: _Posed) -> tuple[RowSpace, Array, Array, Array]:
+        """The space, the unpenalised terms and its coordinates, their weights, and convergence."""
+        space = RowSpace.of(posed.design, posed.likelihood.weight)
+        rows = jnp.concatenate([posed.terms.rows, space.coordinates[1:]])
+        penalty = jnp.concatenate([posed.terms.penalty, space.on_slopes(posed.penalty)[1:]])
+        point, converged, _ = minimise(posed.beyond_null, rows, penalty, accuracy=0.03)
+        return space, rows, point, converged
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
-        design, likelihood, penalty, spread = self._posed(data)
-        space, (point, converged, _) = self._solve(design, likelihood, penalty)
-        linear = linear_model(
-            data, design, space.slopes(point), point[:, 0] + likelihood.base[:, 0]
-        )
-        return PenalizedParams(linear, spread, penalty, converged, jnp.asarray(True))
+        posed = self._posed(data)
+        (space, _, point, converged), terms = self._solve(posed), len(posed.terms.rows)
+        slopes = space.slopes(point[:, terms - 1 :])
+        return posed.params(slopes, point[:, :terms], converged, jnp.asarray(True))
 
     def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
         """Without going back to a coefficient for each gene and penalty."""
-        design, likelihood, penalty, _ = self._posed(data)
-        space, (point, converged, _) = self._solve(design, likelihood, penalty)
-        predictor = matmul(point, space.coordinates) + likelihood.base
-        return _for_every_class(data, predictor.T), {NOT_CONVERGED: ~converged}
+        posed = self._posed(data)
+        _, rows, point, converged = self._solve(posed)
+        predictor = matmul(point.at[:, : len(posed.terms.rows)].add(posed.null), rows)
+        return as_scores(data, posed.likelihood, predictor), {NOT_CONVERGED: ~converged}
 
 
 class _Sparse(_Penalized):
     is_lasso: ClassVar[bool]
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
-        design, likelihood, penalty, spread = self._posed(data)
-        n, p = design.values.shape
-        sizes = set_sizes(n, p, len(likelihood.base), is_lasso=self.is_lasso)
-        share = jnp.asarray(self._l1_share(), penalty.dtype)
-        slopes, intercepts, *outcome = solve_path(design, likelihood, share, penalty, sizes)
-        linear = linear_model(data, design, slopes, intercepts + likelihood.base[:, 0])
-        return PenalizedParams(linear, spread, penalty, *outcome)
+        posed = self._posed(data)
+        sizes = set_sizes(*posed.design.values.shape, *posed.null.shape, is_lasso=self.is_lasso)
+        share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), None
+        if self.relative and isinstance(data.outcome, Survival):
+            events = jnp.where(data.y.event, data.weight, 0)
+            count = jnp.maximum(events.sum(), (events > 0).sum())
+            most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
+        task = Task(posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most)
+        path = solve_path(task, posed.penalty, sizes)
+        params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
+        if most is None:
+            return params
+        return params._replace(penalty=path.penalty, has_ended=path.penalty > posed.penalty)
 
 
 class Lasso(_Sparse, name="lasso"):
-    """Logistic regression with an L1 penalty: `elastic_net` with an L1 share of 1.
+    """Regression with an L1 penalty: `elastic_net` with an L1 share of 1.
 
     Args:
         penalty: glmnet's lambda, with `alpha = 1`. A grid is solved as one path.
         relative: As for `elastic_net`.
         standardize: As for `elastic_net`.
+        ties: As for `elastic_net`.
         class_weight: As for `svm`.
     """
 
@@ -161,19 +206,24 @@ class Lasso(_Sparse, name="lasso"):
 
 
 class ElasticNet(_Sparse, name="elastic_net"):
-    """Binomial or multinomial logistic regression with the elastic-net penalty, as in glmnet.
+    """Logistic, Cox or least-squares regression with the elastic-net penalty, as in glmnet.
 
-    Minimises the weighted mean log loss plus penalty (a |b|_1 + (1 - a) |b|^2 / 2), where a is
-    `l1_share` (Friedman, Hastie and Tibshirani 2010). Intercepts are not penalized. Unused genes
-    have coefficient exactly 0, and the optimality conditions are checked over all features.
+    Minimises the weighted mean loss plus penalty (a |b|_1 + (1 - a) |b|^2 / 2), where a is
+    `l1_share` (Friedman, Hastie and Tibshirani 2010). The outcome sets the loss. As in glmnet,
+    the L2 part is divided by the standard deviation of a continuous outcome. Intercepts and
+    covariates are not penalized. Unused genes have coefficient exactly 0, and the optimality
+    conditions are checked over all features.
 
     Args:
         penalty: glmnet's lambda. A grid is solved as one path, each fit starting from the last.
         l1_share: glmnet's alpha. Lower values keep more of a group of correlated genes.
         relative: Take `penalty` as a share of the smallest that leaves no gene on the fit's own
-            training rows. `choices` then gives the lambda that it came to.
+            training rows. `choices` then gives the lambda that it came to. For survival such a
+            path ends once it has more genes than events over `l1_share`, and more than 20 over it.
         standardize: Penalize the coefficients of features scaled to variance 1, as glmnet does
             by default. Coefficients are reported in the features' own units either way.
+        ties: For survival: "breslow", as in glmnet, or "efron", as in R's `coxph`. Under Efron's
+            rule a row of weight 2 is one event, and two copies of it are a tie.
         class_weight: As for `svm`.
     """
 

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float
 from jsig.combinators.reductions import class_scores, task_signs
 from jsig.core.component import Range, hyper
 from jsig.core.contracts import Problem, Problems, Relevance
+from jsig.core.covariates import for_every_class
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
@@ -47,7 +48,8 @@ class _Regression(LearnerWithClassWeights):
         point, converged, unbounded = self._solve(
             data, space.coordinates, space.on_slopes(self.penalty)
         )
-        linear = linear_model(data, design, space.slopes(point), point[:, 0])
+        intercepts = for_every_class(data, point[:, :1].T)[0]
+        linear = linear_model(data, design, space.slopes(point), intercepts)
         present = data.class_weights().sum(axis=1) > 0
         return RegressionParams(linear, spread, present, unbounded & (self.penalty == 0), converged)
 

@@ -7,12 +7,18 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 Result = TypeVar("Result")
 
 
 def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def numpy_for(*arrays: Any) -> Any:
+    """NumPy, with which nothing is compiled, unless some of the arrays are JAX's."""
+    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays)) else np
 
 
 def map_in_lanes(function: Callable[[Any], Any], items: Any, lanes: int) -> Any:

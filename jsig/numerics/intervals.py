@@ -8,6 +8,11 @@ NORMAL_975 = 1.959963984540054
 _BISECTIONS = 40
 
 
+def student_975(freedom: Any) -> Any:
+    """Student's 97.5% quantile by Fisher's series: within 1% from 3 degrees of freedom."""
+    return NORMAL_975 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+
+
 def wilson(share: Any, size: Any) -> tuple[Any, Any]:
     """Wilson's 95% score interval for a proportion."""
     pull = NORMAL_975**2 / size

@@ -2,21 +2,31 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Bool, Float
 
+from jsig.numerics.axes import along
 from jsig.numerics.linalg import matmul, ratio
-from jsig.outcomes.class_metrics import ClassMetrics, ClassSums
-from jsig.outcomes.exchange import Exchange
+from jsig.numerics.solvers.likelihoods import Logistic
 from jsig.outcomes.held_out import HeldOut
-from jsig.outcomes.outcome import Criterion, Outcome, Rows, Tally
+from jsig.outcomes.measures import COMPLEMENT
+from jsig.outcomes.outcome import Criterion, Outcome, Rows
 
 # One confident mistake must not outweigh every other patient without bound.
 _SMALLEST_PROBABILITY = 1e-15
+
+
+@along(row_log_proba="n.")
+class ClassSums(NamedTuple):
+    confusion: Float[Array, "repeats true predicted"]
+    auc: Float[Array, ""]
+    auc_is_pooled: Bool[Array, ""]
+    brier: Float[Array, ""]
+    row_log_proba: Float[Array, "repeats n classes"]
 
 
 def _error(held: HeldOut) -> tuple[Array, Array]:
@@ -40,11 +50,13 @@ class Classes(Outcome):
     count: int
     positive: int | None = None
 
+    name: ClassVar[str] = "classes"
+    measure: ClassVar[str] = "error"
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "error": Criterion(_error),
         "balanced_error": Criterion(_balanced_error),
-        "log_loss": Criterion(_log_loss, needs_probabilities=True),
-        "auc": Criterion(HeldOut.misordered, compares_pairs=True),
+        "log_loss": Criterion(_log_loss, needs_scale=True),
+        "auc": Criterion(HeldOut.misordered, compares_pairs=True, scale=COMPLEMENT),
     }
 
     @property
@@ -61,6 +73,12 @@ class Classes(Outcome):
 
     def strata(self, rows: Rows) -> Array:
         return rows.y
+
+    def is_valid(self, rows: Rows) -> Array:
+        return (rows.y >= 0) & (rows.y < self.count)
+
+    def likelihood(self, rows: Rows, ties: str = "breslow") -> Logistic:
+        return Logistic.of(rows.class_weights())
 
     def held_out(self, scores: Array, fold: Array, rows: Rows) -> HeldOut:
         return HeldOut.of(scores, fold, rows)
@@ -87,12 +105,6 @@ class Classes(Outcome):
         wrong, compared = jnp.where(is_pooled, pooled, within)
         auc = 1 - ratio(wrong, compared, jnp.nan)
         return ClassSums(confusion, auc, is_pooled, brier.mean(), jax.nn.log_softmax(scores))
-
-    def metrics(self, tally: Tally, calibrated: Callable[[], Tally]) -> ClassMetrics:
-        return ClassMetrics(tally, calibrated, self.positive)
-
-    def exchange(self, rows: Rows) -> Exchange:
-        return Exchange.of(rows)
 
     def fingerprint(self) -> str:
         return f"{self.count} {self.positive_or_last}"

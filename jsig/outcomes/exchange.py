@@ -1,4 +1,4 @@
-"""Shuffling labels without breaking up replicates, pairs or batches."""
+"""Shuffling outcomes without breaking up replicates, pairs or batches."""
 
 from __future__ import annotations
 
@@ -27,11 +27,20 @@ class Exchange(NamedTuple):
     block: Int[Array, " units"]
 
     @classmethod
-    def of(cls, data: Rows) -> Exchange:
-        rows = np.arange(len(data.y))
-        groups = (rows if data.groups is None else data.groups).tolist()
-        batches = (0 * rows if data.batch is None else data.batch).tolist()
-        unit_of_row = list(zip(groups, data.y.tolist(), strict=True))
+    def of(cls, data: Rows, *, of_rows: bool = False) -> Exchange:
+        """Labels are the classes or, if `of_rows`, each unit's first row."""
+        rows = np.arange(len(data.weight))
+        # A row without weight goes along with another, as if it were a replicate.
+        rows = np.where(data.weight > 0, rows, data.weight.argmax())
+        groups = (rows if data.groups is None else data.groups[rows]).tolist()
+        batches = (0 * rows if data.batch is None else data.batch[rows]).tolist()
+        columns = [column[rows].tolist() for column in data.outcome.columns(data.y)]
+        labels = columns[0]
+        if of_rows:
+            first: dict[Any, int] = {}
+            each = zip(zip(groups, *columns, strict=True), rows.tolist(), strict=True)
+            labels = [first.setdefault(unit, row) for unit, row in each]
+        unit_of_row = list(zip(groups, labels, strict=True))
         batches_of: dict[tuple[int, int], set[int]] = {}
         for unit, batch in zip(unit_of_row, batches, strict=True):
             batches_of.setdefault(unit, set()).add(batch)

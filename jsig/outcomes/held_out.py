@@ -52,7 +52,12 @@ class HeldOut(NamedTuple):
         return jax.nn.one_hot(self.y, self.log_proba.shape[-1]) * self.counts[:, None]
 
     def misordered(self, *, pooled: Array | bool = False) -> tuple[Array, Array]:
-        """Each patient's share of wrongly ordered pairs, and their weight in 1 - AUC.
+        """Each patient's share of wrongly ordered pairs, and their weight in 1 - AUC."""
+        wrong, weight = self.pairs(pooled=pooled)
+        return ratio((weight * wrong).sum(axis=1), weight.sum(axis=1)), weight.sum(axis=1)
+
+    def pairs(self, *, pooled: Array | bool) -> tuple[Array, Array]:
+        """Whether each pair of rows is wrongly ordered, and its weight.
 
         Pairs come from one fold unless `pooled`: scores of different fits are not comparable.
         With more than two classes every pair of classes counts alike (Hand and Till 2001).
@@ -64,8 +69,7 @@ class HeldOut(NamedTuple):
         pairs = (self.y[:, None] != self.y) & self.counts[:, None] & self.counts
         pairs = (pairs & (pooled | (self.fold[:, None] == self.fold))).astype(float)
         per_class_pair = matmul(self.members.T, matmul(pairs, self.members))
-        weight = ratio(pairs, per_class_pair[self.y][:, self.y])
-        return ratio((weight * wrong).sum(axis=1), weight.sum(axis=1)), weight.sum(axis=1)
+        return wrong, ratio(pairs, per_class_pair[self.y][:, self.y])
 
 
 def error_rate(wrong: Any, counted: Any) -> Any:

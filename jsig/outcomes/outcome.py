@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jsig.numerics.linalg import ratio
+from jsig.outcomes.measures import AS_IS, Scale
 
 # A `TrainingSet`, of which an outcome reads `y`, `weight`, `groups` and `batch`.
 Rows = Any
@@ -18,9 +19,11 @@ class Criterion(NamedTuple):
     """What tuning minimises: a weighted mean of one loss for each patient."""
 
     losses: Callable[[Any], tuple[Array, Array]]  # of one repeat's `held_out`: losses and weights
-    # The loss is the share of a fold's pairs that are misordered; users are shown 1 less that.
-    compares_pairs: bool = False
-    needs_probabilities: bool = False
+    compares_pairs: bool = False  # the loss is the share of a fold's pairs that are misordered
+    needs_scale: bool = False  # it reads more than the order of the scores
+    scale: Scale = AS_IS
+    # From a fit's scores of all rows, its weights, and the rows: a further column of scores.
+    of_fold: Callable[[Array, Array, Rows], Array] | None = None
 
 
 class Tally(NamedTuple):
@@ -37,12 +40,20 @@ class Tally(NamedTuple):
 class Outcome:
     """A kind of `y`. It is a hashable value with no arrays, and a static part of a training set."""
 
+    name: ClassVar[str]
+    measure: ClassVar[str]  # the main one, which the criterion "error" stands for
     criteria: ClassVar[Mapping[str, Criterion]]
+    reads_training_scores: ClassVar[bool] = False  # in `reference`
 
     @property
     def n_scores(self) -> int:
         """The columns of a learner's scores."""
         raise NotImplementedError
+
+    @property
+    def n_kept(self) -> int:
+        """The columns of `kept`."""
+        return self.n_scores
 
     @property
     def n_strata(self) -> int:
@@ -52,6 +63,33 @@ class Outcome:
         """Each row's stratum, from 0. Folds and bootstrap draws keep the strata's shares."""
         raise NotImplementedError
 
+    def scarce(self, sizes: Any) -> Any:
+        """From the patients in each stratum, the counts of which every fold needs one."""
+        return sizes
+
+    def is_valid(self, rows: Rows) -> Array:
+        """For each row, whether its `y` can be one of this outcome."""
+        raise NotImplementedError
+
+    def columns(self, y: Any) -> tuple[Any, ...]:
+        """`y` as arrays with an entry for each row."""
+        return (y,)
+
+    def of_columns(self, *columns: Any) -> Any:
+        return columns[0]
+
+    def likelihood(self, rows: Rows, ties: str = "breslow") -> Any:
+        """The loss of a linear predictor, for the solvers."""
+        raise NotImplementedError
+
+    def reference(self, training_scores: Any, rows: Rows) -> Any:
+        """What a new patient's score is set against, from the training rows."""
+        return None
+
+    def kept(self, scores: Any, reference: Any) -> Any:
+        """What `sums` needs of each held-out row."""
+        return scores
+
     def held_out(self, scores: Array, fold: Int[Array, " n"], rows: Rows) -> Any:
         """One repeat's predictions, from scores and the fold that held each row out (or -1).
 
@@ -60,15 +98,7 @@ class Outcome:
         raise NotImplementedError
 
     def sums(self, held: Any, scores: Array, is_loo: Array) -> Any:
-        """What `metrics` needs of all repeats' `held_out`, found inside a compiled program."""
-        raise NotImplementedError
-
-    def metrics(self, tally: Tally, calibrated: Callable[[], Tally]) -> Any:
-        """An object whose attributes are the figures. `calibrated` may cost further fits."""
-        raise NotImplementedError
-
-    def exchange(self, rows: Rows) -> Any:
-        """Which rows may swap outcomes under the null hypothesis; its `labels(key)` is a new y."""
+        """What the metrics need of all repeats' `held_out`, found inside a compiled program."""
         raise NotImplementedError
 
     def fingerprint(self) -> str:

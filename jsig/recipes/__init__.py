@@ -27,9 +27,9 @@ _FAMILIES = {
         "knn": "Nearest neighbours on standardized genes; the numbers of genes and neighbours are tuned.",
         "logistic": "Barely penalized logistic regression on a few genes; their number is tuned.",
         "probit-regression": "Barely penalized probit regression on a few genes; their number is tuned.",
-        "ridge": "L2 logistic regression on all genes; the penalty is tuned over 30 values.",
-        "lasso": "L1 logistic regression, which selects genes; the penalty is tuned along its path.",
-        "elastic-net": "Logistic regression with half L1 and half L2; the penalty is tuned along its path.",
+        "ridge": "L2 logistic, Cox or least-squares regression; the penalty is tuned over 30 values.",
+        "lasso": "The same with L1, which selects genes; the penalty is tuned along its path.",
+        "elastic-net": "The same with half L1 and half L2; the penalty is tuned along its path.",
         "svm": "Linear support vector machine; the number of genes and the cost are tuned.",
         "svm-rbf": "Support vector machine with an RBF kernel; genes, cost and width are tuned.",
         "mlp": "A small neural network, stopped early; the number of genes is tuned.",
@@ -49,6 +49,10 @@ _FAMILIES = {
         "rvm": "Relevance vector machine with a linear kernel; the number of genes is tuned.",
         "gp": "Gaussian process with a learned RBF kernel; the number of genes is tuned.",
         "jcfo": "Linear JCFO, with a scale for every gene; the penalty and the iterations are tuned.",
+    },
+    "prognosis": {
+        "compound": "The sum of the best genes, each times its own slope; their number is tuned.",
+        "superpc": "Regression on the first principal component of the best genes; their number is tuned.",
     },
 }
 SUMMARIES = {name: text for family in _FAMILIES.values() for name, text in family.items()}

@@ -1,5 +1,6 @@
 """Closed-form estimates from the outcomes of many fits."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,26 +80,16 @@ def mcnemar_test(differences: np.ndarray) -> PairedTest:
     return PairedTest(float(np.mean(differences)), float(spread), float(min(2 * tail, 1)))
 
 
+def normal_test(difference: float, standard_error: float) -> PairedTest:
+    z = abs(difference) / standard_error if standard_error else 0.0
+    return PairedTest(difference, standard_error, math.erfc(z / 2**0.5))
+
+
 def holm(p_values: np.ndarray) -> np.ndarray:
     """P-values adjusted so that the chance of any false rejection stays at the level."""
     order = np.argsort(p_values, kind="stable")
     stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(stepped, 1)[np.argsort(order)]
-
-
-def error_of_picking(wrong: np.ndarray, tested: np.ndarray, times: np.ndarray) -> float:
-    """Pick the best learner on a bootstrap draw of the held-out calls, and score it on the rest.
-
-    Args:
-        wrong: (learners, rows). How often each row was misclassified.
-        tested: (rows,). How often it was tested.
-        times: (draws, rows). How often each draw holds it.
-    """
-    picked = (times @ wrong.T).argmin(axis=1)
-    left_out = times == 0
-    # Row by row, so that a learner that is always picked keeps exactly its own error.
-    mean_wrong = (wrong[picked] * left_out).sum(axis=0) / left_out.sum(axis=0)
-    return float(mean_wrong.sum() / tested.sum())
 
 
 def nogueira_index(times_used: np.ndarray, fits: int) -> float | None:

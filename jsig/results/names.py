@@ -1,27 +1,50 @@
 """What the arrays' axes are called."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from jsig.outcomes.classes import Classes
+from jsig.outcomes import OUTCOMES, Classes
+from jsig.outcomes.outcome import Outcome
 from jsig.results.annotation import unpack
+
+_STRATA = {
+    "survival": ("censored", "event"),
+    "continuous": ("lowest quarter", "second quarter", "third quarter", "highest quarter"),
+}
+
+
+class Covariate(NamedTuple):
+    name: str
+    levels: tuple[str, ...] | None = None  # the first is the one that the others are set against
+
+    @property
+    def columns(self) -> list[str]:
+        if self.levels is None:
+            return [self.name]
+        return [f"{self.name}: {level} against {self.levels[0]}" for level in self.levels[1:]]
 
 
 @dataclasses.dataclass(frozen=True)
 class Names:
     """Hashable, so that it can ride along in a pytree."""
 
-    classes: tuple[Any, ...]
+    classes: tuple[Any, ...]  # none for the other outcomes
     positive: int | None
     samples: tuple[Any, ...] | None = None
     features: tuple[Any, ...] | None = None
     annotation: str | None = dataclasses.field(default=None, repr=False)
+    kind: str = "classes"
+    covariates: tuple[Covariate, ...] = ()
 
     @property
-    def outcome(self) -> Classes:
-        return Classes(len(self.classes), self.positive)
+    def outcome(self) -> Outcome:
+        return Classes(len(self.classes), self.positive) if self.classes else OUTCOMES[self.kind]()
+
+    @property
+    def strata(self) -> tuple[Any, ...]:
+        return self.classes or _STRATA[self.kind]
 
     def stratum(self, code: int) -> str:
         return f"Class {self.classes[code]!r}"

@@ -1,52 +1,55 @@
 """Named results. Scalars are floats, or arrays under a trace; tables need concrete values."""
 
 import dataclasses
-import operator
+import functools
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.combinators.costs import ExpectedCost
 from jsig.core.component import Range
 from jsig.core.contracts import Learner
 from jsig.core.plans import Folds
 from jsig.numerics.batching import is_traced
-from jsig.outcomes.class_metrics import ClassMetrics, as_number, share_of
+from jsig.numerics.intervals import NORMAL_975
+from jsig.outcomes.measures import gain
 from jsig.outcomes.outcome import Tally
+from jsig.outcomes.survival_curves import require_risk_groups
+from jsig.results.class_figures import ClassFigures
 from jsig.results.estimates import nogueira_index
+from jsig.results.figures import for_json
 from jsig.results.names import Names
 from jsig.results.signature import as_written
 from jsig.results.summaries import describe_cross_validation, describe_test_set
+from jsig.results.survival_figures import SurvivalFigures
+from jsig.results.value_figures import ValueFigures
 
 _STATIC = {"static": True}
+_FIGURES = {"classes": ClassFigures, "survival": SurvivalFigures, "continuous": ValueFigures}
 
 
-class PredictiveValues(NamedTuple):
-    positive: float
-    negative: float
-
-
-def pair_error(confusion: np.ndarray, names: Names, kind: str) -> pd.DataFrame:
-    """The share of each tested class that was taken for each other class."""
-    sizes = confusion.sum(axis=1, keepdims=True)
-    shares = share_of(confusion * (1 - np.eye(len(confusion))), sizes)
-    taken_for = names.class_index(f"{kind} error: taken for")
-    return pd.DataFrame(shares, names.class_index("true"), taken_for)[sizes[:, 0] > 0]
+class AddedValue(NamedTuple):
+    estimate: float
+    interval: tuple[float, float]
+    measure: str
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Performance:
-    """How well held-out patients were classified. Replicates count once.
+    """How well held-out patients were predicted. Replicates count once.
+
+    It has the figures of its own outcome: `error` and its kin for classes, `concordance` for
+    survival, `rmse` and `r2` for a value.
 
     Attributes:
         notes: Anything that qualifies the figures, such as a lowered fold count.
         error_kind: "conditional" for one signature on a test set, and "unconditional" for a
             learner under resampling, which averages over the signatures of many training sets.
+        clinical: Given covariates, their result alone, on the same patients and folds.
     """
 
     error_kind: ClassVar[str] = "conditional"
@@ -57,143 +60,103 @@ class Performance:
     # Where the scores in `_tally` are margins: the tally of probabilities, or how to get it.
     _calibrated: Tally | None = None
     _calibrate: Callable[[], Tally] | None = dataclasses.field(default=None, metadata=_STATIC)
+    _groups: Any = None
+    # For survival: a signature's baseline, or each fit's scores of its training rows.
+    _reference: Any = None
+    _horizon: float | None = dataclasses.field(default=None, metadata=_STATIC)
+    _risk_groups: int = dataclasses.field(default=2, metadata=_STATIC)
+    clinical: "Performance | None" = None
 
     @property
     def _probability_tally(self) -> Tally:
         return self._calibrate() if self._calibrate else self._calibrated or self._tally
 
-    @property
+    @functools.cached_property
     def _figures(self) -> Any:
-        return self._names.outcome.metrics(self._tally, lambda: self._probability_tally)
+        return _FIGURES[self.outcome](self)
 
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
     @property
-    def classes(self) -> tuple[Any, ...]:
-        return self._names.classes
-
-    @property
-    def positive(self) -> Any:
-        """The disease class; None if there are more than two classes and none was named."""
-        return None if self._names.positive is None else self.classes[self._names.positive]
+    def outcome(self) -> str:
+        """What was predicted: "classes", "survival" or "continuous"."""
+        return self._names.kind
 
     @property
     def n_patients(self) -> int:
-        """Samples, with those that share a group and a label counted once."""
+        """Samples, with those that share a group and an outcome counted once."""
         return int(self._tally.patients)
 
-    def predictive_values(self, prevalence: float) -> PredictiveValues:
-        """The chance that a positive call, and a negative one, is right at this prevalence.
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the error, the concordance or the RMSE.
 
-        A value is NaN if that call was never made.
+        It counts patients: all for a test set, half for cross-validation and a quarter for
+        leave-one-out, but never more than were held out. For the error it is Wilson's.
         """
-        Range(0, 1, above_low=True).checked(prevalence, "prevalence")
-        if self.sensitivity is None or self.specificity is None:
-            raise ValueError("With more than two classes, name the disease class with positive=.")
-        found, cleared = self.sensitivity * prevalence, self.specificity * (1 - prevalence)
-        return PredictiveValues(
-            as_number(share_of(found, found + (1 - self.specificity) * (1 - prevalence))),
-            as_number(share_of(cleared, cleared + (1 - self.sensitivity) * prevalence)),
-        )
-
-    def expected_cost(self, costs: Any = None, prevalence: Any = None) -> float:
-        """The mean cost of a call. The arguments are those of `jsig.minimum_risk`.
-
-        It is NaN if `prevalence` gives a share to a class that was not tested.
-        """
-        stakes = ExpectedCost(costs, prevalence).with_classes(self.classes)
-        if self._names.positive is None and isinstance(stakes.prevalence, float):
-            raise ValueError("Give each class a prevalence, or name one class with positive=.")
-        counts = jnp.asarray(self._figures._counts).sum(axis=-3)
-        sizes = counts.sum(axis=-1)
-        shares = stakes.shares(sizes, self._names.positive or 0)
-        of_class = (counts * stakes.cost_matrix(len(self.classes))).sum(axis=-1) / sizes
-        total = jnp.where(shares > 0, shares * of_class, 0).sum(axis=-1)
-        return as_number(total + 0 * sizes.sum(axis=-1))  # a failed traced run stays NaN
-
-    @property
-    def class_error(self) -> pd.Series:
-        """The error of each class that was tested."""
-        error = 1 - self._figures._recall
-        return pd.Series(error, self._names.class_index("class"), name="error").dropna()
-
-    @property
-    def pair_error(self) -> pd.DataFrame:
-        """The share of each true class (rows) that was taken for each other class."""
-        return pair_error(self._figures._counts.sum(axis=0), self._names, self.error_kind)
-
-    @property
-    def sample_error(self) -> pd.Series:
-        """The share of its tests that each sample failed, highest first.
-
-        Those at 1 over many repeats are always misclassified: check their labels and quality.
-        """
-        table = self.predictions
-        missed = (table["label"] != table["predicted"]).groupby(table["sample"], sort=False).mean()
-        return missed.rename("error").sort_values(ascending=False, kind="stable")
-
-    @property
-    def confusion(self) -> pd.DataFrame:
-        """Patients by true class (rows) and predicted class, averaged over repeats."""
-        index = self._names.class_index
-        return pd.DataFrame(self._figures._counts.mean(axis=0), index("true"), index("predicted"))
-
-    @property
-    def probabilities(self) -> pd.DataFrame:
-        """Each tested sample's held-out class probabilities, averaged over repeats."""
-        tested = np.asarray(self._tally.held_out.fold) >= 0
-        log_proba = np.asarray(self._probability_tally.sums.row_log_proba, float)
-        proba = np.exp(log_proba) * tested[..., None]
-        mean = share_of(proba.sum(axis=0), tested.sum(axis=0)[:, None])
-        table = pd.DataFrame(mean, self._names.sample_index(len(mean)), self._names.class_index())
-        return table.iloc[np.flatnonzero(tested.any(axis=0))]
+        return self._figures.interval
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """A row for each sample and repeat: its fold, its label and its patient's prediction."""
-        held = jax.device_get(self._tally.held_out)
-        repeat, row = np.nonzero(held.fold >= 0)
-        labels = self._names.class_index()
-        columns = {
-            "sample": self._names.sample_index(held.fold.shape[1])[row],
-            "repeat": repeat,
-            "fold": held.fold[repeat, row],
-            "label": labels[held.y[repeat, row]],
-            "predicted": labels[held.predicted[repeat, row]],
-        }
-        return pd.DataFrame(columns)
+        """A row for each sample and repeat: its fold, its outcome and its patient's prediction."""
+        return self._figures.predictions
+
+    @property
+    def added_value(self) -> AddedValue | None:
+        """Given covariates, what the features add: its `estimate`, 95% `interval` and `measure`.
+
+        That is the fall in the error or the RMSE, or the rise in concordance, from `clinical`.
+        """
+        if self.clinical is None:
+            return None
+        own, alone = self._figures._measure(), self.clinical._figures._measure()
+        estimate, spread = gain(own, alone, self._figures._inflation)
+        reach = NORMAL_975 * spread
+        return AddedValue(estimate, (estimate - reach, estimate + reach), self._main[0])
+
+    def at(self, horizon: float | None = None, *, risk_groups: int | None = None) -> Self:
+        """For survival: this result at another horizon, or with 2, 3 or 4 risk groups."""
+        if self.outcome != "survival":
+            raise ValueError("A horizon and risk groups are for survival alone.")
+        if horizon is not None:
+            horizon = Range(0).checked(horizon, "horizon")
+        groups = self._risk_groups if risk_groups is None else len(require_risk_groups(risk_groups))
+        moved = dataclasses.replace(
+            self,
+            _horizon=self._horizon if horizon is None else horizon,
+            _risk_groups=groups,
+            clinical=self.clinical and self.clinical.at(horizon, risk_groups=groups),
+        )
+        _ = moved.horizon  # which refuses one beyond the follow-up
+        return moved
+
+    @property
+    def _main(self) -> tuple[str, float]:
+        name = self._names.outcome.measure
+        return name, getattr(self, name)
 
     def to_frame(self) -> pd.DataFrame:
         """The scalar metrics as one row."""
-        metrics = self._metrics()
-        low, high = metrics.pop("interval")
-        first = {"error": metrics.pop("error"), "interval_low": low, "interval_high": high}
-        return pd.DataFrame([first | metrics])
+        metrics, (low, high) = self._figures._scalars(), self.interval
+        del metrics["interval"]
+        first = dict([self._main]) | {"interval_low": low, "interval_high": high}
+        row = first | metrics | {"n_patients": self.n_patients}
+        if self.clinical is not None and (added := self.added_value) is not None:
+            ends = dict(zip(("added_value_low", "added_value_high"), added.interval, strict=True))
+            row |= {"clinical": self.clinical._main[1], "added_value": added.estimate} | ends
+        return pd.DataFrame([row])
 
     def to_dict(self) -> dict[str, Any]:
         """The metrics, ready for JSON. One that the data leave undefined is None."""
-        defined = {
-            name: None if isinstance(value, float) and np.isnan(value) else value
-            for name, value in self._metrics().items()
-        }
-        for name in ("sensitivity", "specificity", "auc"):
-            ends = None if defined[name] is None else list(getattr(self, f"{name}_interval"))
-            defined[f"{name}_interval"] = ends
-        return defined | {
-            "error_kind": self.error_kind,
-            "classes": [str(label) for label in self.classes],
-            "positive": None if self.positive is None else str(self.positive),
-            "class_error": {str(label): error for label, error in self.class_error.items()},
-            "confusion": self.confusion.to_numpy().tolist(),
-            "notes": list(self.notes),
-        }
-
-    def _metrics(self) -> dict[str, Any]:
-        names = "balanced_error majority_error sensitivity specificity auc auc_is_pooled brier"
-        rest = {name: getattr(self, name) for name in [*names.split(), "n_patients"]}
-        return {"error": self.error, "interval": list(self.interval)} | rest
+        told = {name: for_json(value) for name, value in self._figures._scalars().items()}
+        told |= {"n_patients": self.n_patients, "outcome": self.outcome}
+        told |= {"error_kind": self.error_kind, **self._figures._details()}
+        if self.clinical is not None and (added := self.added_value) is not None:
+            told["clinical"] = self.clinical.to_dict()
+            told["added_value"] = {name: for_json(own) for name, own in added._asdict().items()}
+        return told | {"notes": list(self.notes)}
 
     def _describe(self) -> str:
         return describe_test_set(self)
@@ -204,11 +167,27 @@ class Performance:
         return self._describe()
 
 
-# A result holds its outcome's metrics, and shows each as its own: `result.error`.
-for _name, _metric in vars(ClassMetrics).items():
-    if isinstance(_metric, property) and not _name.startswith("_"):
-        _get = operator.attrgetter(f"_figures.{_name}")
-        setattr(Performance, _name, property(_get, doc=_metric.__doc__))
+def _figure(result: Performance, name: str) -> Any:
+    if name not in vars(type(result._figures)):
+        raise AttributeError(
+            f"The outcome is {result.outcome}, so this result has no {name!r}. Its main figure is "
+            f"{result._names.outcome.measure!r}."
+        )
+    return getattr(result._figures, name)
+
+
+def _shown(name: str) -> Any:
+    """A member of the outcomes' figures as a result's own: `result.error`."""
+    members = [vars(kind)[name] for kind in _FIGURES.values() if name in vars(kind)]
+    if inspect.isfunction(members[0]):
+        return functools.wraps(members[0])(lambda self, *a, **k: _figure(self, name)(*a, **k))
+    doc = "\n\n".join(inspect.cleandoc(own.__doc__) for own in members if own.__doc__)
+    return property(lambda self: _figure(self, name), doc=doc or None)
+
+
+for _name in dict.fromkeys(name for kind in _FIGURES.values() for name in vars(kind)):
+    if not _name.startswith("_") and not hasattr(Performance, _name):
+        setattr(Performance, _name, _shown(_name))
 
 
 @jax.tree_util.register_dataclass
@@ -223,7 +202,6 @@ class CrossValidation(Performance):
     _folds: Folds
     _choices: dict[str, Any]
     _times_used: Any
-    _groups: Any
     _key: Any  # as raw integers
 
     @property

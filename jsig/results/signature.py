@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from jsig.core.contracts import Learner, Relevance, Step
+from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
 from jsig.results.names import Names
 from jsig.results.profile import Profile
-from jsig.results.wording import listed, plain
+from jsig.results.wording import IN_WORDS, listed, plain
 
 _STATIC = {"static": True}
 
@@ -29,14 +30,22 @@ class Training(NamedTuple):
     """What is remembered of a training set. A fit under jit or vmap has none."""
 
     key: Any
-    patients: Any  # in each class
+    patients: Any  # in each stratum
     profile: Profile
+
+
+class Beside(NamedTuple):
+    """What a fit keeps beside the learner's own parameters."""
+
+    reference: Any = None  # the outcome's: the baseline hazard, or the training mean
+    clinical: Any = None  # the parameters of the covariates alone
+    clinical_reference: Any = None
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Signature:
-    """A fitted classifier with its whole chain, from `jsig.fit`. A pytree.
+    """A fitted model with its whole chain, from `jsig.fit`. A pytree.
 
     Attributes:
         learner: What was fitted.
@@ -57,6 +66,35 @@ class Signature:
     feature_map: Any = dataclasses.field(default=None, metadata=_STATIC)
     # What a file adds: JSON, since whatever is static must be hashable.
     _history: str = dataclasses.field(default="{}", metadata=_STATIC)
+    _beside: Beside = Beside()  # noqa: RUF009
+
+    @property
+    def outcome(self) -> str:
+        """What it predicts: "classes", "survival" or "continuous"."""
+        return self._names.kind
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The clinical columns that a new patient needs."""
+        return tuple(own.name for own in self._names.covariates)
+
+    @property
+    def covariate_weights(self) -> pd.DataFrame:
+        """The covariates' slopes, as in `weights`: per unit, or for a level against the first."""
+        names = [column for own in self._names.covariates for column in own.columns]
+        slopes = self.learner.covariate_slopes(self.params) if names else None
+        columns = {} if slopes is None else self._slope_columns(np.asarray(slopes))
+        return pd.DataFrame(columns, pd.Index(names, name="covariate"))
+
+    def _slope_columns(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
+        if len(slopes) > 2:
+            return {f"coefficient {name}": own for name, own in zip(self.classes, slopes, strict=True)}
+        positive = self._names.positive or 0
+        return {"coefficient": slopes[positive] - (slopes[1 - positive] if self.classes else 0)}
+
+    def _alone(self) -> tuple[Learner, Any, Any]:
+        """The covariates' own model: its learner, parameters and reference."""
+        return Clinical(), self._beside.clinical, self._beside.clinical_reference
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -83,11 +121,11 @@ class Signature:
 
     @property
     def training(self) -> dict[str, Any]:
-        """How it was trained: `samples`, `patients` by class, `key`, and if loaded, `versions`."""
+        """How it was trained: `samples`, `patients` by stratum, `key`, and if loaded, `versions`."""
         told: dict[str, Any] = {"samples": self._layout.rows, "grouped": self._layout.has_groups}
         if self._training is not None:
             told["patients"] = dict(
-                zip(self.classes, self._training.patients.tolist(), strict=True)
+                zip(self._names.strata, self._training.patients.tolist(), strict=True)
             )
             told["key"] = self._training.key.tolist()
         history = json.loads(self._history)
@@ -115,16 +153,13 @@ class Signature:
 
         `importance` compares features within this signature. A linear classifier also has
         slopes, per unit of the feature after any log or per-sample scaling: for two classes
-        `coefficient`, towards the positive class; for more, a column for each class.
+        `coefficient`, towards the positive class; for more, a column for each class. For survival
+        it is the log hazard ratio.
         """
         used, _, importance, slopes = jax.device_get(self._relevance)
         table = pd.DataFrame({"importance": importance}, self.features)
-        if slopes is not None and len(self.classes) == 2:
-            positive = self._names.positive or 0
-            table["coefficient"] = slopes[positive] - slopes[1 - positive]
-        elif slopes is not None:
-            for label, own in zip(self.classes, slopes, strict=True):
-                table[f"coefficient {label}"] = own
+        if slopes is not None:
+            table = table.assign(**self._slope_columns(slopes))
         return table[used].sort_values("importance", ascending=False, kind="stable")
 
     @property
@@ -157,14 +192,17 @@ class Signature:
         top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)
         table = top.to_string(float_format="{:.3g}".format, max_colwidth=40)
         names, classes = list(map(str, self.features)), list(map(str, self.classes))
+        predicted = listed(self.classes, 20) or IN_WORDS[self.outcome]
+        clinical = self.covariate_weights.to_string(float_format="{:.3g}".format)
         lines = [
-            f"Signature for {listed(self.classes, 20)}, using {len(weights):,} of "
+            f"Signature for {predicted}, using {len(weights):,} of "
             f"{len(self.features):,} features",
             repr(self.learner),
             *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
             *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
             *self.learner.described(self.params, names, classes),
             *([table] if len(weights) else []),
+            *([clinical] if self.covariates else []),
             *self.notes,
         ]
         return "\n".join(lines)

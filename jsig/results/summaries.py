@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jsig.results.wording import counted, listed
+from jsig.results.wording import counted, listed, measure_in_words
 
 _TOP_FEATURES = 8
 _WIDTH = 100
@@ -33,17 +33,20 @@ def always_misclassified(result: Any) -> list[Any]:
 
 
 def cohort_in_words(result: Any) -> str:
-    """How many patients there are, and how many labels if some patients have several."""
-    groups = getattr(result, "_groups", None)
-    people = result.n_patients if groups is None else len(np.unique(groups))
+    """How many patients there are, and how many outcomes if some patients have several."""
+    people, noun = result.n_patients, "labels" if result.outcome == "classes" else "outcomes"
+    if result._groups is not None and result.outcome == "classes":
+        people = len(np.unique(result._groups))
+    elif result._groups is not None and result._tally.held_out.counts.any(axis=0).sum() == people:
+        people = len(result._figures._tested[1])
     if people == result.n_patients:
         return counted(people, "patient")
-    return f"{counted(people, 'patient')} with {result.n_patients:,} labels"
+    return f"{counted(people, 'patient')} with {result.n_patients:,} {noun}"
 
 
 def describe_test_set(result: Any) -> str:
-    title = f"Test set of {counted(result.n_patients, 'patient')}"
-    return _paragraphs([title], _metrics(result), _confusion(result), _notes(result.notes))
+    title = f"Test set of {cohort_in_words(result)}"
+    return _paragraphs([title], *_figures(result), _notes(result.notes))
 
 
 def describe_cross_validation(result: Any) -> str:
@@ -73,10 +76,77 @@ def describe_cross_validation(result: Any) -> str:
         notes += (NOT_BIOMARKERS,)
     if result.stability is not None:
         chosen.append(_row("stability", f"{result.stability:.2f}  (Nogueira's index)"))
-    if always := always_misclassified(result):
+    if result.outcome == "classes" and (always := always_misclassified(result)):
         chosen.append(_row("always misclassified", listed(always, _TOP_FEATURES)))
     in_folds = ["In the outer folds", *chosen]
-    return _paragraphs([title], _metrics(result), _confusion(result), in_folds, _notes(notes))
+    return _paragraphs([title], *_figures(result), in_folds, _notes(notes))
+
+
+def _figures(result: Any) -> list[list[str]]:
+    if result.outcome == "classes":
+        return [_metrics(result), _added_value(result), _confusion(result)]
+    if result.outcome == "continuous":
+        return [_of_values(result), _added_value(result)]
+    concordance = _figure(result.concordance, result.interval)
+    first = [
+        _row("concordance", f"{concordance}  0.5 is chance, 1 a perfect order"),
+        _row("events", f"{result.n_events:,}"),
+    ]
+    return [first, _added_value(result), *_at_horizon(result)]
+
+
+def _of_values(result: Any) -> list[str]:
+    low, high = result.interval
+    return [
+        _row("RMSE", f"{result.rmse:#.4g}  (95% interval {low:#.4g} to {high:#.4g})"),
+        _row("RMSE of the mean", f"{result.baseline_rmse:#.4g}  (always predicting the training mean)"),
+        _row("R squared", f"{_figure(result.r2, result.r2_interval)}  0 is no better than that mean"),
+    ]
+
+
+def _added_value(result: Any) -> list[str]:
+    if (added := result.added_value) is None:
+        return []
+    names = ", ".join(own.name for own in result._names.covariates)
+    alone, name = result.clinical, measure_in_words(added.measure)
+    change = f"{'rise' if added.measure == 'concordance' else 'fall'} in {name}"
+    return [
+        textwrap.fill(f"What the features add to {names}", _WIDTH),
+        _row("covariates alone", f"{_figure(alone._main[1], alone.interval)}  {name}"),
+        _row("with the features", _figure(result._main[1], result.interval)),
+        _row("added value", f"{_figure(added.estimate, added.interval)}  the {change}"),
+    ]
+
+
+def _at_horizon(result: Any) -> list[list[str]]:
+    if np.isnan(horizon := result.horizon):
+        return []
+    predicted, observed, *ends, _ = result._figures._calibration(1).iloc[0]
+    plain = f"one curve for all gives {result.baseline_brier:.3f}"
+    figures = [
+        f"At time {horizon:g}",
+        _row("Uno's concordance", _figure(result.uno_concordance, result.uno_concordance_interval)),
+        _row("AUC", _figure(result.auc, result.auc_interval)),
+        _row("Brier score", f"{_figure(result.brier, result.brier_interval)}  {plain}"),
+        _row("without an event", f"{_figure(observed, ends)}  predicted: {predicted:.3f}"),
+    ]
+    groups = [
+        _row(
+            f"{name} risk",
+            f"{_figure(survival, interval)}  {patients:.0f} patients, {events:.0f} events",
+        )
+        for name, patients, events, survival, *interval in result.risk_groups.itertuples()
+    ]
+    p_value = result._figures._log_rank_p_value
+    judged = "its p-value takes permutations" if p_value is None else f"p = {p_value:.2g}"
+    return [
+        figures,
+        [
+            f"Share without an event at time {horizon:g}, in groups cut by the training scores",
+            *groups,
+            _row("log-rank z", f"{result.log_rank:.2f}  ({judged})"),
+        ],
+    ]
 
 
 def _metrics(result: Any) -> list[str]:
@@ -112,9 +182,9 @@ def _notes(notes: Sequence[str]) -> list[str]:
     return [textwrap.fill(f"Note: {note}", _WIDTH) for note in notes]
 
 
-def _figure(value: float, interval: tuple[float, float]) -> str:
+def _figure(value: float, interval: Sequence[float]) -> str:
     if np.isnan(value):
-        return "undefined: a class is absent"
+        return "undefined in these patients"
     return f"{value:.3f}  (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 

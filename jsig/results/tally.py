@@ -34,7 +34,7 @@ def tally(
 def start_tally(repeats: int, data: TrainingSet) -> None:
     """Get the program for `tally` under way."""
     fold: Any = np.zeros((repeats, len(data.weight)), np.int32)
-    scores: Any = np.zeros((*fold.shape, data.outcome.n_scores), data.weight.dtype)
+    scores: Any = np.zeros((*fold.shape, data.outcome.n_kept), data.weight.dtype)
     given = _Scored(scores, fold, data.without_features(), True)
     size = Size(len(data.weight)).with_room(given)
     brief_for(_tally, size.rows, False).start(size.form_of(given))

@@ -7,6 +7,12 @@ from types import FrameType
 from typing import Any
 
 _MOST_LISTED = 5
+IN_WORDS = {"classes": "classes", "survival": "survival", "continuous": "a continuous outcome"}
+
+
+def measure_in_words(name: str) -> str:
+    spelled = {"rmse": "RMSE", "auc": "AUC", "r2": "R squared", "brier": "Brier score"}
+    return spelled.get(name, name.replace("_", " ").replace("uno", "Uno's"))
 
 
 def plain(value: Any) -> Any:

@@ -23,11 +23,13 @@ class Confounding:
         table: Patients by batch (rows) and class.
         cramers_v: From 0, if every batch has the same mix of classes, to 1.
         p_value: Of the chi-square statistic, from 1,999 permutations.
+        outcome: For survival the classes are censored and event, and for a value its quarters.
     """
 
     table: pd.DataFrame
     cramers_v: float
     p_value: float
+    outcome: str = "classes"
 
     @property
     def batch_error(self) -> float:
@@ -50,6 +52,14 @@ class Confounding:
     def verdict(self) -> str:
         """The finding in plain words."""
         evidence = f"(Cramér's V {self.cramers_v:.2f}, p = {self.p_value:.2g})"
+        if self.outcome != "classes":
+            what = "who has an event" if self.outcome == "survival" else "the value"
+            if not self.predicts_label:
+                return f"The batch does not clearly predict {what} {evidence}."
+            return (
+                f"The batch predicts {what} {evidence}, so a signature may have learned the batch. "
+                "Make it a covariate, or hold out whole batches (leave_one_batch_out)."
+            )
         if not self.predicts_label:
             return f"The batch does not clearly predict the label {evidence}."
         remedy = (
@@ -86,18 +96,21 @@ def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
         raise TypeError("batch_confounding needs the batch of each sample.")
     rows = named_by(y, as_matrix(np.zeros((len(y), 1))))
     found = confounding_in(as_cohort(rows, y, groups=groups, batch=batch))
-    found.table.index = pd.Index(pd.unique(per_sample(batch, rows, "batch")), name="batch")
+    names = pd.factorize(per_sample(batch, rows, "batch", False))[1]
+    found.table.index = pd.Index(names[found.table.index], name="batch")
     return found
 
 
 def confounding_in(cohort: Cohort) -> Confounding:
-    data, stratum = cohort.data, cohort.data.outcome.strata(cohort.data)
-    groups = np.arange(len(data.y)) if data.groups is None else data.groups
-    _, batch, label = np.unique(np.stack([groups, data.batch, stratum]), axis=1)  # type: ignore[list-item]
+    data, names = cohort.data, cohort.names
+    groups = np.arange(len(data.weight)) if data.groups is None else data.groups
+    rows = np.stack([groups, data.batch, cohort.strata])[:, data.weight > 0]  # type: ignore[list-item]
+    _, batch, label = np.unique(rows, axis=1)
     counts = np.zeros((batch.max() + 1, data.outcome.n_strata), int)
     np.add.at(counts, (batch, label), 1)
-    table = pd.DataFrame(counts, columns=cohort.names.class_index("class"))
-    return Confounding(table, *association(batch, np.unique(label, return_inverse=True)[1]))
+    table = pd.DataFrame(counts, columns=pd.Index(names.strata, name="class", tupleize_cols=False))
+    codes = (np.unique(own, return_inverse=True)[1] for own in (batch, label))
+    return Confounding(table[counts.any(axis=1)], *association(*codes), names.kind)
 
 
 def warn_of_confounding(cohort: Cohort) -> tuple[str, ...]:

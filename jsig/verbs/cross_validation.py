@@ -19,7 +19,7 @@ from jsig.outcomes.outcome import Tally
 from jsig.results.performance import CrossValidation
 from jsig.results.tally import tally
 from jsig.verbs.experiment import Experiment
-from jsig.verbs.inputs.checks import report, traced_input_problems
+from jsig.verbs.inputs.checks import report, require_figure, traced_input_problems
 from jsig.verbs.inputs.splits import Splits, as_plan
 
 
@@ -32,6 +32,7 @@ def cross_validate(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
     n_classes: int | None = None,
 ) -> CrossValidation:
@@ -45,38 +46,49 @@ def cross_validate(
     when the Brier score or the probabilities are first read or printed.
 
     Args:
-        learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
+        learner: A model, a `chain`, a `tune`, a `best_of` or a `recipe`.
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
             whose features are learned anew on each outer training set.
-        y: Labels of any type. A Series is joined to a DataFrame by id, as are the next two.
+        y: Labels of any type, `jsig.survival` or `jsig.continuous`. A Series is joined to a
+            DataFrame by id, as are groups, batch and covariates.
         plan: `kfold`, `holdout`, `loo`, `leave_one_batch_out` or `splits`.
         groups: The patient of each row. A patient stays on one side of every split, inner ones
             too, and rows that share a group and a label are averaged and count once.
         batch: The centre or day of each row, for steps that use it. If it predicts the label,
             there is a warning.
         positive: The disease class. With two classes the default is the later in sorted order.
+        covariates: Clinical columns, numeric or categorical, which are never filtered or penalized.
+            The result is then that of features and covariates together, and also has `clinical`
+            and `added_value`.
         key: A JAX key or an integer seed. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
     given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
+    given["covariates"] = covariates
     experiment = Experiment.checked("cross_validate", learner, x, y, key, **given)
-    learner, cohort, key, plan = (
-        experiment.learner,
-        experiment.cohort,
-        experiment.key,
-        as_plan(plan),
-    )
+    experiment.require_plan(plan := as_plan(plan))
     if not experiment.is_traced:
-        return _on_host(experiment, plan)
-    if experiment.source is not None:
+        experiment.warn_of_cohort()
+        experiment.start_compiling(plan)
+        validate, folds = _on_host, experiment.folds(plan)
+    elif experiment.source is not None:
         raise TypeError(
             "A feature source is fitted on the host, so it cannot go under jit or vmap."
         )
-
-    if isinstance(plan, Splits):
-        folds = plan.folds(cohort)
+    elif isinstance(plan, Splits):
+        validate, folds = _traced, plan.folds(experiment.cohort)
     else:
-        folds, _ = Program(outer.draw_folds)(plan, cohort.data.without_features(), key)
+        rows = experiment.cohort.data.without_features()
+        validate, folds = _traced, Program(outer.draw_folds)(plan, rows, experiment.key)[0]
+    if (alone := experiment.clinical()) is None:
+        return validate(experiment, plan, folds)
+    clinical = validate(alone, plan, folds)
+    experiment.note(*clinical.notes)
+    return dataclasses.replace(validate(experiment, plan, folds), clinical=clinical)
+
+
+def _traced(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:
+    learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
 
     def run_and_count(learner: Learner) -> tuple[outer.OuterRun, Tally]:
         run = outer.run_traced(learner, cohort.data, folds, key)
@@ -91,10 +103,8 @@ def cross_validate(
     return dataclasses.replace(result, _calibrated=run_and_count(with_probabilities(learner))[1])
 
 
-def _on_host(experiment: Experiment, plan: Plan | Splits) -> CrossValidation:
-    experiment.warn_of_cohort()
-    experiment.start_compiling(plan)
-    folds, cohort, key = experiment.folds(plan), experiment.cohort, experiment.key
+def _on_host(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:
+    cohort, key = experiment.cohort, experiment.key
     train, test = folds.flat()
     learned, features = experiment.learn_features(np.asarray(train[test.any(axis=1)]))
     learner = experiment.learner_to_validate()
@@ -106,6 +116,7 @@ def _on_host(experiment: Experiment, plan: Plan | Splits) -> CrossValidation:
         experiment.cohort = dataclasses.replace(cohort, names=names)
     experiment.note_problems(run.problems)
     result = _result(experiment, tally(run.scores, run.fold, cohort.data), plan, folds, run)
+    require_figure(result)
     if not learner.gives_margins():
         return result
     # A copy, since the caller may change x before asking.
@@ -135,5 +146,6 @@ def _result(
         _choices=run.fits.choices | {"features": run.fits.features_used},
         _times_used=run.times_used,
         _groups=experiment.cohort.data.groups,
+        _reference=run.fits.training_scores,
         _key=jax.random.key_data(experiment.key),
     )

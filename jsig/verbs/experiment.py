@@ -18,14 +18,14 @@ from jsig.core.plans import Folds, Plan
 from jsig.engine import outer
 from jsig.engine.compiling import under_trace
 from jsig.engine.deferred import can_wait
+from jsig.learners.clinical import Clinical
 from jsig.results.tally import start_tally
-from jsig.results.wording import counted
 from jsig.verbs.confounding import warn_of_confounding
-from jsig.verbs.inputs.checks import ready, report, require_values
+from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
 from jsig.verbs.inputs.cohort import Cohort, as_cohort, as_key
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
-from jsig.verbs.inputs.sizes import require_class_sizes, warn_of_thin_folds
+from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
 from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
 from jsig.verbs.inputs.splits import Splits, as_plan
 
@@ -51,7 +51,8 @@ class Experiment:
             x = as_matrix(x) if source is None else rows_of(source)
         joined = as_cohort(x, y, **cohort)
         # A source's values are checked fold by fold, once they exist.
-        return cls(verb, ready(learner, joined, verb, source is None), joined, source, as_key(key))
+        learner = ready(learner, joined, verb, source is None)
+        return cls(verb, learner, joined, source, as_key(key), joined.notes)
 
     @classmethod
     def of(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
@@ -73,6 +74,16 @@ class Experiment:
     def is_traced(self) -> bool:
         return under_trace(self.learner, self.cohort.data, self.key)
 
+    def clinical(self) -> Experiment | None:
+        """The same experiment with the covariates alone, if there are features to add to them."""
+        if not self.cohort.names.covariates or isinstance(self.learner, Clinical):
+            return None
+        return Experiment(self.verb, Clinical(), self.cohort.without_features(), None, self.key)
+
+    def require_plan(self, plan: Any) -> None:
+        if self.cohort.data.outcome.criterion("error").compares_pairs:
+            require_pairs(plan)
+
     def warn_of_cohort(self) -> None:
         self.note(*warn_of_confounding(self.cohort))
         if self.source is None:
@@ -83,20 +94,15 @@ class Experiment:
 
     def folds(self, plan: Any) -> Folds:
         """The outer folds, once they are known to suit the learner."""
-        plan = as_plan(plan)
+        self.require_plan(plan := as_plan(plan))
         if isinstance(plan, Splits):
             folds, is_shortened = plan.folds(self.cohort), False
         else:
             self.require_sizes()
             folds, is_shortened = outer.drawing(plan, self.cohort.data, self.key)()
         if is_shortened:
-            sizes = self.cohort.patients_per_stratum()
-            smallest = int(np.where(sizes > 0, sizes, sizes.sum()).argmin())
-            stratum = self.cohort.names.stratum(smallest)
-            self.note(
-                f"The fold count dropped to {folds.test[0].any(axis=1).sum()}, because "
-                f"{stratum[0].lower()}{stratum[1:]} has {counted(int(sizes[smallest]), 'patient')}."
-            )
+            count = folds.test[0].any(axis=1).sum()
+            self.note(f"The fold count dropped to {count}, because {scarcity(self.cohort)}.")
         self.check_training_sets(*folds.flat())
         return folds
 
@@ -138,6 +144,8 @@ class Experiment:
             learner = self.learner if label_sets else self.learner_to_validate()
             outer.start_compiling(learner, data, folds, self.key, label_sets)
         start_tally(len(folds.test), data)
+        if (alone := self.clinical()) is not None:
+            outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key, False)
 
 
 def compiled_ahead(

@@ -14,10 +14,11 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
 from jsig.engine.threads import awaited, in_background
+from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
 from jsig.results.names import Names
 from jsig.results.profile import Profile
-from jsig.results.signature import Layout, Signature, Training
+from jsig.results.signature import Beside, Layout, Signature, Training
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
@@ -36,6 +37,7 @@ def fit(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
     n_classes: int | None = None,
 ) -> Signature:
@@ -45,13 +47,15 @@ def fit(
     no `tune` encloses, is wrapped in `calibrate(..., keep_labels=True)`.
 
     Args:
-        learner: A classifier, a `chain`, a `tune`, a `best_of` or a `recipe`.
+        learner: A model, a `chain`, a `tune`, a `best_of` or a `recipe`.
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`.
-        y: Labels of any type. A Series is joined to a DataFrame by id, as are the next three.
+        y: Labels of any type, `jsig.survival` or `jsig.continuous`. A Series is joined to a
+            DataFrame by id, as are weight, groups, batch and covariates.
         weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
         groups: The patient of each row. Inner folds keep a patient's rows together.
         batch: The centre or day of each row, for steps that use it.
         positive: The disease class. With two classes the default is the later in sorted order.
+        covariates: As for `cross_validate`. The signature then needs them of every new patient.
         key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
@@ -65,11 +69,12 @@ def fit(
     if weight is not None:
         matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
     given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
+    given["covariates"] = covariates
     experiment = Experiment.checked("fit", learner, matrix, y, key, weight=weight, **given)
     learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
     data, is_pure = cohort.data, experiment.is_traced
     names = dataclasses.replace(cohort.names, samples=None)
-    layout = Layout(len(data.y), data.groups is not None, data.batch is not None)
+    layout = Layout(len(data.weight), data.groups is not None, data.batch is not None)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
         # With weights, the rows that are left out have become copies.
@@ -77,15 +82,17 @@ def fit(
             warn_of_duplicates(cohort)
     learner = with_probabilities(learner)
     if is_pure:
-        params, relevance, choices, problems = Program(_fit)(learner, data, key)
+        (params, beside), relevance, choices, problems = Program(_fit)(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
         signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
-        return dataclasses.replace(signature, feature_map=feature_map)
+        return dataclasses.replace(signature, feature_map=feature_map, _beside=beside)
     fitting = Program(_fit).later(learner, data, key)
-    params, relevance, choices, problems = awaited(
+    (params, beside), relevance, choices, problems = awaited(
         in_background(lambda: jax.block_until_ready(fitting())), "fitting"
     )
-    notes = report(jax.device_get(problems))
+    notes = experiment.notes + report(jax.device_get(problems))
+    if names.kind == "survival" and np.ptp(np.asarray(beside.reference.cuts)) == 0:
+        notes += ("Most training patients have one score, so the risk groups mean little.",)
     # Sample ids stay out of a signature unless it has to name some.
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
@@ -94,24 +101,26 @@ def fit(
         np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile
     )
     return Signature(
-        learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map
+        learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map, _beside=jax.device_get(beside)
     )
 
 
 def parameter_layout(learner: Learner, layout: Layout, features: int, names: Names) -> Any:
-    """The form of what `fit` learns, with no values: a trace, and no computation."""
+    """The form of the parameters and of what is `Beside` them, with no values: a trace, and no computation."""
     codes: Any = jax.ShapeDtypeStruct((layout.rows,), np.int32)
 
     def fitted(learner: Learner, codes: jax.Array) -> Any:
+        width, reals = sum(len(own.columns) for own in names.covariates), codes.astype(float)
+        covariates = jnp.zeros((layout.rows, width)) if width else None
         data = TrainingSet(
-            features=Features.of(jnp.zeros((layout.rows, features))),
-            y=codes,
+            features=Features.of(jnp.zeros((layout.rows, features))).beside(covariates),
+            y=codes if names.classes else names.outcome.of_columns(reals, codes > 0),
             weight=jnp.ones(layout.rows),
             groups=codes if layout.has_groups else None,
             batch=codes if layout.has_batch else None,
             outcome=names.outcome,
         )
-        return learner.fit(cached_for(learner, data), jax.random.key(0))
+        return _fitted(learner, cached_for(learner, data), jax.random.key(0))
 
     return jax.eval_shape(fitted, learner, codes)
 
@@ -123,11 +132,27 @@ def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
     return matrix._replace(values=numpy.where((weight != 0)[:, None], matrix.values, stand_in))
 
 
+def _fitted(learner: Learner, data: TrainingSet, key: jax.Array) -> tuple[Any, Beside]:
+    def with_reference(learner: Learner) -> tuple[Any, Any]:
+        params, scores = learner.fit(data, key), None
+        if data.outcome.reads_training_scores:
+            scores = learner.training_scores(params, data.features)
+        return params, data.outcome.reference(scores, data)
+
+    params, reference = with_reference(learner)
+    if data.features.covariates is None or isinstance(learner, Clinical):
+        return params, Beside(reference)
+    return params, Beside(reference, *with_reference(Clinical()))
+
+
 def _fit(
     learner: Learner, data: TrainingSet, key: jax.Array
 ) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
     data = cached_for(learner, data)
-    params = learner.fit(data, key)
+    params, beside = _fitted(learner, data, key)
     not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
     problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])
-    return params, learner.relevance(params, data.features), learner.choices(params), problems
+    if beside.clinical is not None:
+        problems = Clinical().problems(beside.clinical) | problems
+    relevance = learner.relevance(params, data.features)
+    return (params, beside), relevance, learner.choices(params), problems

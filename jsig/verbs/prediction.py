@@ -1,5 +1,6 @@
 """The verbs that apply a signature to new samples."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -11,11 +12,14 @@ from jsig.core.contracts import Learner
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
 from jsig.numerics.batching import is_traced
+from jsig.outcomes.survival_curves import require_risk_groups, risk_group
 from jsig.results.performance import Performance
-from jsig.results.signature import Signature, require_signature
+from jsig.results.signature import Signature, as_written, require_signature
 from jsig.results.tally import tally
-from jsig.verbs.inputs.checks import require_values
-from jsig.verbs.inputs.cohort import as_cohort
+from jsig.results.wording import listed, warn
+from jsig.verbs.inputs.checks import require_figure, require_values
+from jsig.verbs.inputs.cohort import as_cohort, imputed_covariates
+from jsig.verbs.inputs.covariates import as_covariates
 from jsig.verbs.matching import Matched, in_training_order
 
 
@@ -27,7 +31,33 @@ class Scored(NamedTuple):
     scores: Any
     details: dict[str, Any]
 
-    def labels(self) -> Any:
+    def predictions(self) -> Any:
+        if self.signature.classes:
+            return self._labels()
+        values, samples = self.scores[:, 0], self.matched.matrix.samples
+        if samples is None or is_traced(values):
+            return values
+        name = "risk" if self.signature.outcome == "survival" else "predicted"
+        return pd.Series(values, samples, name=name)
+
+    def survival(self, times: Any) -> Any:
+        baseline, samples = self.signature._beside.reference, self.matched.matrix.samples
+        times = jnp.atleast_1d(times) if is_traced(times) else np.atleast_1d(times)
+        if times.ndim != 1 or times.dtype.kind not in "iuf":
+            raise ValueError(f"times must be one or more numbers, not {times!r}.")
+        is_known = (times >= 0) & (times.astype(baseline.times.dtype) <= baseline.follow_up)
+        chances = baseline.survival_at(times, self.scores[:, 0])
+        if is_traced(chances):
+            return jnp.where(is_known, chances, jnp.nan)
+        if not is_known.all():
+            raise ValueError(
+                f"The training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
+                f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
+            )
+        chances = np.asarray(chances)
+        return chances if samples is None else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
+
+    def _labels(self) -> Any:
         scores, samples = self.scores, self.matched.matrix.samples
         labels = self.signature._names.class_index().to_numpy()
         if is_traced(scores):
@@ -49,15 +79,21 @@ class Scored(NamedTuple):
             return proba
         return pd.DataFrame(proba, samples, self.signature._names.class_index())
 
-    def detail_table(self) -> Any:
-        samples = self.matched.matrix.samples
+    def detail_table(self, risk_groups: int = 2) -> Any:
+        samples, details = self.matched.matrix.samples, self.details
+        if self.signature.outcome == "survival":
+            names, cuts = require_risk_groups(risk_groups), self.signature._beside.reference.cuts
+            group = risk_group(self.scores[:, 0], cuts, len(names))
+            details = {"risk_group": group if is_traced(group) else np.take(names, group)} | details
         if is_traced(self.scores):
-            return self.details
-        return pd.DataFrame(self.details, range(len(self.scores)) if samples is None else samples)
+            return details
+        return pd.DataFrame(details, range(len(self.scores)) if samples is None else samples)
 
 
-def predict(signature: Signature, x: Any, *, id_map: Any = None, impute: bool = False) -> Any:
-    """The most probable label of each sample, spelled as in training.
+def predict(signature: Signature, x: Any, *, covariates: Any = None, id_map: Any = None, impute: bool = False) -> Any:
+    """The most probable label of each sample, spelled as in training; or its value or risk score.
+
+    A risk score is a log relative hazard: higher is worse, and 0 is about the training average.
 
     A DataFrame's features are matched by name, and give a Series. An array's are taken in the
     order of training, and give an array. Values that seem to be on another scale than in
@@ -67,30 +103,53 @@ def predict(signature: Signature, x: Any, *, id_map: Any = None, impute: bool = 
         signature: From `fit` or `load`.
         x: The new samples, as measured: the signature applies its own steps. For a signature
             trained on spectra, a spectrum, a file's path, or a list or dict of them.
+        covariates: The clinical columns, if the signature was trained with any.
         id_map: Pairs of the new data's feature ids and the signature's, either way round: a dict,
             a Series or a table of two columns. Ids that map to one feature are averaged.
         impute: Fill in needed features that x lacks, and missing values, rather than refuse. The
             signature's own imputation does it, or else each feature's training median.
     """
-    return score(signature, x, id_map, impute).labels()
+    return score(signature, x, id_map, impute, covariates).predictions()
 
 
-def predict_proba(signature: Signature, x: Any, *, id_map: Any = None, impute: bool = False) -> Any:
+def predict_proba(
+    signature: Signature,
+    x: Any,
+    *,
+    times: Any = None,
+    covariates: Any = None,
+    id_map: Any = None,
+    impute: bool = False,
+) -> Any:
     """Class probabilities: a row for each sample, a column for each of `signature.classes`.
 
-    The arguments are those of `predict`.
+    For survival, the chance of no event up to each of `times`, from Breslow's baseline hazard. The
+    other arguments are those of `predict`.
     """
-    return score(signature, x, id_map, impute).probabilities()
+    require_signature(signature, "Prediction")
+    if signature.outcome == "continuous":
+        raise ValueError("A continuous outcome has no probabilities. Use jsig.predict.")
+    if (times is None) == (signature.outcome == "survival"):
+        raise ValueError("Give times= for a signature of survival, and for no other.")
+    scored = score(signature, x, id_map, impute, covariates)
+    return scored.probabilities() if times is None else scored.survival(times)
 
 
 def predict_details(
-    signature: Signature, x: Any, *, id_map: Any = None, impute: bool = False
+    signature: Signature,
+    x: Any,
+    *,
+    risk_groups: int = 2,
+    covariates: Any = None,
+    id_map: Any = None,
+    impute: bool = False,
 ) -> Any:
-    """What else the classifier says of each sample, such as weighted voting's `strength`.
+    """What else the model says of each sample, such as weighted voting's `strength`.
 
-    A DataFrame, with no columns if there is nothing to say; under a trace, a dict of arrays.
+    A DataFrame, with no columns if there is nothing to say; under a trace, a dict of arrays. For
+    survival it has the `risk_group`: one of 2, 3 or 4 equal parts of the training scores.
     """
-    return score(signature, x, id_map, impute).detail_table()
+    return score(signature, x, id_map, impute, covariates).detail_table(risk_groups)
 
 
 def evaluate(
@@ -100,6 +159,7 @@ def evaluate(
     *,
     groups: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     id_map: Any = None,
     impute: bool = False,
 ) -> Performance:
@@ -108,30 +168,62 @@ def evaluate(
     Args:
         signature: From `fit`.
         x: The new samples.
-        y: Their labels, spelled as in training.
+        y: Their labels, spelled as in training; or `jsig.survival` or `jsig.continuous`.
         groups: The patient of each row. Replicates are averaged and count once.
         positive: The disease class, if not the one given to `fit`.
+        covariates: As for `predict`. The result's `clinical` is then that of the model without
+            features that was fitted along with the signature.
         id_map: As for `predict`.
         impute: As for `predict`. The result's notes say what was imputed.
     """
-    _, (matrix, notes, _), scores, _ = score(signature, x, id_map, impute)
-    names = signature._names
+    require_signature(signature, "evaluate")
+    matched, names = in_training_order(signature, x, id_map, impute), signature._names
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
-    cohort = as_cohort(matrix, y, groups=groups, positive=positive, classes=names.classes)
-    one_fold: Any = np.zeros((1, len(scores)), np.int32)
-    is_valid = jnp.isfinite(scores).all() if is_traced(scores) else True
-    counts = tally(scores[None], one_fold, cohort.data, is_valid, is_test_set=True)
-    return Performance(counts, cohort.names, notes)
+    given = {"groups": groups, "positive": positive, "covariates": covariates}
+    cohort = as_cohort(matched.matrix, y, trained=names, **given)
+    data, clinical = cohort.data, cohort.data.features.covariates
+
+    def judged(scores: Any, reference: Any) -> Performance:
+        one_fold: Any = np.zeros((1, len(scores)), np.int32)
+        is_valid: Any = True
+        if is_traced((scores, data.y)):
+            is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
+        kept = data.outcome.kept(scores, reference)[None]
+        counts = tally(kept, one_fold, data, is_valid, is_test_set=True)
+        return Performance(counts, cohort.names, _groups=data.groups, _reference=reference)
+
+    result = judged(_scored(signature, matched, clinical).scores, signature._beside.reference)
+    if not is_traced(result):
+        require_figure(result)
+    alone = None
+    if signature._beside.clinical is not None:
+        learner, params, reference = signature._alone()
+        blank = matched.matrix.values[:, :1]
+        scores, _ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
+        alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
+    return dataclasses.replace(result, notes=matched.notes + cohort.notes, clinical=alone)
 
 
-def score(signature: Signature, x: Any, id_map: Any = None, impute: bool = False) -> Scored:
+def score(
+    signature: Signature, x: Any, id_map: Any = None, impute: bool = False, covariates: Any = None
+) -> Scored:
     require_signature(signature, "Prediction")
     matched = in_training_order(signature, x, id_map, impute)
+    clinical, _ = as_covariates(covariates, matched.matrix, signature._names.covariates)
+    if clinical is not None and not is_traced(clinical):
+        for note in imputed_covariates(clinical):
+            warn(note)
+        flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
+        matched = matched._replace(flags=flags)
+    return _scored(signature, matched, clinical)
+
+
+def _scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
     matrix = matched.matrix
     require_values(signature.learner, matrix)
     scores, details = scores_and_details(
-        signature.learner, signature.params, signature._is_valid, matrix.values
+        signature.learner, signature.params, signature._is_valid, matrix.values, covariates
     )
     if is_traced(scores):
         return Scored(signature, matched, scores, details)
@@ -148,8 +240,8 @@ def score(signature: Signature, x: Any, id_map: Any = None, impute: bool = False
 
 @Program
 def scores_and_details(
-    learner: Learner, params: Any, is_valid: Any, values: Any
+    learner: Learner, params: Any, is_valid: Any, values: Any, covariates: Any = None
 ) -> tuple[Any, Any]:
-    features = Features.of(values)
+    features = Features.of(values).beside(covariates)
     scores = jnp.where(is_valid, learner.scores(params, features), jnp.nan)
     return scores, learner.details(params, features)

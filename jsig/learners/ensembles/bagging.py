@@ -56,7 +56,7 @@ class Bagging(members.Ensemble, name="bagging"):
             members.lanes_for(data.features),
         )
         shares = self._shares(fitted, data.features)
-        return Bags(fitted, members.out_of_bag_error(shares, times, data))
+        return Bags(fitted, members.out_of_bag(shares, times, data)[0])
 
     def _shares(self, fitted: Any, features: Features) -> Float[Array, "bags n classes"]:
         scores = map_in_lanes(

@@ -10,13 +10,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.component import Range, fill_largest, hyper, static
-from jsig.core.contracts import Learner, Relevance
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.ensembles import members
-from jsig.learners.nodes import Growing, Nodes, log_of_shares
-from jsig.learners.splits import IMPURITIES, Cut, Node, Sorted, best_cut_among, values_at
+from jsig.learners.ensembles.targets import Shares, Values, target_of
+from jsig.learners.nodes import Growing, Nodes
+from jsig.learners.splits import IMPURITIES, Cut, Sorted, best_cut_among, values_at
 from jsig.numerics.keys import side_key, uniform_table
 from jsig.numerics.linalg import ratio
 from jsig.steps.selection.subset import COUNT
@@ -29,6 +30,8 @@ class Trees(NamedTuple):
     nodes: Nodes
     out_of_bag_error: Float[Array, ""]
     permutation_importance: Float[Array, " p"] | None
+    target: Shares | Values
+    out_of_bag_scores: Float[Array, " n"] | None  # for survival
 
 
 class Forest(Learner, name="forest"):
@@ -39,12 +42,18 @@ class Forest(Learner, name="forest"):
     mean class shares of the leaves. The signature's `diagnostics` give the out-of-bag error,
     which is too low if genes were selected by label before the forest.
 
+    For a continuous outcome, splits lower the squared error and a leaf gives its mean. For
+    survival they do so for the log-rank scores (Hothorn and Lausen 2003), and a patient's score is
+    the log of observed over expected events in their leaves. The baseline hazard and the cut
+    points of risk groups come from out-of-bag scores.
+
     Args:
         trees: How many to grow.
         split_features: The size of each subset; by default the root of the number of features.
-        min_leaf: As for `tree`. By default the leaves are pure.
+        min_leaf: As for `tree`. By default leaves are pure for classes, and hold at least 2
+            rows for a value and 5 for survival.
         max_depth: The most splits above a leaf.
-        criterion: "gini" or "entropy".
+        criterion: For classes, "gini" or "entropy".
         importance: "impurity" is a feature's share of the fall in impurity. "permutation" is the
             mean rise in a tree's out-of-bag error when the feature is shuffled, or 0 if it falls.
         max_split_features: The largest `split_features`; needed only when that is traced.
@@ -59,6 +68,7 @@ class Forest(Learner, name="forest"):
     max_split_features: int | None = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     sorts: ClassVar[bool] = True
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,20 +85,22 @@ class Forest(Learner, name="forest"):
         own_slots = own_slots.astype(int)
         wanted = jnp.sqrt(count + 0.5) if self.split_features is None else self.split_features
         size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
-        min_leaf = 0.0 if self.min_leaf is None else self.min_leaf
+        target, sums = target_of(data)
+        min_leaf = target.default_leaf() if self.min_leaf is None else self.min_leaf
+        can_split = functools.partial(target.can_split, min_leaf=min_leaf)
 
         def split(tree: Growing, key: Array) -> Growing:
             def find_cut(table: Array, number: Array) -> Cut:
                 draws, luck = uniform_table(jax.random.fold_in(key, number), (2, slots), own_slots)
                 columns = usable[distinct_draws(draws, size, count, features.width)]
                 luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
-                node = Node(IMPURITIES[self.criterion], table, min_leaf)
+                node = target.node(table, self.criterion, min_leaf)
                 return best_cut_among(node, features, take, luck, columns)
 
-            return tree.split(find_cut, self.max_depth)
+            return tree.split(find_cut, self.max_depth, can_split)
 
         times = members.Patients.of(data).draw(key, self.trees)
-        roots = jax.vmap(lambda own: Growing.root(data.class_weights() * own, self.max_depth))(
+        roots = jax.vmap(lambda own: Growing.root(sums * own, self.max_depth, can_split))(
             times
         )
         keys = jax.random.split(side_key(key, 0), self.trees)
@@ -97,11 +109,17 @@ class Forest(Learner, name="forest"):
         by_permutation = None
         if self.importance == "permutation":
             by_permutation = _permutation_importance(nodes, times, data, side_key(key, 1))
-        error = members.out_of_bag_error(_shares(nodes, features), times, data)
-        return Trees(nodes, error, by_permutation)
+        means = _leaf_means(nodes, target, features)
+        error, unseen = members.out_of_bag(means, times, data, target.scores)
+        keeps_scores = data.outcome.reads_training_scores
+        return Trees(nodes, error, by_permutation, target, unseen[:, 0] if keeps_scores else None)
 
     def scores(self, params: Trees, features: Features) -> Array:
-        return log_of_shares(_shares(params.nodes, features).mean(axis=0))
+        return params.target.scores(_leaf_means(params.nodes, params.target, features).mean(axis=0))
+
+    def training_scores(self, params: Trees, features: Features) -> Array:
+        assert params.out_of_bag_scores is not None
+        return params.out_of_bag_scores
 
     def relevance(self, params: Trees, features: Features) -> Relevance:
         nodes = params.nodes
@@ -112,7 +130,9 @@ class Forest(Learner, name="forest"):
         return Relevance.of(used, ratio(gain, gain.sum()))
 
     def diagnostics(self, params: Trees) -> dict[str, Array]:
-        return {"out_of_bag_error": params.out_of_bag_error}
+        name = "error" if isinstance(params.target, Shares) else "rmse"
+        name = name if params.out_of_bag_scores is None else "concordance"
+        return {f"out_of_bag_{name}": params.out_of_bag_error}
 
 
 def distinct_draws(
@@ -159,16 +179,17 @@ def _grow_in_turns(
     return jax.lax.while_loop(lambda state: state[1].any(), turn, start)[0].nodes
 
 
-def _shares(nodes: Nodes, features: Features) -> Float[Array, "trees n classes"]:
+def _leaf_means(nodes: Nodes, target: Shares | Values, features: Features) -> Array:
     read = functools.partial(values_at, features)
-    return jax.vmap(lambda tree: tree.shares(read, len(features.values)))(nodes)
+    return target.means(jax.vmap(lambda tree: tree.sums(read, len(features.values)))(nodes))
 
 
 def _permutation_importance(
     nodes: Nodes, times: Float[Array, "trees n"], data: TrainingSet, key: Array
 ) -> Float[Array, " p"]:
     """A tree's error can change only through its own few features, so only those are shuffled."""
-    features, rows = data.features, len(data.y)
+    features, rows, (target, sums) = data.features, len(data.weight), target_of(data)
+    truth = target.means(sums.T)
 
     def rises(tree: Nodes, unseen: Array, luck: Array) -> Float[Array, " nodes"]:
         weight = ratio(unseen * data.weight, (unseen * data.weight).sum())
@@ -180,8 +201,7 @@ def _permutation_importance(
                 own = values_at(features, columns)
                 return jnp.where(columns == feature, values_at(features, feature[None])[donor], own)
 
-            right = members.votes(tree.shares(read, rows))[jnp.arange(rows), data.y]
-            return (weight * (1 - right)).sum()
+            return (weight * target.misses(target.means(tree.sums(read, rows)), truth)).sum()
 
         def measure(state: tuple[Array, Array]) -> tuple[Array, Array]:
             pending, found = state

@@ -23,6 +23,9 @@ _CELLS_AT_ONCE = 2**21
 class Ensemble(Wrapper):
     """Many fits of its field `learner`, of which none speaks for the whole."""
 
+    def takes_covariates(self) -> bool:
+        return False
+
     def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
         return unanswered(question)
 
@@ -69,15 +72,19 @@ def votes(scores: Float[Array, "*members n classes"]) -> Float[Array, "*members 
     return wins / wins.sum(axis=-1, keepdims=True)
 
 
-def out_of_bag_error(
-    shares: Float[Array, "members n classes"], times: Float[Array, "members n"], data: TrainingSet
-) -> Array:
-    """The error of patients under the members that never saw them; NaN if there are none."""
-    unseen = (times == 0) & (data.weight > 0)
-    summed = jnp.where(unseen[..., None], shares, 0).sum(axis=0)
-    fold = jnp.where(unseen.any(axis=0), 0, -1)
-    error, _ = data.outcome.loss("error", log_of_shares(summed)[None], fold[None], data)
-    return jnp.where(unseen.any(), error, jnp.nan)
+def out_of_bag(
+    means: Float[Array, "members n sums"],
+    times: Float[Array, "members n"],
+    data: TrainingSet,
+    as_scores: Callable[[Array], Array] = log_of_shares,
+) -> tuple[Array, Float[Array, "n scores"]]:
+    """The main measure, and rows' scores, under the members that never saw them; NaN if none."""
+    unseen = ((times == 0) & (data.weight > 0))[..., None]
+    count = unseen.sum(axis=0, dtype=means.dtype)
+    scores = as_scores(ratio(jnp.where(unseen, means, 0).sum(axis=0), count))
+    loss, _ = data.outcome.loss("error", scores[None], jnp.where(count.T > 0, 0, -1), data)
+    shown = data.outcome.criterion("error").scale.shown(loss)
+    return jnp.where(unseen.any(), shown, jnp.nan), jnp.where(count > 0, scores, jnp.nan)
 
 
 def summed_relevance(

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.numerics.linalg import matmul, ratio
-from jsig.numerics.solvers.likelihoods import Derivatives, Logistic
-from jsig.numerics.solvers.newton import conjugate_gradients
+from jsig.numerics.solvers.cox import CoxDerivatives
+from jsig.numerics.solvers.likelihoods import Derivatives
+from jsig.numerics.solvers.newton import Likelihood, conjugate_gradients
 
 # Up to this many variables a Cholesky factor is quicker than conjugate gradients.
 LARGEST_FACTORED = 128
@@ -33,7 +34,11 @@ class Variables(NamedTuple):
 
 
 def _newton_direction(
-    variables: Variables, local: Derivatives, ridge: Array, descent: Array, free: Array
+    variables: Variables,
+    local: Derivatives | CoxDerivatives,
+    ridge: Array,
+    descent: Array,
+    free: Array,
 ) -> Array:
     weighted = variables.spread_over(local.curvature)
     diagonal = (weighted * variables.columns).sum(axis=1) + ridge
@@ -49,19 +54,23 @@ def _newton_direction(
 
         return conjugate_gradients(times, descent, jnp.where(free, diagonal, 0), _ACCURACY)
 
+    if isinstance(local, CoxDerivatives):
+        weighted = local.hessian_times(variables.columns)
     hessian = matmul(weighted, variables.columns.T)
-    if local.coupling is not None:
+    if isinstance(local, Derivatives) and local.coupling is not None:
         coupled, own = variables.spread_over(local.coupling), variables.of_class.argmax(axis=0)
         hessian = jnp.where(own[:, None] == own, hessian, -matmul(coupled, coupled.T))
     hessian = jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, ridge, 1))
     factor = jax.lax.linalg.cholesky(hessian, symmetrize_input=False)
-    return jax.scipy.linalg.cho_solve((factor, True), descent)
+    direction = jax.scipy.linalg.cho_solve((factor, True), descent)
+    # Rounding can leave Cox's Hessian, a difference, short of positive.
+    return jnp.where(jnp.isfinite(direction).all(), direction, ratio(descent, diagonal))
 
 
 class _State(NamedTuple):
     point: Array
     value: Array
-    local: Derivatives
+    local: Derivatives | CoxDerivatives
     descent: Array  # minus the smallest subgradient
     barred: Array  # variables that may not leave zero in the next step
     steps: Array
@@ -69,7 +78,7 @@ class _State(NamedTuple):
 
 def solve_on(
     variables: Variables,
-    likelihood: Logistic,
+    likelihood: Likelihood,
     point: Float[Array, " w"],
     lasso: Float[Array, " w"],
     ridge: Float[Array, " w"],

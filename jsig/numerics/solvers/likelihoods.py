@@ -1,4 +1,4 @@
-"""Losses of class labels given linear predictors, with their first two derivatives.
+"""Losses of class labels or values given linear predictors, with their first two derivatives.
 
 Predictors have a row for each class, or with two classes one row, for the second.
 """
@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.numerics.linalg import ratio
 from jsig.numerics.solvers.normal_tails import log_cdf, slope_and_curvature
 
 # The log share of a class with no row: its probability, gradient and curvature are exactly 0.
@@ -38,7 +39,7 @@ class Logistic(NamedTuple):
 
     is_own: Bool[Array, "rows n"]
     weight: Float[Array, " n"]  # sums to 1
-    base: Float[Array, "rows 1"]
+    base: Float[Array, "rows #n"]
 
     @classmethod
     def of(cls, class_weights: Float[Array, "classes n"]) -> Logistic:
@@ -48,6 +49,13 @@ class Logistic(NamedTuple):
         if len(shares) == 2:
             return cls(shares[1:] > 0, shares.sum(axis=0), base[1:] - base[:1])
         return cls(shares > 0, shares.sum(axis=0), base)
+
+    @property
+    def unit(self) -> float:
+        return 1.0
+
+    def shifted(self, offset: Float[Array, "rows n"]) -> Logistic:
+        return self._replace(base=self.base + offset)
 
     def loss(self, predictor: Array) -> Array:
         predictor = predictor + self.base
@@ -67,6 +75,35 @@ class Logistic(NamedTuple):
             rest, coupling = _of_others(proba), jnp.sqrt(self.weight) * proba
         residual = self.weight * jnp.where(self.is_own, rest, -proba)
         return Derivatives(residual, self.weight * proba * rest, coupling)
+
+
+class Squares(NamedTuple):
+    """Half the mean squared error of a value, in its standard deviations from its mean."""
+
+    target: Float[Array, "1 n"]
+    weight: Float[Array, " n"]  # sums to 1
+    base: Float[Array, "1 1"]  # the mean
+    unit: Float[Array, ""]  # the standard deviation
+
+    @classmethod
+    def of(cls, values: Float[Array, " n"], weight: Float[Array, " n"]) -> Squares:
+        weight, anchor = ratio(weight, weight.sum()), jnp.asarray(values)[weight.argmax()]
+        shifted = jnp.where(weight > 0, values - anchor, 0)  # exactly 0 if constant
+        mean = (weight * shifted).sum()
+        spread = jnp.sqrt((weight * (shifted - mean) ** 2).sum())
+        unit = jnp.where(spread > 0, spread, 1)
+        base = ((anchor + mean) / unit).reshape(1, 1)
+        return cls(((shifted - mean) / unit)[None], weight, base, unit)
+
+    def shifted(self, offset: Float[Array, "1 n"]) -> Squares:
+        return self._replace(target=self.target - offset)
+
+    def loss(self, predictor: Array) -> Array:
+        return (self.weight * jnp.where(self.weight > 0, self.target - predictor, 0) ** 2).sum() / 2
+
+    def derivatives(self, predictor: Array) -> Derivatives:
+        residual = self.weight * jnp.where(self.weight > 0, self.target - predictor, 0)
+        return Derivatives(residual, self.weight[None])
 
 
 class Probit(NamedTuple):

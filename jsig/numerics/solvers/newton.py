@@ -8,7 +8,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.numerics.linalg import matmul, ratio
-from jsig.numerics.solvers.likelihoods import Logistic, Probit
+from jsig.numerics.solvers.cox import Cox
+from jsig.numerics.solvers.likelihoods import Logistic, Probit, Squares
+
+# A predictor p stands for the score `(p + base) * unit`.
+Likelihood = Logistic | Squares | Cox
 
 _MOST_STEPS, _MOST_HALVINGS, _MOST_CONJUGATE_STEPS = 100, 40, 200
 # The last step's predicted gain, relative to the objective. That step is still taken.
@@ -50,22 +54,36 @@ def conjugate_gradients(
 
 
 def minimise(
-    likelihood: Logistic | Probit,
+    likelihood: Likelihood | Probit,
     design: Float[Array, "r n"],
     penalty: Float[Array, " r"],
     *,
     accuracy: float,
+    index: Float[Array, "rows n"] | None = None,
 ) -> Solution:
     """Minimise `likelihood.loss(b @ design) + sum(penalty * b**2) / 2`.
 
     Each step is solved to the relative `accuracy` by conjugate gradients, which need few steps
     if the rows of `design` are orthogonal. All is matrix products, so under `vmap` a hundred
     penalties cost little more than one.
+
+    An `index` is added to the predictor, times the last coefficient of the first row.
     """
     design = jnp.where(likelihood.weight > 0, design, 0)
     eps, tolerance = jnp.finfo(design.dtype).eps, _TOLERANCE[design.dtype.itemsize]
     # Without a penalty the objective may fall to 0, so gains are judged on an absolute scale.
     least_scale = jnp.where((penalty > 0).any(), 0, 0.1)
+
+    if index is not None:
+        index = jnp.where(likelihood.weight > 0, index, 0)
+
+    def predicted(point: Array) -> Array:
+        own = matmul(point, design)
+        return own if index is None else own + point[0, -1] * index
+
+    def products(per_row: Array, power: int = 1) -> Array:
+        own = matmul(per_row, design.T**power)
+        return own if index is None else own.at[0, -1].add((per_row * index**power).sum())
 
     def objective(point: Array, predictor: Array) -> Array:
         return likelihood.loss(predictor) + (penalty * point**2).sum() / 2
@@ -73,16 +91,16 @@ def minimise(
     def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
         point, predictor, value, _, _, count = state
         local = likelihood.derivatives(predictor)
-        descent = matmul(local.residual, design.T) - penalty * point
-        diagonal = matmul(local.curvature, design.T**2) + penalty
+        descent = products(local.residual) - penalty * point
+        diagonal = products(local.curvature, 2) + penalty
         # Adding one number to every class's intercept changes nothing, so the step is damped.
         damped = penalty + 16 * eps * diagonal
 
         def times(change: Array) -> Array:
-            return matmul(local.hessian_times(matmul(change, design)), design.T) + damped * change
+            return products(local.hessian_times(predicted(change))) + damped * change
 
         direction = conjugate_gradients(times, descent, diagonal, accuracy)
-        change, gain = matmul(direction, design), (descent * direction).sum()
+        change, gain = predicted(direction), (descent * direction).sum()
 
         def halved(trial: tuple[Array, Array]) -> tuple[Array, Array]:
             length = trial[0] / 2

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Step
+from jsig.core.contracts import EVERY_OUTCOME, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
@@ -16,7 +16,7 @@ from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset
 
 
 class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
-    """Keep the `k` features that best tell the classes apart on the training rows.
+    """Keep the `k` features that best predict the outcome on the training rows.
 
     Ties go to the earlier feature. Constant features are never kept, so fewer than `k` may be.
 
@@ -26,6 +26,8 @@ class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
             or "pearson". From ranks: "wilcoxon", "kruskal" or "stump" (accuracy of the best
             threshold). Also "mutual_information", and "variance", which ignores the labels. With
             more than two classes, a two-sample score takes the class that stands out most.
+            For survival "cox" (the score test), and for a value "pearson". "association" is F,
+            "cox" or "pearson", as the outcome requires.
             Or your own `jax.numpy` function `(x, y, weight) -> scores`, higher being better. It
             gets every row; held-out ones have weight 0 and are blanked.
         k: How many to keep. A grid costs one ranking, not one for each value.
@@ -34,6 +36,8 @@ class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         return Subset.best(self.scored(data), self.k, self.max_k)

@@ -1,13 +1,13 @@
 """Selection by what a fitted learner makes of the features."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from jsig.combinators.inner import cached_for
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Step, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
@@ -43,6 +43,8 @@ class RFE(SearchStep, name="rfe"):
     step: float = static(default=0.5, range=Range(0, above_low=True), kw_only=True)
     max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
     min_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,6 +99,8 @@ class EmbeddedSelection(Step, name="embedded_selection"):
     """
 
     learner: Learner
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()

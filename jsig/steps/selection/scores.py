@@ -12,10 +12,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.core.component import static
-from jsig.core.contracts import Step
+from jsig.core.contracts import EVERY_OUTCOME, Step
 from jsig.core.data import TrainingSet
 from jsig.core.moments import Moments, moments
 from jsig.numerics.linalg import ratio
+from jsig.outcomes import Classes
+from jsig.steps.selection.association import univariate
 from jsig.steps.contrasts import Contrast, one_against_rest
 from jsig.steps.selection.information import mutual_information
 from jsig.steps.selection.moderation import moderated
@@ -71,7 +73,9 @@ def fisher_ratio(data: TrainingSet) -> Array:
 
 
 def pearson(data: TrainingSet) -> Array:
-    """|correlation| with the indicator of a class."""
+    """|correlation| with the indicator of a class, or with a value."""
+    if not isinstance(data.outcome, Classes):
+        return univariate(data).strength
     stats = moments(data)
     return _strongest_contrast(
         stats,
@@ -79,6 +83,11 @@ def pearson(data: TrainingSet) -> Array:
             stats.total_squares * ratio(stats.count.sum(), pair.count * pair.rest_count)
         ),
     )
+
+
+def association(data: TrainingSet) -> Array:
+    """The outcome's own test: F, the |z| of Cox's score test, or |correlation|."""
+    return f_statistic(data) if isinstance(data.outcome, Classes) else univariate(data).strength
 
 
 def variance(data: TrainingSet) -> Array:
@@ -112,7 +121,12 @@ SCORES: dict[str, Score] = {
     "stump": stump_accuracy,
     "mutual_information": mutual_information,
     "variance": variance,
+    "cox": association,
+    "association": association,
 }
+# The others are for classes alone.
+_SERVED = {"cox": ("survival",), "pearson": ("classes", "continuous")}
+_SERVED |= dict.fromkeys(["association", "variance"], EVERY_OUTCOME)
 BY_RANK = ("wilcoxon", "kruskal", "stump")
 
 
@@ -133,6 +147,11 @@ class ScoredStep(Step):
     def sorts(self) -> bool:  # type: ignore[override]
         return self.score in BY_RANK
 
+    def serves(self, outcome: str) -> bool:
+        is_named = isinstance(self.score, str)
+        served = _SERVED.get(str(self.score), ("classes",)) if is_named else EVERY_OUTCOME
+        return outcome in served and super().serves(outcome)
+
     def arguments(self) -> list[str]:
         return [getattr(self.score, "__name__", repr(self.score)), *super().arguments()[1:]]
 
@@ -141,7 +160,9 @@ class ScoredStep(Step):
             return SCORES[self.score](data)
         # Held-out rows are blanked, so that a function which forgets the weights cannot leak.
         live = data.weight > 0
-        x, y = jnp.where(live[:, None], data.features.dense(), 0), jnp.where(live, data.y, 0)
+        x = jnp.where(live[:, None], data.features.dense(), 0)
+        columns = (jnp.where(live, own, False) for own in data.outcome.columns(data.y))
+        y = data.outcome.of_columns(*columns)
         scores = jnp.asarray(self.score(x, y, data.weight), x.dtype)
         if scores.shape != x.shape[1:]:
             raise TypeError(

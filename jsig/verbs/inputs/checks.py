@@ -7,23 +7,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsig.combinators.calibration import with_covariates
 from jsig.combinators.chain import leading_fixed
 from jsig.combinators.costs import Stakes
 from jsig.combinators.inner import NOT_FINITE
 from jsig.combinators.tune import free_axes
 from jsig.core.component import Component
-from jsig.core.contracts import Learner, Problem, Problems, Step, require_learner
+from jsig.core.contracts import Learner, Problem, Problems, Step, Trainable, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
+from jsig.core.plans import LeaveOneOut
 from jsig.engine.compiling import Program
 from jsig.engine.padding import Size
 from jsig.numerics.batching import is_traced
-from jsig.results.wording import counted, warn
+from jsig.results.wording import IN_WORDS, counted, warn
 from jsig.verbs.inputs.cohort import Cohort, as_features
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.reference import with_references_found
+from jsig.verbs.inputs.serving import unserved
 
-_BAD_INPUT = Problem("the input has infinite or unimputed values, or labels out of range", "error")
+_BAD_INPUT = Problem("the input has infinite or unimputed values, or an impossible outcome", "error")
 
 
 def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) -> Learner:
@@ -34,14 +37,43 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
             f"{axes[0].name} is a grid, but no tune encloses it. "
             "Write jsig.tune(learner, jsig.kfold(10)), or give one value."
         )
+    _require_served(learner, cohort)
     if cohort.names.positive is None and any(map(_has_one_prevalence, learner.walk())):
         raise ValueError(
             "With more than two classes, give each a prevalence, or name one with positive=."
         )
-    learner = with_references_found(learner.with_classes(cohort.names.classes), cohort.matrix)
+    learner = with_references_found(adapted(learner, cohort), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
     return learner
+
+
+def adapted(learner: Learner, cohort: Cohort) -> Learner:
+    learner = learner.with_classes(cohort.names.classes)
+    return with_covariates(learner) if cohort.names.covariates else learner
+
+
+def _require_served(learner: Learner, cohort: Cohort) -> None:
+    outcome, parts = cohort.data.outcome, list(learner.walk())
+    unable = [own for own in parts if isinstance(own, Trainable) and not own.serves(outcome.name)]
+    if learners := [own for own in unable if isinstance(own, Learner)]:
+        raise unserved(learners[-1].name, outcome.name)
+    if unable:
+        score = {"classes": "f", "survival": "cox", "continuous": "pearson"}[outcome.name]
+        raise ValueError(
+            f"{unable[0]!r} cannot select for {IN_WORDS[outcome.name]}. jsig.top_k({score!r}) can."
+        )
+    for part in (own for own in parts if hasattr(own, "plan") and hasattr(own, "criterion")):
+        if outcome.criterion(vars(part)["criterion"]).compares_pairs:
+            require_pairs(vars(part)["plan"])
+
+
+def require_pairs(plan: Any) -> None:
+    if isinstance(plan, LeaveOneOut):
+        raise ValueError(
+            "Concordance compares patients who were held out together, and leave-one-out has no "
+            "such pair: the scores of different fits cannot be ranked. Use jsig.kfold (--folds)."
+        )
 
 
 def _has_one_prevalence(part: Component) -> bool:
@@ -75,9 +107,11 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
 
 def traced_input_problems(learner: Learner, data: TrainingSet) -> Problems:
     """What `ready` would have refused, had the values been known."""
-    values, stratum = data.features.values, data.outcome.strata(data)
+    values, covariates = data.features.values, data.features.covariates
     bad = jnp.isinf(values) if imputes(learner) else ~jnp.isfinite(values)
-    bad_rows = bad.any(axis=1) | (stratum < 0) | (stratum >= data.outcome.n_strata)
+    bad_rows = bad.any(axis=1) | ~data.outcome.is_valid(data)
+    if covariates is not None:
+        bad_rows |= jnp.isinf(covariates).any(axis=1)
     return {_BAD_INPUT: (bad_rows & (data.weight != 0) | (data.weight < 0)).any()}
 
 
@@ -122,3 +156,11 @@ def report(problems: Problems) -> tuple[str, ...]:
         if problem.severity == "warning":
             warn(note)
     return tuple(notes.values())
+
+
+def require_figure(result: Any) -> None:
+    if result.outcome == "survival" and np.isnan(result.concordance):
+        raise ValueError(
+            "Among patients who were tested together, none had an event while another was still "
+            "followed, so there is no order to judge. That takes more events, or fewer folds."
+        )

@@ -1,6 +1,7 @@
 """Everything that a verb is told about the samples, as a training set and its names."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -11,8 +12,10 @@ from jsig.core.component import Range
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import is_traced
+from jsig.outcomes import OUTCOMES
 from jsig.results.names import Names
-from jsig.results.wording import listed
+from jsig.results.wording import IN_WORDS, counted, listed, warn
+from jsig.verbs.inputs.covariates import as_covariates
 from jsig.verbs.inputs.labels import (
     class_codes,
     classes_of,
@@ -22,6 +25,7 @@ from jsig.verbs.inputs.labels import (
     positive_code,
 )
 from jsig.verbs.inputs.matrix import Matrix
+from jsig.verbs.inputs.observed import Observed
 
 MOST_CLASSES = 100
 _SEEDING = {"jax_default_prng_impl": "threefry2x32", "jax_random_seed_offset": 0}
@@ -32,13 +36,25 @@ class Cohort:
     data: TrainingSet
     matrix: Matrix
     names: Names
+    notes: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def strata(self) -> Any:
+        return self.data.outcome.strata(self.data)
 
     def patients_per_stratum(self, rows: Any = True) -> np.ndarray:
         """How many groups are in each stratum, among the rows that have weight."""
         live = np.asarray(self.data.weight > 0) & rows
         groups = np.arange(len(live)) if self.data.groups is None else self.data.groups
-        count, stratum = self.data.outcome.n_strata, self.data.outcome.strata(self.data)
+        count, stratum = self.data.outcome.n_strata, self.strata
         return np.bincount(np.unique((groups * count + stratum)[live]) % count, minlength=count)
+
+    def without_features(self) -> "Cohort":
+        """With one blank column in their place, for the covariates alone."""
+        blank = np.zeros((len(self.data.weight), 1), self.matrix.values.dtype)
+        names = dataclasses.replace(self.names, features=None, annotation=None)
+        data = self.data.with_features(as_features(blank))
+        return Cohort(data, Matrix(blank, self.matrix.samples), names)
 
 
 def as_key(key: Any) -> jax.Array:
@@ -66,36 +82,83 @@ def as_cohort(
     batch: Any = None,
     positive: Any = None,
     n_classes: int | None = None,
-    classes: tuple[Any, ...] | None = None,
+    covariates: Any = None,
+    trained: Names | None = None,
 ) -> Cohort:
-    """Join everything to the matrix's rows. `classes` are given where a signature fixed them."""
-    matrix = named_by(y, matrix)
-    labels = per_sample(y, matrix, "y")
-    weight = _as_weight(weight, matrix)
-    if classes is None:
-        classes = _classes(labels, weight, n_classes)
-    if not is_traced((labels, weight)):
-        labels = np.where(weight > 0, labels, labels[weight.argmax()])
+    """Join everything to the matrix's rows. `trained` are the names that a signature fixed."""
+    matrix, kind = named_by(y, matrix), y.kind if isinstance(y, Observed) else "classes"
+    if trained is not None and trained.kind != kind:
+        remedy = "labels" if trained.classes else f"jsig.{trained.kind}(...)"
+        raise ValueError(f"The signature predicts {IN_WORDS[trained.kind]}, so y must be {remedy}.")
+    weight, notes = _as_weight(weight, matrix), []
+    classes: tuple[Any, ...] = ()
+    if kind == "classes":
+        labels = per_sample(y, matrix, "y")
+        classes = _classes(labels, weight, n_classes) if trained is None else trained.classes
+        if not is_traced((labels, weight)):
+            labels = np.where(weight > 0, labels, labels[weight.argmax()])
+        y, needed = class_codes(labels, classes), True
+    elif positive is not None or n_classes is not None:
+        raise ValueError(f"A positive class and n_classes mean nothing for {IN_WORDS[kind]}.")
+    else:
+        y, weight = _observed(y, matrix, weight, notes)
+        needed = weight > 0
 
     def ids(values: Any, what: str) -> Any:
-        return None if values is None else id_codes(per_sample(values, matrix, what), what)
+        return None if values is None else id_codes(per_sample(values, matrix, what, needed), what)
 
+    clinical, described = as_covariates(covariates, matrix, trained and trained.covariates, weight > 0)
+    if clinical is not None and not is_traced((clinical, weight)):
+        notes += imputed_covariates(clinical[weight > 0])
     names = Names(
         classes,
         positive_code(positive, classes),
         None if matrix.samples is None else tuple(matrix.samples.tolist()),
         None if matrix.features is None else tuple(matrix.features.tolist()),
         matrix.annotation,
+        kind,
+        described,
     )
     data = TrainingSet(
-        features=as_features(matrix.values),
-        y=class_codes(labels, classes),
+        features=as_features(matrix.values).beside(clinical),
+        y=y,
         weight=weight,
         groups=ids(groups, "groups"),
         batch=ids(batch, "batch"),
         outcome=names.outcome,
     )
-    return Cohort(data, matrix, names)
+    return Cohort(data, matrix, names, tuple(notes))
+
+
+def imputed_covariates(covariates: np.ndarray) -> list[str]:
+    if not (lacking := int(np.isnan(covariates).any(axis=1).sum())):
+        return []
+    return [f"A covariate is unknown for {counted(lacking, 'sample')}, and set to its training mean."]
+
+
+def _observed(y: Observed, matrix: Matrix, weight: Any, notes: list[str]) -> tuple[Any, Any]:
+    """The outcome's own `y`, and weights that are 0 where it is unknown."""
+    first, *rest = (per_sample(y._column(at), matrix, "y", False) for at in range(len(y.headings)))
+    numpy: Any = jnp if is_traced((first, rest, weight)) else np
+    is_unknown = numpy.isnan(first) & (weight > 0)
+    weight = numpy.where(is_unknown, 0, weight)
+    rows = numpy.where(weight > 0, numpy.arange(len(weight)), weight.argmax())
+    columns = [numpy.asarray(own)[rows] for own in (first.astype(matrix.values.dtype), *rest)]
+    if numpy is np:
+        if not weight.any():
+            raise ValueError("The outcome is unknown for every sample.")
+        if rest and not columns[1].any():
+            raise ValueError(
+                "No patient has an event, so there is no order to learn or to judge. If events are "
+                "coded otherwise, name their value with event_value= (--event-value)."
+            )
+        if not rest and len(weight) > 1 and np.ptp(columns[0]) == 0:
+            raise ValueError(f"The outcome is {columns[0][0]:g} for every sample.")
+        if is_unknown.any():
+            names = listed(np.flatnonzero(is_unknown) if matrix.samples is None else matrix.samples[is_unknown])
+            notes.append(f"Left out {counted(int(is_unknown.sum()), 'sample')} with no outcome: {names}.")
+            warn(notes[-1])
+    return OUTCOMES[y.kind]().of_columns(*columns), weight
 
 
 def as_features(values: Any) -> Features:
@@ -121,7 +184,7 @@ def _classes(labels: Any, weight: Any, n_classes: int | None) -> tuple[Any, ...]
     if len(classes) > MOST_CLASSES:
         raise ValueError(
             f"y has {len(classes)} distinct values, past the limit of {MOST_CLASSES} classes. "
-            "Is it a measurement or a column of ids?"
+            "Is it a column of ids? For a measurement, give jsig.continuous(y) (--value)."
         )
     if n_classes is None or n_classes == len(classes):
         return classes

@@ -14,7 +14,8 @@ _NEAR = 0.1
 
 def warn_of_duplicates(cohort: Cohort) -> tuple[str, ...]:
     """Warn if rows of different patients are identical, or so alike as to be replicates."""
-    values, groups, y = cohort.matrix.values, cohort.data.groups, np.asarray(cohort.data.y)
+    values, groups = cohort.matrix.values, cohort.data.groups
+    y = np.asarray(cohort.data.y) if cohort.names.classes else np.zeros(len(values))
     patient = np.arange(len(values)) if groups is None else np.asarray(groups)
     first_with: dict[bytes, int] = {}
     twin = np.array([first_with.setdefault(row.tobytes(), i) for i, row in enumerate(values)])

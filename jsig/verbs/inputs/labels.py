@@ -13,13 +13,17 @@ from jsig.verbs.inputs.matrix import Matrix
 
 def named_by(y: Any, matrix: Matrix) -> Matrix:
     """An array's rows take the ids of labels that have some, so that groups can be joined."""
-    if matrix.samples is None and isinstance(y, pd.Series) and len(y) == len(matrix.values):
+    is_table = isinstance(y, pd.DataFrame)
+    if not is_table and matrix.samples is None and isinstance(getattr(y, "index", None), pd.Index) and len(y) == len(matrix.values):
         return matrix._replace(samples=y.index)
     return matrix
 
 
-def per_sample(values: Any, matrix: Matrix, what: str) -> Any:
-    """`values` in the order of the matrix's rows: a Series by id, anything else by position."""
+def per_sample(values: Any, matrix: Matrix, what: str, needed: Any = True) -> Any:
+    """`values` in the order of the matrix's rows: a Series by id, anything else by position.
+
+    None may be missing in the rows that are `needed`.
+    """
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, dict):
@@ -38,6 +42,7 @@ def per_sample(values: Any, matrix: Matrix, what: str) -> Any:
         raise ValueError(f"{what} has {len(values)} entries, but x has {rows} rows.{hint}")
     if not is_traced(values):
         absent = pd.isna(values) | (pd.Series(values, dtype=object) == "").to_numpy()
+        absent &= True if is_traced(needed) else needed
         if absent.any():
             raise ValueError(
                 f"{what} is missing for {counted(int(absent.sum()), 'sample')}, the first being "

@@ -1,4 +1,4 @@
-"""Whether every class has enough patients for the resampling ahead."""
+"""Whether there are enough patients, of every class or with an event, for the resampling ahead."""
 
 import numpy as np
 
@@ -12,9 +12,13 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
     """Each level of resampling holds out at least one patient of a class, and one must remain."""
     inner = resamples(learner)
     needed, sizes = 1 + outer + inner, cohort.patients_per_stratum()
+    work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
+    if not cohort.names.classes:
+        if cohort.data.outcome.scarce(sizes)[0] < needed + (outer or inner):
+            raise ValueError(f"{scarcity(cohort).capitalize()}, too few to {work}.")
+        return
     small = np.flatnonzero((sizes > 0) & (sizes < needed))
     if len(small):
-        work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
         raise ValueError(
             f"{cohort.names.stratum(small[0])} has "
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
@@ -22,10 +26,26 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
         )
 
 
+def scarcity(cohort: Cohort) -> str:
+    """What limits the number of folds."""
+    sizes = cohort.patients_per_stratum()
+    if not cohort.names.classes:
+        events = f" with {counted(int(sizes[1]), 'event')}" * (cohort.names.kind == "survival")
+        return f"the data have {counted(int(sizes.sum()), 'patient')}{events}"
+    smallest = int(np.where(sizes > 0, sizes, sizes.sum()).argmin())
+    stratum = cohort.names.stratum(smallest)
+    return f"{stratum[0].lower()}{stratum[1:]} has {counted(int(sizes[smallest]), 'patient')}"
+
+
 def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tuple[str, ...]:
     """Say where a training set lacks a class, or has too few of it for the inner folds."""
     train, test = folds.flat()
     sizes = np.array([cohort.patients_per_stratum(rows > 0) for rows in train[test.any(axis=1)]])
+    if not cohort.names.classes:
+        if (cohort.data.outcome.scarce(sizes) < 1 + resamples(learner)).any():
+            lacking = "events" if cohort.names.kind == "survival" else "patients"
+            raise ValueError(f"A split leaves too few {lacking} to train on.")
+        return ()
     if ((sizes > 0).sum(axis=1) < 2).any():
         raise ValueError("A split leaves only one class to train on; each needs two or more.")
     needed = 1 + resamples(learner)

@@ -17,7 +17,7 @@ class Splits:
 
     Rows are positions, a boolean mask, or sample ids that are text. No row or group may be on
     both sides of a split. Consecutive splits with disjoint test rows form one repeat.
-    A scikit-learn splitter may stand for the pairs, and is given the labels and the groups.
+    A scikit-learn splitter may stand for the pairs, and is given the labels (or strata) and the groups.
 
     >>> import jsig
     >>> jsig.splits([([0, 1, 2, 3], [4, 5]), ([2, 3, 4, 5], [0, 1])])
@@ -45,7 +45,7 @@ class Splits:
 
     def folds(self, cohort: Cohort) -> Folds:
         if self._splitter is not None:
-            y, groups = cohort.data.y, cohort.data.groups
+            y, groups = cohort.strata, cohort.data.groups
             if is_traced((y, groups)):
                 raise TypeError("A scikit-learn splitter cannot split labels under jit or vmap.")
             return Splits(self._splitter.split(np.zeros((len(y), 1)), y, groups)).folds(cohort)
@@ -59,17 +59,19 @@ class Splits:
                 tested = False
             repeats[-1].append((train, test))
             tested = tested | (test > 0)
-        shape = (len(repeats), max(map(len, repeats)), 2, len(cohort.data.y))
+        shape = (len(repeats), max(map(len, repeats)), 2, len(cohort.data.weight))
         packed: Any = np.zeros(shape, np.int32)
         for index, repeat in enumerate(repeats):
             # Padding trains like the first fold and tests nothing.
             packed[index, :, 0] = repeat[0][0]
             packed[index, : len(repeat)] = repeat
+        if not is_traced(cohort.data.weight):
+            packed *= cohort.data.weight > 0
         return Folds(packed[:, :, 0], packed[:, :, 1] > 0)
 
 
 def _row_counts(given: Any, cohort: Cohort, number: int) -> np.ndarray:
-    count, samples = len(cohort.data.y), cohort.matrix.samples
+    count, samples = len(cohort.data.weight), cohort.matrix.samples
     rows = np.asarray(given)
     if rows.dtype == bool:
         rows = np.flatnonzero(per_sample(given, cohort.matrix, f"The mask of split {number}"))

@@ -1,0 +1,139 @@
+"""The outcome of prognosis: a time to an event, which may be censored."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jsig.numerics.axes import along
+from jsig.numerics.batching import numpy_for
+from jsig.numerics.linalg import ratio
+from jsig.numerics.risk_sets import RiskSets, relative_hazards
+from jsig.numerics.solvers.cox import Cox
+from jsig.outcomes.measures import COMPLEMENT
+from jsig.outcomes.outcome import Criterion, Outcome, Rows
+from jsig.outcomes.predicted import Predicted
+from jsig.outcomes.survival_curves import Baseline, Times
+
+
+def fails_first(time: Any, event: Any) -> Any:
+    """Harrell's pairs: row i had the event while row j was still followed."""
+    later = (time[:, None] < time) | ((time[:, None] == time) & ~event)
+    return event[:, None] & later
+
+
+def misranked(score: Any) -> Any:
+    """1 where row i scores below row j, and a half where they tie."""
+    return (score[:, None] < score) + 0.5 * (score[:, None] == score)
+
+
+def in_one_fold(counts: Any, fold: Any) -> Any:
+    """Scores of different fits are not comparable."""
+    return counts[:, None] & counts & (fold[:, None] == fold)
+
+
+def _pair_totals(held: Predicted) -> tuple[Array, Array]:
+    pairs = fails_first(held.y.time, held.y.event) & in_one_fold(held.counts, held.fold)
+    wrong, pairs = jnp.where(pairs, misranked(held.scores[:, 0]), 0), pairs.astype(float)
+    return wrong.sum(axis=0) + wrong.sum(axis=1), pairs.sum(axis=0) + pairs.sum(axis=1)
+
+
+def _discordance(held: Predicted) -> tuple[Array, Array]:
+    wrong, pairs = _pair_totals(held)
+    return ratio(wrong, pairs), pairs
+
+
+def _held_out_deviance(scores: Array, training: Array, rows: Rows) -> Float[Array, " n"]:
+    """What the held-out rows add to the fit's negative log partial likelihood, for each's weight.
+
+    That is Verweij and van Houwelingen's criterion, as in cv.glmnet. A row has its own event's
+    term, and a part of each training event's in proportion to the risk that it adds. The same
+    for a model without features is taken off, which leaves the standard error of a difference.
+    """
+    order = rows.y.order
+    weight, trained, event = (order.sorted(own) for own in (rows.weight, training, rows.y.event))
+    held = jnp.where(trained > 0, 0, weight)
+    sets = RiskSets(order, event * trained, None)
+
+    def added(predictor: Array) -> Array:
+        hazard, _ = relative_hazards(order.sorted(predictor), weight > 0)
+        before, more = sets.sums(jnp.stack([trained, held]) * hazard)
+        own = jnp.where(event, jnp.log(ratio(before + more, hazard, 1.0)), 0)
+        per_risk = ratio(sets.mass * jnp.log1p(ratio(more, before)), more)
+        return own + hazard * sets.exposure(per_risk)
+
+    return order.by_row(added(scores[:, 0]) - added(jnp.zeros(len(scores), scores.dtype)))
+
+
+def _deviance(held: Predicted) -> tuple[Array, Array]:
+    return 2 * held.scores[:, -1], held.counts.astype(float)
+
+
+@along(misranked="n", pairs="n")
+class SurvivalSums(NamedTuple):
+    """Each patient's totals over all repeats, at their first row."""
+
+    misranked: Float[Array, " n"]
+    pairs: Float[Array, " n"]
+    events: Float[Array, ""]  # among the patients who were tested
+
+
+_CONCORDANCE = Criterion(_discordance, compares_pairs=True, scale=COMPLEMENT)
+_DEVIANCE = Criterion(_deviance, needs_scale=True, of_fold=_held_out_deviance)
+
+
+@dataclasses.dataclass(frozen=True)
+class Survival(Outcome):
+    """`y` is `Times`. A score is a log relative hazard: higher is worse."""
+
+    name: ClassVar[str] = "survival"
+    measure: ClassVar[str] = "concordance"
+    reads_training_scores: ClassVar[bool] = True
+    criteria: ClassVar[Mapping[str, Criterion]] = {
+        "concordance": _CONCORDANCE,
+        "deviance": _DEVIANCE,
+        "error": _CONCORDANCE,
+        "log_loss": _DEVIANCE,
+    }
+
+    @property
+    def n_scores(self) -> int:
+        return 1
+
+    @property
+    def n_strata(self) -> int:
+        return 2
+
+    def strata(self, rows: Rows) -> Array:
+        return rows.y.event.astype("int32")
+
+    def scarce(self, sizes: Any) -> Any:
+        # A fold needs an event, and somebody to compare it with.
+        return numpy_for(sizes).minimum(sizes[..., 1:], sizes.sum(axis=-1, keepdims=True) // 2)
+
+    def is_valid(self, rows: Rows) -> Array:
+        return jnp.isfinite(rows.y.time) & (rows.y.time >= 0)
+
+    def columns(self, y: Times) -> tuple[Any, ...]:
+        return y.time, y.event
+
+    def of_columns(self, *columns: Any) -> Times:
+        return Times.of(*columns)
+
+    def likelihood(self, rows: Rows, ties: str = "breslow") -> Cox:
+        return Cox.of(rows.y.order, rows.y.event, rows.weight, ties)
+
+    def reference(self, training_scores: Any, rows: Rows) -> Baseline:
+        return Baseline.of(rows.y, rows.weight, training_scores)
+
+    def held_out(self, scores: Array, fold: Array, rows: Rows) -> Predicted:
+        return Predicted.of(scores, fold, rows)
+
+    def sums(self, held: Predicted, scores: Array, is_loo: Array) -> SurvivalSums:
+        events = (held.counts & held.y.event).any(axis=0).sum(dtype=scores.dtype)
+        return SurvivalSums(*map(held.by_patient, jax.lax.map(_pair_totals, held)), events)

@@ -1,0 +1,153 @@
+"""Outcomes that are not classes, as users hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jsig.numerics.batching import is_traced
+from jsig.verbs.inputs.labels import joined_by_id
+from jsig.verbs.inputs.spelled import as_events, as_numbers, as_times
+
+
+class _Indexer(NamedTuple):
+    take: Callable[[Any], Any]
+
+    def __getitem__(self, rows: Any) -> Any:  # type: ignore[override]
+        return self.take(rows)
+
+
+class Observed:
+    """Columns with an entry for each sample, as a pytree. NaN in the first marks an unknown."""
+
+    kind: ClassVar[str]
+    headings: ClassVar[tuple[str, ...]]
+
+    _columns: tuple[Any, ...]
+    _samples: tuple[Any, ...] | None
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_pytree_node(cls, lambda y: (y._columns, y._samples), cls._of)
+
+    @classmethod
+    def _of(cls, samples: Any, columns: Any) -> Self:
+        self = object.__new__(cls)
+        self._columns, self._samples = tuple(columns), samples
+        return self
+
+    def _keep(self, given: Any, *columns: Any) -> None:
+        if np.ndim(columns[0]) == 0:
+            raise ValueError(f"jsig.{self.kind} takes an entry for each sample, not {given!r}.")
+        self._columns = columns
+        self._samples = tuple(given.index.tolist()) if isinstance(given, pd.Series) else None
+
+    @property
+    def index(self) -> pd.Index | None:
+        """The sample ids, if it was made from a Series."""
+        if self._samples is None:
+            return None
+        return pd.Index(self._samples, name="sample", tupleize_cols=False)
+
+    def _column(self, position: int) -> Any:
+        column = self._columns[position]
+        if self._samples is None or is_traced(column) or np.ndim(column) != 1:
+            return column
+        return pd.Series(np.asarray(column), self.index, name=self.headings[position])
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(zip(self.headings, self._columns, strict=True)), self.index)
+
+    def __len__(self) -> int:
+        return np.shape(self._columns[0])[-1]
+
+    def __getitem__(self, rows: Any) -> Self:
+        """By position or mask. `loc` takes ids."""
+        if isinstance(rows, pd.Series) and self._samples is not None:
+            return self.loc[rows]
+        rows = rows if isinstance(rows, slice) or is_traced(rows) else np.atleast_1d(rows)
+        if is_traced(rows):
+            return self._of(None, (jnp.asarray(own)[..., rows] for own in self._columns))
+        index = self.index
+        samples = None if index is None else tuple(index[rows].tolist())
+        return self._of(samples, (own[..., rows] for own in self._columns))
+
+    @property
+    def iloc(self) -> Any:
+        return self
+
+    @property
+    def loc(self) -> Any:
+        return _Indexer(lambda ids: self[np.asarray(pd.Series(range(len(self)), self.index).loc[ids])])
+
+    def __repr__(self) -> str:
+        if is_traced(self) or np.ndim(self._columns[0]) != 1:
+            return f"<jsig.{self.kind}, traced or batched>"
+        return f"jsig.{self.kind}\n{self.to_frame()!r}"
+
+
+class SurvivalTimes(Observed):
+    """Right-censored survival, as the `y` of any verb. A pytree.
+
+    It has `time`, `event` and `index`, and rows can be taken with `y[mask]` or `y.loc[ids]`. The
+    verbs leave out, and count, the patients whose time or event is unknown.
+
+    Args:
+        time: To the event or to the last follow-up, in any one unit. 0 is allowed.
+        event: 1, true, yes, dead or `1:DECEASED` for an event; 0, false, no or alive if censored.
+        event_value: The value, or values, that mark an event. All others count as censored.
+    """
+
+    kind: ClassVar[str] = "survival"
+    headings: ClassVar[tuple[str, ...]] = ("time", "event")
+
+    def __init__(self, time: Any, event: Any, *, event_value: Any = None) -> None:
+        if isinstance(time, pd.Series) and isinstance(event, pd.Series):
+            event = joined_by_id(event, time.index, "event")
+        if np.shape(time) != np.shape(event):
+            raise ValueError(f"time has shape {np.shape(time)}, but event {np.shape(event)}.")
+        times = time.astype(float) if is_traced(time) else as_times(time)
+        if not is_traced(event):
+            events = as_events(event, event_value)
+        elif event_value is None:
+            events = event.astype(float)
+            times = jnp.where(events * (1 - events) == 0, times, -1)  # which makes the result NaN
+        else:
+            events = jnp.where(jnp.isnan(event), jnp.nan, jnp.isin(event, jnp.asarray(event_value)))
+        numpy: Any = jnp if is_traced((times, events)) else np
+        named = time if isinstance(time, pd.Series) else event
+        self._keep(named, numpy.where(numpy.isnan(events), np.nan, times), events == 1)
+
+    @property
+    def time(self) -> Any:
+        return self._column(0)
+
+    @property
+    def event(self) -> Any:
+        return self._column(1)
+
+
+class MeasuredValues(Observed):
+    """A measured value, as the `y` of any verb. A pytree. A bare column of numbers means classes.
+
+    It has `values` and `index`, and is otherwise like `jsig.survival`.
+    """
+
+    kind: ClassVar[str] = "continuous"
+    headings: ClassVar[tuple[str, ...]] = ("value",)
+
+    def __init__(self, values: Any) -> None:
+        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+            values = values.iloc[:, 0]
+        self._keep(values, values.astype(float) if is_traced(values) else as_numbers(values, "y"))
+
+    @property
+    def values(self) -> Any:
+        return self._column(0)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._columns[0], dtype)
