@@ -9,8 +9,8 @@ from jaxtyping import Array
 from jsig.combinators.best_of import BestOf
 from jsig.combinators.chain import Chain
 from jsig.combinators.inner import held_out_scores, out_of_fold
-from jsig.combinators.prevalidation import regressed
 from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
+from jsig.combinators.prevalidation import regressed
 from jsig.core.component import static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet

@@ -46,7 +46,12 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
             f"jsig.expected_cost(...), not {criterion!r}."
         )
     require_plan(plan, where)
-    if isinstance(criterion, str) and named and named.compares_pairs and isinstance(plan, LeaveOneOut):
+    if (
+        isinstance(criterion, str)
+        and named
+        and named.compares_pairs
+        and isinstance(plan, LeaveOneOut)
+    ):
         raise ValueError(
             f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no fold holds a pair of patients to "
             "order, and pooling the folds is biased. Use kfold."

@@ -138,7 +138,9 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     params = learner.fit(data, side_key(shared.key, fold.number))
     outcome, scores, training = data.outcome, learner.scores(params, data.features), None
     if outcome.reads_training_scores:
-        training = jnp.where(data.weight > 0, learner.training_scores(params, data.features), jnp.nan)
+        training = jnp.where(
+            data.weight > 0, learner.training_scores(params, data.features), jnp.nan
+        )
     else:
         scores = outcome.kept(scores, outcome.reference(None, data))
     scores = jnp.where(fold.test[:, None], scores, 0)

@@ -84,7 +84,12 @@ class Growing(NamedTuple):
     class_weights: Float[Array, "classes n"]
 
     @classmethod
-    def root(cls, class_weights: Float[Array, "classes n"], deepest: int | None, can_split: Callable[[Array], Array] = is_mixed) -> Growing:
+    def root(
+        cls,
+        class_weights: Float[Array, "classes n"],
+        deepest: int | None,
+        can_split: Callable[[Array], Array] = is_mixed,
+    ) -> Growing:
         rows = class_weights.shape[1]
         leaves = rows if deepest is None else min(rows, 2 ** min(deepest, rows))
         is_root = jnp.arange(2 * leaves - 1) == 0
@@ -95,7 +100,12 @@ class Growing(NamedTuple):
             nodes, can_split(weight), jnp.int32(1), jnp.zeros(rows, jnp.int32), class_weights
         )
 
-    def split(self, find_cut: Callable[[Array, Array], Cut], deepest: int | None, can_split: Callable[[Array], Array] = is_mixed) -> Growing:
+    def split(
+        self,
+        find_cut: Callable[[Array, Array], Cut],
+        deepest: int | None,
+        can_split: Callable[[Array], Array] = is_mixed,
+    ) -> Growing:
         """Split the next open node by `find_cut(its class weights, its number)`, or close it."""
         nodes, node = self.nodes, self.is_open.argmax()
         inside = (self.node_of_row == node) & self.is_open[node]
@@ -123,5 +133,3 @@ class Growing(NamedTuple):
             jnp.where(inside & cut.found, self.size + cut.goes_right, self.node_of_row),
             self.class_weights,
         )
-
-

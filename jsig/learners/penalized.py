@@ -178,7 +178,9 @@ class _Sparse(_Penalized):
             events = jnp.where(data.y.event, data.weight, 0)
             count = jnp.maximum(events.sum(), (events > 0).sum())
             most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
-        task = Task(posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most)
+        task = Task(
+            posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most
+        )
         path = solve_path(task, posed.penalty, sizes)
         params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
         if most is None:

@@ -255,7 +255,9 @@ class ClassFigures(Figures):
 
     def _auc_measure(self) -> Measure:
         held = self._tally.held_out
-        pairs = brief_for(_pairs_of_all_repeats, held.y.shape[1])(held, np.bool_(self.auc_is_pooled))
+        pairs = brief_for(_pairs_of_all_repeats, held.y.shape[1])(
+            held, np.bool_(self.auc_is_pooled)
+        )
 
         def limits(loss: Any) -> tuple[Any, Any]:
             return COMPLEMENT.interval(*self._auc_limits(1 - loss))

@@ -88,7 +88,9 @@ class Signature:
 
     def _slope_columns(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
         if len(slopes) > 2:
-            return {f"coefficient {name}": own for name, own in zip(self.classes, slopes, strict=True)}
+            return {
+                f"coefficient {name}": own for name, own in zip(self.classes, slopes, strict=True)
+            }
         positive = self._names.positive or 0
         return {"coefficient": slopes[positive] - (slopes[1 - positive] if self.classes else 0)}
 
@@ -195,8 +197,7 @@ class Signature:
         predicted = listed(self.classes, 20) or IN_WORDS[self.outcome]
         clinical = self.covariate_weights.to_string(float_format="{:.3g}".format)
         lines = [
-            f"Signature for {predicted}, using {len(weights):,} of "
-            f"{len(self.features):,} features",
+            f"Signature for {predicted}, using {len(weights):,} of {len(self.features):,} features",
             repr(self.learner),
             *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
             *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),

@@ -99,8 +99,13 @@ def _of_values(result: Any) -> list[str]:
     low, high = result.interval
     return [
         _row("RMSE", f"{result.rmse:#.4g}  (95% interval {low:#.4g} to {high:#.4g})"),
-        _row("RMSE of the mean", f"{result.baseline_rmse:#.4g}  (always predicting the training mean)"),
-        _row("R squared", f"{_figure(result.r2, result.r2_interval)}  0 is no better than that mean"),
+        _row(
+            "RMSE of the mean",
+            f"{result.baseline_rmse:#.4g}  (always predicting the training mean)",
+        ),
+        _row(
+            "R squared", f"{_figure(result.r2, result.r2_interval)}  0 is no better than that mean"
+        ),
     ]
 
 

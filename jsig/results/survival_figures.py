@@ -93,7 +93,9 @@ class SurvivalFigures(Figures):
     def _status(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Who had the event by the horizon, who outlived it, and 1 over their chance to be seen."""
         (time, event, order), horizon = self._y, self._y.time.dtype.type(self.horizon)
-        followed = curves.kaplan_meier(self._y, self._counts_in.any(axis=0) * 1.0, of_censoring=True)
+        followed = curves.kaplan_meier(
+            self._y, self._counts_in.any(axis=0) * 1.0, of_censoring=True
+        )
         seen = curves.step_at(order.sorted(time), followed, np.fmin(time, horizon), 1.0)
         return event & (time <= horizon), time > horizon, 1 / np.where(seen > 0, seen, np.inf)
 
@@ -104,7 +106,9 @@ class SurvivalFigures(Figures):
         for scores, counts, fold in zip(self._scores, self._counts_in, folds, strict=True):
             pairs = in_one_fold(counts, fold)
             wrong, compared = wrong + pairs * misranked(scores), compared + pairs
-        measure = Measure(*(self._by_patients(own * weight) for own in (wrong, compared)), COMPLEMENT)
+        measure = Measure(
+            *(self._by_patients(own * weight) for own in (wrong, compared)), COMPLEMENT
+        )
         return measure.with_limits(share_limits, events, self._inflation)
 
     def _among_tested(self, rows: np.ndarray) -> int:
@@ -178,7 +182,9 @@ class SurvivalFigures(Figures):
         survival = float(curves.step_at(order.sorted(self._y.time), curve, self.horizon, 1.0))
         size = weight[cases | controls].sum()
         if 0 < survival < 1:
-            before, after = (running_sums(order.sorted(weight), backwards=True, own=own) for own in (True, False))
+            before, after = (
+                running_sums(order.sorted(weight), backwards=True, own=own) for own in (True, False)
+            )
             steps = order.sorted(weight * cases) / np.where(after > 0, before * after, np.inf)
             size = (1 - survival) / survival / steps.sum()
         low, high = wilson(np.float64(survival), max(size / self._inflation, 1e-9))

@@ -101,7 +101,17 @@ def fit(
         np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile
     )
     return Signature(
-        learner, params, relevance, choices, np.True_, names, layout, training, notes, feature_map, _beside=jax.device_get(beside)
+        learner,
+        params,
+        relevance,
+        choices,
+        np.True_,
+        names,
+        layout,
+        training,
+        notes,
+        feature_map,
+        _beside=jax.device_get(beside),
     )
 
 

@@ -55,7 +55,11 @@ class Scored(NamedTuple):
                 f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
             )
         chances = np.asarray(chances)
-        return chances if samples is None else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
+        return (
+            chances
+            if samples is None
+            else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
+        )
 
     def _labels(self) -> Any:
         scores, samples = self.scores, self.matched.matrix.samples
@@ -90,7 +94,14 @@ class Scored(NamedTuple):
         return pd.DataFrame(details, range(len(self.scores)) if samples is None else samples)
 
 
-def predict(signature: Signature, x: Any, *, covariates: Any = None, id_map: Any = None, impute: bool = False) -> Any:
+def predict(
+    signature: Signature,
+    x: Any,
+    *,
+    covariates: Any = None,
+    id_map: Any = None,
+    impute: bool = False,
+) -> Any:
     """The most probable label of each sample, spelled as in training; or its value or risk score.
 
     A risk score is a log relative hazard: higher is worse, and 0 is about the training average.

@@ -100,9 +100,7 @@ class Forest(Learner, name="forest"):
             return tree.split(find_cut, self.max_depth, can_split)
 
         times = members.Patients.of(data).draw(key, self.trees)
-        roots = jax.vmap(lambda own: Growing.root(sums * own, self.max_depth, can_split))(
-            times
-        )
+        roots = jax.vmap(lambda own: Growing.root(sums * own, self.max_depth, can_split))(times)
         keys = jax.random.split(side_key(key, 0), self.trees)
         nodes = _grow_in_turns(split, roots, keys, max(_CANDIDATES_AT_ONCE // slots, 1))
 

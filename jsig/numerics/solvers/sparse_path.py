@@ -66,7 +66,11 @@ def set_sizes(n: int, p: int, rows: int, terms: int, *, is_lasso: bool) -> tuple
     sizes = [_SMALLEST_SET, max(3 * n * rows // 2, 2 * _SMALLEST_SET) + 8 * rows]
     if not is_lasso:
         sizes.append(max(4 * n * rows, _CELLS_OF_LARGEST_SET // n))
-    return tuple(sorted({min(max(size, 2 * rows) + rows * (terms - 1), rows * (p + terms)) for size in sizes}))
+    return tuple(
+        sorted(
+            {min(max(size, 2 * rows) + rows * (terms - 1), rows * (p + terms)) for size in sizes}
+        )
+    )
 
 
 def solve_path(task: Task, penalty: Array, sizes: tuple[int, ...]) -> Path:

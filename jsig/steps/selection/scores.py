@@ -17,8 +17,8 @@ from jsig.core.data import TrainingSet
 from jsig.core.moments import Moments, moments
 from jsig.numerics.linalg import ratio
 from jsig.outcomes import Classes
-from jsig.steps.selection.association import univariate
 from jsig.steps.contrasts import Contrast, one_against_rest
+from jsig.steps.selection.association import univariate
 from jsig.steps.selection.information import mutual_information
 from jsig.steps.selection.moderation import moderated
 from jsig.steps.selection.ranks import kruskal_wallis, stump_accuracy, wilcoxon

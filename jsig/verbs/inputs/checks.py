@@ -26,7 +26,9 @@ from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.reference import with_references_found
 from jsig.verbs.inputs.serving import unserved
 
-_BAD_INPUT = Problem("the input has infinite or unimputed values, or an impossible outcome", "error")
+_BAD_INPUT = Problem(
+    "the input has infinite or unimputed values, or an impossible outcome", "error"
+)
 
 
 def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) -> Learner:

@@ -107,7 +107,9 @@ def as_cohort(
     def ids(values: Any, what: str) -> Any:
         return None if values is None else id_codes(per_sample(values, matrix, what, needed), what)
 
-    clinical, described = as_covariates(covariates, matrix, trained and trained.covariates, weight > 0)
+    clinical, described = as_covariates(
+        covariates, matrix, trained and trained.covariates, weight > 0
+    )
     if clinical is not None and not is_traced((clinical, weight)):
         notes += imputed_covariates(clinical[weight > 0])
     names = Names(
@@ -133,7 +135,9 @@ def as_cohort(
 def imputed_covariates(covariates: np.ndarray) -> list[str]:
     if not (lacking := int(np.isnan(covariates).any(axis=1).sum())):
         return []
-    return [f"A covariate is unknown for {counted(lacking, 'sample')}, and set to its training mean."]
+    return [
+        f"A covariate is unknown for {counted(lacking, 'sample')}, and set to its training mean."
+    ]
 
 
 def _observed(y: Observed, matrix: Matrix, weight: Any, notes: list[str]) -> tuple[Any, Any]:
@@ -155,8 +159,12 @@ def _observed(y: Observed, matrix: Matrix, weight: Any, notes: list[str]) -> tup
         if not rest and len(weight) > 1 and np.ptp(columns[0]) == 0:
             raise ValueError(f"The outcome is {columns[0][0]:g} for every sample.")
         if is_unknown.any():
-            names = listed(np.flatnonzero(is_unknown) if matrix.samples is None else matrix.samples[is_unknown])
-            notes.append(f"Left out {counted(int(is_unknown.sum()), 'sample')} with no outcome: {names}.")
+            names = listed(
+                np.flatnonzero(is_unknown) if matrix.samples is None else matrix.samples[is_unknown]
+            )
+            notes.append(
+                f"Left out {counted(int(is_unknown.sum()), 'sample')} with no outcome: {names}."
+            )
             warn(notes[-1])
     return OUTCOMES[y.kind]().of_columns(*columns), weight
 

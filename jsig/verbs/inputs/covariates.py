@@ -62,7 +62,9 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
         given = given.to_dict()  # one patient's row of a sheet
     if isinstance(given, Mapping):
         has_ids = any(isinstance(own, pd.Series) for own in given.values())
-        table = pd.DataFrame({name: [own] if np.ndim(own) == 0 else own for name, own in given.items()})
+        table = pd.DataFrame(
+            {name: [own] if np.ndim(own) == 0 else own for name, own in given.items()}
+        )
     elif has_ids := isinstance(given, pd.Series | pd.DataFrame):
         table = pd.DataFrame(given)
     else:
@@ -88,7 +90,9 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
     places |= {name: at for at, name in enumerate(names)}
     found = {own.name: places.get(own.name, places.get(own.name.casefold())) for own in known}
     if absent := [name for name, place in found.items() if place is None]:
-        raise ValueError(f"The covariates lack {listed(absent, 20)}. They have {listed(names, 20)}.")
+        raise ValueError(
+            f"The covariates lack {listed(absent, 20)}. They have {listed(names, 20)}."
+        )
     return table.iloc[:, list(found.values())]  # type: ignore[index]
 
 
@@ -99,10 +103,15 @@ def _described(column: pd.Series) -> Covariate:
         covariate = Covariate(name)
     else:
         cells = column.dropna().unique()
-        in_order = cells.sort_values() if hasattr(cells, "categories") else sorted(cells, key=_folded)
+        in_order = (
+            cells.sort_values() if hasattr(cells, "categories") else sorted(cells, key=_folded)
+        )
         levels = {folded(cell): str(cell).strip() for cell in in_order[::-1]}
         first_seen = dict.fromkeys(own for own in map(folded, in_order) if own is not None)
-        covariate, distinct = Covariate(name, tuple(levels[own] for own in first_seen)), len(first_seen)
+        covariate, distinct = (
+            Covariate(name, tuple(levels[own] for own in first_seen)),
+            len(first_seen),
+        )
     if distinct < 2:
         what = "the same for" if distinct else "unknown for"
         raise ValueError(f"The covariate {name!r} is {what} every patient. Leave it out.")
@@ -128,12 +137,21 @@ def _require_room(covariates: tuple[Covariate, ...], samples: int) -> None:
 
 def _coded(column: pd.Series, covariate: Covariate) -> np.ndarray:
     if covariate.levels is None:
-        cells = column.astype(object).where(column.notna(), np.nan) if column.dtype.kind not in "mM" else column
-        return as_numbers(cells.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell), covariate.name)
+        cells = (
+            column.astype(object).where(column.notna(), np.nan)
+            if column.dtype.kind not in "mM"
+            else column
+        )
+        return as_numbers(
+            cells.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell),
+            covariate.name,
+        )
     levels, cells = [folded(own) for own in covariate.levels], [folded(own) for own in column]
     if unknown := [str(own) for own in column.unique() if folded(own) not in (*levels, None)]:
         raise ValueError(
             f"The covariate {covariate.name!r} has {listed(unknown)}, which no training patient "
             f"had. Its levels: {listed(covariate.levels, 20)}. An empty cell is imputed."
         )
-    return np.array([[np.nan if own is None else own == level for level in levels[1:]] for own in cells], float)
+    return np.array(
+        [[np.nan if own is None else own == level for level in levels[1:]] for own in cells], float
+    )

@@ -14,7 +14,12 @@ from jsig.verbs.inputs.matrix import Matrix
 def named_by(y: Any, matrix: Matrix) -> Matrix:
     """An array's rows take the ids of labels that have some, so that groups can be joined."""
     is_table = isinstance(y, pd.DataFrame)
-    if not is_table and matrix.samples is None and isinstance(getattr(y, "index", None), pd.Index) and len(y) == len(matrix.values):
+    if (
+        not is_table
+        and matrix.samples is None
+        and isinstance(getattr(y, "index", None), pd.Index)
+        and len(y) == len(matrix.values)
+    ):
         return matrix._replace(samples=y.index)
     return matrix
 

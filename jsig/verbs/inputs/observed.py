@@ -82,7 +82,9 @@ class Observed:
 
     @property
     def loc(self) -> Any:
-        return _Indexer(lambda ids: self[np.asarray(pd.Series(range(len(self)), self.index).loc[ids])])
+        return _Indexer(
+            lambda ids: self[np.asarray(pd.Series(range(len(self)), self.index).loc[ids])]
+        )
 
     def __repr__(self) -> str:
         if is_traced(self) or np.ndim(self._columns[0]) != 1:

@@ -21,7 +21,9 @@ _CENSORED = re.compile(
     r"|no (event|relapse|recurrence|progression|metastasis)"
 )
 # In a column with such a heading, 1 and yes may mean either.
-_TWO_FACED = re.compile(r"(?<![a-z])(is|right)?(cens(or(ed|ing|ship)?)?|cnsr|alive|living|survived)(?![a-z])")
+_TWO_FACED = re.compile(
+    r"(?<![a-z])(is|right)?(cens(or(ed|ing|ship)?)?|cnsr|alive|living|survived)(?![a-z])"
+)
 
 
 def folded(cell: Any) -> str | None:
