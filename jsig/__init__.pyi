@@ -6,6 +6,7 @@ from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
 from jsig.analyses.comparison import Comparison, compare
 from jsig.analyses.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
 from jsig.analyses.disjoint import DisjointSignatures, disjoint_signatures
+from jsig.analyses.feature_table import feature_table
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.posterior import posterior_weights
 from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
@@ -26,6 +27,7 @@ from jsig.core.plans import KFold as kfold
 from jsig.core.plans import LeaveOneBatchOut as leave_one_batch_out
 from jsig.core.plans import LeaveOneOut as loo
 from jsig.engine.settings import execution
+from jsig.io.cohorts import join_cohorts, scale_cohorts
 from jsig.io.encoding import register
 from jsig.io.expression import read
 from jsig.io.sheets import read_samples
@@ -84,6 +86,7 @@ from jsig.steps.preprocessing.scaling import Standardize as standardize
 from jsig.steps.selection.discovery import FDRFilter as fdr_filter
 from jsig.steps.selection.filters import TopK as top_k
 from jsig.steps.selection.filters import VarianceFilter as variance_filter
+from jsig.steps.selection.orders import PairOrders as pair_orders
 from jsig.steps.selection.pairs import TopPairs as top_pairs
 from jsig.steps.selection.projections import PCA as pca
 from jsig.steps.selection.projections import GeneShaving as gene_shaving
@@ -146,6 +149,7 @@ __all__ = [
     "expected_cost",
     "export_weights",
     "fdr_filter",
+    "feature_table",
     "fit",
     "forest",
     "forward_backward",
@@ -158,6 +162,7 @@ __all__ = [
     "impute",
     "impute_knn",
     "jcfo",
+    "join_cohorts",
     "kernel_naive_bayes",
     "kfold",
     "knn",
@@ -178,6 +183,7 @@ __all__ = [
     "naive_bayes",
     "one_vs_one",
     "one_vs_rest",
+    "pair_orders",
     "pam",
     "pca",
     "permutation_test",
@@ -202,6 +208,7 @@ __all__ = [
     "roc_curve",
     "rvm",
     "save",
+    "scale_cohorts",
     "scale_samples",
     "simulate",
     "splits",

@@ -12,6 +12,7 @@ from jsig.report.feature_plots import (
     selection_frequency,
     shrunken_centroids,
 )
+from jsig.report.outcome_plots import by_batch, kaplan_meier, predicted_values
 from jsig.report.performance_plots import (
     bootstrap,
     calibration,
@@ -25,6 +26,7 @@ from jsig.report.performance_plots import (
 
 __all__ = [
     "bootstrap",
+    "by_batch",
     "calibration",
     "coefficient_path",
     "comparison",
@@ -33,8 +35,10 @@ __all__ = [
     "feature_curve",
     "heat_map",
     "intervals",
+    "kaplan_meier",
     "learning_curve",
     "permutation_test",
+    "predicted_values",
     "roc",
     "sample_error",
     "selection_frequency",

@@ -51,6 +51,7 @@ def bates_interval(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> BatesInterval:
     """Measure how far cross-validation misses, and widen the interval by that much.
@@ -64,9 +65,9 @@ def bates_interval(
     `cross_validate`, and `x` must be a matrix.
     """
     folds, repeats = whole_number(folds, "folds", 3), whole_number(repeats, "repeats", 1)
-    experiment = Refitting.of(
-        "bates_interval", learner, x, y, key, groups=groups, batch=batch, positive=positive
-    )
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+    experiment = Refitting.of("bates_interval", learner, x, y, key, **cohort)
+    experiment.require_classes()
     experiment.require_matrix("it would learn thousands of feature maps")
     most = min(folds, experiment.samples)
     experiment.require_room(repeats * most * (most + 1) // 2, "repeats or folds")

@@ -90,6 +90,7 @@ def bootstrap_error(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> Bootstrap:
     """The apparent, leave-one-out bootstrap, .632 and .632+ errors (Efron and Tibshirani 1997).
@@ -101,9 +102,9 @@ def bootstrap_error(
         replicates: The number of draws. The other arguments are those of `cross_validate`.
     """
     replicates = whole_number(replicates, "replicates", 1)
-    experiment = Refitting.of(
-        "bootstrap_error", learner, x, y, key, groups=groups, batch=batch, positive=positive
-    )
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+    experiment = Refitting.of("bootstrap_error", learner, x, y, key, **cohort)
+    experiment.require_classes()
     experiment.require_sizes()
     experiment.require_room(replicates, "replicates")
     data, names = experiment.cohort.data, experiment.cohort.names

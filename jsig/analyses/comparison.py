@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,25 @@ from jsig.combinators.best_of import BestOf
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import under_trace
+from jsig.outcomes import OUTCOMES
+from jsig.outcomes.measures import Measure, gain
 from jsig.recipes import recipe
 from jsig.results import estimates
 from jsig.results.performance import CrossValidation
+from jsig.results.picking import Winner
 from jsig.results.summaries import describe
-from jsig.results.wording import counted
+from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words, metric_for
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.experiment import compiled_ahead
+from jsig.verbs.inputs.observed import Observed
 from jsig.verbs.inputs.splits import as_plan
 
-_DRAWS = 1000
 _MOST_PAIRS_PRINTED = 10
+_BESIDE_THE_MAIN = {
+    "classes": ["balanced_error", "auc"],
+    "survival": ["auc", "brier"],
+    "continuous": ["r2"],
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -33,29 +41,51 @@ class Comparison:
 
     Attributes:
         results: Each learner's `CrossValidation`, by name.
-        differences: For each pair, the first's error less the second's, its standard error, the
-            p-value of the corrected paired t test, and that p-value after Holm's adjustment.
-        honest_error: The error of trying all these learners and keeping the best. The best
-            one's own error flatters it, as it was picked for that figure.
-        is_nested: Whether `honest_error` comes from refitting `best_of` in every fold, and not
-            from bootstrapping the held-out predictions.
+        differences: For each pair, the first's `metric` less the second's, its standard error,
+            the p-value of the paired test, and that p-value after Holm's adjustment.
+        honest_error: For classes, the error of trying all these learners and keeping the best.
+            See `corrected`.
+        is_nested: Whether `corrected` comes from refitting `best_of` in every fold, and not from
+            bootstrapping the held-out predictions.
     """
 
     results: dict[str, CrossValidation]
     differences: pd.DataFrame
-    honest_error: float
+    honest_error: Any
     is_nested: bool
+    _winner: Winner
+
+    @property
+    def metric(self) -> str:
+        """What the best learner was picked by."""
+        return self._winner.metric
 
     @property
     def best(self) -> str:
-        """The name of the learner with the lowest error; of equals, the first."""
-        return min(self.results, key=lambda name: round(self.results[name].error, 12))
+        """The name of the learner that did best; of equals, the first."""
+        return self._winner.name
+
+    @property
+    def corrected(self) -> pd.DataFrame:
+        """Every figure of the best learner: its `own`, and `corrected` for having been picked.
+
+        Its own figures flatter it. Report the corrected ones, with `interval_low` and
+        `interval_high`.
+        """
+        return self._winner.table.copy()
 
     @property
     def table(self) -> pd.DataFrame:
         """The metrics, a row for each learner."""
         rows = pd.concat([result.to_frame() for result in self.results.values()])
         return rows.set_axis(pd.Index(list(self.results), name="learner"))
+
+    @property
+    def _headline(self) -> pd.DataFrame:
+        first, table = self.results[self.best], self.table
+        shown = [first._main[0], "interval_low", "interval_high", *_BESIDE_THE_MAIN[first.outcome]]
+        shown += [self.metric, *["added_value"] * (first.clinical is not None)]
+        return table[list(dict.fromkeys(shown))]
 
     def to_dict(self) -> dict[str, Any]:
         """What the comparison adds to the learners' own results, ready for JSON."""
@@ -64,23 +94,27 @@ class Comparison:
             "honest_error": self.honest_error,
             "is_nested": self.is_nested,
             "differences": self.differences.reset_index().to_dict("records"),
+            "winner": self._winner.to_dict(),
         }
 
     def __repr__(self) -> str:
-        columns = ["error", "interval_low", "interval_high", "balanced_error", "auc"]
-        pairs = self.differences
+        pairs, name = self.differences, measure_in_words(self.metric)
         if len(pairs) > _MOST_PAIRS_PRINTED:
             pairs = pairs[[self.best in pair for pair in pairs.index]]
+        own, corrected = self._winner.table.loc[self.metric].iloc[:2]
+        extreme = "lowest" if self.metric in LOWER_IS_BETTER else "highest"
         rows = {
-            "lowest error": f"{self.results[self.best].error:.3f}  ({self.best})",
-            "picking the best": f"{self.honest_error:.3f}  (report this if you keep the winner)",
+            f"{extreme} {name}": f"{own:.3f}  ({self.best})",
+            "picking the best": f"{corrected:.3f}  (report this if you keep the winner)",
         }
+        style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "-"}
         return describe(
             f"Comparison of {counted(len(self.results), 'learner')} on the same splits",
             rows,
             (),
-            self.table[columns].to_string(float_format="{:.3f}".format, index_names=False),
-            pairs.reset_index().to_string(float_format="{:.3f}".format, index=False),
+            self._headline.to_string(index_names=False, **style),
+            pairs.reset_index().to_string(index=False, **style),
+            self._winner.table.rename_axis(None).rename_axis(self.best, axis=1).to_string(**style),
         )
 
 
@@ -91,48 +125,78 @@ def compare(
     plan: Any = TEN_FOLDS,
     *,
     nested: bool = False,
+    metric: str = "error",
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> Comparison:
     """Cross-validate learners on the same splits, test their differences, and price the choice.
 
-    Differences are paired by fold, and tested with Nadeau and Bengio's correction for training
-    sets that overlap. Where that has no spread to go on, as with a single test set, McNemar's
-    exact test takes its place.
+    Differences in error are paired by fold, and tested with Nadeau and Bengio's correction for
+    training sets that overlap. Where that has no spread to go on, as with a single test set,
+    McNemar's exact test takes its place. Other metrics are paired by patient, in a normal test
+    on the n behind the intervals.
 
     Args:
         learners: A dict by name, or a list of learners and names of recipes.
-        nested: How to find the error of picking the best. By default the pick is repeated on
+        nested: How to correct for picking the best. By default the pick is repeated on
             bootstrap draws of the held-out predictions and scored on the patients left out
             (Tsamardinos, Greasidou and Borboudakis 2018), which takes no further fits. True
-            cross-validates `best_of` instead, at about 11 times the cost. The other arguments
-            are those of `cross_validate`.
+            cross-validates `best_of` instead, at about 11 times the cost.
+        metric: What to pick by. "error" is the outcome's main measure. For classes also
+            "balanced_error", "auc", "brier", "sensitivity" and "specificity"; for survival
+            "concordance", "uno_concordance", "auc" and "brier"; for a value "rmse" and "r2". The
+            other arguments are those of `cross_validate`.
     """
     named = _named(learners)
     if under_trace(named, x, y, key):
         raise TypeError("compare makes tables, so it cannot go under jit or vmap.")
-    plan, cohort = as_plan(plan), {"groups": groups, "batch": batch, "positive": positive}
+    plan, kind = as_plan(plan), y.kind if isinstance(y, Observed) else "classes"
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+    metric = metric_for(kind, metric)
+    picking = best_by(named.values(), kind, metric) if nested else None
 
     def validate(learner: Learner) -> CrossValidation:
         return cross_validate(learner, x, y, plan, key=key, **cohort)
 
     turns = compiled_ahead(named.values(), x, y, plan, key, **cohort)
     results = dict(zip(named, map(validate, turns), strict=True))
-    return compare_results(results, validate(BestOf(*named.values())) if nested else None)
+    return compare_results(results, None if picking is None else validate(picking), metric)
+
+
+def best_by(learners: Iterable[Learner], outcome: str, metric: str) -> BestOf:
+    """The learner that picks among these inside its training rows."""
+    criterion = "rmse" if metric == "r2" else metric
+    if criterion not in OUTCOMES[outcome].criteria:
+        raise ValueError(f"A nested pick cannot go by {metric}. Use another metric, or no nesting.")
+    return BestOf(*learners, criterion=criterion)
 
 
 def compare_results(
-    results: Mapping[str, CrossValidation], best_of: CrossValidation | None = None
+    results: Mapping[str, CrossValidation],
+    best_of: CrossValidation | None = None,
+    metric: str | None = None,
 ) -> Comparison:
     """The comparison of results that share their splits."""
+    first = next(iter(results.values()))
+    winner = Winner(results, metric, first._key, best_of)
     pairs = list(itertools.combinations(results, 2))
-    tests = [paired_test(results[first], results[second]) for first, second in pairs]
+    if winner.metric == "error":
+        tests = [paired_test(results[one], results[other]) for one, other in pairs]
+    else:
+        measures = {name: own._figures._measure(winner.metric) for name, own in results.items()}
+        tests = [_by_patient(measures[one], measures[other], first) for one, other in pairs]
     differences = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]))
     differences["p_holm"] = estimates.holm(differences["p_value"].to_numpy())
-    honest = _error_of_picking(list(results.values())) if best_of is None else best_of.error
-    return Comparison(dict(results), differences, honest, best_of is not None)
+    honest = winner.corrected("error").estimate if first.outcome == "classes" else None
+    return Comparison(dict(results), differences, honest, best_of is not None, winner)
+
+
+def _by_patient(one: Measure, other: Measure, result: CrossValidation) -> estimates.PairedTest:
+    _, standard_error = gain(one, other, result._figures._inflation)
+    return estimates.normal_test(one.estimate - other.estimate, standard_error)
 
 
 def paired_test(first: CrossValidation, second: CrossValidation) -> estimates.PairedTest:
@@ -157,20 +221,6 @@ def _missed(result: CrossValidation) -> np.ndarray:
     """(repeats, rows): where a counted patient was misclassified."""
     held = result._tally.held_out
     return np.asarray(held.counts & held.wrong)
-
-
-def _error_of_picking(results: list[CrossValidation]) -> float:
-    tested = np.sum(results[0]._tally.held_out.counts, axis=0)
-    groups = results[0]._groups
-    patient = (np.arange(len(tested)) if groups is None else np.asarray(groups))[tested > 0]
-    patient = np.unique(patient, return_inverse=True)[1]
-    total = patient.max() + 1
-    wrong = np.stack([_missed(result).sum(axis=0)[tested > 0] for result in results])
-    if total == 1:
-        return float(wrong.mean() / tested[tested > 0].mean())
-    rng = np.random.default_rng(np.asarray(results[0]._key).tolist())
-    times = rng.multinomial(total, np.full(total, 1 / total), _DRAWS)[:, patient]
-    return estimates.error_of_picking(wrong, tested[tested > 0], times)
 
 
 def _named(learners: Any) -> dict[str, Learner]:

@@ -13,7 +13,8 @@ from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import Program
 from jsig.numerics.intervals import wilson
 from jsig.results.performance import Performance
-from jsig.results.wording import listed
+from jsig.results.wording import IN_WORDS, listed
+from jsig.verbs.inputs.checks import adapted
 from jsig.verbs.inputs.labels import positive_code
 
 
@@ -27,6 +28,7 @@ def validation_curve(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Training and cross-validated error at each value of a grid: the bias-variance picture.
@@ -41,9 +43,10 @@ def validation_curve(
 
     Returns:
         A row for each value, with `training_error`, `error`, its 95% interval (`interval_low`,
-        `interval_high`) and the mean number of `features` used.
+        `interval_high`) and the mean number of `features` used. For survival or a value,
+        `concordance` or `rmse` stands for `error`.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     experiment, variation = _varied("validation_curve", learner, parameter, x, y, key, cohort)
     folds = experiment.folds(plan)
     train, test = folds.flat()
@@ -65,6 +68,7 @@ def coefficient_path(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Each feature's weight at each value of a grid, from fits on all the samples.
@@ -76,7 +80,7 @@ def coefficient_path(
     Returns:
         A row for each value, and a column for each feature that is ever used.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     experiment, variation = _varied("coefficient_path", learner, parameter, x, y, key, cohort)
     experiment.require_matrix("the path is fitted on all samples, so nothing is gained by one")
     program = Program(varying.relevance_of_each_value)
@@ -84,10 +88,11 @@ def coefficient_path(
     experiment.note_problems(problems)
     names, slopes = experiment.cohort.names, relevance.coefficients
     kind, weights = "importance", relevance.importance
-    if slopes is not None and names.positive is not None:
-        kind, weights = "coefficient", slopes[:, names.positive]
+    if slopes is not None and (names.positive is not None or not names.classes):
+        code = names.positive or 0
+        kind, weights = "coefficient", slopes[:, code]
         if len(names.classes) == 2:
-            weights = weights - slopes[:, 1 - names.positive]
+            weights = weights - slopes[:, 1 - code]
     ever = relevance.used.any(axis=0)
     features = names.feature_index(len(ever))[ever].rename(kind)
     values = pd.Index(variation.values, name=variation.name)
@@ -110,7 +115,7 @@ def _varied(
     # The checks take a learner without free grids.
     first = varying.at(variation.learner, variation.values[0].item())
     experiment = Refitting.of(verb, first, x, y, key, **cohort)
-    experiment.learner = variation.learner.with_classes(experiment.cohort.names.classes)
+    experiment.learner = adapted(variation.learner, experiment.cohort)
     return experiment, variation
 
 
@@ -143,6 +148,9 @@ def roc_curve(result: Performance, positive: Any = None) -> pd.DataFrame:
 def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 5) -> pd.DataFrame:
     """Held-out probabilities of one class, beside how often that class was the true one.
 
+    For survival it is the chance to reach the result's `horizon`, beside Kaplan and Meier's
+    estimate, in `bins` equally large groups.
+
     Args:
         result: From `cross_validate` or `evaluate`.
         positive: The class, if not the result's positive class.
@@ -153,6 +161,8 @@ def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 
         its 95% interval (`interval_low`, `interval_high`), and the `patients` in a mean repeat.
     """
     bins = whole_number(bins, "bins", 1, 1000)
+    if isinstance(result, Performance) and result.outcome == "survival":
+        return result._figures._calibration(bins)
     log_odds, is_positive = _held_out_odds(result, positive)
     probability = np.exp(-np.logaddexp(0, -log_odds))
     place = np.unique(np.minimum(probability * bins, bins - 1).astype(int), return_inverse=True)[1]
@@ -173,6 +183,8 @@ def _held_out_odds(result: Performance, positive: Any) -> tuple[np.ndarray, np.n
     """Log odds, as probabilities that round to 0 or 1 would tie."""
     if not isinstance(result, Performance):
         raise TypeError(f"Expected a result of cross_validate or evaluate, not {result!r}.")
+    if result.outcome != "classes":
+        raise ValueError(f"This curve needs classes, not {IN_WORDS[result.outcome]}.")
     code = result._names.positive if positive is None else positive_code(positive, result.classes)
     if code is None:
         raise ValueError("With more than two classes, name one with positive=.")

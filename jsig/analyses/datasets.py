@@ -11,7 +11,7 @@ from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.labels import joined_by_id
 from jsig.verbs.inputs.source import is_source
 
-_KEYS = ("x", "y", "groups", "batch", "positive", "steps")
+_KEYS = ("x", "y", "groups", "batch", "positive", "steps", "covariates")
 
 
 class Endpoint(NamedTuple):
@@ -38,7 +38,7 @@ def endpoints_of(dataset: Any) -> list[Endpoint]:
     subsets: dict[bytes, Any] = {}
     endpoints = []
     for name, labels in columns:
-        options = {"groups": given.get("groups"), "batch": given.get("batch")}
+        options = {what: given.get(what) for what in ("groups", "batch", "covariates")}
         own = x
         if isinstance(labels, pd.Series) and labels.isna().any() and not is_source(x):
             if isinstance(x, pd.DataFrame):
@@ -51,12 +51,12 @@ def endpoints_of(dataset: Any) -> list[Endpoint]:
             options = {what: _at(values, known) for what, values in options.items()}
         options["positive"] = positive.get(name) if isinstance(positive, Mapping) else positive
         in_order = tuple(steps) if isinstance(steps, list | tuple) else (steps,)
-        endpoints.append(
-            Endpoint("label" if name is None else str(name), own, labels, options, in_order)
-        )
+        called = getattr(labels, "kind", "label") if name is None else str(name)
+        endpoints.append(Endpoint(called, own, labels, options, in_order))
     return endpoints
 
 
 def _at(values: Any, rows: np.ndarray) -> Any:
     """A Series is joined by id later on; anything else goes by position."""
-    return values if values is None or isinstance(values, pd.Series) else np.asarray(values)[rows]
+    has_ids = isinstance(values, pd.Series | pd.DataFrame | Mapping)
+    return values if values is None or has_ids else np.asarray(values)[rows]

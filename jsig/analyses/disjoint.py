@@ -25,18 +25,20 @@ class DisjointSignatures:
     Attributes:
         table: For each signature, from 1: the `training_error`, the cross-validated `error`, its
             95% interval (`interval_low`, `interval_high`), and the mean number of `features`.
+            For survival or a value, `concordance` or `rmse` stands for `error`.
         features: The features of each signature, from the run on all patients.
-        majority_error: The error of always naming the largest class.
+        majority_error: For classes, the error of always naming the largest.
         notes: Anything that qualifies the figures.
     """
 
     table: pd.DataFrame
     features: dict[int, pd.Index]
-    majority_error: float
+    majority_error: Any
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        rows = {"majority-class error": f"{self.majority_error:.3f}"}
+        error = self.majority_error
+        rows = {} if error is None else {"majority-class error": f"{error:.3f}"}
         table = self.table.reset_index().to_string(float_format="{:.3f}".format, index=False)
         title = f"{counted(len(self.table), 'signature')} with no feature in common"
         return describe(title, rows, (*self.notes, NOT_BIOMARKERS), table)
@@ -52,6 +54,7 @@ def disjoint_signatures(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> DisjointSignatures:
     """Fit a signature, bar its features, and fit again: is the first list of genes special?
@@ -66,7 +69,7 @@ def disjoint_signatures(
             must be a matrix.
     """
     count = whole_number(count, "count", 2, _MOST_SIGNATURES)
-    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     experiment = Refitting.of("disjoint_signatures", learner, x, y, key, **cohort)
     experiment.require_matrix("its lists of features must mean the same in every fold")
     folds = experiment.folds(plan)
@@ -99,6 +102,6 @@ def disjoint_signatures(
     return DisjointSignatures(
         table[:found].set_axis(pd.RangeIndex(1, found + 1, name="signature")),
         {number: features[taken_in == number] for number in range(1, found + 1)},
-        float(1 - sizes.max() / sizes.sum()),
+        float(1 - sizes.max() / sizes.sum()) if names.classes else None,
         experiment.notes,
     )

@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jsig.core.data import TrainingSet
+from jsig.outcomes import Classes
+
+_SMALLEST_STRATUM = 4
 
 
 class Patients(NamedTuple):
@@ -19,9 +22,16 @@ class Patients(NamedTuple):
     @classmethod
     def of(cls, data: TrainingSet) -> Patients:
         groups = np.arange(len(data.weight)) if data.groups is None else data.groups
+        # A row without weight goes along with another, whose outcome it has.
+        groups = np.where(data.weight > 0, groups, groups[data.weight.argmax()])
         of_row = np.unique(groups, return_inverse=True)[1]
         member = np.zeros((of_row.max() + 1, data.outcome.n_strata), bool)
         member[of_row, data.outcome.strata(data)] = True
+        sizes = member.sum(axis=0)
+        if not isinstance(data.outcome, Classes) and (
+            sizes[sizes > 0].min() < _SMALLEST_STRATUM or member.sum() > len(member)
+        ):
+            return cls(of_row, [np.arange(len(member))], False)
         rarest = np.where(member, member.sum(axis=0), len(member) + 1).argmin(axis=1)
         strata = [np.flatnonzero(rarest == label) for label in np.unique(rarest)]
         return cls(of_row, strata, bool(member.sum() > len(member)))

@@ -12,9 +12,12 @@ from jsig.combinators.inner import as_good_as, require_inner_plan
 from jsig.core.contracts import Learner
 from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.engine import batches, outer
+from jsig.learners.clinical import Clinical
+from jsig.outcomes import Classes
 from jsig.outcomes.exchange import Exchange
+from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.summaries import describe
-from jsig.results.wording import counted, warn
+from jsig.results.wording import METRICS, counted, measure_in_words, warn
 from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
 
 _LEVEL = 0.05
@@ -28,9 +31,12 @@ class PermutationTest:
         p_value: (b + 1) / (B + 1), where b of the B permutations did at least as well.
         observed: The criterion under the true labels.
         null: The criterion under each permutation.
-        criterion: "error", "balanced_error" or "auc".
+        criterion: The name of the figure.
         scheme: How labels were permuted, in words.
         notes: Anything that qualifies the figures.
+        log_rank: For survival, the same test of the risk groups' log-rank z.
+        keeps_covariates: Whether covariates moved with the outcome. The test is then of what the
+            features add to them.
     """
 
     p_value: float
@@ -39,6 +45,8 @@ class PermutationTest:
     criterion: str
     scheme: str
     notes: tuple[str, ...]
+    log_rank: "PermutationTest | None" = None
+    keeps_covariates: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The outcome, ready for JSON."""
@@ -46,18 +54,23 @@ class PermutationTest:
             name: getattr(self, name) for name in ("p_value", "criterion", "observed", "scheme")
         }
         null = {"permutations": len(self.null), "null_mean": float(self.null.mean())}
+        if self.log_rank is not None:
+            named["log_rank"] = self.log_rank.to_dict()
         return named | null | {"notes": list(self.notes)}
 
     def __repr__(self) -> str:
         is_least = self.p_value * (len(self.null) + 1) < 1.5
         rows = {
             "p-value": f"{self.p_value:.3g}" + "  (the least that this many can give)" * is_least,
-            self.criterion: f"{self.observed:.3f}",
+            measure_in_words(self.criterion): f"{self.observed:.3f}",
             "when permuted": f"mean {self.null.mean():.3f}, "
             f"from {self.null.min():.3f} to {self.null.max():.3f}",
-            "labels were": self.scheme,
+            "labels were" if self.criterion in METRICS["classes"] else "outcomes were": self.scheme,
         }
-        title = f"Permutation test with {counted(len(self.null), 'permutation')}"
+        if (groups := self.log_rank) is not None:
+            rows["risk groups"] = f"log-rank z {groups.observed:.2f}, p = {groups.p_value:.3g}"
+        of_what = " of what the features add to the covariates," * self.keeps_covariates
+        title = f"Permutation test{of_what} with {counted(len(self.null), 'permutation')}"
         return describe(title, rows, self.notes)
 
 
@@ -69,9 +82,11 @@ def permutation_test(
     *,
     permutations: int = 1000,
     criterion: str = "error",
+    risk_groups: int = 2,
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> PermutationTest:
     """Repeat the whole cross-validation, folds, selection and tuning too, on permuted labels.
@@ -81,39 +96,53 @@ def permutation_test(
     swapped among their own samples, and patients with one label are permuted among themselves.
     Labels stay within their `batch`; if that leaves nothing to permute, the test is refused.
 
+    Covariates move with the outcome and keep their link to it, so the test is then of what the
+    features add to them (Höfling and Tibshirani 2008).
+
     Args:
         permutations: B. The least p-value is 1 / (B + 1).
-        criterion: "error", "balanced_error" or "auc". The last two have more power where the
-            classes differ much in size. The other arguments are those of `cross_validate`.
+        criterion: "error" is the outcome's main measure. For classes also "balanced_error" or
+            "auc", which have more power where the classes differ much in size.
+        risk_groups: For survival, how many the `log_rank` test compares. The other arguments are
+            those of `cross_validate`.
     """
     permutations = whole_number(permutations, "permutations", 1, MOST_PERMUTATIONS)
-    experiment = Refitting.of(
-        "permutation_test", learner, x, y, key, groups=groups, batch=batch, positive=positive
-    )
-    outcome = experiment.cohort.data.outcome
-    known = [name for name, own in outcome.criteria.items() if not own.needs_scale]
-    if criterion not in known:
-        raise ValueError(f"criterion must be one of {', '.join(known)}, not {criterion!r}.")
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+    experiment = Refitting.of("permutation_test", learner, x, y, key, **cohort)
+    judged = _criterion(experiment, criterion, risk_groups)
     if isinstance(plan, Plan):
-        require_inner_plan(plan, criterion, "permutation_test")
-    exchange = outcome.exchange(experiment.cohort.data)
-    require_movable(exchange)
+        require_inner_plan(plan, judged.kind, "permutation_test")
+    data, of_rows = experiment.cohort.data, judged.moves != "classes"
+    exchange = Exchange.of(data, of_rows=of_rows)
+    require_movable(Exchange.of(data) if experiment.cohort.names.classes else exchange)
     _note_limits(experiment, exchange)
 
-    procedure = _procedure(experiment, plan, exchange, criterion)
-    loss, problems = batches.run(permuted_loss, procedure, np.arange(permutations + 1), "permuting")
+    procedure, numbers = _procedure(experiment, plan, exchange, judged), np.arange(permutations + 1)
+    (loss, z), problems = batches.run(permuted_loss, procedure, numbers, "permuting")
     experiment.note_problems(problems)
-    as_good = int(as_good_as(loss[1:], loss[0]).sum())
-    loss = loss.astype(float)
-    figures = 1 - loss if outcome.criterion(criterion).compares_pairs else loss
-    return PermutationTest(
-        p_value=(as_good + 1) / (permutations + 1),
-        observed=float(figures[0]),
-        null=figures[1:],
-        criterion=criterion,
-        scheme=_scheme(experiment, exchange),
-        notes=experiment.notes,
-    )
+    keeps_covariates = judged.moves == "outcomes and covariates"
+    scheme = _scheme(experiment, exchange) + ", along with the covariates" * keeps_covariates
+
+    def test(name: str, loss: Any, figures: np.ndarray, **rest: Any) -> PermutationTest:
+        p_value = (int(as_good_as(loss[1:], loss[0]).sum()) + 1) / (permutations + 1)
+        found = p_value, float(figures[0]), figures[1:], name, scheme, experiment.notes
+        return PermutationTest(*found, keeps_covariates=keeps_covariates, **rest)
+
+    figures = data.outcome.criterion(judged.kind).scale.shown(loss.astype(float))
+    log_rank = None if z is None else test("log_rank", -z, z.astype(float))
+    return test(judged.kind, loss, figures, log_rank=log_rank)
+
+
+def _criterion(experiment: Refitting, name: str, risk_groups: int) -> Criterion:
+    outcome, names = experiment.cohort.data.outcome, experiment.cohort.names
+    known = [own for own in METRICS[names.kind] if own in outcome.criteria]
+    if name not in (*known, "error"):
+        raise ValueError(f"criterion must be one of {', '.join(known)}, not {name!r}.")
+    moves = "classes" if names.classes else "outcomes"
+    if names.covariates and not isinstance(experiment.learner, Clinical):
+        moves = "outcomes and covariates"
+    count = len(require_risk_groups(risk_groups)) if names.kind == "survival" else 0
+    return Criterion(outcome.measure if name == "error" else name, moves=moves, risk_groups=count)
 
 
 def require_movable(exchange: Exchange) -> None:
@@ -141,37 +170,46 @@ def _note_limits(experiment: Refitting, exchange: Exchange) -> None:
         experiment.note(note)
 
 
-def _procedure(experiment: Refitting, plan: Any, exchange: Exchange, criterion: str) -> Procedure:
+def _procedure(
+    experiment: Refitting, plan: Any, exchange: Exchange, criterion: Criterion
+) -> Procedure:
     folds, features = experiment.folds(plan), None
+    if criterion.moves == "outcomes and covariates" and experiment.source is None:
+        return Procedure(experiment.shared(), exchange, folds, None, criterion)
     if not isinstance(plan, Plan):
         experiment.note(
             "The given splits were kept under every labeling. If they were stratified by the true "
             "labels, the p-value is somewhat too low: prefer jsig.kfold."
         )
     elif experiment.source is None:
-        return Procedure(experiment.shared(), exchange, plan, None, Criterion(criterion))
+        return Procedure(experiment.shared(), exchange, plan, None, criterion)
     else:
         # Features are learned once for each fold, so the folds must not depend on the labels.
         data = experiment.cohort.data.without_features()
-        folds, _ = outer.drawing(plan, dataclasses.replace(data, y=0 * data.y), experiment.key)()
+        blank: Any = np.zeros(experiment.samples, np.int32)
+        outcome = data.outcome if experiment.cohort.names.classes else Classes(1)
+        data = dataclasses.replace(data, y=blank, outcome=outcome)
+        folds, _ = outer.drawing(plan, data, experiment.key)()
         experiment.check_training_sets(*folds.flat())
         experiment.note(
             "Folds were drawn without regard to the labels, so that their features serve every "
             "labeling. The observed figure may therefore differ from cross-validation's."
         )
     train, test = folds.flat()
-    if criterion == "auc" and not any(len(set(experiment.cohort.data.y[t])) > 1 for t in test):
+    y = experiment.cohort.data.y
+    if criterion.kind == "auc" and not any(len(set(y[rows])) > 1 for rows in test):
         raise ValueError("No fold holds two classes, so there is no AUC. Use another criterion.")
     _, features = experiment.learn_features(np.asarray(train[test.any(axis=1)]))
-    return Procedure(experiment.shared(), exchange, folds, features, Criterion(criterion))
+    return Procedure(experiment.shared(), exchange, folds, features, criterion)
 
 
 def _scheme(experiment: Refitting, exchange: Exchange) -> str:
     """Only patients whose labels can move are counted."""
     data = experiment.cohort.data
-    groups = np.arange(len(data.y)) if data.groups is None else data.groups
-    labels_of = np.bincount(np.unique(np.stack([groups, data.y]), axis=1)[0])
-    can_move = exchange.is_mixed()[exchange.block[exchange.unit_of_row]]
+    live, units = data.weight > 0, exchange.unit_of_row
+    groups = np.arange(len(live)) if data.groups is None else data.groups
+    labels_of = np.bincount(np.unique(np.stack([groups, units])[:, live], axis=1)[0])
+    can_move = exchange.is_mixed()[exchange.block[units]] & live
     labels_of = labels_of[np.unique(groups[can_move])]
     paired, single = int((labels_of > 1).sum()), int((labels_of == 1).sum())
     moves = [f"swapped within each of {counted(paired, 'paired patient')}"] * (paired > 0)

@@ -27,6 +27,7 @@ class RandomSplitStudy:
         table: For each number of training patients, the mean `training_error` and `error`, the
             range of the errors of 95% of the splits (`split_low`, `split_high`), the mean number
             of `features`, and Nogueira's `stability`. The range is no confidence interval.
+            For survival or a value, `concordance` or `rmse` stands for `error`, here and below.
         errors: The test error of each split (rows) at each size.
         selection_frequency: The share of splits that used each feature (rows) at each size.
         notes: Anything that qualifies the figures.
@@ -54,6 +55,7 @@ def random_split_study(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> RandomSplitStudy:
     """Fit on many random training sets, and test each on all other patients.
@@ -65,10 +67,10 @@ def random_split_study(
         sizes: Numbers of training patients. By default six, from small to nearly all.
         splits: How many training sets of each size.
         balanced: Take equally many patients from each class, as the paper does. If False, or if
-            some patients have several labels, classes keep their shares. The other arguments are
-            those of `cross_validate`.
+            some patients have several labels, classes keep their shares, as the strata of other
+            outcomes always do. The other arguments are those of `cross_validate`.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     experiment = Refitting.of("random_split_study", learner, x, y, key, **cohort)
     return _study(experiment, sizes, splits, balanced)
 
@@ -83,13 +85,14 @@ def learning_curve(
     groups: Any = None,
     batch: Any = None,
     positive: Any = None,
+    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Training and test error against the number of training patients: would more patients help?
 
     It is the `table` of a `random_split_study` in which the classes keep their shares.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive}
+    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     experiment = Refitting.of("learning_curve", learner, x, y, key, **cohort)
     return _study(experiment, sizes, splits, balanced=False).table
 
@@ -98,6 +101,7 @@ def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> Ra
     splits = whole_number(splits, "splits", 1)
     experiment.require_room(splits, "splits")
     patients = Patients.of(experiment.cohort.data)
+    balanced = balanced and bool(experiment.cohort.names.classes)
     if balanced and patients.has_pairs:
         experiment.note("Some patients have several labels, so training sets are not balanced.")
         balanced = False
@@ -110,12 +114,15 @@ def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> Ra
     for size in sizes:
         calls, times_used = experiment.refit(place < size, place >= size, f"training on {size}")
         assert times_used is not None
-        errors[size], frequency[size] = calls.error_among(calls.tested), times_used / splits
-        low, high = np.quantile(errors[size], [0.025, 0.975])
+        losses, frequency[size] = calls.error_among(calls.tested), times_used / splits
+        if np.isnan(losses).all():
+            raise ValueError(f"Training on {size} leaves no pair of patients to order. Use fewer.")
+        errors[size] = experiment.scale.shown(losses)
+        low, high = np.nanquantile(errors[size], [0.025, 0.975])
+        means = map(np.nanmean, (calls.error_among(calls.trained), losses))
         rows.append(
             {
-                "training_error": calls.error_among(calls.trained).mean(),
-                "error": errors[size].mean(),
+                **experiment.figures(*means),
                 "split_low": low,
                 "split_high": high,
                 "features": np.mean(calls.features_used),

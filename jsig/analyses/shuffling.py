@@ -15,37 +15,57 @@ from jsig.core.features import Features
 from jsig.core.plans import Folds, Plan, gather_folds
 from jsig.engine.outer import Fold, Shared, draw_folds, fit_fold
 from jsig.numerics.keys import side_key
+from jsig.outcomes.survival_curves import cut_points, log_rank, risk_group
 
 # The folds have the side keys from 0 up.
 _SIDE = 2**29
 
 
 class Criterion(Component):
-    """The name of an outcome's criterion, as a static part of a pytree."""
+    """The static part of a procedure.
+
+    Attributes:
+        kind: The name of an outcome's criterion.
+        moves: What changes places. Unless it is the classes, the exchange's labels are rows.
+        risk_groups: For survival, how many the log-rank statistic compares.
+    """
 
     kind: str = static()
+    moves: str = static(default="classes", kw_only=True)
+    risk_groups: int = static(default=0, kw_only=True)
 
 
 class Procedure(NamedTuple):
     """All that is repeated under each labeling."""
 
     shared: Shared
-    exchange: Any  # from the outcome
+    exchange: Any
     plan: Plan | Folds  # a plan is drawn anew for each labeling, so that it stays stratified
     features: Features | None  # where each of the fixed folds has features of its own
     criterion: Criterion
 
 
-def permuted_loss(procedure: Procedure, number: Array) -> tuple[Array, Problems]:
-    """The cross-validated criterion of labeling `number`. Number 0 is the true labeling."""
+def permuted_loss(procedure: Procedure, number: Array) -> tuple[tuple[Array, Any], Problems]:
+    """The cross-validated criterion of labeling `number`, and for survival the log-rank z.
+
+    Number 0 is the true labeling.
+    """
     learner, data, key = procedure.shared
     shuffle_key, own_key = jax.random.split(side_key(key, _SIDE + number))
-    is_true = number == 0
-    data = dataclasses.replace(
-        data, y=jnp.where(is_true, data.y, procedure.exchange.labels(shuffle_key))
-    )
+    is_true, folds = number == 0, procedure.plan
+    drawn, moves = procedure.exchange.labels(shuffle_key), procedure.criterion.moves
+    if moves == "classes":
+        data = dataclasses.replace(data, y=jnp.where(is_true, data.y, drawn))
+    else:
+        donor, outcome = jnp.where(is_true, jnp.arange(len(drawn)), drawn), data.outcome
+        columns = (column[donor] for column in outcome.columns(data.y))
+        data = dataclasses.replace(data, y=outcome.of_columns(*columns))
+    if moves == "outcomes and covariates":
+        data = data.with_covariates(data.features.covariates[donor])  # type: ignore[index]
+        if isinstance(folds, Folds) and procedure.features is None:
+            # The covariates' own model is then the same under every labeling.
+            folds = Folds(folds.train[..., donor], folds.test[..., donor] & (data.weight > 0))
     shared = Shared(learner, data, jnp.where(is_true, key, own_key))
-    folds = procedure.plan
     if isinstance(folds, Plan):
         folds = draw_folds(folds, data.without_features(), shared.key)[0]
     train, test = folds.flat()
@@ -53,16 +73,25 @@ def permuted_loss(procedure: Procedure, number: Array) -> tuple[Array, Problems]
     place = jnp.cumsum(test.any(axis=1)) - 1
 
     @jax.jit
-    def fit(fold: Fold) -> tuple[Array, Problems]:
+    def fit(fold: Fold) -> tuple[Array, Any, Problems]:
         features = jax.tree.map(lambda part: part[place[fold.number]], procedure.features)
-        fitted = fit_fold(shared, fold._replace(features=features))[0]
-        return fitted.scores, fitted.problems
+        fitted, cuts = fit_fold(shared, fold._replace(features=features))[0], None
+        if fitted.training_scores is not None:
+            cuts = cut_points(fitted.training_scores, data.weight * fold.train)
+        return fitted.scores, cuts, fitted.problems
 
-    def fit_unless_padding(fold: Fold) -> tuple[Array, Problems]:
+    def fit_unless_padding(fold: Fold) -> tuple[Array, Any, Problems]:
         nothing = jax.tree.map(jnp.zeros_like, fit.eval_shape(fold))
         return jax.lax.cond(fold.test.any(), fit, lambda _: nothing, fold)
 
-    scores, problems = jax.lax.map(fit_unless_padding, Fold(jnp.arange(len(test)), train, test))
+    every_fold = Fold(jnp.arange(len(test)), train, test)
+    scores, cuts, problems = jax.lax.map(fit_unless_padding, every_fold)
     scores, fold = jax.vmap(gather_folds)(scores.reshape(*folds.test.shape, -1), folds.test)
     loss, _ = data.outcome.loss(procedure.criterion.kind, scores, fold, data)
-    return loss, add_problems([problems])
+    if cuts is None:
+        return (loss, None), add_problems([problems])
+    held = data.outcome.held_out_repeats(scores, fold, data)
+    fit_of_row = fold.clip(0) + folds.test.shape[1] * jnp.arange(len(fold))[:, None]
+    group = risk_group(held.scores[..., 0], cuts[fit_of_row], procedure.criterion.risk_groups)
+    z = log_rank(data.y, held.counts.astype(loss.dtype), group).mean()
+    return (loss, z), add_problems([problems])

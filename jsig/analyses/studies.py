@@ -17,12 +17,14 @@ from jsig.engine.checkpoint import CheckpointError
 from jsig.engine.settings import current_settings, execution
 from jsig.recipes import recipe
 from jsig.results.performance import Performance
-from jsig.results.study import METRICS, Study
+from jsig.results.picking import Winner
+from jsig.results.study import METRICS, Study, ranked_by
 from jsig.results.tally import tally
 from jsig.results.wording import counted, warn
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.experiment import Experiment, compiled_ahead
 from jsig.verbs.inputs.cohort import as_key
+from jsig.verbs.inputs.observed import Observed
 from jsig.verbs.inputs.source import is_source
 
 
@@ -42,13 +44,14 @@ def study(
 
     Args:
         datasets: By name, `(x, y)`; or a dict with `x`, `y` and any of `groups`, `batch`,
-            `positive` and `steps` (to go before each learner); or a function that returns
-            either, so that one data set is in memory at a time. A DataFrame as `y` has an
+            `positive`, `covariates` and `steps` (to go before each learner); or a function that
+            returns either, so that one data set is in memory at a time. A DataFrame as `y` has an
             endpoint in each column, and `positive` may then be a dict by endpoint. Samples
             with no label are left out of that endpoint.
         learners: Learners by name, or the names of recipes.
         plan: `kfold`, `holdout` or `loo`.
-        metric: What to rank by: "error", "balanced_error" or "auc".
+        metric: What to rank by: "error", "balanced_error" or "auc"; "concordance" for survival;
+            "r2" or "rmse" for a value. For those two, "error" stands for the first.
         key: A JAX key or an integer seed. The default is `key(0)`.
     """
     if not isinstance(learners, Mapping):
@@ -67,7 +70,7 @@ def study(
     rows = [
         {"dataset": name} | row
         for name, dataset in datasets.items()
-        for row in _rows(name, dataset, learners, plan, key)
+        for row in _rows(name, dataset, learners, plan, key, metric)
     ]
     if failed := [row for row in rows if row["failure"]]:
         warn(
@@ -99,22 +102,45 @@ def _attempt(work: Callable[..., Any], *arguments: Any) -> _Outcome:
 
 
 def _rows(
-    name: str, dataset: Any, learners: Mapping[str, Learner], plan: Plan, key: jax.Array
+    name: str,
+    dataset: Any,
+    learners: Mapping[str, Learner],
+    plan: Plan,
+    key: jax.Array,
+    metric: str,
 ) -> Iterator[dict[str, Any]]:
     loaded = _attempt(endpoints_of, dataset)
     if loaded.failure:
-        yield from (_row("", learner, loaded) for learner in learners)
+        yield from (_row("", learner, loaded, metric) for learner in learners)
         return
     outcomes: dict[tuple[str, str], _Outcome] = {}
     first = loaded.value[0]
     wholes = (Chain(*first.steps, own) if first.steps else own for own in learners.values())
-    turns = compiled_ahead(wholes, first.x, first.y, plan, key, label_sets=True, **first.options)
+    options = first.options | {"label_sets": _shares_a_batch(first)}
+    turns = compiled_ahead(wholes, first.x, first.y, plan, key, **options)
     for (called, learner), _ in zip(learners.items(), turns, strict=True):
         with _own_checkpoint(name, called):
             for endpoint, outcome in _validate_all(learner, loaded.value, plan, key):
                 outcomes[endpoint, called] = outcome._replace(notes=loaded.notes + outcome.notes)
     for endpoint in loaded.value:
-        yield from (_row(endpoint.name, each, outcomes[endpoint.name, each]) for each in learners)
+        rows = {
+            own: _row(endpoint.name, own, outcomes[endpoint.name, own], metric) for own in learners
+        }
+        results = {
+            own: outcomes[endpoint.name, own].value for own in rows if not rows[own]["failure"]
+        }
+        if len(results) > 1:
+            by = ranked_by(next(iter(results.values())).outcome, metric)
+            winner = Winner(results, by, jax.random.key_data(key))
+            shown = [own for own in METRICS if own in rows[winner.name]]
+            rows[winner.name]["corrected"] = {own: winner.row(own) for own in shown}
+        yield from rows.values()
+
+
+def _shares_a_batch(endpoint: Endpoint) -> bool:
+    """Whether it can run together with endpoints that differ only in their labels."""
+    is_plain = endpoint.options["covariates"] is None and not isinstance(endpoint.y, Observed)
+    return is_plain and not is_source(endpoint.x)
 
 
 def _validate_all(
@@ -124,8 +150,8 @@ def _validate_all(
     alike: dict[Any, list[tuple[Endpoint, _Outcome]]] = {}
     for endpoint in endpoints:
         whole = Chain(*endpoint.steps, learner) if endpoint.steps else learner
-        if is_source(endpoint.x):
-            yield endpoint.name, _attempt(_validate_source, whole, endpoint, plan, key)
+        if not _shares_a_batch(endpoint):
+            yield endpoint.name, _attempt(_validate_alone, whole, endpoint, plan, key)
             continue
         checked = _attempt(_check, whole, endpoint, plan, key)
         if checked.failure:
@@ -155,10 +181,11 @@ def _check(
 def _count(run: outer.OuterRun, experiment: Experiment) -> Performance:
     experiment.note_problems(run.problems)
     cohort = experiment.cohort
-    return Performance(tally(run.scores, run.fold, cohort.data), cohort.names, experiment.notes)
+    counts = tally(run.scores, run.fold, cohort.data)
+    return Performance(counts, cohort.names, experiment.notes, _groups=cohort.data.groups)
 
 
-def _validate_source(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:
+def _validate_alone(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:
     return cross_validate(learner, endpoint.x, endpoint.y, plan, key=key, **endpoint.options)
 
 
@@ -172,13 +199,20 @@ def _own_checkpoint(dataset: str, learner: str) -> contextlib.AbstractContextMan
     return execution(checkpoint=root / f"{readable}-{digest}")
 
 
-def _row(endpoint: str, learner: str, outcome: _Outcome) -> dict[str, Any]:
+def _row(endpoint: str, learner: str, outcome: _Outcome, metric: str) -> dict[str, Any]:
     row: dict[str, Any] = {"endpoint": endpoint, "learner": learner}
     notes, result = outcome.notes, outcome.value
-    if not outcome.failure:
+    failure = outcome.failure or _attempt(ranked_by, result.outcome, metric).failure
+    if not failure:
         notes += result.notes
         row |= dict(zip(("interval_low", "interval_high"), result.interval, strict=True))
-        row |= {name: getattr(result, name) for name in (*METRICS, "majority_error", "n_patients")}
-        if result.auc_is_pooled:
+        names = (*METRICS, "majority_error", "n_patients")
+        row |= {name: getattr(result, name) for name in names if hasattr(result, name)}
+        if result.clinical is not None:
+            row |= {
+                "clinical": result.clinical._main[1],
+                "added_value": result.added_value.estimate,
+            }
+        if getattr(result, "auc_is_pooled", False):
             notes += ("The AUC is pooled over folds, which biases it down.",)
-    return row | {"failure": outcome.failure, "notes": " ".join(dict.fromkeys(notes))}
+    return row | {"failure": failure, "notes": " ".join(dict.fromkeys(notes))}

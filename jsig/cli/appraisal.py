@@ -1,21 +1,28 @@
 """What `jsig validate` finds out about one learner."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
+
 from jsig.analyses.bates import BatesInterval, bates_interval
 from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
 from jsig.analyses.curves import validation_curve
+from jsig.analyses.feature_table import feature_table
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.random_splits import learning_curve
 from jsig.analyses.varying import grids_of
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold, LeaveOneBatchOut, Plan
-from jsig.report.prose import error_in_words
+from jsig.learners.clinical import Clinical
+from jsig.report.prose import figure_in_words
 from jsig.results.performance import CrossValidation
+from jsig.results.signature import Signature
+from jsig.results.summaries import batch_table
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.fitting import fit
 
@@ -33,14 +40,19 @@ class Request:
     replicates: int
     bates: bool
     prevalence: float | None
+    horizon: float | None
+    risk_groups: int
 
     @property
     def given(self) -> dict[str, Any]:
-        return {"groups": self.cohort.groups, "batch": self.cohort.batch, "positive": self.positive}
+        return self.cohort.given | {"positive": self.positive}
 
     def run(self, verb: Callable[..., Any], learner: Learner, *plan: Plan, **options: Any) -> Any:
-        cohort = self.cohort
-        return verb(learner, cohort.x, cohort.y, *plan, key=self.seed, **self.given, **options)
+        x, y = self.cohort.x_for(learner), self.cohort.y
+        found = verb(learner, x, y, *plan, key=self.seed, **self.given, **options)
+        if isinstance(found, CrossValidation) and found.outcome == "survival":
+            return found.at(self.horizon, risk_groups=self.risk_groups)
+        return found
 
     def attempt(self, what: str, *arguments: Any, **options: Any) -> Any:
         """`run`, for an extra that the user did not ask for by name: it may fail alone."""
@@ -59,34 +71,43 @@ class Appraisal:
     result: CrossValidation
     bootstrap: Bootstrap | None
     by_batch: CrossValidation | None
+    clinical_permutation: PermutationTest | None
 
     @classmethod
     def of(cls, learner: Learner, request: Request) -> "Appraisal":
-        run, permutation, by_batch = request.run, None, None
+        run, permutation, by_batch, alone = request.run, None, None, None
         # What may be refused goes first, before any long work.
         if request.permutations:
-            count = request.permutations
-            permutation = run(permutation_test, learner, request.plan, permutations=count)
+            asked = {"permutations": request.permutations, "risk_groups": request.risk_groups}
+            permutation = run(permutation_test, learner, request.plan, **asked)
+            if request.cohort.covariates is not None:
+                alone = run(permutation_test, Clinical(), request.plan, **asked)
         bates = run(bates_interval, learner) if request.bates else None
         result = run(cross_validate, learner, request.plan)
         replicates = request.replicates
         bootstrap = run(bootstrap_error, learner, replicates=replicates) if replicates else None
-        if request.cohort.batch is not None:
+        if request.cohort.batch is not None and not request.cohort.has_cohorts:
             plan = LeaveOneBatchOut()
             by_batch = request.attempt("Leave-one-batch-out", cross_validate, learner, plan)
-        return cls(request, permutation, bates, result, bootstrap, by_batch)
+        return cls(request, permutation, bates, result, bootstrap, by_batch, alone)
 
     def to_dict(self) -> dict[str, Any]:
         result = self.result
-        frequency, missed = result.selection_frequency, result.sample_error
+        frequency = result.selection_frequency
         summary: dict[str, Any] = result.to_dict() | {
             "p_value": None if self.permutation is None else self.permutation.p_value,
             "learner": repr(result.learner),
             "choices": result.choices.to_dict("list"),
             "selection_frequency": frequency[frequency > 0].to_dict(),
             "stability": result.stability,
-            "sample_error": missed[missed > 0].to_dict(),
         }
+        if result.outcome == "classes":
+            summary["sample_error"] = result.sample_error[lambda missed: missed > 0].to_dict()
+        if result.clinical is not None:
+            alone = self.clinical_permutation
+            summary["clinical"]["p_value"] = None if alone is None else alone.p_value
+        if self.permutation is not None and self.permutation.log_rank is not None:
+            summary["log_rank_p_value"] = self.permutation.log_rank.p_value
         extras = {
             "permutation_test": self.permutation,
             "bates_interval": self.bates,
@@ -110,16 +131,31 @@ class Appraisal:
                 f"and the negative {negative}."
             )
         if self.by_batch is not None:
-            parts.append(f"Leave-one-batch-out: the error is {error_in_words(self.by_batch)}.")
+            figure = figure_in_words(self.by_batch)
+            parts.append(f"Leave-one-batch-out: {figure}.\n{batch_table(self.by_batch)}")
+        if (alone := self.clinical_permutation) is not None:
+            parts.append(
+                f"The covariates alone, against permuted outcomes: p = {alone.p_value:.3g}."
+            )
         parts += [self.permutation, self.bates, self.bootstrap]
         return "\n\n".join(str(part) for part in parts if part is not None)
+
+    @functools.cached_property
+    def signature(self) -> Signature:
+        return self.request.run(fit, self.result.learner)
+
+    def feature_table(self) -> pd.DataFrame:
+        cohort = self.request.cohort
+        return feature_table(
+            self.signature, cohort.x_for(self.result.learner), cohort.y, groups=cohort.groups
+        )
 
     def for_report(self, curves: bool) -> dict[str, Any]:
         """Arguments for `write_report`, with the further fits that only the page shows."""
         request, learner = self.request, self.result.learner
         extras = {"bates": self.bates, "bootstrap": self.bootstrap, "by_batch": self.by_batch}
-        shown = extras | {"x": request.cohort.x, "y": request.cohort.y}
-        shown["signature"] = request.run(fit, learner)
+        shown = extras | {"x": request.cohort.x_for(learner), "y": request.cohort.y}
+        shown |= {"signature": self.signature, "groups": request.cohort.groups}
         if not curves:
             return shown
         if grids_of(learner):

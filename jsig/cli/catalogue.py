@@ -6,6 +6,7 @@ import typer
 
 from jsig.cli.steps import STEPS
 from jsig.recipes import SUMMARIES, recipe
+from jsig.verbs.inputs.serving import NOT_FOR_CLASSES, SERVING
 
 
 def learners(
@@ -18,6 +19,10 @@ def learners(
     print("Learners (--learner NAME); `jsig learners NAME` shows the code of one")
     for known, summary in SUMMARIES.items():
         print(f"  {known:<20}{summary}")
+    print(
+        f"\nFor survival (--time, --event) or a value (--value): {', '.join(SERVING['survival'])}"
+    )
+    print(f"Not for classes: {', '.join(NOT_FOR_CLASSES)}")
     print("\nSteps (--step NAME), run before the learner and inside the folds")
     for known, (summary, _) in STEPS.items():
         print(f"  {known:<20}{summary}")

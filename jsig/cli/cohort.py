@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,27 +13,55 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import jsig
+from jsig.cli.columns import Columns
 from jsig.cli.process import import_jax_while_reading
 from jsig.cli.steps import with_imputation
+from jsig.io.cohorts import scale_cohorts, stacked
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
-from jsig.io.joining import labelled
-from jsig.io.sheets import column, lists_files, read_samples
+from jsig.io.sheets import column, lists_files, raw_column, read_samples
 from jsig.results.wording import counted
 
 if TYPE_CHECKING:
-    from jsig.core import Step
+    from jsig.core import Learner, Step
+    from jsig.core.plans import Plan
 
 
 @dataclasses.dataclass(frozen=True)
 class Loaded:
     x: Any
-    y: pd.Series
+    y: Any
     groups: pd.Series | None
     batch: pd.Series | None
+    covariates: pd.DataFrame | None = None
+    has_cohorts: bool = False  # which are the batches
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {"groups": self.groups, "batch": self.batch, "covariates": self.covariates}
+
+    @functools.cached_property
+    def scaled(self) -> Any:
+        return scale_cohorts(self.x, self.batch)
+
+    def x_for(self, learner: Learner) -> Any:
+        """Cohorts are put on one scale, unless the learner ranks the features of each sample."""
+        from jsig.steps.selection.orders import ranks_within_samples
+
+        return self.scaled if self.has_cohorts and not ranks_within_samples(learner) else self.x
+
+    def plan(self, folds: int, repeats: int) -> Plan:
+        if self.has_cohorts:
+            return jsig.leave_one_batch_out()
+        return jsig.kfold(folds, repeats=repeats)
 
     def imputing(self, steps: list[Step]) -> list[Step]:
         """The steps, with room for every batch, and with imputation if needed; says so."""
+        if self.has_cohorts and any(isinstance(step, jsig.log | jsig.clip) for step in steps):
+            raise ValueError(
+                "Cohorts are compared by ranks, which are the same for logs and raw values. Leave "
+                "out --log, --floor and --ceiling."
+            )
         if self.batch is not None:
             sized = jsig.combat(max_batches=max(2, self.batch.nunique()))
             steps = [sized if isinstance(step, jsig.combat) else step for step in steps]
@@ -49,33 +79,75 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def reading_of(flags: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    """Those of a command's arguments that go to `read_cohort`."""
+    names = ("features", "part", "codes", "samples_in", "decimal")
+    reading = {name: flags[name] for name in names if name in flags}
+    return reading | {
+        "annotations": [*columns.beside_the_outcome, *(flags.get("annotation") or ())]
+    }
+
+
 def load(
-    data: Path,
-    samples: Path | None,
-    label: str,
-    group: str | None,
-    batch: str | None,
-    samples_in: str | None = None,
-    decimal: str | None = None,
-    annotations: Sequence[str] | None = None,
-    **reading: Any,
+    data: Sequence[Path], samples: Sequence[Path] | None, columns: Columns, **reading: Any
 ) -> Loaded:
-    """`reading` goes to `read_cohort`."""
+    import_jax_while_reading(data[0])
     x: Any = None
-    import_jax_while_reading(data)
-    if samples is None and lists_files(data):
-        sheet = read_samples(data)
+    first, cohort = columns.outcome.names[0], None
+    if len(data) > 1:
+        x, sheet, cohort = _several(data, samples or [], columns, reading)
+    elif samples and len(samples) > 1:
+        raise ValueError(f"There are {len(samples)} sample sheets for one DATA.")
+    elif not samples and lists_files(data[0]):
+        sheet = read_samples(data[0])
     else:
-        others = [name for name in (group, batch, *(annotations or ())) if name is not None]
-        x, sheet = read_cohort(data, samples, label, others, samples_in, decimal, **reading)
-    y = labelled(column(sheet, label))
+        x, sheet = read_cohort(data[0], samples[0] if samples else None, first, **reading)
+    sheet = columns.kept(sheet)
+    y = columns.outcome.known_in(sheet, reading.get("decimal"))
     sheet = sheet.loc[y.index]
-    groups, batches = (None if name is None else column(sheet, name) for name in (group, batch))
+    groups, batch = (
+        None if name is None else column(sheet, name)
+        for name in (columns.group, columns.batch or columns.cohort)
+    )
+    if cohort is not None and batch is None:
+        batch = cohort.loc[y.index]
+    has_cohorts = cohort is not None or columns.cohort is not None
     if x is None:
         from jsig.cli.spectra_input import spectra_source
 
+        if has_cohorts:
+            raise ValueError("Spectra cannot be scaled by cohort. Name the column with --batch.")
         files = sheet.columns[find_name("file", list(sheet.columns)) or 0]
-        x = spectra_source(sheet.rename(columns={files: "file"}), data.parent)
+        x = spectra_source(sheet.rename(columns={files: "file"}), data[0].parent)
     elif len(y) < len(x):
         x = x.loc[y.index]
-    return Loaded(x, y, groups, batches)
+    covariates = columns.covariates_in(sheet, reading.get("decimal"))
+    return Loaded(x, y, groups, batch, covariates, has_cohorts)
+
+
+def _several(
+    data: Sequence[Path], samples: Sequence[Path], columns: Columns, reading: dict[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
+    """The joined matrix and sheet, and each sample's cohort, which is named after its file."""
+    if len(samples) not in (0, 1, len(data)):
+        raise ValueError(f"For {len(data)} matrices give one sample sheet, or one for each.")
+    if columns.batch:
+        raise ValueError("Several matrices are the batches. To name them, use --cohort.")
+    spellings = (lambda path: path.name.split(".")[0], lambda path: path.parent.name, str)
+    names = max(([spell(path) for path in data] for spell in spellings), key=lambda n: len(set(n)))
+    if len({path.resolve() for path in data}) < len(data):
+        raise ValueError("A matrix is given twice.")
+    first, matrices, sheets = columns.outcome.names[0], {}, []
+    for position, (name, path) in enumerate(zip(names, data, strict=True)):
+        with warnings.catch_warnings():
+            if len(samples) == 1:  # it lists the other cohorts too
+                warnings.filterwarnings("ignore", "Left out .* that the matrix lacks")
+            own = samples[position % len(samples)] if samples else None
+            matrices[name], sheet = read_cohort(path, own, first, **reading)
+        headings = dict.fromkeys([first, *columns.beside_the_outcome])
+        try:
+            sheets.append(pd.DataFrame({own: raw_column(sheet, own) for own in headings}))
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    x, cohort = stacked(matrices)
+    return x, pd.concat(sheets).set_axis(x.index), cohort

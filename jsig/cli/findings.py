@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jsig
-from jsig.analyses.comparison import compare_results
+from jsig.analyses.comparison import best_by, compare_results
 from jsig.cli.appraisal import Appraisal, Request
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
@@ -14,7 +14,7 @@ from jsig.verbs.inputs.source import is_source
 
 
 def appraise(
-    learners: dict[str, Learner], request: Request, nested_pick: bool, as_json: bool
+    learners: dict[str, Learner], request: Request, metric: str, nested_pick: bool, as_json: bool
 ) -> tuple[dict[str, Appraisal], dict[str, Any]]:
     """What is found of each learner and of them all, printed as it comes."""
     cohort, plan = request.cohort, request.plan
@@ -23,7 +23,9 @@ def appraise(
         if not as_json:
             print(f"== {name} ==\n{finding}\n", flush=True)
 
-    appraisals = {}
+    appraisals, picking = {}, None
+    if nested_pick and len(learners) > 1:
+        picking = best_by(learners.values(), getattr(cohort.y, "kind", "classes"), metric)
     turns = compiled_ahead(
         learners.values(), cohort.x, cohort.y, plan, request.seed, **request.given
     )
@@ -34,9 +36,8 @@ def appraise(
     results = {name: appraisal.result for name, appraisal in appraisals.items()}
     overall: dict[str, Any] = {}
     if len(results) > 1:
-        best_of = jsig.best_of(*(result.learner for result in results.values()))
-        honest = request.run(jsig.cross_validate, best_of, plan) if nested_pick else None
-        overall["comparison"] = compare_results(results, honest)
+        honest = None if picking is None else request.run(jsig.cross_validate, picking, plan)
+        overall["comparison"] = compare_results(results, honest, metric)
     if cohort.batch is not None:
         overall["confounding"] = _confounding(cohort)
     for name, finding in overall.items():
@@ -44,6 +45,12 @@ def appraise(
     if as_json:
         summaries = {name: appraisal.to_dict() for name, appraisal in appraisals.items()}
         rest = {name: finding.to_dict() for name, finding in overall.items()}
+        if "comparison" in rest:
+            rest["winner"] = winner = rest["comparison"].pop("winner")
+            own = summaries[winner["name"]]
+            # Bonferroni's allowance for the learners that were tried.
+            winner["p_value"] = own["p_value"] and min(own["p_value"] * len(results), 1.0)
+            winner |= {"clinical": own["clinical"]} if "clinical" in own else {}
         whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": request.seed}
         print(json.dumps(whole, indent=2), flush=True)
     return appraisals, overall
@@ -55,17 +62,25 @@ def _confounding(cohort: Loaded) -> jsig.Confounding:
     return jsig.batch_confounding(y, cohort.batch, groups=cohort.groups)
 
 
-def write_page(
-    path: Path, data: Path, appraisals: dict[str, Appraisal], overall: dict[str, Any], curves: bool
-) -> None:
+def best_of(appraisals: dict[str, Appraisal], overall: dict[str, Any]) -> Appraisal:
     compared = overall.get("comparison")
-    best = appraisals[compared.best if compared else next(iter(appraisals))]
+    return appraisals[compared.best if compared else next(iter(appraisals))]
+
+
+def write_page(
+    path: Path,
+    data: list[Path],
+    appraisals: dict[str, Appraisal],
+    overall: dict[str, Any],
+    curves: bool,
+) -> None:
+    compared, best = overall.get("comparison"), best_of(appraisals, overall)
     tests = {name: own.permutation for name, own in appraisals.items() if own.permutation}
     jsig.write_report(
         compared or best.result,
         path,
         title=f"Validation of {', '.join(appraisals) if len(appraisals) < 4 else 'learners'} "
-        f"on {data.name}",
+        f"on {', '.join(own.name for own in data)}",
         permutation=tests if compared else best.permutation,
         confounding=overall.get("confounding"),
         **best.for_report(curves),

@@ -37,7 +37,14 @@ class Dataset(_Table):
     data: str
     name: str | None = None
     samples: str | None = None
-    label: _Names = pydantic.Field(["label"])
+    label: _Names = pydantic.Field([])
+    time: str | None = None
+    event: str | None = None
+    event_value: str | int | list[str | int] | None = None
+    value: str | None = None
+    covariates: _Names = pydantic.Field([])
+    categorical: _Names = pydantic.Field([])
+    keep: _Names = pydantic.Field([])
     group: str | None = None
     batch: str | None = None
     positive: str | dict[str, Any] | None = None

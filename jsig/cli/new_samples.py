@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import jsig
+from jsig.cli.columns import Columns
 from jsig.cli.process import import_jax_while_reading
+from jsig.io.cohorts import scale_cohorts
 from jsig.io.container import read_container
 from jsig.io.expression import read_cohort
 from jsig.io.formats.excel import EXTENSIONS
-from jsig.io.sheets import lists_files, read_cells, read_samples
+from jsig.io.sheets import column, lists_files, raw_column, read_cells, read_samples
 from jsig.io.text import extension, read_lines
 
 _TEXT = (".tsv", ".csv", ".txt", ".tab")
@@ -29,10 +31,13 @@ class SavedSignature:
         self._path, (_, text, arrays) = path, read_container(path)
         self.features: list[Any] = []
         self.takes_spectra = any(name.startswith("feature_map/") for name in arrays)
+        self.covariates: list[str] = []
+        self.outcome = "classes"
         with contextlib.suppress(ValueError, LookupError, TypeError):  # loading says what is wrong
-            self.features = list(
-                json.loads(text)["features"] or range(len(arrays["relevance/used"]))
-            )
+            told = json.loads(text)
+            self.features = list(told["features"] or range(len(arrays["relevance/used"])))
+            self.covariates = [str(name) for name, _ in told.get("covariates", ())]
+            self.outcome = str(told.get("outcome", "classes"))
 
     @functools.cached_property
     def signature(self) -> jsig.Signature:
@@ -46,6 +51,19 @@ class NewSamples(NamedTuple):
     sheet: pd.DataFrame
     flags: pd.Series
     usable: pd.Series
+
+    def chosen(self, columns: Columns, signature: jsig.Signature) -> NewSamples:
+        """The rows that the flags keep, scaled by cohort if the signature's were."""
+        rows = self.x.index.isin(columns.kept(self.sheet).index) if columns.keep else slice(None)
+        new = NewSamples(self.x[rows], self.sheet[rows], self.flags[rows], self.usable[rows])
+        if "scaled" not in signature.training:
+            return new
+        cohort = None if columns.cohort is None else column(new.sheet, columns.cohort)
+        return new._replace(x=scale_cohorts(new.x, cohort))
+
+    def covariates(self, signature: jsig.Signature) -> pd.DataFrame | None:
+        columns = {name: raw_column(self.sheet, name) for name in signature.covariates}
+        return pd.DataFrame(columns)[self.usable.to_numpy()] if columns else None
 
 
 def read_id_map(path: Path | None) -> pd.DataFrame | None:
@@ -73,6 +91,7 @@ def read_new(
         return _spectra(saved.signature, data, is_sheet, reading.get("samples"))
     expected = [*saved.features, *([] if id_map is None else id_map.to_numpy().ravel())]
     import_jax_while_reading(data)
+    reading["annotations"] = [*reading["annotations"], *saved.covariates]
     x, sheet = read_cohort(data, expected_features=expected, **reading)
     return NewSamples(x, sheet, pd.Series("", x.index), pd.Series(True, x.index))
 

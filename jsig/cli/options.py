@@ -10,7 +10,63 @@ Data = Annotated[
     Argument(help="An expression matrix, or a sample sheet whose `file` column names spectra."),
 ]
 Samples = Annotated[Path | None, Option(help="A sample sheet, joined to DATA by sample id.")]
-Label = Annotated[str, Option(metavar="COLUMN", help="The class of each sample.")]
+Cohorts = Annotated[
+    list[Path],
+    Argument(
+        help="An expression matrix, or a sample sheet whose `file` column names spectra. Several "
+        "matrices are cohorts, joined on the features that they share."
+    ),
+]
+Sheets = Annotated[
+    list[Path] | None,
+    Option(help="A sample sheet, joined to DATA by sample id. One, or one for each DATA."),
+]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="The class of each sample. [default: label]")
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="For survival: the time to the event or last visit.")
+]
+Event = Annotated[
+    str | None, Option(metavar="COLUMN", help="For survival: 1, yes or dead for an event.")
+]
+EventValue = Annotated[
+    list[str] | None,
+    Option(metavar="VALUE", help="What marks an event in any other coding. Repeatable."),
+]
+Value = Annotated[str | None, Option(metavar="COLUMN", help="A measured value to predict.")]
+Covariates = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A clinical column that the features must add to. Repeatable."),
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A covariate whose numbers only name levels. Repeatable."),
+]
+Cohort = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The study: each is put on one scale, and held out in turn."),
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=VALUE", help="Use only the samples with this value. Repeatable."),
+]
+Horizon = Annotated[
+    float | None,
+    Option(metavar="TIME", help="For survival: when to judge. [default: about the median time]"),
+]
+RiskGroups = Annotated[int, Option(min=2, max=4, help="For survival: how many risk groups.")]
+Specificity = Annotated[
+    float | None,
+    Option(min=1e-6, max=1, help="Set the threshold for this specificity, inside the folds."),
+]
+FeatureTable = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Write every feature's weight, fold change, p-value and FDR."),
+]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a page with plots and methods.")
+]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="The patient: replicates stay in one fold.")
 ]

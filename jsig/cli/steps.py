@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import jsig
 
 if TYPE_CHECKING:
-    from jsig.core import Learner, Step
+    from jsig.core import Step
 
 STEPS: dict[str, tuple[str, Callable[..., Step]]] = {
     "log": ("Take logarithms to base 2. Values must be above 0: see --floor.", lambda: jsig.log()),
@@ -75,7 +75,3 @@ def with_imputation(steps: list[Step]) -> list[Step]:
     if first < len(steps) and steps[first].missing_values == "imputed":
         return steps
     return [*steps[:first], jsig.impute(), *steps[first:]]
-
-
-def behind(steps: Sequence[Step], learner: Learner) -> Learner:
-    return jsig.chain(*steps, learner) if steps else learner

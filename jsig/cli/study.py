@@ -8,7 +8,8 @@ import pandas as pd
 from typer import Argument, Option
 
 import jsig
-from jsig.cli.cohort import Loaded, load, say
+from jsig.cli.cohort import Loaded, load, reading_of, say
+from jsig.cli.columns import Columns
 from jsig.cli.steps import steps_from
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files
@@ -33,6 +34,7 @@ def study(
         samples = "samples.tsv"
         label = "label"               # or a list of endpoints
         log = true                    # also group, batch, positive, floor, ceiling, steps
+        # For other outcomes: time and event (and event_value), or value. Also covariates, keep.
     """
     from jsig.cli.manifest import read_manifest
 
@@ -65,6 +67,7 @@ def study(
         "results": found.table.set_index("dataset"),
         "ranks": found.mean_ranks.to_frame(),
         "friedman": friedman,
+        "winners": found.winners.set_index("dataset"),
         "pairwise": found.pairwise.set_index("first"),
     }.items():
         write_table(table, out / f"{name}.tsv")
@@ -76,22 +79,20 @@ def study(
 def _load(name: str, entry: Any, folder: Path, steps: list[Any]) -> dict[str, Any]:
     say(f"Validating on {name} ...")
     data, samples = folder / entry.data, folder / entry.samples if entry.samples else None
-    first, *others = entry.label or ["label"]
-    group, batch, reading = entry.group, entry.batch, (entry.samples_in, entry.decimal)
+    first, *others = entry.label or [None]
+    columns = Columns.of(dict(entry) | {"label": first, "covariate": entry.covariates})
+    reading = reading_of(dict(entry), columns)
     if not others:
-        cohort = load(data, samples, first, group, batch, *reading)
+        cohort = load([data], [samples] if samples else None, columns, **reading)
     elif samples is None and lists_files(data):
         raise ValueError("Give each label of a sheet of spectra a [[dataset]] of its own.")
     else:
-        annotations = [*others, *filter(None, (group, batch))]
-        x, sheet = read_cohort(data, samples, first, annotations, *reading)
-        y: Any = pd.concat([column(sheet, label) for label in (first, *others)], axis=1)
-        cohort = Loaded(x, y, *(heading and column(sheet, heading) for heading in (group, batch)))
-    return {
-        "x": cohort.x,
-        "y": cohort.y,
-        "groups": cohort.groups,
-        "batch": cohort.batch,
-        "positive": entry.positive,
-        "steps": cohort.imputing(steps),
-    }
+        reading["annotations"] += others
+        x, sheet = read_cohort(data, samples, first, **reading)
+        sheet = columns.kept(sheet)
+        y = pd.concat([column(sheet, label) for label in entry.label], axis=1)
+        groups, batch = (own and column(sheet, own) for own in (entry.group, entry.batch))
+        covariates = columns.covariates_in(sheet, entry.decimal)
+        cohort = Loaded(x.loc[sheet.index] if entry.keep else x, y, groups, batch, covariates)
+    rest = {"positive": entry.positive, "steps": cohort.imputing(steps)}
+    return {"x": cohort.x, "y": cohort.y} | cohort.given | rest

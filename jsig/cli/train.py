@@ -9,20 +9,30 @@ from typer import Option
 
 import jsig
 from jsig.cli import options
-from jsig.cli.cohort import load, say
+from jsig.cli.choices import behind, recipes_for, require_flags_of
+from jsig.cli.cohort import load, reading_of, say
+from jsig.cli.columns import Columns
 from jsig.cli.new_samples import SavedSignature
-from jsig.cli.steps import behind, step_builder, steps_from
+from jsig.cli.steps import steps_from
 from jsig.io.writing import require_writable, write_table
 from jsig.recipes import recipe_name
-from jsig.results.wording import counted
+from jsig.results.wording import METRICS, counted, measure_in_words
 
 
 def train(
-    data: options.Data,
+    data: options.Cohorts,
     learner: Annotated[str, Option(metavar="NAME", help="See `jsig learners`.")],
     out: Annotated[Path, Option(metavar="FILE", help="The signature file to write.")],
-    samples: options.Samples = None,
-    label: options.Label = "label",
+    samples: options.Sheets = None,
+    label: options.Label = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_value: options.EventValue = None,
+    value: options.Value = None,
+    covariate: options.Covariates = None,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    cohort: options.Cohort = None,
     group: options.Group = None,
     batch: options.Batch = None,
     positive: options.Positive = None,
@@ -35,6 +45,8 @@ def train(
     ] = False,
     folds: Annotated[int, Option(min=2, help="Outer folds, for --validate.")] = 10,
     repeats: Annotated[int, Option(min=1, help="How often those are drawn.")] = 10,
+    specificity: options.Specificity = None,
+    feature_table: options.FeatureTable = None,
     seed: options.Seed = 0,
     features: options.Features = None,
     annotation: options.Annotations = None,
@@ -44,26 +56,43 @@ def train(
     decimal: options.Decimal = None,
 ) -> None:
     """Fit a learner on all samples, and save the signature."""
-    require_writable([out], [data, samples, features])
-    known = recipe_name(learner)
-    for name in step or []:
-        step_builder(name)
-    reading: dict[str, Any] = {"features": features, "part": part, "codes": codes}
-    cohort = load(data, samples, label, group, batch, samples_in, decimal, annotation, **reading)
-    whole = behind(cohort.imputing(steps_from(step or [], floor, ceiling, log)), jsig.recipe(known))
-    given: dict[str, Any] = {"groups": cohort.groups, "batch": cohort.batch, "positive": positive}
-    results = []
+    flags = dict(locals())
+    require_writable([out, feature_table], [*data, *(samples or ()), features])
+    columns = Columns.of(flags)
+    known = recipes_for(columns.outcome.kind, [recipe_name(learner)]).popitem()[1]
+    require_flags_of(columns.outcome.kind, flags)
+    loaded = load(data, samples, columns, **reading_of(flags, columns))
+    steps = loaded.imputing(steps_from(step or [], floor, ceiling, log))
+    whole = behind(steps, jsig.recipe(known), specificity)
+    given: dict[str, Any] = loaded.given | {"positive": positive}
+    x, results = loaded.x_for(whole), []
     if validate:
         say(f"Validating {learner} ...")
-        plan = jsig.kfold(folds, repeats=repeats)
-        results = [jsig.cross_validate(whole, cohort.x, cohort.y, plan, key=seed, **given)]
+        plan = loaded.plan(folds, repeats)
+        results = [jsig.cross_validate(whole, x, loaded.y, plan, key=seed, **given)]
         print(results[0], end="\n\n")
     say(f"Training {learner} ...")
-    signature = jsig.fit(whole, cohort.x, cohort.y, key=seed, **given)
-    origin = {"recipe": learner, "data": data.name, "label": label, "seed": seed}
-    signature = dataclasses.replace(signature, _history=json.dumps({"origin": origin}))
-    jsig.save(signature, out, validation=results)
+    signature = jsig.fit(whole, x, loaded.y, key=seed, **given)
+    if feature_table is not None:
+        write_table(jsig.feature_table(signature, x, loaded.y, groups=loaded.groups), feature_table)
+    save(signature, out, results, learner, data, columns, seed)
     print(signature)
+
+
+def save(
+    signature: "jsig.Signature",
+    out: Path,
+    results: list[Any],
+    recipe: str,
+    data: list[Path],
+    columns: Columns,
+    seed: int,
+) -> None:
+    origin = {"recipe": recipe, "data": ", ".join(own.name for own in data)}
+    origin |= {"label": ", ".join(columns.outcome.names), "seed": seed}  # type: ignore[dict-item]
+    origin |= {"keep": ", ".join(columns.keep)} if columns.keep else {}
+    history = {"origin": origin | json.loads(signature._history)["origin"]}
+    jsig.save(dataclasses.replace(signature, _history=json.dumps(history)), out, validation=results)
     say(f"Wrote {out}. A new sample needs {counted(len(signature.needed_features), 'feature')}.")
 
 
@@ -97,8 +126,10 @@ def _history(signature: "jsig.Signature") -> list[str]:
     lines.append(f"needs: {counted(len(signature.needed_features), 'feature')}")
     for result in signature.validations:
         low, high = result["interval"]
+        main = METRICS[signature.outcome][0]
         lines.append(
-            f"{result['kind']}: error {result['error']:.3f} (95% interval {low:.3f} to {high:.3f}) "
+            f"{result['kind']}: {measure_in_words(main)} {result[main]:.3f} "
+            f"(95% interval {low:.3f} to {high:.3f}) "
             f"on {counted(result['n_patients'], 'patient')} {result.get('plan', '')}".strip()
         )
     return lines if signature.validations else [*lines, "No validation is recorded in the file."]

@@ -1,25 +1,33 @@
 """`jsig validate` and `jsig demo`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import jsig
 from jsig.cli import options
-from jsig.cli.cohort import load, say
-from jsig.cli.steps import behind, step_builder, steps_from
-from jsig.io.writing import require_writable
-from jsig.recipes import RECIPES, recipe_name
+from jsig.cli.choices import behind, recipes_for, require_flags_of
+from jsig.cli.cohort import load, reading_of, say
+from jsig.cli.columns import Columns
+from jsig.cli.steps import steps_from
+from jsig.io.writing import require_writable, write_table
+from jsig.results.wording import metric_for
 from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
-
-_DEFAULT_LEARNER = "pam"
 
 
 def validate(
-    data: options.Data,
-    samples: options.Samples = None,
-    label: options.Label = "label",
+    data: options.Cohorts,
+    samples: options.Sheets = None,
+    label: options.Label = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_value: options.EventValue = None,
+    value: options.Value = None,
+    covariate: options.Covariates = None,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    cohort: options.Cohort = None,
     group: options.Group = None,
     batch: options.Batch = None,
     positive: options.Positive = None,
@@ -27,7 +35,8 @@ def validate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help=f"One of `jsig learners`, or all. Repeatable. [default: {_DEFAULT_LEARNER}]",
+            help="One of `jsig learners`, or all. Repeatable. [default: pam, or for other "
+            "outcomes than classes lasso]",
         ),
     ] = None,
     step: options.Steps = None,
@@ -52,9 +61,15 @@ def validate(
     nested_pick: Annotated[
         bool, Option("--nested-pick", help="Pick the best learner anew inside every fold (slow).")
     ] = False,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page with plots and methods.")
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What to pick the best learner by, such as auc or brier."),
     ] = None,
+    specificity: options.Specificity = None,
+    horizon: options.Horizon = None,
+    risk_groups: options.RiskGroups = 2,
+    report: options.Report = None,
+    feature_table: options.FeatureTable = None,
     curves: Annotated[bool, Option(help="Fit validation and learning curves for the page.")] = True,
     checkpoint: Annotated[
         Path | None, Option(metavar="FOLDER", help="Keep finished work here, and go on from it.")
@@ -69,28 +84,34 @@ def validate(
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
-    """Estimate the error on new patients by nested cross-validation."""
-    require_writable([report], [data, samples, features])
-    names = learner or [_DEFAULT_LEARNER]
-    recipes = {name: recipe_name(name) for name in (RECIPES if "all" in names else names)}
-    for name in step or []:
-        step_builder(name)
-    reading: dict[str, Any] = {"features": features, "part": part, "codes": codes}
-    cohort = load(data, samples, label, group, batch, samples_in, decimal, annotation, **reading)
-    if prevalence is not None and positive is None and cohort.y.nunique() > 2:
-        raise ValueError("With more than two classes, --prevalence needs --positive.")
+    """Estimate how well new patients will be predicted, by nested cross-validation."""
+    flags = dict(locals())
+    require_writable([report, feature_table], [*data, *(samples or ()), features])
+    columns = Columns.of(flags)
+    recipes = recipes_for(columns.outcome.kind, learner)
+    require_flags_of(columns.outcome.kind, flags)
+    metric = metric_for(columns.outcome.kind, metric or ("sensitivity" if specificity else None))
+    loaded = load(data, samples, columns, **reading_of(flags, columns))
+    if (prevalence or specificity) and positive is None and loaded.y.nunique() > 2:
+        flag = "--prevalence" if prevalence else "--specificity"
+        raise ValueError(f"With more than two classes, {flag} needs --positive.")
+    if loo and loaded.has_cohorts:
+        raise ValueError("Cohorts are held out whole, so --loo does not apply.")
     from jsig.cli.appraisal import Request
-    from jsig.cli.findings import appraise, write_page
+    from jsig.cli.findings import appraise, best_of, write_page
 
-    steps = cohort.imputing(steps_from(step or [], floor, ceiling, log))
-    plan = jsig.loo() if loo else jsig.kfold(folds, repeats=repeats)
-    request = Request(cohort, plan, positive, seed, permutations, bootstrap, bates, prevalence)
-    learners = {name: behind(steps, jsig.recipe(known)) for name, known in recipes.items()}
+    steps = loaded.imputing(steps_from(step or [], floor, ceiling, log))
+    plan = jsig.loo() if loo else loaded.plan(folds, repeats)
+    extras = permutations, bootstrap, bates, prevalence, horizon, risk_groups
+    request = Request(loaded, plan, positive, seed, *extras)
+    learners = {name: behind(steps, jsig.recipe(own), specificity) for name, own in recipes.items()}
     with jsig.execution(checkpoint=checkpoint):
-        appraisals, overall = appraise(learners, request, nested_pick, as_json)
+        appraisals, overall = appraise(learners, request, metric, nested_pick, as_json)
         if report is not None:
             say(f"Writing {report} ...")
             write_page(report, data, appraisals, overall, curves)
+        if feature_table is not None:
+            write_table(best_of(appraisals, overall).feature_table(), feature_table)
 
 
 def demo(as_json: options.Json = False) -> None:
@@ -101,4 +122,4 @@ def demo(as_json: options.Json = False) -> None:
         "  jsig validate expression.tsv --samples samples.tsv --label label --learner pam\n"
     )
     folder = Path(__file__).parents[1] / "data"
-    validate(folder / "golub_expression.tsv.gz", folder / "golub_samples.tsv", as_json=as_json)
+    validate([folder / "golub_expression.tsv.gz"], [folder / "golub_samples.tsv"], as_json=as_json)

@@ -53,7 +53,8 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
         and isinstance(plan, LeaveOneOut)
     ):
         raise ValueError(
-            f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no fold holds a pair of patients to "
+            f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no "
+            "fold holds a pair of patients to "
             "order, and pooling the folds is biased. Use kfold."
         )
 

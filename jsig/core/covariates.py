@@ -76,7 +76,7 @@ class Terms(NamedTuple):
     ) -> tuple[Float[Array, " scores"], CovariateEffect | None]:
         """The intercept of each score, and the covariates' effect in their own units."""
         intercepts = as_scores(data, likelihood, point[:, :1])[0]
-        if self.mean is None:
+        if self.mean is None or self.factor is None:
             return intercepts, None
         slopes = point[:, 1 : len(self.rows)] * self.factor * likelihood.unit
         slopes = jnp.pad(slopes, ((len(intercepts) - len(slopes), 0), (0, 0)))

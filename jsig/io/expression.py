@@ -10,7 +10,8 @@ import pandas as pd
 from jsig.io.dataset import Request, as_sheet
 from jsig.io.delimited import find_name
 from jsig.io.formats import read_dataset
-from jsig.io.joining import join, join_by_position, labelled
+from jsig.io.joining import join, join_by_position
+from jsig.io.outcomes import OutcomeColumns
 from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
 from jsig.results.annotation import annotate
@@ -28,6 +29,10 @@ def read(
     samples: PathLike | pd.DataFrame | None = None,
     label: str | None = None,
     *,
+    time: str | None = None,
+    event: str | None = None,
+    event_value: Any = None,
+    value: str | None = None,
     features: PathLike | pd.DataFrame | None = None,
     annotations: Sequence[str] = (),
     samples_in: Literal["rows", "columns"] | None = None,
@@ -35,7 +40,7 @@ def read(
     part: str | None = None,
     codes: Literal["index", "appearance"] | None = None,
 ) -> tuple[pd.DataFrame, Any]:
-    """Read an expression file. Returns x, with samples in rows, and the labels y.
+    """Read an expression file. Returns x, with samples in rows, and the outcome y.
 
     The formats are TSV, CSV, Excel, GEO series matrix, GDS SOFT, GCT, RES, ARFF, AnnData
     `.h5ad` and MaxQuant `proteinGroups.txt`; text may be gzipped. In a plain table, samples may
@@ -48,6 +53,10 @@ def read(
         label: The column of labels, in the sheet or among the file's own annotations. The
             default is `label`. With neither a sheet nor a label named, every sample is kept, and
             y is the file's own labels, or None.
+        time: With `event`, the columns of survival. y is then a `jsig.survival`.
+        event: 1, true, yes, dead or `1:DECEASED` for an event, and their opposites if censored.
+        event_value: The value, or values, that mark an event, for any other coding.
+        value: The column of a measured value. y is then a `jsig.continuous`.
         features: A table that describes the features, with their ids in the column `feature` or
             the first. With the file's own descriptions, it carries into signatures and reports.
         annotations: Columns or rows of a plain table that are not values although they hold
@@ -59,11 +68,14 @@ def read(
         codes: For a CLS file with ambiguous class codes; see `read_samples`.
     """
     options: dict[str, Any] = {"features": features, "part": part, "codes": codes}
-    x, sheet = read_cohort(path, samples, label, annotations, samples_in, decimal, **options)
-    if samples is None and label is None:
+    outcome = OutcomeColumns(label, time, event, value, event_value)
+    first = label or time or value
+    others = [*([annotations] if isinstance(annotations, str) else annotations), *outcome.names[1:]]
+    x, sheet = read_cohort(path, samples, first, others, samples_in, decimal, **options)
+    if samples is None and first is None:
         has_labels = find_name("label", list(sheet.columns)) is not None
         return x, column(sheet, "label") if has_labels else None
-    y = labelled(column(sheet, label or "label"))
+    y = outcome.known_in(sheet, decimal)
     return (x if len(y) == len(x) else x.loc[y.index]), y
 
 

@@ -32,7 +32,10 @@ def require_same_answers(signature: Signature, arrays: Arrays) -> None:
     if "probes/values" not in arrays:
         return
     found = _probabilities(signature, arrays["probes/values"])
-    agree = np.isclose(found, arrays["probes/probabilities"], 0, _TOLERANCE, equal_nan=True)
+    saved, slack = arrays["probes/probabilities"], _TOLERANCE
+    if signature.outcome == "continuous":  # which has a unit of its own
+        slack *= np.abs(np.nan_to_num(saved)).max()
+    agree = np.isclose(found, saved, 0, slack, equal_nan=True)
     # Rounding may carry one probe across a tree's threshold.
     if (~agree.all(axis=1)).sum() > 1:
         versions = ", ".join(map(" ".join, signature.training["versions"].items()))
@@ -45,5 +48,8 @@ def require_same_answers(signature: Signature, arrays: Arrays) -> None:
 def _probabilities(signature: Signature, probes: np.ndarray) -> np.ndarray:
     values = np.ones((len(probes), len(signature.features)), jnp.result_type(float))
     values[:, np.asarray(signature._needed)] = probes
-    scores, _ = scores_and_details(signature.learner, signature.params, np.True_, values)
-    return np.array(jax.nn.softmax(scores))
+    covariates = signature._names.unknown_covariates(len(values), values.dtype)
+    scores, _ = scores_and_details(
+        signature.learner, signature.params, np.True_, values, covariates
+    )
+    return np.array(jax.nn.softmax(scores) if signature.classes else scores)

@@ -107,8 +107,7 @@ def _lines(
     return read_lines(path, first)
 
 
-def column(sheet: pd.DataFrame, name: str) -> pd.Series:
-    """A column of labels, groups or batches."""
+def raw_column(sheet: pd.DataFrame, name: str) -> pd.Series:
     position = find_name(name, [str(heading) for heading in sheet.columns])
     if position is None:
         choices = f"The choices: {listed(sheet.columns, 40)}."
@@ -116,7 +115,12 @@ def column(sheet: pd.DataFrame, name: str) -> pd.Series:
             f"The samples have no column {name!r}. "
             + (choices if len(sheet.columns) else "Give a sample sheet that has it (--samples).")
         )
-    values = sheet.iloc[:, position]
+    return sheet.iloc[:, position]
+
+
+def column(sheet: pd.DataFrame, name: str) -> pd.Series:
+    """A column of labels, groups or batches."""
+    values = raw_column(sheet, name)
     spellings = pd.Series(values.dropna().unique(), dtype=object)
     clashing = spellings[spellings.map(_loosely).duplicated(keep=False)]
     if len(clashing):

@@ -16,7 +16,7 @@ from jsig.io.migrations import Arrays, migrate
 from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
 from jsig.results.annotation import pack
-from jsig.results.names import Names
+from jsig.results.names import Covariate, Names
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
 from jsig.results.signature import Layout, Signature, Training, require_one_signature
@@ -55,9 +55,11 @@ def save(
         "validations": [*signature.validations, *(_record(r, signature) for r in results)],
         "feature_map": None,
     }
+    if names.kind != "classes" or names.covariates:
+        description |= {"outcome": names.kind, "covariates": names.covariates}
     arrays = to_arrays(signature.params, "params") | to_arrays(relevance, "relevance")
     arrays |= to_arrays(signature._choices, "choices") | to_arrays(signature._training, "training")
-    arrays |= probe_arrays(signature)
+    arrays |= to_arrays(signature._beside, "beside") | probe_arrays(signature)
     if signature.feature_map is not None:
         if type(signature.feature_map).__module__.partition(".")[0] != "spectra":
             raise ValueError(
@@ -72,7 +74,7 @@ def load(path: PathLike) -> Signature:
     """Read a signature that `save` wrote, in this release or an earlier one. No code is run.
 
     A truncated or altered file, or one in a newer format, is refused. So is one that no longer
-    gives the probabilities that it gave, when it was saved, for a few made-up samples.
+    gives the predictions that it gave, when it was saved, for a few made-up samples.
     """
     version, text, arrays = read_container(Path(path))
     try:
@@ -98,10 +100,12 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         samples=decode(description["samples"]),
         features=decode(description["features"]),
         annotation=annotation and json.dumps(annotation),
+        kind=description.get("outcome", "classes"),
+        covariates=tuple(Covariate(*decode(own)) for own in description.get("covariates", ())),
     )
     learner, layout = decode(description["learner"]), Layout(**description["layout"])
     relevance = Relevance(**under("relevance/"))  # type: ignore[arg-type]
-    form = parameter_layout(learner, layout, len(relevance.used), names)
+    form, form_beside = parameter_layout(learner, layout, len(relevance.used), names)
     training = None
     if profile := under("training/profile/"):
         training = Training(arrays["training/key"], arrays["training/patients"], Profile(**profile))
@@ -124,6 +128,7 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         _history=json.dumps(
             {key: description[key] for key in ("origin", "versions", "validations")}
         ),
+        _beside=from_arrays(form_beside, "beside", arrays),
     )
 
 

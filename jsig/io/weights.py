@@ -28,6 +28,8 @@ def export_weights(signature: Signature, path: PathLike | None = None) -> pd.Dat
     that turn a measurement into that value, such as a log; standardizing, selection and
     calibration are already in the weights. With two classes the score is the log odds of the
     positive class. With more, each class has a score, and their softmax is the probabilities.
+    For survival it is the risk score, and for a value the prediction. Covariates follow the genes,
+    a level counting as 1 or 0.
 
     A signature that is not linear in such values is refused.
     """
@@ -42,8 +44,12 @@ def export_weights(signature: Signature, path: PathLike | None = None) -> pd.Dat
             "is not, or a step such as quantile_normalize or combat comes before it. Share its "
             "file instead; signature.weights lists its features."
         )
-    weights = np.column_stack([intercepts, slopes]).astype(float).T
-    headings = [f"weight {label}" for label in signature.classes]
+    clinical = signature.covariate_weights.index
+    of_clinical = (
+        signature.learner.covariate_slopes(signature.params) if len(clinical) else slopes[:, :0]
+    )
+    weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T  # type: ignore[list-item]
+    headings = [f"weight {label}" for label in signature.classes] or ["weight"]
     if len(headings) == 2:
         positive = signature._names.positive or 0
         weights, headings = (
@@ -51,10 +57,11 @@ def export_weights(signature: Signature, path: PathLike | None = None) -> pd.Dat
             [headings[positive]],
         )
     genes = signature.weights.index
-    rows = [0, *(signature.features.get_indexer(genes) + 1)]
-    table = pd.DataFrame(weights[rows], pd.Index([INTERCEPT, *genes], name="feature"), headings)
+    rows = [0, *(signature.features.get_indexer(genes) + 1), *range(-len(clinical), 0)]
+    index = pd.Index([INTERCEPT, *genes, *clinical], name="feature")
+    table = pd.DataFrame(weights[rows], index, headings)
     value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
-    table["value"] = ["1", *[value or "as measured"] * len(genes)]
+    table["value"] = ["1", *[value or "as measured"] * len(genes), *["covariate"] * len(clinical)]
     described = signature._names.described(table.index)
     table = table.join(described.rename(columns={name: f"{name} (annotation)" for name in table}))
     if path is not None:
@@ -79,8 +86,9 @@ def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | N
         _scores_and_values(signature, steps, np.where(needed, probes, 1))
     )
     rest = scores - values.astype(float) @ slopes.T
-    rest -= rest.mean(axis=1, keepdims=True)
-    rounding = _TOLERANCE * (1 + (np.abs(values) @ np.abs(slopes).T).max())
+    if signature.classes:
+        rest -= rest.mean(axis=1, keepdims=True)
+    rounding = _TOLERANCE * (1 + (np.abs(values) @ np.abs(slopes).T).max() + np.abs(rest).min())
     return rest.mean(axis=0) if np.ptp(rest, axis=0).max() <= rounding else None
 
 
@@ -91,4 +99,6 @@ def _scores_and_values(
     features = Features.of(probes, jnp.asarray(signature._needed))
     for step in steps:
         features = step.transform(None, features)
-    return signature.learner.scores(signature.params, Features.of(probes)), features.dense()
+    unknown = signature._names.unknown_covariates(len(probes), probes.dtype)
+    measured = Features.of(probes).beside(None if unknown is None else jnp.zeros_like(unknown))
+    return signature.learner.scores(signature.params, measured), features.dense()

@@ -136,4 +136,5 @@ class Survival(Outcome):
 
     def sums(self, held: Predicted, scores: Array, is_loo: Array) -> SurvivalSums:
         events = (held.counts & held.y.event).any(axis=0).sum(dtype=scores.dtype)
-        return SurvivalSums(*map(held.by_patient, jax.lax.map(_pair_totals, held)), events)
+        wrong, pairs = map(held.by_patient, jax.lax.map(_pair_totals, held))
+        return SurvivalSums(wrong, pairs, events)

@@ -62,7 +62,7 @@ def cut_points(scores: Any, weight: Any) -> Float[Array, "*fits 11"]:
     levels = np.arange(1, _PARTS)[:, None] / _PARTS
     low, high = ((below < levels + slack).sum(axis=-1) for slack in (-1e-6, 1e-6))
     ends = (numpy.take_along_axis(scores, at.clip(0, len(scores.T) - 1), -1) for at in (low, high))
-    return sum(ends) / 2
+    return (next(ends) + next(ends)) / 2
 
 
 def risk_group(scores: Any, cuts: Any, groups: int) -> Any:

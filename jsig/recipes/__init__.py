@@ -50,6 +50,10 @@ _FAMILIES = {
         "gp": "Gaussian process with a learned RBF kernel; the number of genes is tuned.",
         "jcfo": "Linear JCFO, with a scale for every gene; the penalty and the iterations are tuned.",
     },
+    "ranks": {
+        "gene-pairs": "Ridge on which of two genes is higher, for one patient on any scale; the pairs are tuned.",
+        "rank-lasso": "The lasso on each gene's rank within its sample, for one patient on any scale.",
+    },
     "prognosis": {
         "compound": "The sum of the best genes, each times its own slope; their number is tuned.",
         "superpc": "Regression on the first principal component of the best genes; their number is tuned.",

@@ -11,6 +11,7 @@ from jsig.analyses.disjoint import DisjointSignatures
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
+from jsig.results.wording import METRICS, measure_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,14 +27,18 @@ def scale_to(ax: Axes, positions: Any) -> None:
         ax.xaxis.set_major_formatter("{x:g}")
 
 
+def _measure_of(curve: pd.DataFrame) -> str:
+    return next(names[0] for names in METRICS.values() if names[0] in curve)
+
+
 def _errors(ax: Axes, positions: Any, curve: pd.DataFrame, band: str, band_name: str) -> None:
-    ax.plot(positions, curve["error"], "o-", color=BLUE, ms=4, label="held-out patients")
-    ends = curve[f"{band}_low"], curve[f"{band}_high"]
+    name = _measure_of(curve)
+    ax.plot(positions, curve[name], "o-", color=BLUE, ms=4, label="held-out patients")
+    ends, training = (curve[f"{band}_low"], curve[f"{band}_high"]), curve[f"training_{name}"]
     ax.fill_between(positions, *ends, color=BLUE, alpha=0.15, lw=0, label=band_name)
-    ax.plot(
-        positions, curve["training_error"], "s--", color=ORANGE, ms=3, label="training patients"
-    )
-    ax.set_ylim(-0.01, 1.35 * max(ends[1].max(), curve["training_error"].max(), 0.05))
+    ax.plot(positions, training, "s--", color=ORANGE, ms=3, label="training patients")
+    if name == "error":
+        ax.set_ylim(-0.01, 1.35 * max(ends[1].max(), training.max(), 0.05))
     drawing.plain_legend(ax)
 
 
@@ -42,7 +47,7 @@ def validation_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     scale_to(ax, curve.index)
     _errors(ax, curve.index, curve, "interval", "95% interval")
-    return label_axes(ax, str(curve.index.name), "error")
+    return label_axes(ax, str(curve.index.name), measure_in_words(_measure_of(curve)))
 
 
 def feature_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -53,7 +58,7 @@ def feature_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     scale_to(ax, shown["features"])
     _errors(ax, shown["features"], shown, "interval", "95% interval")
-    return label_axes(ax, "features used", "error")
+    return label_axes(ax, "features used", measure_in_words(_measure_of(curve)))
 
 
 def learning_curve(curve: pd.DataFrame | RandomSplitStudy, *, ax: Axes | None = None) -> Axes:
@@ -62,18 +67,21 @@ def learning_curve(curve: pd.DataFrame | RandomSplitStudy, *, ax: Axes | None = 
     ax = axes_for(ax)
     _errors(ax, table.index, table, "split", "range of 95% of the splits")
     ax.locator_params(axis="x", integer=True)
-    return label_axes(ax, "training patients", "error")
+    return label_axes(ax, "training patients", measure_in_words(_measure_of(table)))
 
 
 def disjoint_signatures(run: DisjointSignatures, *, ax: Axes | None = None) -> Axes:
     """The error of each signature in a run of `jsig.disjoint_signatures`."""
-    ax, table = axes_for(ax), run.table
-    reach = drawing.whiskers(table["error"], table["interval_low"], table["interval_high"])
+    ax, table, name = axes_for(ax), run.table, _measure_of(run.table)
+    reach = drawing.whiskers(table[name], table["interval_low"], table["interval_high"])
     ax.errorbar(
-        table.index, table["error"], reach, fmt="o", color=BLUE, capsize=3, label="95% interval"
+        table.index, table[name], reach, fmt="o", color=BLUE, capsize=3, label="95% interval"
     )
-    ax.axhline(run.majority_error, color=GREY, ls=":", label="always the largest class")
-    ax.set_ylim(0, 1.3 * max(table["interval_high"].max(), run.majority_error))
+    if run.majority_error is not None:
+        ax.axhline(run.majority_error, color=GREY, ls=":", label="always the largest class")
+        ax.set_ylim(0, 1.3 * max(table["interval_high"].max(), run.majority_error))
     ax.locator_params(axis="x", integer=True)
     drawing.plain_legend(ax)
-    return label_axes(ax, "signature, without the features of those before it", "error")
+    return label_axes(
+        ax, "signature, without the features of those before it", measure_in_words(name)
+    )

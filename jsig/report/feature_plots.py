@@ -16,8 +16,10 @@ from jsig.report.curve_plots import scale_to
 from jsig.report.drawing import BLUE, GREY, LITERAL, axes_for, label_axes
 from jsig.results.signature import Signature
 from jsig.steps.selection.subset import SubsetStep
+from jsig.verbs.inputs.cohort import as_cohort
 from jsig.verbs.inputs.labels import per_sample
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.observed import Observed
 from jsig.verbs.inputs.source import is_source
 
 if TYPE_CHECKING:
@@ -128,6 +130,10 @@ def heat_map(
         raise ValueError("x holds no feature that the signature uses, so there is nothing to show.")
     rows_named = isinstance(x, pd.DataFrame) or is_source(x)
     matrix = Matrix(values.to_numpy(), values.index if rows_named else None)
+    if isinstance(y, Observed):
+        cohort = as_cohort(matrix._replace(values=np.zeros((len(values), 1))), y)
+        named = [f"{at + 1}: {name}" for at, name in enumerate(cohort.names.strata)]
+        y = np.where(cohort.data.weight > 0, np.take(named, cohort.strata), "unknown")
     labels = pd.Series(per_sample(y, matrix, "y")).astype(str)
     features, values = values.columns, pd.DataFrame(matrix.values)
     ranks = (values.rank() - 0.5) / values.count()
@@ -148,7 +154,7 @@ def heat_map(
     drawing.name_rows(ax, features[rows])
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, label="rank within the feature")
     bar.set_ticks([0, 1], labels=["low", "high"])
-    return label_axes(ax, "samples, by class")
+    return label_axes(ax, "samples, by class" if signature.classes else "samples, by outcome")
 
 
 def strongest_values(signature: Signature, x: Any) -> pd.DataFrame:

@@ -25,6 +25,7 @@ class Findings:
     signature: Signature | None = None
     x: Any = None
     y: Any = None
+    groups: Any = None
     permutation: PermutationTest | None = None
     p_values: dict[str, float] | None = None  # of each learner in a comparison
     bootstrap: Bootstrap | None = None

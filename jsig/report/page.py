@@ -33,6 +33,7 @@ def write_report(
     signature: Signature | None = None,
     x: Any = None,
     y: Any = None,
+    groups: Any = None,
     permutation: PermutationTest | Mapping[str, PermutationTest] | None = None,
     bootstrap: Bootstrap | None = None,
     bates: BatesInterval | None = None,
@@ -44,7 +45,7 @@ def write_report(
 ) -> None:
     """Write a self-contained page: the answer in plain words, plots, tables and methods.
 
-    It holds no script and fetches nothing. It runs no analysis of its own: each further argument
+    It holds no script and fetches nothing. It fits nothing of its own: each further argument
     is a finished result, and adds its part to the page. With a comparison, they should be those
     of its best learner.
 
@@ -53,8 +54,9 @@ def write_report(
         path: The file to write. It is replaced only once the page is complete.
         title: The page's heading.
         signature: The signature that was tested, or the learner's fit on all patients.
-        x: The samples, for a heat map of the signature.
-        y: Their labels.
+        x: The samples, for a heat map and the `feature_table` of the signature.
+        y: Their outcome.
+        groups: Their patients, if some have several samples.
         permutation: From `permutation_test`; for a comparison, perhaps a dict by learner.
         bootstrap: From `bootstrap_error`.
         bates: From `bates_interval`.
@@ -86,6 +88,7 @@ def write_report(
         signature=signature,
         x=x,
         y=y,
+        groups=groups,
         permutation=permutation,
         p_values=p_values,
         bootstrap=bootstrap,

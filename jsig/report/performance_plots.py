@@ -14,6 +14,7 @@ from jsig.analyses.refitting import whole_number
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
 from jsig.results.performance import Performance
+from jsig.results.wording import LOWER_IS_BETTER, measure_in_words
 from jsig.verbs.confounding import Confounding
 
 if TYPE_CHECKING:
@@ -21,25 +22,31 @@ if TYPE_CHECKING:
 
 _UNIT = (-0.02, 1.02)
 _MOST_BATCHES = 40
+_WITH_INTERVALS = {
+    "classes": ("sensitivity", "specificity", "auc"),
+    "survival": ("uno_concordance", "auc"),
+    "continuous": (),
+}
 
 
 def intervals(result: Performance, *, ax: Axes | None = None) -> Axes:
-    """The error, sensitivity, specificity and AUC, with their 95% intervals."""
-    ax = axes_for(ax)
-    rows: dict[str, Any] = {
-        "error": (result.error, result.interval),
-        "sensitivity": (result.sensitivity, result.sensitivity_interval),
-        "specificity": (result.specificity, result.specificity_interval),
-        "AUC": (result.auc, result.auc_interval),
-    }
+    """The figures that lie from 0 to 1, or else the RMSE, with their 95% intervals."""
+    ax, rows = axes_for(ax), {measure_in_words(result._main[0]): (result._main[1], result.interval)}
+    for name in _WITH_INTERVALS[result.outcome]:
+        rows[measure_in_words(name)] = getattr(result, name), getattr(result, f"{name}_interval")
+    if result.clinical is not None:
+        rows["covariates alone"] = result.clinical._main[1], result.clinical.interval
     drawing.dots_with_intervals(
         ax, {name: row for name, row in rows.items() if row[0] is not None and np.isfinite(row[0])}
     )
-    ax.set_xlim(_UNIT)
+    if result.outcome != "continuous":
+        ax.set_xlim(_UNIT)
     return label_axes(ax, "estimate and 95% interval")
 
 
 def _classes_to_draw(result: Performance, positive: Any) -> list[Any]:
+    if result.outcome != "classes":
+        return [f"no event by {result.horizon:g}" if result.outcome == "survival" else None]
     chosen = result.positive if positive is None else positive
     return list(result.class_error.index) if chosen is None else [chosen]
 
@@ -98,18 +105,22 @@ def permutation_test(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     ax.margins(y=0.25)
     ax.locator_params(axis="y", integer=True)
     drawing.plain_legend(ax)
-    return label_axes(ax, f"cross-validated {test.criterion.replace('_', ' ')}", "permutations")
+    return label_axes(ax, f"cross-validated {measure_in_words(test.criterion)}", "permutations")
 
 
 def comparison(compared: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each learner's error with its 95% interval, and the error of picking the best."""
-    ax = axes_for(ax)
-    ranked = sorted(compared.results.items(), key=lambda item: item[1].error)
-    drawing.dots_with_intervals(ax, {name: (own.error, own.interval) for name, own in ranked})
-    ax.axvline(compared.honest_error, color=ORANGE, ls="--", label="picking the best")
-    ax.set_xlim(left=0)
+    """Each learner's figure with its 95% interval, and the winner's once it is corrected."""
+    ax, metric = axes_for(ax), compared.metric
+    measures = {name: own._figures._measure(metric) for name, own in compared.results.items()}
+    ranked = sorted(measures.items(), key=lambda item: item[1].loss)
+    rows = {name: (own.estimate, own.interval or (own.estimate,) * 2) for name, own in ranked}
+    drawing.dots_with_intervals(ax, rows)
+    corrected = compared.corrected["corrected"][metric]
+    ax.axvline(corrected, color=ORANGE, ls="--", label="picking the best")
+    if metric in LOWER_IS_BETTER:
+        ax.set_xlim(left=0)
     ax.legend(frameon=False, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1))
-    return label_axes(ax, "cross-validated error and 95% interval")
+    return label_axes(ax, f"cross-validated {measure_in_words(metric)} and 95% interval")
 
 
 def bootstrap(estimates: Bootstrap, *, ax: Axes | None = None) -> Axes:

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,43 +12,86 @@ from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.summaries import cohort_in_words
-from jsig.results.wording import counted
+from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words
 
 _LEVEL = 0.05
+_MEASURES = {
+    "classes": (
+        "The interval for the AUC is a score interval with the variance of Hanley and McNeil."
+    ),
+    "survival": "Concordance is Harrell's, over pairs of patients that one fit held out. Uno's "
+    "concordance, the AUC and the Brier score weight patients by their chance of being followed. "
+    "Risk groups were cut at quantiles of each fit's training scores.",
+    "continuous": "R squared is taken against the mean of each fit's training patients.",
+}
 _PACKAGES = ("jsig", "jax", "jaxlib", "numpy", "scipy", "pandas", "matplotlib")
 
 
 def answer(found: Findings) -> list[Block]:
-    result, compared = found.result, found.comparison
-    if found.validated is None:
-        lead = (
-            f"The signature misclassified {round(result.error * result.n_patients)} of "
-            f"{counted(result.n_patients, 'patient')} in this test set: an error of "
-            f"{error_in_words(result)}."
-        )
-    elif compared is None:
-        lead = (
-            f"This learner misclassified {result.error:.0%} of held-out patients. On new patients "
-            f"like these, expect an error from {_span(result.interval)} (95% interval)."
-        )
-    else:
-        lead = (
-            f"Of {len(compared.results)} learners, {compared.best} had the lowest error: "
-            f"{error_in_words(result)}. It was picked for that figure; allowing for this, the "
-            f"error to report is {compared.honest_error:.1%}."
-        )
-    blocks: list[Block] = [Text(lead, "lead"), Text(" ".join(_against_chance(found)))]
+    result = found.result
+    blocks: list[Block] = [Text(_lead(found), "lead"), Text(" ".join(_against_chance(found)))]
+    if result.clinical is not None:
+        blocks.append(Text(_added_value(result)))
     warnings = list(result.notes)
     if found.confounding is not None and found.confounding.predicts_label:
         warnings.insert(0, found.confounding.verdict)
     if found.by_batch is not None:
-        held_out = f"With whole batches held out, the error is {error_in_words(found.by_batch)}."
-        blocks.append(Text(held_out))
+        blocks.append(Text(f"With whole batches held out, {figure_in_words(found.by_batch)}."))
     return blocks + [Text(warning, "warning") for warning in dict.fromkeys(warnings)]
 
 
+def _lead(found: Findings) -> str:
+    result, compared = found.result, found.comparison
+    if compared is not None:
+        metric, name = compared.metric, measure_in_words(compared.metric)
+        own, corrected = compared.corrected.loc[metric].iloc[:2]
+        shown = error_in_words(result) if metric == "error" else f"{own:.3g}"
+        return (
+            f"Of {len(compared.results)} learners, {compared.best} had the "
+            f"{'lowest' if metric in LOWER_IS_BETTER else 'highest'} {name}: {shown}. It was "
+            f"picked for that figure; allowing for this, the {name} to report is "
+            f"{corrected:{'.1%' if metric == 'error' else '.3g'}}."
+        )
+    if result.outcome != "classes":
+        where = "On held-out patients" if found.validated else "In this test set"
+        return f"{where}, {figure_in_words(result)}."
+    if found.validated is None:
+        return (
+            f"The signature misclassified {round(result.error * result.n_patients)} of "
+            f"{counted(result.n_patients, 'patient')} in this test set: an error of "
+            f"{error_in_words(result)}."
+        )
+    return (
+        f"This learner misclassified {result.error:.0%} of held-out patients. On new patients "
+        f"like these, expect an error from {_span(result.interval)} (95% interval)."
+    )
+
+
 def error_in_words(result: Performance) -> str:
-    return f"{result.error:.1%} (95% interval {_span(result.interval)})"
+    if result.outcome == "classes":
+        return f"{result.error:.1%} (95% interval {_span(result.interval)})"
+    low, high = result.interval
+    return f"{result._main[1]:.3g} (95% interval {low:.3g} to {high:.3g})"
+
+
+def figure_in_words(result: Performance) -> str:
+    return f"the {measure_in_words(result._main[0])} is {error_in_words(result)}"
+
+
+def _added_value(result: Any) -> str:
+    (estimate, (low, high), measure), names = result.added_value, result._names.covariates
+    verdict = (
+        "The features add to them"
+        if low > 0
+        else "The features make it worse"
+        if high < 0
+        else "It is not clear that the features add anything"
+    )
+    change = f"{'rise' if measure == 'concordance' else 'fall'} in {measure_in_words(measure)}"
+    return (
+        f"With {', '.join(own.name for own in names)} alone, {figure_in_words(result.clinical)}. "
+        f"{verdict}: the {change} is {estimate:.3f} (95% interval {low:.3f} to {high:.3f})."
+    )
 
 
 def _span(interval: tuple[float, float]) -> str:
@@ -56,25 +100,40 @@ def _span(interval: tuple[float, float]) -> str:
 
 def _against_chance(found: Findings) -> list[str]:
     result, test = found.result, found.permutation
-    standing = (
-        "The whole interval lies below that."
-        if result.interval[1] < result.majority_error
-        else "The interval does not lie below that, so these patients are too few, or the signal "
-        "too weak, to be sure of a gain."
-    )
-    sentences = [f"Always naming the largest class would misclassify {result.majority_error:.0%}."]
-    sentences.append(standing)
+    if result.outcome == "classes":
+        side, is_clear = "below", result.interval[1] < result.majority_error
+        bar = f"Always naming the largest class would misclassify {result.majority_error:.0%}."
+    elif result.outcome == "survival":
+        side, is_clear = "above", result.interval[0] > 0.5
+        bar = "That is how often, of two patients, the higher score failed first. Chance is 0.5."
+    else:
+        side, is_clear = "below", result.interval[1] < result.baseline_rmse
+        bar = (
+            f"R squared is {result.r2:.2f}: the training mean has an RMSE of "
+            f"{result.baseline_rmse:.3g}."
+        )
+    sentences = [
+        bar,
+        f"The whole interval lies {side} that."
+        if is_clear
+        else f"The interval does not lie {side} that, so these patients are too few, or the signal "
+        "too weak, to be sure of a gain.",
+    ]
     if test is not None:
         tried = 1 if found.comparison is None else len(found.comparison.results)
         adjusted = min(test.p_value * tried, 1)
-        verdict = "better than chance" if adjusted <= _LEVEL else "not clearly better than chance"
+        rival = "with the covariates and useless features" if test.keeps_covariates else "chance"
+        verdict = f"{'' if adjusted <= _LEVEL else 'not clearly '}better than {rival}"
         allowance = f", or {adjusted:.3g} allowing for {tried} learners" * (tried > 1)
         sentences.append(
-            f"Against {counted(len(test.null), 'permutation')} of the labels, the result is "
+            f"Against {counted(len(test.null), 'permutation')} of the {_noun(result)}s, the "
+            "result is "
             f"{verdict} (p = {test.p_value:.3g}{allowance})."
         )
         if tried / (len(test.null) + 1) > _LEVEL:
             sentences.append(f"So few permutations cannot reach {_LEVEL}: run more.")
+    if result.outcome != "classes":
+        return sentences
     rates = result.sensitivity, result.specificity
     if result.positive is not None and np.isfinite(np.array(rates, float)).all():
         sentences.append(
@@ -84,25 +143,38 @@ def _against_chance(found: Findings) -> list[str]:
     return sentences
 
 
+def _noun(result: Performance) -> str:
+    return "label" if result.outcome == "classes" else "outcome"
+
+
 def methods(found: Findings) -> list[Block]:
     result, validated = found.result, found.validated
-    sizes = _class_sizes(result)
-    sentences = [f"The data were {cohort_in_words(result)} ({sizes})."]
-    if (samples := result._tally.held_out.fold.shape[1]) > result.n_patients:
+    sizes = f" ({_class_sizes(result)})" if result.outcome == "classes" else ""
+    if result.outcome == "survival":
+        sizes = f" ({counted(result.n_events, 'event')})"
+    sentences = [f"The data were {cohort_in_words(result)}{sizes}."]
+    samples = int((np.asarray(result._tally.held_out.fold) >= 0).any(axis=0).sum())
+    if samples > result.n_patients:
         sentences.append(
-            f"Of the {samples:,} samples, those that share a patient and a label were averaged and "
-            "counted once."
+            f"Of the {samples:,} samples, those that share a patient and their "
+            f"{_noun(result)} were "
+            "averaged and counted once."
         )
     if validated is None:
         sentences.append(
-            "A signature that was fitted beforehand was applied to them unchanged, so the error is "
-            "conditional on that signature. Intervals for proportions are Wilson's."
+            "A signature that was fitted beforehand was applied to them unchanged, so the figures "
+            "are conditional on that signature. Intervals for proportions are Wilson's."
         )
     else:
         sentences += _resampling(validated)
-    sentences.append(
-        "The interval for the AUC is a score interval with the variance of Hanley and McNeil."
-    )
+    sentences.append(_MEASURES[result.outcome])
+    if result.clinical is not None:
+        sentences.append(
+            "Covariates were not penalized, and a missing one was set to its training mean. The "
+            "model of the covariates alone was judged on the same patients, and the "
+            "interval of the "
+            "difference is paired by patient."
+        )
     blocks: list[Block] = [Text(" ".join(sentences + _further_analyses(found)))]
     if found.comparison is not None:
         learners = found.comparison.results.items()
@@ -136,15 +208,17 @@ def _resampling(result: CrossValidation) -> list[str]:
     else:
         scheme = f"{counted(fits, 'split')} that the user gave"
     grouped = ", and the samples of a patient stayed together" * (result._groups is not None)
-    pairs = "pooled over folds" if result.auc_is_pooled else "taken within folds"
+    pairs = "pooled over folds" if getattr(result, "auc_is_pooled", False) else "taken within folds"
+    wilson = "for proportions are Wilson's with"
     return [
-        f"The unconditional error of the learner below was estimated by {scheme}.",
+        f"The unconditional {measure_in_words(result._main[0])} of the learner below was "
+        f"estimated by {scheme}.",
         "All its steps, with any selection of features and tuning, were fitted anew on each "
         f"training set{grouped}.",
-        "Intervals for proportions are Wilson's with an effective n of "
+        f"Intervals {wilson * (result.outcome == 'classes') or 'have'} an effective n of "
         f"{float(result._tally.interval_size):g}, as held-out errors are correlated; they aim at "
         "the signature fitted on all patients.",
-        f"Pairs of patients for the AUC were {pairs}.",
+        *[f"Pairs of patients for the AUC were {pairs}."] * (result.outcome == "classes"),
     ]
 
 
@@ -153,7 +227,8 @@ def _further_analyses(found: Findings) -> list[str]:
     if (test := found.permutation) is not None:
         sentences.append(
             f"For the permutation test the whole procedure was repeated {len(test.null):,} times, "
-            f"with labels {test.scheme}; p = (b + 1) / (B + 1), and ties count against the result."
+            f"with {_noun(found.result)}s {test.scheme}; p = (b + 1) / (B + 1), and ties "
+            "count against the result."
         )
     if found.comparison is not None:
         picking = (
@@ -163,9 +238,10 @@ def _further_analyses(found: Findings) -> list[str]:
         )
         one_split = found.validated is not None and len(found.validated.choices) == 1
         paired = "McNemar's exact test" if one_split else "Nadeau and Bengio's corrected t test"
+        paired = paired if found.comparison.metric == "error" else "a normal test paired by patient"
         sentences.append(
             f"Learners shared their splits and were compared by {paired}, with Holm's adjustment. "
-            f"The error of picking the best was found by {picking}."
+            f"The winner's figures were corrected by {picking}."
         )
     if found.bootstrap is not None:
         sentences.append(

@@ -1,23 +1,32 @@
 """The sections between the answer and the methods. One with nothing to show gives no blocks."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jsig.report import curve_plots, feature_plots, performance_plots
+from jsig.analyses.feature_table import feature_table
+from jsig.report import curve_plots, feature_plots, outcome_plots, performance_plots
 from jsig.report.blocks import Block, Text, figure, table
 from jsig.report.findings import Findings
-from jsig.report.prose import error_in_words
+from jsig.report.prose import figure_in_words
 from jsig.results.annotation import unpack
 from jsig.results.performance import Performance
 from jsig.results.summaries import NOT_BIOMARKERS, always_misclassified
-from jsig.results.wording import counted
+from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words
 
 _MOST_ROWS = 25
 _MOST_ANNOTATION_COLUMNS = 3
 _MOST_CLASSES_PLOTTED = 10
 _LONGEST_ANNOTATION = 160
+_TESTS = {
+    "log2_fold_change": "log2 fold change",
+    "hazard_ratio": "hazard ratio",
+    "p_value": "p",
+    "fdr": "FDR",
+}
+_ENDS = {"interval_low": "95% from", "interval_high": "to"}
 
 
 def _performance(found: Findings) -> Iterator[Block]:
@@ -32,6 +41,31 @@ def _performance(found: Findings) -> Iterator[Block]:
     )
     yield table("Held-out patients", _metrics(result))
     yield figure("How sure each figure is.", performance_plots.intervals, result, rows=8)
+    if result.outcome == "continuous":
+        yield figure("On the line, predictions are right.", outcome_plots.predicted_values, result)
+    else:
+        yield from _of_classes(found) if result.outcome == "classes" else _of_survival(found)
+
+
+def _of_survival(found: Findings) -> Iterator[Block]:
+    result, test = found.result, found.permutation and found.permutation.log_rank
+    p_value = test.p_value if test else result._figures._log_rank_p_value
+    judged = "Its p-value takes permutations." if p_value is None else f"p = {p_value:.2g}."
+    caption = (
+        f"Risk groups, cut by the training scores. Log-rank z = {result.log_rank:.2f}. {judged}"
+    )
+    yield figure(caption, outcome_plots.kaplan_meier, result)
+    if np.isnan(result.horizon):
+        return
+    groups = result.risk_groups.rename(columns=_ENDS).rename_axis("risk group")
+    counts = groups[["patients", "events"]].round().astype(int)
+    yield table(f"Survival at time {result.horizon:g}", groups.assign(**counts))
+    caption = "Calibration. On the diagonal, the chances of survival mean what they say."
+    yield figure(caption, performance_plots.calibration, result)
+
+
+def _of_classes(found: Findings) -> Iterator[Block]:
+    result = found.result
     mean = "" if found.validated is None else ", in a mean repeat"
     confusion = result.confusion.round(1).rename_axis("true class")
     yield table(f"Patients by the class that they were called{mean}", confusion, "g")
@@ -61,6 +95,28 @@ def _performance(found: Findings) -> Iterator[Block]:
 
 
 def _metrics(result: Performance) -> pd.DataFrame:
+    if result.outcome == "classes":
+        rows = _class_metrics(result)
+    elif result.outcome == "continuous":
+        rows = {
+            "RMSE": (result.rmse, *result.interval),
+            "RMSE of the training mean": (result.baseline_rmse, np.nan, np.nan),
+            "R squared": (result.r2, *result.r2_interval),
+        }
+    else:
+        rows, when = {"Concordance": (result.concordance, *result.interval)}, f"{result.horizon:g}"
+        for name in ("uno_concordance", "auc", "brier"):
+            figures = getattr(result, name), *getattr(result, f"{name}_interval")
+            rows[f"{measure_in_words(name)} at {when}"] = figures
+        rows["Brier score of one curve for all"] = result.baseline_brier, np.nan, np.nan
+    if result.clinical is not None and (added := result.added_value) is not None:
+        name = measure_in_words(added.measure)
+        rows[f"Covariates alone: {name}"] = result.clinical._main[1], *result.clinical.interval
+        rows["Added by the features"] = added.estimate, *added.interval
+    return pd.DataFrame(rows, ["estimate", "95% from", "to"]).T
+
+
+def _class_metrics(result: Performance) -> dict[str, Any]:
     rows = {"Error": (result.error, *result.interval)}
     if result.sensitivity_interval and result.specificity_interval:
         rows[f"Sensitivity for {result.positive}"] = (
@@ -76,37 +132,36 @@ def _metrics(result: Performance) -> pd.DataFrame:
         ("Brier score", result.brier),
     ]:
         rows[name] = value, np.nan, np.nan
-    return pd.DataFrame(rows, ["estimate", "95% from", "to"]).T
+    return rows
+
+
+def _in_words(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.rename(columns=lambda name: _ENDS.get(name, measure_in_words(name)))
 
 
 def _comparison(found: Findings) -> Iterator[Block]:
     if (compared := found.comparison) is None:
         return
-    headings = {
-        "error": "error",
-        "interval_low": "95% from",
-        "interval_high": "to",
-        "balanced_error": "balanced error",
-        "auc": "AUC",
-    }
-    learners = compared.table[list(headings)].rename(columns=headings)
+    learners, name = _in_words(compared._headline), measure_in_words(compared.metric)
     if found.p_values:
         learners["permutation p"] = pd.Series(found.p_values)
-    ranked = learners.sort_values("error", kind="stable")
+    ranked = learners.sort_values(name, kind="stable", ascending=compared.metric in LOWER_IS_BETTER)
     yield table("All learners on the same splits", ranked, ".4f" if found.p_values else ".3f")
-    caption = "The lowest error flatters its learner, which was picked for it."
+    caption = f"The best {name} flatters its learner, which was picked for it."
     yield figure(caption, performance_plots.comparison, compared, rows=len(learners))
+    corrected = _in_words(compared.corrected).rename(index=measure_in_words)
+    yield table(f"The figures of {compared.best}, corrected for having been picked", corrected)
     pairs = compared.differences
     if len(pairs) > _MOST_ROWS:
         pairs = pairs[[compared.best in pair for pair in pairs.index]]
     pairs = pairs.set_axis(["difference", "standard error", "p", "Holm's p"], axis=1)
     names = pd.Index([f"{first} less {second}" for first, second in pairs.index])
-    yield table("Paired differences in error", pairs.set_axis(names))
+    yield table(f"Paired differences in {name}", pairs.set_axis(names))
 
 
 def _other_estimates(found: Findings) -> Iterator[Block]:
     if (test := found.permutation) is not None:
-        caption = f"The whole procedure, repeated with labels {test.scheme}."
+        caption = f"The whole procedure, repeated with the outcomes {test.scheme}."
         yield figure(caption, performance_plots.permutation_test, test)
     if found.bootstrap is not None:
         caption = "Bootstrap estimates of the error. The .632+ rule allows for overfitting."
@@ -120,11 +175,16 @@ def _batches(found: Findings) -> Iterator[Block]:
         yield Text(found.confounding.verdict)
     if found.by_batch is not None:
         yield Text(
-            f"With each batch held out in turn the error is {error_in_words(found.by_batch)}, "
-            f"against {found.result.error:.1%} when training sets hold every batch. That interval "
-            "allows for the number of patients, not for how much batches differ."
+            f"With each batch held out in turn {figure_in_words(found.by_batch)}. When training "
+            f"sets hold every batch, {figure_in_words(found.result)}. Intervals allow for the "
+            "number of patients, not for how much batches differ."
         )
         yield from map(Text, (n for n in found.by_batch.notes if n not in found.result.notes))
+    if (apart := found.by_batch or found.result)._shows_batches:
+        each = apart.by_batch
+        yield table("Each batch or cohort", _in_words(each.head(_MOST_ROWS * 4)))
+        caption = "Each batch or cohort, with its number of patients."
+        yield figure(caption, outcome_plots.by_batch, apart, rows=min(len(each), 40) + 1)
     if found.confounding is not None:
         counts = found.confounding.table
         largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
@@ -135,15 +195,19 @@ def _batches(found: Findings) -> Iterator[Block]:
 
 
 def _curves(found: Findings) -> Iterator[Block]:
+    name = measure_in_words(found.result._main[0])
+    name = name[0].upper() + name[1:]
     if (curve := found.validation_curve) is not None:
-        caption = "Error against a setting. The lowest point flatters, as it is the pick of many."
+        caption = f"{name} against a setting. The best point flatters, as it is the pick of many."
         yield figure(caption, curve_plots.validation_curve, curve)
         sizes = curve["features"]
         if sizes.nunique() > 1 and sizes.max() >= 1 and not np.allclose(sizes, curve.index):
-            yield figure("Error against the number of features.", curve_plots.feature_curve, curve)
+            yield figure(
+                f"{name} against the number of features.", curve_plots.feature_curve, curve
+            )
     if found.learning_curve is not None:
         caption = (
-            "Learning curve. A steady fall suggests that more patients would help. The points at "
+            "Learning curve. A steady gain suggests that more patients would help. The points at "
             "the right rest on few test patients."
         )
         yield figure(caption, curve_plots.learning_curve, found.learning_curve)
@@ -177,8 +241,10 @@ def _features(found: Findings) -> Iterator[Block]:
         yield figure(caption, curve_plots.disjoint_signatures, found.disjoint)
     if signature is None:
         return
+    if signature.covariates:
+        yield table("The covariates", signature.covariate_weights, "#.3g")
     if (weights := signature.weights).empty:
-        yield Text("The signature uses no feature: it names the same class for every patient.")
+        yield Text("The signature uses no feature, so the features tell no patients apart.")
         return
     rows = min(len(weights), 30)
     if feature_plots.centroid_offsets(signature) is not None:
@@ -191,6 +257,10 @@ def _features(found: Findings) -> Iterator[Block]:
         caption = f"The strongest features of the signature.{caveat}"
         yield figure(caption, feature_plots.heat_map, signature, found.x, found.y, rows=rows)
     strongest = weights.head(_MOST_ROWS)
+    if found.x is not None and not feature_plots.strongest_values(signature, found.x).empty:
+        alone = feature_table(signature, found.x, found.y, groups=found.groups)
+        tests = alone.iloc[:, weights.shape[1] :][:_MOST_ROWS].iloc[:, :3]
+        strongest = strongest.join(tests.rename(columns=_TESTS))
     if frequency is not None and strongest.index.isin(frequency.index).all():
         strongest = strongest.assign(**{"share of folds": frequency[strongest.index]})
     fitted = "" if validated is None else " fitted on all patients"
@@ -218,6 +288,8 @@ def _commonest(labels: pd.Series) -> str:
 
 
 def _samples(found: Findings) -> Iterator[Block]:
+    if found.result.outcome != "classes":
+        return
     error = found.result.sample_error
     if (missed := error[error > 0]).empty:
         return

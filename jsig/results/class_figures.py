@@ -234,7 +234,8 @@ class ClassFigures(Figures):
 
         def share(weight: Any, scale: Scale = AS_IS, size: Any = None) -> Measure:
             limits = None if size is None else lambda centre: wilson(centre, size + (size == 0))
-            return Measure(*map(self._by_patient, (held.wrong * weight, weight)), scale, limits)
+            part, whole = map(self._by_patient, (held.wrong * weight, weight))
+            return Measure(part, whole, scale, limits)
 
         known = {
             "error": lambda: share(1, AS_IS, size),

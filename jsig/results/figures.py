@@ -9,6 +9,7 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced, numpy_for
 from jsig.outcomes.measures import Measure
+from jsig.results.wording import metric_for
 
 
 def as_number(value: Any) -> Any:
@@ -52,10 +53,10 @@ class Figures:
         return {}
 
     def _measure(self, name: str | None = None) -> Measure:
-        known = self._measures()
-        if name is not None and name not in known:
-            raise ValueError(f"Here the measure must be one of {', '.join(known)}, not {name!r}.")
-        return known[name or self._names.outcome.measure]()
+        known, name = self._measures(), metric_for(self._names.kind, name)
+        if name not in known:
+            raise ValueError(f"With more than two classes, {name} needs positive= (--positive).")
+        return known[name]()
 
     @property
     def _inflation(self) -> Any:

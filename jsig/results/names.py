@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from jsig.outcomes import OUTCOMES, Classes
@@ -37,6 +38,7 @@ class Names:
     annotation: str | None = dataclasses.field(default=None, repr=False)
     kind: str = "classes"
     covariates: tuple[Covariate, ...] = ()
+    batches: tuple[Any, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -45,6 +47,11 @@ class Names:
     @property
     def strata(self) -> tuple[Any, ...]:
         return self.classes or _STRATA[self.kind]
+
+    def unknown_covariates(self, rows: int, dtype: Any) -> np.ndarray | None:
+        """Covariates that stand at their training means."""
+        width = sum(len(own.columns) for own in self.covariates)
+        return np.full((rows, width), np.nan, dtype) if width else None
 
     def stratum(self, code: int) -> str:
         return f"Class {self.classes[code]!r}"

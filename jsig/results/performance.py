@@ -12,12 +12,13 @@ import pandas as pd
 
 from jsig.core.component import Range
 from jsig.core.contracts import Learner
-from jsig.core.plans import Folds
+from jsig.core.plans import Folds, LeaveOneBatchOut
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
-from jsig.outcomes.measures import gain
+from jsig.outcomes.measures import Measure, gain
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
+from jsig.results.batches import by_batch
 from jsig.results.class_figures import ClassFigures
 from jsig.results.estimates import nogueira_index
 from jsig.results.figures import for_json
@@ -66,6 +67,7 @@ class Performance:
     _horizon: float | None = dataclasses.field(default=None, metadata=_STATIC)
     _risk_groups: int = dataclasses.field(default=2, metadata=_STATIC)
     clinical: "Performance | None" = None
+    _batch: Any = None
 
     @property
     def _probability_tally(self) -> Tally:
@@ -109,12 +111,21 @@ class Performance:
 
         That is the fall in the error or the RMSE, or the rise in concordance, from `clinical`.
         """
-        if self.clinical is None:
-            return None
-        own, alone = self._figures._measure(), self.clinical._figures._measure()
-        estimate, spread = gain(own, alone, self._figures._inflation)
+        return None if self.clinical is None else self._added_value(self._figures._measure())
+
+    def _added_value(self, own: Measure) -> AddedValue:
+        assert self.clinical is not None
+        estimate, spread = gain(own, self.clinical._figures._measure(), self._figures._inflation)
         reach = NORMAL_975 * spread
         return AddedValue(estimate, (estimate - reach, estimate + reach), self._main[0])
+
+    @property
+    def by_batch(self) -> pd.DataFrame:
+        """Given `batch`, the main figure and its 95% interval in each batch or cohort.
+
+        Under `leave_one_batch_out`, each row is an external test of the fit on all the others.
+        """
+        return by_batch(self)
 
     def at(self, horizon: float | None = None, *, risk_groups: int | None = None) -> Self:
         """For survival: this result at another horizon, or with 2, 3 or 4 risk groups."""
@@ -156,7 +167,14 @@ class Performance:
         if self.clinical is not None and (added := self.added_value) is not None:
             told["clinical"] = self.clinical.to_dict()
             told["added_value"] = {name: for_json(own) for name, own in added._asdict().items()}
+        if self._shows_batches:
+            table = self.by_batch.rename(index=str).astype(object)
+            told["batches"] = table.where(table.notna(), None).to_dict("index")
         return told | {"notes": list(self.notes)}
+
+    @property
+    def _shows_batches(self) -> bool:
+        return bool(self._names.batches)
 
     def _describe(self) -> str:
         return describe_test_set(self)
@@ -238,6 +256,10 @@ class CrossValidation(Performance):
         fold, and if no feature is ever left out or none is ever used.
         """
         return nogueira_index(self._times_used, int(self._tally.folds))
+
+    @property
+    def _shows_batches(self) -> bool:
+        return isinstance(self.plan, LeaveOneBatchOut) and bool(self._names.batches)
 
     def _describe(self) -> str:
         return describe_cross_validation(self)

@@ -4,11 +4,16 @@ The pick is repeated on bootstrap draws of the patients, and each is judged on t
 left out (Tsamardinos, Greasidou and Borboudakis 2018). That takes no further fits.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jsig.outcomes.measures import Measure, quotient
+from jsig.results.figures import for_json
+from jsig.results.wording import metric_for
 
 _DRAWS = 1000
 
@@ -38,3 +43,54 @@ class Picks:
             share = quotient(draws(self._left_out[self._picked == position]), everyone)
             part += np.nan_to_num(share, nan=1 / len(measures)) * measure.part
         return measures[self.best]._replace(part=part)
+
+
+class Winner:
+    """The best of results that share their splits. `nested` is that of picking inside each fold."""
+
+    def __init__(
+        self, results: Mapping[str, Any], metric: str | None, key: Any, nested: Any = None
+    ) -> None:
+        self._results, self._nested = list(results.values()), nested
+        self.metric = metric_for(self._results[0].outcome, metric)
+        self._picks = Picks(
+            self._of_all(self.metric), np.random.default_rng(np.ravel(key).tolist())
+        )
+        self.name = list(results)[self._picks.best]
+        self.result = results[self.name]
+
+    def _of_all(self, name: str) -> list[Measure]:
+        return [result._figures._measure(name) for result in self._results]
+
+    def corrected(self, name: str) -> Measure:
+        if self._nested is not None:
+            return self._nested._figures._measure(name)
+        return self._picks.corrected(self._of_all(name))
+
+    def row(self, name: str) -> dict[str, float]:
+        corrected = self.corrected(name)
+        low, high = corrected.interval or (np.nan, np.nan)
+        own = {"own": getattr(self.result, name), "corrected": corrected.estimate}
+        return own | {"interval_low": low, "interval_high": high}
+
+    @functools.cached_property
+    def table(self) -> pd.DataFrame:
+        rows = {name: self.row(name) for name in self.result._figures._measures()}
+        if (own := self.result.added_value) is not None:
+            added = self.result._added_value(self.corrected(own.measure))
+            rows["added_value"] = dict(
+                zip(rows[own.measure], (own.estimate, added.estimate, *added.interval), strict=True)
+            )
+        return pd.DataFrame(rows).T.rename_axis("measure")
+
+    def to_dict(self) -> dict[str, Any]:
+        """With the fields of a learner's own result."""
+        told: dict[str, Any] = {"name": self.name, "picked_by": self.metric}
+        for name, _, estimate, *interval in self.table.itertuples():
+            figure = {"estimate": for_json(estimate), "interval": for_json(interval)}
+            if name == "added_value":
+                told |= {"clinical": self.result.clinical.to_dict(), name: figure}
+                continue
+            prefix = "" if name == self.result._main[0] else f"{name}_"
+            told |= {name: figure["estimate"], f"{prefix}interval": figure["interval"]}
+        return told

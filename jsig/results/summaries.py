@@ -46,7 +46,7 @@ def cohort_in_words(result: Any) -> str:
 
 def describe_test_set(result: Any) -> str:
     title = f"Test set of {cohort_in_words(result)}"
-    return _paragraphs([title], *_figures(result), _notes(result.notes))
+    return _paragraphs([title], *_figures(result), _batches(result), _notes(result.notes))
 
 
 def describe_cross_validation(result: Any) -> str:
@@ -79,7 +79,7 @@ def describe_cross_validation(result: Any) -> str:
     if result.outcome == "classes" and (always := always_misclassified(result)):
         chosen.append(_row("always misclassified", listed(always, _TOP_FEATURES)))
     in_folds = ["In the outer folds", *chosen]
-    return _paragraphs([title], *_figures(result), in_folds, _notes(notes))
+    return _paragraphs([title], *_figures(result), _batches(result), in_folds, _notes(notes))
 
 
 def _figures(result: Any) -> list[list[str]]:
@@ -93,6 +93,17 @@ def _figures(result: Any) -> list[list[str]]:
         _row("events", f"{result.n_events:,}"),
     ]
     return [first, _added_value(result), *_at_horizon(result)]
+
+
+def batch_table(result: Any) -> str:
+    return result.by_batch.to_string(float_format="{:.3f}".format, na_rep="-", index_names=False)
+
+
+def _batches(result: Any) -> list[str]:
+    if not result._shows_batches:
+        return []
+    held_out = ", held out in turn" * (result.error_kind == "unconditional")
+    return [f"In each batch or cohort{held_out}", textwrap.indent(batch_table(result), "  ")]
 
 
 def _of_values(result: Any) -> list[str]:

@@ -106,9 +106,8 @@ class SurvivalFigures(Figures):
         for scores, counts, fold in zip(self._scores, self._counts_in, folds, strict=True):
             pairs = in_one_fold(counts, fold)
             wrong, compared = wrong + pairs * misranked(scores), compared + pairs
-        measure = Measure(
-            *(self._by_patients(own * weight) for own in (wrong, compared)), COMPLEMENT
-        )
+        part, whole = (self._by_patients(own * weight) for own in (wrong, compared))
+        measure = Measure(part, whole, COMPLEMENT)
         return measure.with_limits(share_limits, events, self._inflation)
 
     def _among_tested(self, rows: np.ndarray) -> int:
@@ -228,7 +227,7 @@ class SurvivalFigures(Figures):
 
     @property
     def kaplan_meier(self) -> pd.DataFrame:
-        """The curve of each risk group: `at_risk`, `events`, `censored` and `survival` by `time`."""
+        """Each risk group's curve: `at_risk`, `events`, `censored` and `survival` by `time`."""
         time, event, order = self._y
         tables = {}
         for name, weight in self._members().items():

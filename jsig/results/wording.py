@@ -9,9 +9,26 @@ from typing import Any
 _MOST_LISTED = 5
 IN_WORDS = {"classes": "classes", "survival": "survival", "continuous": "a continuous outcome"}
 
+# What learners can be compared by. For the first of each line, "error" will do.
+METRICS = {
+    "classes": ("error", "balanced_error", "auc", "brier", "sensitivity", "specificity"),
+    "survival": ("concordance", "uno_concordance", "auc", "brier"),
+    "continuous": ("rmse", "r2"),
+}
+LOWER_IS_BETTER = ("error", "balanced_error", "brier", "rmse")
+
+
+def metric_for(outcome: str, name: str | None) -> str:
+    spelled = "error" if name is None else str(name).strip().lower().replace("-", "_")
+    if spelled not in ("error", *METRICS[outcome]):
+        known = ", ".join(METRICS[outcome])
+        raise ValueError(f"For {IN_WORDS[outcome]}, metric must be one of {known}, not {name!r}.")
+    return METRICS[outcome][0] if spelled == "error" else spelled
+
 
 def measure_in_words(name: str) -> str:
     spelled = {"rmse": "RMSE", "auc": "AUC", "r2": "R squared", "brier": "Brier score"}
+    spelled["log_rank"] = "log-rank z"
     return spelled.get(name, name.replace("_", " ").replace("uno", "Uno's"))
 
 

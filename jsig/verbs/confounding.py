@@ -9,7 +9,7 @@ import pandas as pd
 from jsig.results.summaries import describe
 from jsig.results.wording import warn
 from jsig.verbs.inputs.cohort import Cohort, as_cohort
-from jsig.verbs.inputs.labels import named_by, per_sample
+from jsig.verbs.inputs.labels import named_by
 from jsig.verbs.inputs.matrix import as_matrix
 
 _LEVEL, _SHUFFLES = 0.01, 1999
@@ -95,9 +95,11 @@ def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
     if batch is None:
         raise TypeError("batch_confounding needs the batch of each sample.")
     rows = named_by(y, as_matrix(np.zeros((len(y), 1))))
-    found = confounding_in(as_cohort(rows, y, groups=groups, batch=batch))
-    names = pd.factorize(per_sample(batch, rows, "batch", False))[1]
-    found.table.index = pd.Index(names[found.table.index], name="batch")
+    cohort = as_cohort(rows, y, groups=groups, batch=batch)
+    found = confounding_in(cohort)
+    found.table.index = pd.Index(
+        [cohort.names.batches[at] for at in found.table.index], name="batch"
+    )
     return found
 
 

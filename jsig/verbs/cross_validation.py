@@ -146,6 +146,7 @@ def _result(
         _choices=run.fits.choices | {"features": run.fits.features_used},
         _times_used=run.times_used,
         _groups=experiment.cohort.data.groups,
+        _batch=experiment.cohort.data.batch,
         _reference=run.fits.training_scores,
         _key=jax.random.key_data(experiment.key),
     )

@@ -1,6 +1,7 @@
 """The verb that turns a learner into a signature."""
 
 import dataclasses
+import json
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from jsig.engine.compiling import Program
 from jsig.engine.threads import awaited, in_background
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
+from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.signature import Beside, Layout, Signature, Training
@@ -73,7 +75,7 @@ def fit(
     experiment = Experiment.checked("fit", learner, matrix, y, key, weight=weight, **given)
     learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
     data, is_pure = cohort.data, experiment.is_traced
-    names = dataclasses.replace(cohort.names, samples=None)
+    names = dataclasses.replace(cohort.names, samples=None, batches=())
     layout = Layout(len(data.weight), data.groups is not None, data.batch is not None)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
@@ -96,6 +98,7 @@ def fit(
     # Sample ids stay out of a signature unless it has to name some.
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
+    is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
     profile = Profile.of(matrix.values, np.asarray(data.weight))
     training = Training(
         np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile
@@ -111,17 +114,18 @@ def fit(
         training,
         notes,
         feature_map,
-        _beside=jax.device_get(beside),
+        json.dumps({"origin": {"scaled": "by cohort"} if is_scaled else {}}),
+        jax.device_get(beside),
     )
 
 
 def parameter_layout(learner: Learner, layout: Layout, features: int, names: Names) -> Any:
-    """The form of the parameters and of what is `Beside` them, with no values: a trace, and no computation."""
+    """The form of the parameters and of what is `Beside` them: a trace, and no computation."""
     codes: Any = jax.ShapeDtypeStruct((layout.rows,), np.int32)
 
     def fitted(learner: Learner, codes: jax.Array) -> Any:
-        width, reals = sum(len(own.columns) for own in names.covariates), codes.astype(float)
-        covariates = jnp.zeros((layout.rows, width)) if width else None
+        reals = codes.astype(float)
+        covariates: Any = names.unknown_covariates(layout.rows, reals.dtype)
         data = TrainingSet(
             features=Features.of(jnp.zeros((layout.rows, features))).beside(covariates),
             y=codes if names.classes else names.outcome.of_columns(reals, codes > 0),

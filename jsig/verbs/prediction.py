@@ -51,7 +51,7 @@ class Scored(NamedTuple):
             return jnp.where(is_known, chances, jnp.nan)
         if not is_known.all():
             raise ValueError(
-                f"The training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
+                f"Training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
                 f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
             )
         chances = np.asarray(chances)
@@ -169,6 +169,7 @@ def evaluate(
     y: Any,
     *,
     groups: Any = None,
+    batch: Any = None,
     positive: Any = None,
     covariates: Any = None,
     id_map: Any = None,
@@ -181,6 +182,7 @@ def evaluate(
         x: The new samples.
         y: Their labels, spelled as in training; or `jsig.survival` or `jsig.continuous`.
         groups: The patient of each row. Replicates are averaged and count once.
+        batch: The centre or cohort of each row, for the result's `by_batch`.
         positive: The disease class, if not the one given to `fit`.
         covariates: As for `predict`. The result's `clinical` is then that of the model without
             features that was fitted along with the signature.
@@ -191,7 +193,7 @@ def evaluate(
     matched, names = in_training_order(signature, x, id_map, impute), signature._names
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
-    given = {"groups": groups, "positive": positive, "covariates": covariates}
+    given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     cohort = as_cohort(matched.matrix, y, trained=names, **given)
     data, clinical = cohort.data, cohort.data.features.covariates
 
@@ -202,7 +204,9 @@ def evaluate(
             is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
         kept = data.outcome.kept(scores, reference)[None]
         counts = tally(kept, one_fold, data, is_valid, is_test_set=True)
-        return Performance(counts, cohort.names, _groups=data.groups, _reference=reference)
+        return Performance(
+            counts, cohort.names, _groups=data.groups, _reference=reference, _batch=data.batch
+        )
 
     result = judged(_scored(signature, matched, clinical).scores, signature._beside.reference)
     if not is_traced(result):

@@ -32,7 +32,8 @@ def univariate(data: TrainingSet) -> Univariate:
         information = jnp.where(information > rounding, information, 0)
         size = data.weight.sum()
     else:
-        information, size = ratio(stats.total_squares / features.scale**2, data.weight.sum()), 1
+        information = ratio(stats.total_squares / features.scale**2, data.weight.sum())
+        size = jnp.ones((), information.dtype)
     slope = jnp.where(stats.varies, ratio(score, information), 0)
     strength = jnp.where(stats.varies, jnp.sqrt(size * score * slope), -jnp.inf)
     return Univariate(slope * likelihood.unit / features.scale, strength)
@@ -49,7 +50,9 @@ def _squared_risk_set_means(null: CoxDerivatives, values: Float[Array, "n p"]) -
         for own in (order.sorted(rows), null.risk, pull)
     )
 
-    def add(state: tuple[Array, Array], block: tuple[Array, ...]) -> tuple[tuple[Array, ...], None]:
+    def add(
+        state: tuple[Array, Array], block: tuple[Array, ...]
+    ) -> tuple[tuple[Array, Array], None]:
         total, squares = state
         for row, risk, own in zip(values[block[0]], *block[1:], strict=True):
             total += risk * row

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from jsig.core.component import Range
 from jsig.core.data import TrainingSet
@@ -90,7 +91,8 @@ def as_cohort(
     if trained is not None and trained.kind != kind:
         remedy = "labels" if trained.classes else f"jsig.{trained.kind}(...)"
         raise ValueError(f"The signature predicts {IN_WORDS[trained.kind]}, so y must be {remedy}.")
-    weight, notes = _as_weight(weight, matrix), []
+    weight = _as_weight(weight, matrix)
+    notes: list[str] = []
     classes: tuple[Any, ...] = ()
     if kind == "classes":
         labels = per_sample(y, matrix, "y")
@@ -108,7 +110,7 @@ def as_cohort(
         return None if values is None else id_codes(per_sample(values, matrix, what, needed), what)
 
     clinical, described = as_covariates(
-        covariates, matrix, trained and trained.covariates, weight > 0
+        covariates, matrix, None if trained is None else trained.covariates, weight > 0
     )
     if clinical is not None and not is_traced((clinical, weight)):
         notes += imputed_covariates(clinical[weight > 0])
@@ -120,6 +122,7 @@ def as_cohort(
         matrix.annotation,
         kind,
         described,
+        _batch_names(batch, matrix),
     )
     data = TrainingSet(
         features=as_features(matrix.values).beside(clinical),
@@ -130,6 +133,12 @@ def as_cohort(
         outcome=names.outcome,
     )
     return Cohort(data, matrix, names, tuple(notes))
+
+
+def _batch_names(batch: Any, matrix: Matrix) -> tuple[Any, ...]:
+    if batch is None or is_traced(batch):
+        return ()
+    return tuple(pd.factorize(per_sample(batch, matrix, "batch", False))[1].tolist())
 
 
 def imputed_covariates(covariates: np.ndarray) -> list[str]:

@@ -1,4 +1,4 @@
-"""Clinical columns as numbers: a measurement as it is, and a column for each level but the first."""
+"""Clinical columns as numbers: a measurement as it is, or a column for each further level."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -93,7 +93,7 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
         raise ValueError(
             f"The covariates lack {listed(absent, 20)}. They have {listed(names, 20)}."
         )
-    return table.iloc[:, list(found.values())]  # type: ignore[index]
+    return table.iloc[:, np.array(list(found.values()))]
 
 
 def _described(column: pd.Series) -> Covariate:
@@ -137,15 +137,12 @@ def _require_room(covariates: tuple[Covariate, ...], samples: int) -> None:
 
 def _coded(column: pd.Series, covariate: Covariate) -> np.ndarray:
     if covariate.levels is None:
-        cells = (
-            column.astype(object).where(column.notna(), np.nan)
-            if column.dtype.kind not in "mM"
-            else column
-        )
-        return as_numbers(
-            cells.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell),
-            covariate.name,
-        )
+        if column.dtype.kind not in "mM":
+            column = column.astype(object).where(column.notna(), np.nan)
+            column = column.map(
+                lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell
+            )
+        return as_numbers(column, covariate.name)
     levels, cells = [folded(own) for own in covariate.levels], [folded(own) for own in column]
     if unknown := [str(own) for own in column.unique() if folded(own) not in (*levels, None)]:
         raise ValueError(

@@ -18,7 +18,7 @@ from jsig.verbs.inputs.spelled import as_events, as_numbers, as_times
 class _Indexer(NamedTuple):
     take: Callable[[Any], Any]
 
-    def __getitem__(self, rows: Any) -> Any:  # type: ignore[override]
+    def __getitem__(self, rows: Any) -> Any:
         return self.take(rows)
 
 
@@ -112,7 +112,8 @@ class SurvivalTimes(Observed):
             event = joined_by_id(event, time.index, "event")
         if np.shape(time) != np.shape(event):
             raise ValueError(f"time has shape {np.shape(time)}, but event {np.shape(event)}.")
-        times = time.astype(float) if is_traced(time) else as_times(time)
+        times: Any = time.astype(float) if is_traced(time) else as_times(time)
+        events: Any
         if not is_traced(event):
             events = as_events(event, event_value)
         elif event_value is None:

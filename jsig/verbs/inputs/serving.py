@@ -3,7 +3,8 @@
 from jsig.results.wording import IN_WORDS
 
 SERVING = dict.fromkeys(
-    ["survival", "continuous"], ("ridge", "lasso", "elastic-net", "forest", "compound", "superpc")
+    ["survival", "continuous"],
+    ("ridge", "lasso", "elastic-net", "forest", "compound", "superpc", "gene-pairs", "rank-lasso"),
 )
 NOT_FOR_CLASSES = ("compound", "superpc")
 

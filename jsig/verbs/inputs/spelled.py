@@ -84,6 +84,7 @@ def as_events(values: Any, event_value: Any = None) -> np.ndarray:
     spellings = [folded(cell) for cell in distinct]
     known = list(dict.fromkeys(own for own in spellings if own is not None))
     remedy = "Name the value that marks an event with event_value= (--event-value)."
+    meaning: dict[str, bool | None]
     if event_value is not None:
         wanted = [folded(own) for own in np.ravel(np.array(event_value, object))]
         meaning = {own: any(name in _parts(own) for name in wanted) for own in known}

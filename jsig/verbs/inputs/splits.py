@@ -17,7 +17,8 @@ class Splits:
 
     Rows are positions, a boolean mask, or sample ids that are text. No row or group may be on
     both sides of a split. Consecutive splits with disjoint test rows form one repeat.
-    A scikit-learn splitter may stand for the pairs, and is given the labels (or strata) and the groups.
+    A scikit-learn splitter may stand for the pairs, and is given the labels (or strata) and the
+    groups.
 
     >>> import jsig
     >>> jsig.splits([([0, 1, 2, 3], [4, 5]), ([2, 3, 4, 5], [0, 1])])

@@ -1,0 +1,101 @@
+"""Several cohorts as one matrix."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from jsig.io.joining import as_in_sheet
+from jsig.results.annotation import SCALED_BY_COHORT
+from jsig.results.wording import counted, listed, warn
+
+FEWEST_TO_SCALE = 10
+
+
+def join_cohorts(
+    cohorts: Mapping[str, tuple[pd.DataFrame, Any]], *, scale: bool = True
+) -> tuple[pd.DataFrame, Any, pd.Series]:
+    """Join cohorts on the features that all of them have. Returns x, y and each sample's cohort.
+
+    Give the last as `batch=`, with the plan `leave_one_batch_out`. If two cohorts share a sample
+    id, every id gets its cohort before it, as in `duke/17`.
+
+    Args:
+        cohorts: By name, `(x, y)` as `jsig.read` gives them.
+        scale: Apply `scale_cohorts`. A learner that ranks within a sample needs False.
+    """
+    matrices, outcomes = zip(*cohorts.values(), strict=True)
+    x, cohort = stacked(dict(zip(cohorts, matrices, strict=True)))
+    if len({type(y) for y in outcomes}) > 1 or not all(hasattr(y, "loc") for y in outcomes):
+        raise ValueError("Every cohort needs the same kind of y, with the ids of its samples.")
+    parts = [y.loc[own.index] for own, y in zip(matrices, outcomes, strict=True)]
+    if isinstance(parts[0], pd.Series):
+        y = pd.concat(parts).set_axis(x.index)
+    else:
+        table = pd.concat([part.to_frame() for part in parts]).set_axis(x.index)
+        y = type(parts[0])(*(column for _, column in table.items()))
+    return scale_cohorts(x, cohort) if scale else x, y, cohort
+
+
+def stacked(matrices: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.Series]:
+    if not all(isinstance(own, pd.DataFrame) for own in matrices.values()):
+        raise TypeError("Cohorts are joined by their features' names, so each x is a DataFrame.")
+    first, *others = matrices.values()
+    shared = first.columns
+    spelled = []
+    for own in others:
+        found = as_in_sheet(list(map(str, first.columns)), pd.DataFrame(index=own.columns))
+        spelled.append(pd.Series(found, first.columns, dtype=object).dropna())
+        shared = shared.intersection(spelled[-1].index, sort=False)
+    sizes = ", ".join(f"{name} {own.shape[1]:,}" for name, own in matrices.items())
+    if shared.empty:
+        examples = "; ".join(f"{name}: {listed(own.columns, 2)}" for name, own in matrices.items())
+        raise ValueError(f"The cohorts share no feature. Map them to one kind of id ({examples}).")
+    if any(own.shape[1] > len(shared) for own in matrices.values()):
+        warn(f"Kept the {counted(len(shared), 'feature')} that all cohorts have, of {sizes}.")
+    rest = [
+        own[names[shared].tolist()].set_axis(shared, axis=1)
+        for own, names in zip(others, spelled, strict=True)
+    ]
+    x = pd.concat([first[shared], *rest])
+    names = np.repeat(np.array(list(matrices), object), [len(own) for own in matrices.values()])
+    if not x.index.is_unique:
+        x.index = pd.Index([f"{a}/{b}" for a, b in zip(names, x.index, strict=True)], name="sample")
+    x.attrs = dict(first.attrs)
+    return x, pd.Series(names, x.index, name="cohort")
+
+
+def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
+    """Put each cohort's features on one scale: a value becomes the normal score of its rank.
+
+    Ranks are taken within the cohort, so logs, log ratios and raw intensities come out alike. No
+    outcome is read. But a patient's values now depend on the others of their cohort: a new cohort
+    is scaled in the same way, needs 10 samples, and should have a like mix of patients. For one
+    patient alone, use a recipe such as "gene-pairs" on unscaled values.
+
+    Args:
+        x: Samples in rows. Missing values stay missing.
+        cohort: The cohort of each sample, joined by id if a Series. By default all are one.
+    """
+    if not isinstance(x, pd.DataFrame):
+        raise TypeError(f"scale_cohorts takes a DataFrame, not {type(x).__name__}.")
+    if not isinstance(cohort, pd.Series):
+        cohort = pd.Series("all" if cohort is None else cohort, x.index)
+    if (unknown := cohort.reindex(x.index).isna()).any():
+        raise ValueError(f"The cohort is unknown for {listed(x.index[unknown])}.")
+    codes, names = pd.factorize(cohort.reindex(x.index))
+    values = x.to_numpy(float, copy=True)
+    for code, name in enumerate(names):
+        rows = np.flatnonzero(codes == code)
+        if len(rows) < FEWEST_TO_SCALE:
+            raise ValueError(
+                f"Cohort {name!r} has {counted(len(rows), 'sample')}, and scaling it on its own "
+                f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
+            )
+        own = pd.DataFrame(values[rows])
+        values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
+    scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
+    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: True}
+    return scaled

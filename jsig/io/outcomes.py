@@ -1,0 +1,56 @@
+"""The outcome in a sample sheet: a label, a time and an event, or a value."""
+
+import dataclasses
+from typing import Any
+
+import pandas as pd
+
+import jsig
+from jsig.io.joining import labelled
+from jsig.io.sheets import column, raw_column
+from jsig.results.wording import counted, listed, warn
+from jsig.verbs.inputs.spelled import as_events, as_numbers, as_times
+
+
+@dataclasses.dataclass(frozen=True)
+class OutcomeColumns:
+    label: str | None = None
+    time: str | None = None
+    event: str | None = None
+    value: str | None = None
+    event_value: Any = None
+
+    def __post_init__(self) -> None:
+        if (self.time is None) != (self.event is None):
+            raise ValueError("Survival takes two columns: time (--time) and event (--event).")
+        if sum(name is not None for name in (self.label, self.time, self.value)) > 1:
+            raise ValueError("Name one outcome: a label, or a time and an event, or a value.")
+        if self.event_value is not None and self.event is None:
+            raise ValueError("An event value goes with the columns of time and event.")
+        if self.time is not None and self.time.casefold() == str(self.event).casefold():
+            raise ValueError(f"The time and the event are both {self.time!r}.")
+
+    @property
+    def kind(self) -> str:
+        return "survival" if self.time else "continuous" if self.value else "classes"
+
+    @property
+    def names(self) -> list[str]:
+        named = [own for own in (self.label, self.time, self.event, self.value) if own]
+        return named or ["label"]
+
+    def known_in(self, sheet: pd.DataFrame, decimal: str | None = None) -> Any:
+        """The `y` of the samples that have an outcome. A warning counts the others."""
+        if self.kind == "classes":
+            return labelled(column(sheet, self.names[0]))
+        first, *rest = (raw_column(sheet, name) for name in self.names)
+        if rest:
+            columns = as_times(first, decimal), as_events(rest[0], self.event_value)
+        else:
+            columns = (as_numbers(first, "value", decimal),)  # type: ignore[assignment]
+        known = pd.DataFrame(dict(enumerate(columns)), sheet.index).dropna()
+        if known.empty:
+            raise ValueError(f"No sample has an outcome in {listed(self.names)}.")
+        if len(unknown := sheet.index.difference(known.index, sort=False)):
+            warn(f"Left out {counted(len(unknown), 'sample')} with no outcome: {listed(unknown)}.")
+        return jsig.survival(known[0], known[1]) if rest else jsig.continuous(known[0])

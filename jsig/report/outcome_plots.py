@@ -1,0 +1,80 @@
+"""Plots of survival, of predicted values, and of cohorts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jsig.report import drawing
+from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
+from jsig.results.performance import Performance
+from jsig.results.wording import measure_in_words
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_GROUP_COLOURS = {"low": BLUE, "high": ORANGE, "low-intermediate": "#3a9d8f"}
+_MOST_BATCHES = 40
+
+
+def kaplan_meier(result: Performance, *, ax: Axes | None = None) -> Axes:
+    """The held-out survival curve of each risk group, with the numbers at risk beneath."""
+    curves = result.kaplan_meier
+    ax, last = axes_for(ax), curves["time"].max()
+    ax.set(xlim=(0, 1.02 * last), ylim=(0, 1.02))
+    ax.locator_params(axis="x", nbins=6)
+    ticks = [tick for tick in ax.get_xticks() if 0 <= tick <= last]
+    groups = curves.groupby("risk_group", sort=False)
+    for row, (name, curve) in enumerate(groups):
+        colour, censored = _GROUP_COLOURS.get(str(name), GREY), curve[curve["censored"] > 0]
+        steps = np.r_[0, curve["time"]], np.r_[1, curve["survival"]]
+        ax.step(*steps, where="post", color=colour, label=f"{name} risk")
+        ax.plot(censored["time"], censored["survival"], "|", color=colour, ms=4, alpha=0.6)
+        at_risk = np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)]
+        for tick, count in zip(ticks, at_risk, strict=True):
+            _beneath(ax, f"{count:.0f}", tick, row + 1, colour, "center")
+    _beneath(ax, "patients at risk", 0, 0, "black", "left")
+    drawing.plain_legend(ax)
+    return label_axes(ax, "time", "share without an event")
+
+
+def _beneath(ax: Axes, text: str, time: float, row: int, colour: str, side: str) -> None:
+    ax.annotate(
+        text,
+        (time, 0),
+        (0, -42 - 12 * row),
+        textcoords="offset points",
+        color=colour,
+        ha=side,
+        fontsize="small",
+        annotation_clip=False,
+    )
+
+
+def predicted_values(result: Performance, *, ax: Axes | None = None) -> Axes:
+    """For a continuous outcome: each sample's mean held-out prediction against its value."""
+    if result.outcome != "continuous":
+        raise ValueError("This plot is for a continuous outcome.")
+    means = result.predictions.groupby("sample")[["value", "predicted"]].mean()
+    ax, ends = axes_for(ax), np.quantile(means, [0, 1])
+    ax.plot(ends, ends, ":", color=GREY)
+    ax.plot(means["predicted"], means["value"], "o", color=BLUE, ms=3, alpha=0.6)
+    return label_axes(ax, "predicted", "measured")
+
+
+def by_batch(result: Performance, *, ax: Axes | None = None) -> Axes:
+    """A forest plot of `result.by_batch`; of more than 40 batches, the largest."""
+    table, (name, overall) = result.by_batch.dropna(subset=result._main[0]), result._main
+    if len(table) > _MOST_BATCHES:
+        table = table.nlargest(_MOST_BATCHES, "patients")
+    rows = {
+        f"{batch} ({row['patients']:.0f})": (row[name], (row["interval_low"], row["interval_high"]))
+        for batch, row in table.iterrows()
+    }
+    ax = axes_for(ax)
+    drawing.dots_with_intervals(ax, rows | {"all": (overall, result.interval)})
+    if result.outcome == "survival":
+        ax.axvline(0.5, color=GREY, ls=":")
+    ax.axvline(overall, color=BLUE, lw=0.6, alpha=0.4)
+    return label_axes(ax, f"{measure_in_words(name)} and 95% interval")

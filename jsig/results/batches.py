@@ -1,0 +1,49 @@
+"""A result's figures in each batch or cohort."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jsig.core.data import TrainingSet
+from jsig.results.tally import tally
+
+_BESIDE_THE_MAIN = {
+    "classes": ("balanced_error", "auc"),
+    "survival": ("n_events",),
+    "continuous": ("r2",),
+}
+
+
+def by_batch(result: Any) -> pd.DataFrame:
+    if not result._names.batches:
+        raise ValueError("This result knows of no batches. Pass batch= to the verb.")
+    fold, batch = np.asarray(result._tally.held_out.fold), np.asarray(result._batch)
+    rows = {}
+    for code, name in enumerate(result._names.batches):
+        if (members := (batch == code) & (fold >= 0).any(axis=0)).any():
+            own = _among(result, members)
+            row = dict([("patients", own.n_patients), own._main])
+            row |= dict(zip(("interval_low", "interval_high"), own.interval, strict=True))
+            row |= {figure: getattr(own, figure) for figure in _BESIDE_THE_MAIN[own.outcome]}
+            if own.clinical is not None:
+                row |= {"clinical": own.clinical._main[1], "added_value": own.added_value.estimate}
+            rows[name] = row
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="batch"))
+
+
+def _among(result: Any, members: np.ndarray) -> Any:
+    held = jax.device_get(result._tally.held_out)
+    scores, y = held[0], jax.tree.map(lambda part: part[0], held.y)
+    weight, features = members.astype(scores.dtype), None
+    data = TrainingSet(features, y, weight, result._groups, None, outcome=result._names.outcome)  # type: ignore[arg-type]
+    fold: Any = np.where(members, held.fold, -1)
+    # Patients that one fit judged are a test set, and all of them count in the interval.
+    is_test_set = len(np.unique(fold[:, members])) == 1 == len(fold)
+    return dataclasses.replace(
+        result,
+        _tally=tally(scores, fold, data, is_test_set=is_test_set),
+        clinical=result.clinical and _among(result.clinical, members),
+    )
