@@ -39,3 +39,28 @@ def demo():
 def nested_dlda(folds=3, **options):
     learner = jsig.chain(jsig.top_k("t", k=jsig.grid(2, 6, 20)), jsig.dlda())
     return jsig.tune(learner, jsig.kfold(folds), **options)
+
+
+def prognostic(rows=60, features=30, effect=1.0, seed=0):
+    """x and a sheet. The first two features and the age raise the hazard and the value."""
+    rng = np.random.default_rng(seed)
+    x, _ = named(rng.normal(size=(rows, features)), np.zeros(rows, int))
+    age = rng.normal(60, 10, rows).round()
+    risk = effect * (x["g0"] + x["g1"]) + (age - 60) / 15
+    death, end = rng.exponential(5 * np.exp(-risk)), rng.uniform(2, 25, rows)
+    sheet = {
+        "time": np.minimum(death, end).round(1),
+        "event": (death <= end).astype(int),
+        "value": 10 + 2 * risk + rng.normal(size=rows),
+        "label": np.where(risk + rng.logistic(size=rows) / 2 > 0, "poor", "good"),
+        "age": age,
+        "grade": rng.choice(["I", "II"], rows),
+        "centre": np.array(["north", "south", "west"])[np.arange(rows) % 3],
+    }
+    return x, pd.DataFrame(sheet, x.index)
+
+
+def outcome_of(sheet, kind):
+    if kind == "survival":
+        return jsig.survival(sheet["time"], sheet["event"])
+    return jsig.continuous(sheet["value"]) if kind == "continuous" else sheet["label"]

@@ -97,7 +97,7 @@ def permutation_test(
     Labels stay within their `batch`; if that leaves nothing to permute, the test is refused.
 
     Covariates move with the outcome and keep their link to it, so the test is then of what the
-    features add to them (Höfling and Tibshirani 2008).
+    features add to them (Höfling and Tibshirani 2008). If the covariates alone do as well, p is 1.
 
     Args:
         permutations: B. The least p-value is 1 / (B + 1).
@@ -130,7 +130,14 @@ def permutation_test(
 
     figures = data.outcome.criterion(judged.kind).scale.shown(loss.astype(float))
     log_rank = None if z is None else test("log_rank", -z, z.astype(float))
-    return test(judged.kind, loss, figures, log_rank=log_rank)
+    found = test(judged.kind, loss, figures, log_rank=log_rank)
+    if (alone := experiment.clinical()) is None:
+        return found
+    # Features that echo the covariates do less harm than noise does, and that is no gain.
+    shared = outer.Shared(alone.learner, alone.cohort.data, alone.key)
+    unmoved = Procedure(shared, exchange, procedure.plan, None, judged)
+    (bar, _), _ = batches.run(permuted_loss, unmoved, numbers[:1], "fitting the covariates")
+    return dataclasses.replace(found, p_value=1.0) if as_good_as(bar[0], loss[0]) else found
 
 
 def _criterion(experiment: Refitting, name: str, risk_groups: int) -> Criterion:

@@ -3,6 +3,7 @@
 These modules import nothing that needs JAX until a command has read its files.
 """
 
+import functools
 import sys
 import warnings
 from typing import Any
@@ -36,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
         process.take_over()
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = _show_warning
+        warnings.showwarning = functools.partial(_show_warning, set())
         try:
             app(arguments, prog_name="jsig")
         except (ValueError, OSError, MemoryError) as error:
@@ -50,5 +51,7 @@ def main(arguments: list[str] | None = None) -> None:
             raise
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+def _show_warning(shown: set[str], message: Any, *_: Any, **__: Any) -> None:
+    if str(message) not in shown:
+        shown.add(str(message))
+        print(f"warning: {message}", file=sys.stderr)

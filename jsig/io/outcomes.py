@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-import jsig
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, raw_column
 from jsig.results.wording import counted, listed, warn
@@ -53,4 +52,7 @@ class OutcomeColumns:
             raise ValueError(f"No sample has an outcome in {listed(self.names)}.")
         if len(unknown := sheet.index.difference(known.index, sort=False)):
             warn(f"Left out {counted(len(unknown), 'sample')} with no outcome: {listed(unknown)}.")
-        return jsig.survival(known[0], known[1]) if rest else jsig.continuous(known[0])
+        # Only now, so that a refusal does not wait for JAX.
+        from jsig.verbs.inputs.observed import MeasuredValues, SurvivalTimes
+
+        return SurvivalTimes(known[0], known[1]) if rest else MeasuredValues(known[0])

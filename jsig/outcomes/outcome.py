@@ -24,6 +24,7 @@ class Criterion(NamedTuple):
     scale: Scale = AS_IS
     # From a fit's scores of all rows, its weights, and the rows: a further column of scores.
     of_fold: Callable[[Array, Array, Rows], Array] | None = None
+    pools_repeats: bool = False  # otherwise every repeat counts alike
 
 
 class Tally(NamedTuple):
@@ -118,7 +119,8 @@ class Outcome:
         """The criterion over all repeats' held-out scores, and its standard error over patients."""
         own = self.criterion(criterion)
         losses, weights = jax.vmap(own.losses)(self.held_out_repeats(scores, fold, rows))
-        weights = ratio(weights, weights.sum(axis=1, keepdims=True))
+        if not own.pools_repeats:
+            weights = ratio(weights, weights.sum(axis=1, keepdims=True))
         losses = jnp.where(weights > 0, losses, 0)
         loss = ratio((losses * weights).sum(axis=0), weights.sum(axis=0))
         weight = ratio(weights.sum(axis=0), weights.sum())

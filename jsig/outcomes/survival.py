@@ -83,7 +83,7 @@ class SurvivalSums(NamedTuple):
     events: Float[Array, ""]  # among the patients who were tested
 
 
-_CONCORDANCE = Criterion(_discordance, compares_pairs=True, scale=COMPLEMENT)
+_CONCORDANCE = Criterion(_discordance, compares_pairs=True, scale=COMPLEMENT, pools_repeats=True)
 _DEVIANCE = Criterion(_deviance, needs_scale=True, of_fold=_held_out_deviance)
 
 

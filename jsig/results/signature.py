@@ -123,7 +123,7 @@ class Signature:
 
     @property
     def training(self) -> dict[str, Any]:
-        """How it was trained: `samples`, `patients` by stratum, `key`, and if loaded, `versions`."""
+        """How it was trained: `samples`, `patients` by stratum, `key` and, if loaded, more."""
         told: dict[str, Any] = {"samples": self._layout.rows, "grouped": self._layout.has_groups}
         if self._training is not None:
             told["patients"] = dict(

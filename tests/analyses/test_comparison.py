@@ -5,7 +5,9 @@ import pytest
 from scipy import stats
 
 import jsig
-from jsig.results.estimates import error_of_picking, holm
+from jsig.outcomes.measures import Measure
+from jsig.results.estimates import holm
+from jsig.results.picking import Picks
 from tests.analyses import by_hand
 from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
@@ -52,10 +54,25 @@ def test_a_learner_does_not_differ_from_itself_and_picking_it_costs_nothing():
 def test_picking_the_best_of_twenty_coins_errs_half_the_time():
     rng, lowest, honest = np.random.default_rng(0), [], []
     for _ in range(40):
-        wrong, times = rng.integers(2, size=(20, 50)), rng.multinomial(50, [0.02] * 50, 200)
-        lowest.append(wrong.mean(axis=1).min())
-        honest.append(error_of_picking(wrong, np.ones(50), times))
+        coins = [Measure(wrong, np.ones(50)) for wrong in rng.integers(2, size=(20, 50))]
+        picks = Picks(coins, rng)
+        lowest.append(coins[picks.best].estimate)
+        honest.append(picks.corrected(coins).estimate)
     assert np.mean(lowest) < 0.4 and np.mean(honest) == pytest.approx(0.5, abs=0.03)
+
+
+def test_any_metric_can_pick_and_every_one_is_corrected():
+    compared = jsig.compare(RIVALS, X, Y, PLAN, metric="Brier")
+    briers = {name: result.brier for name, result in compared.results.items()}
+    assert compared.best == min(briers, key=briers.get)
+    assert abs(compared.differences.difference.item()) == pytest.approx(
+        np.ptp([*briers.values()]), 1e-4
+    )
+    alike = jsig.compare([LEARNER, LEARNER], X, Y, PLAN, metric="auc").corrected
+    assert len(alike) == 6
+    np.testing.assert_allclose(alike["corrected"], alike["own"], atol=1e-6)
+    with pytest.raises(ValueError, match="metric must be one of error"):
+        jsig.compare(RIVALS, X, Y, PLAN, metric="rmse")
 
 
 def test_nested_picking_is_the_cross_validation_of_best_of():

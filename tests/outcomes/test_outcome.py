@@ -24,7 +24,7 @@ class Residuals(NamedTuple):
 
 class Measured(Outcome):
     criteria = {"error": Criterion(lambda held: (held.squared, 1.0 * held.counts))}  # noqa: RUF012
-    n_scores, n_strata = 1, 2
+    name, n_scores, n_strata = "measured", 1, 2
 
     def strata(self, rows):
         return (rows.y > 0).astype(int)
