@@ -7,6 +7,7 @@ from jsig.analyses.comparison import Comparison, compare
 from jsig.analyses.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
 from jsig.analyses.disjoint import DisjointSignatures, disjoint_signatures
 from jsig.analyses.feature_table import feature_table
+from jsig.analyses.panels import Panel, panel
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.posterior import posterior_weights
 from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
@@ -94,6 +95,8 @@ from jsig.steps.selection.recursive import RFE as rfe
 from jsig.steps.selection.recursive import EmbeddedSelection as embedded_selection
 from jsig.steps.selection.redundancy import MRMR as mrmr
 from jsig.steps.selection.redundancy import CorrelationFilter as correlation_filter
+from jsig.steps.selection.stability import Stable as stable
+from jsig.steps.selection.strongest import Strongest as strongest
 from jsig.steps.selection.wrappers import BackwardElimination as backward_elimination
 from jsig.steps.selection.wrappers import ForwardBackward as forward_backward
 from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
@@ -112,6 +115,7 @@ __all__ = [
     "Confounding",
     "CrossValidation",
     "DisjointSignatures",
+    "Panel",
     "Performance",
     "PermutationTest",
     "RandomSplitStudy",
@@ -185,6 +189,7 @@ __all__ = [
     "one_vs_rest",
     "pair_orders",
     "pam",
+    "panel",
     "pca",
     "permutation_test",
     "plot",
@@ -213,7 +218,9 @@ __all__ = [
     "simulate",
     "splits",
     "spr",
+    "stable",
     "standardize",
+    "strongest",
     "study",
     "stump",
     "superpc",

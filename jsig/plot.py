@@ -4,6 +4,7 @@ from jsig.report.curve_plots import (
     disjoint_signatures,
     feature_curve,
     learning_curve,
+    panel_sizes,
     validation_curve,
 )
 from jsig.report.feature_plots import (
@@ -37,6 +38,7 @@ __all__ = [
     "intervals",
     "kaplan_meier",
     "learning_curve",
+    "panel_sizes",
     "permutation_test",
     "predicted_values",
     "roc",

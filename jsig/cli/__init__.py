@@ -13,6 +13,7 @@ import typer
 from jsig.cli import process
 from jsig.cli.catalogue import learners
 from jsig.cli.features import features
+from jsig.cli.panel import panel
 from jsig.cli.predict import evaluate, predict
 from jsig.cli.study import study
 from jsig.cli.train import show, train
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, learners, validate, train, show, predict, evaluate, features, study):
+for command in (demo, learners, validate, panel, train, show, predict, evaluate, features, study):
     app.command()(command)
 
 

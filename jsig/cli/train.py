@@ -1,5 +1,6 @@
 """`jsig train` and `jsig show`."""
 
+import contextlib
 import dataclasses
 import json
 from pathlib import Path
@@ -17,6 +18,8 @@ from jsig.cli.steps import steps_from
 from jsig.io.writing import require_writable, write_table
 from jsig.recipes import recipe_name
 from jsig.results.wording import METRICS, counted, measure_in_words
+
+_MOST_TERMS_SHOWN = 30
 
 
 def train(
@@ -115,6 +118,11 @@ def show(
         is_weighted = listed.isin(signature.weights.index)
         write_table(listed.to_frame().assign(weighted=is_weighted)[["weighted"]], needed)
     print(signature, "", *_history(signature), sep="\n")
+    if len(signature.weights) <= _MOST_TERMS_SHOWN:
+        from jsig.analyses.formula import formula
+
+        with contextlib.suppress(ValueError):  # if it is not linear
+            print(f"\n{formula(signature)}")
 
 
 def _history(signature: "jsig.Signature") -> list[str]:

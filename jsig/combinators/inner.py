@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.costs import ExpectedCost
-from jsig.core.contracts import Learner, Problem, Problems, add_problems
+from jsig.core.contracts import Learner, Problem, Problems, Trainable, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.plans import LeaveOneOut, Plan, gather_folds, require_plan
 from jsig.numerics.batching import map_in_lanes
@@ -59,7 +59,7 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
         )
 
 
-def cached_for(learner: Learner, data: TrainingSet) -> TrainingSet:
+def cached_for(learner: Trainable, data: TrainingSet) -> TrainingSet:
     """`data` with the work done that many fits of `learner` would each repeat."""
     return data.with_features(data.features.cached(order=learner.needs_order()))
 

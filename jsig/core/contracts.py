@@ -82,6 +82,9 @@ class Trainable(Component):
         """Whether this part can learn the outcome, whatever those inside it can."""
         return outcome in self.outcomes
 
+    def needs_order(self) -> bool:
+        return any(getattr(part, "sorts", False) for part in self.walk())
+
     def fit(self, data: TrainingSet, key: Array) -> Any:
         """Learn parameters, any pytree of arrays, from the rows of non-zero weight."""
         raise NotImplementedError(f"{type(self).__name__} must define fit(data, key).")
@@ -176,9 +179,6 @@ class Learner(Trainable):
     @property
     def has_scoring_shortcut(self) -> bool:
         return type(self).fit_and_score is not Learner.fit_and_score
-
-    def needs_order(self) -> bool:
-        return any(getattr(part, "sorts", False) for part in self.walk())
 
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.

@@ -1,6 +1,6 @@
 """Logistic, Cox or least-squares regression with a ridge, lasso or elastic-net penalty."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -35,7 +35,7 @@ SATURATED = Problem(
 
 # No finite ridge penalty empties the model; glmnet starts its path as if for this L1 share.
 _LEAST_L1_SHARE = 1e-3
-_FEWEST_GENES_AT_END = 20
+_FEWEST_GENES_AT_END, _END_OF_SIZED_PATH = 20, 0.01
 _POSITIVE = Range(0, above_low=True)
 
 
@@ -167,14 +167,17 @@ class Ridge(_Penalized, name="ridge"):
         return as_scores(data, posed.likelihood, predictor), {NOT_CONVERGED: ~converged}
 
 
-class _Sparse(_Penalized):
+class Sparse(_Penalized):
     is_lasso: ClassVar[bool]
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         posed = self._posed(data)
         sizes = set_sizes(*posed.design.values.shape, *posed.null.shape, is_lasso=self.is_lasso)
-        share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), None
-        if self.relative and isinstance(data.outcome, Survival):
+        share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
+        is_limited = most is not None
+        if is_limited:
+            most = most - 0.5
+        elif self.relative and isinstance(data.outcome, Survival):
             events = jnp.where(data.y.event, data.weight, 0)
             count = jnp.maximum(events.sum(), (events > 0).sum())
             most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
@@ -185,14 +188,20 @@ class _Sparse(_Penalized):
         params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
         if most is None:
             return params
-        return params._replace(penalty=path.penalty, has_ended=path.penalty > posed.penalty)
+        has_ended = None if is_limited else path.penalty > posed.penalty
+        return params._replace(penalty=path.penalty * posed.likelihood.unit, has_ended=has_ended)
+
+    def sized(self, count: Any) -> Self:
+        """This learner with the penalty at which it has about `count` features."""
+        return self.replace(penalty=_END_OF_SIZED_PATH, relative=True, max_features=count)
 
 
-class Lasso(_Sparse, name="lasso"):
+class Lasso(Sparse, name="lasso"):
     """Regression with an L1 penalty: `elastic_net` with an L1 share of 1.
 
     Args:
         penalty: glmnet's lambda, with `alpha = 1`. A grid is solved as one path.
+        max_features: As for `elastic_net`.
         relative: As for `elastic_net`.
         standardize: As for `elastic_net`.
         ties: As for `elastic_net`.
@@ -200,6 +209,7 @@ class Lasso(_Sparse, name="lasso"):
     """
 
     penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
+    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
 
     is_lasso: ClassVar[bool] = True
 
@@ -207,7 +217,7 @@ class Lasso(_Sparse, name="lasso"):
         return 1.0
 
 
-class ElasticNet(_Sparse, name="elastic_net"):
+class ElasticNet(Sparse, name="elastic_net"):
     """Logistic, Cox or least-squares regression with the elastic-net penalty, as in glmnet.
 
     Minimises the weighted mean loss plus penalty (a |b|_1 + (1 - a) |b|^2 / 2), where a is
@@ -219,6 +229,7 @@ class ElasticNet(_Sparse, name="elastic_net"):
     Args:
         penalty: glmnet's lambda. A grid is solved as one path, each fit starting from the last.
         l1_share: glmnet's alpha. Lower values keep more of a group of correlated genes.
+        max_features: End the path sooner, at the first model with this many features or more.
         relative: Take `penalty` as a share of the smallest that leaves no gene on the fit's own
             training rows. `choices` then gives the lambda that it came to. For survival such a
             path ends once it has more genes than events over `l1_share`, and more than 20 over it.
@@ -231,6 +242,7 @@ class ElasticNet(_Sparse, name="elastic_net"):
 
     penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
     l1_share: float = hyper(default=0.5, simpler="larger", range=Range(_LEAST_L1_SHARE, 1))
+    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
 
     is_lasso: ClassVar[bool] = False
 

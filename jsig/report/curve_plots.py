@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.panels import Panel
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
@@ -85,3 +86,17 @@ def disjoint_signatures(run: DisjointSignatures, *, ax: Axes | None = None) -> A
     return label_axes(
         ax, "signature, without the features of those before it", measure_in_words(name)
     )
+
+
+def panel_sizes(panel: Panel, *, ax: Axes | None = None) -> Axes:
+    """The main figure of each size of a `jsig.panel`, with its 95% interval."""
+    ax, table, name = axes_for(ax), panel.table, _measure_of(panel.table)
+    reach = drawing.whiskers(table[name], table["interval_low"], table["interval_high"])
+    ax.errorbar(table.index, table[name], reach, fmt="o-", color=BLUE, capsize=3)
+    ax.plot(panel.size, table[name][panel.size], "o", color=ORANGE, ms=10, zorder=3, label="chosen")
+    if "clinical" in table:
+        ax.axhline(table["clinical"].iloc[0], color=GREY, ls=":", label="covariates alone")
+    scale_to(ax, table.index)
+    ax.set_xticks(table.index, list(map(str, table.index)))
+    drawing.plain_legend(ax)
+    return label_axes(ax, "features in the panel", measure_in_words(name))

@@ -9,6 +9,7 @@ from jsig.analyses.bates import BatesInterval
 from jsig.analyses.bootstrap import Bootstrap
 from jsig.analyses.comparison import Comparison
 from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.panels import Panel
 from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.results.performance import CrossValidation, Performance
@@ -35,6 +36,7 @@ class Findings:
     validation_curve: pd.DataFrame | None = None
     learning_curve: pd.DataFrame | RandomSplitStudy | None = None
     disjoint: DisjointSignatures | None = None
+    panel: Panel | None = None
 
     @property
     def validated(self) -> CrossValidation | None:

@@ -13,6 +13,7 @@ from jsig.analyses.bates import BatesInterval
 from jsig.analyses.bootstrap import Bootstrap
 from jsig.analyses.comparison import Comparison
 from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.panels import Panel
 from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.io.writing import require_writable
@@ -26,7 +27,7 @@ from jsig.verbs.confounding import Confounding
 
 
 def write_report(
-    result: Performance | Comparison,
+    result: Performance | Comparison | Panel,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -50,7 +51,7 @@ def write_report(
     of its best learner.
 
     Args:
-        result: From `cross_validate`, `evaluate` or `compare`.
+        result: From `cross_validate`, `evaluate`, `compare` or `panel`.
         path: The file to write. It is replaced only once the page is complete.
         title: The page's heading.
         signature: The signature that was tested, or the learner's fit on all patients.
@@ -66,6 +67,9 @@ def write_report(
         learning_curve: From `learning_curve` or `random_split_study`.
         disjoint: From `disjoint_signatures`.
     """
+    panel = result if isinstance(result, Panel) else None
+    if isinstance(result, Panel):
+        signature, result = result.signature(), result.results[result.size]
     if not isinstance(result, Performance | Comparison):
         raise TypeError(
             "write_report takes a result of cross_validate, evaluate or compare, and then the "
@@ -98,6 +102,7 @@ def write_report(
         validation_curve=validation_curve,
         learning_curve=learning_curve,
         disjoint=disjoint,
+        panel=panel,
     )
     default = "A signature on a test set" if found.validated is None else "Validation report"
     write_whole(Path(path), _html(title or default, found).encode(errors="replace"))

@@ -1,5 +1,6 @@
 """The sections between the answer and the methods. One with nothing to show gives no blocks."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -159,6 +160,23 @@ def _comparison(found: Findings) -> Iterator[Block]:
     yield table(f"Paired differences in {name}", pairs.set_axis(names))
 
 
+def _panel(found: Findings) -> Iterator[Block]:
+    if (panel := found.panel) is None:
+        return
+    yield from (Text(f"{name.capitalize()}: {text}") for name, text in panel._findings().items())
+    if panel.comparison is not None:
+        caption = "Each size, with its features chosen anew in every fold."
+        yield figure(caption, curve_plots.panel_sizes, panel)
+        yield table(
+            "All sizes on the same splits",
+            _in_words(panel.comparison._headline).rename_axis("size"),
+        )
+    yield table(f"The panel of {panel.size}", panel._members_in_words(), ".3g")
+    with contextlib.suppress(ValueError):  # after a step that is not linear
+        yield Text(panel.formula(), "code")
+    yield Text(f"From here on, the page is about the panel of {panel.size}.")
+
+
 def _other_estimates(found: Findings) -> Iterator[Block]:
     if (test := found.permutation) is not None:
         caption = f"The whole procedure, repeated with the outcomes {test.scheme}."
@@ -315,6 +333,7 @@ def _samples(found: Findings) -> Iterator[Block]:
 
 
 SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
+    "How many features?": _panel,
     "Which learner?": _comparison,
     "How well, and how sure?": _performance,
     "Permutation and bootstrap": _other_estimates,

@@ -47,7 +47,7 @@ class Task(NamedTuple):
     l1_share: Float[Array, ""]
     terms: Float[Array, "terms n"]  # the intercept first
     term_penalty: Float[Array, " terms"]
-    most_used: Array | None = None  # the path ends at the first model with more coefficients
+    most_used: Array | None = None  # the path ends at the first model with more features
 
 
 class Path(NamedTuple):
@@ -153,6 +153,13 @@ def _follow(sizes: tuple[int, ...], task: Task, penalties: Array) -> Path:
     return jax.tree.map(lambda part: part[source], progress.path)
 
 
+def _features_among(feature: Array, is_used: Array, rows: int) -> Array:
+    """With several classes, a feature may have a coefficient in each."""
+    if rows > 1:
+        is_used &= ~jnp.tril((feature[:, None] == feature) & is_used, -1).any(axis=1)
+    return is_used.sum()
+
+
 def _on_one_set(
     size: int, task: Task, penalties: Array, order: Array, progress: _Progress
 ) -> _Progress:
@@ -195,7 +202,7 @@ def _on_one_set(
         holds = ~converged | (jnp.where(is_outside, slopes, 0).max() <= lasso + slack)
         ends = progress.has_ended
         if task.most_used is not None:
-            ends = holds & ((point[free:] != 0).sum() > task.most_used)
+            ends = holds & (_features_among(feature, point[free:] != 0, rows) > task.most_used)
         arrived = ends | (holds & ~(level > penalties[slot]))
         coefficients = progress.coefficients.at[members].set(point[free:], unique_indices=True)
         by_class = coefficients.reshape(rows, width), point[:free].reshape(rows, -1)

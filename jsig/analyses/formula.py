@@ -1,0 +1,121 @@
+"""A linear signature as weights from which its score can be worked out by hand."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jsig.combinators.chain import leading_fixed
+from jsig.core.contracts import Step
+from jsig.core.features import Features
+from jsig.results.signature import Signature, require_one_signature
+from jsig.steps.preprocessing.batch import ComBat
+from jsig.steps.preprocessing.distributions import QuantileNormalize
+
+INTERCEPT = "(intercept)"
+_PROBES = 8
+_TOLERANCE = 1e-4
+
+
+def formula(signature: Signature) -> str:
+    """`linear_weights` in plain text."""
+    table = linear_weights(signature)
+    lines = []
+    for heading in table.columns[: table.columns.get_loc("value")]:  # type: ignore[misc]
+        intercept, *weights = table[heading]
+        name = (
+            f"score({heading.removeprefix('weight ')})" if len(signature.classes) > 2 else "score"
+        )
+        lines.append(f"{name} = {intercept:.6g}")
+        terms = zip(weights, table.index[1:], strict=True)
+        lines += [f"    {'-' if w < 0 else '+'} {abs(w):.6g} * [{term}]" for w, term in terms]
+    if values := [own for own in table["value"][1:].unique() if own != "covariate"]:
+        lines.append(
+            f"Each [feature] is taken {'' if values[0] == 'as measured' else 'after '}{values[0]}."
+        )
+    if any(own.levels for own in signature._names.covariates):
+        lines.append(
+            "A [level against another] is 1 for a patient with that level, and otherwise 0."
+        )
+    return "\n".join([*lines, _meaning(signature)])
+
+
+def _meaning(signature: Signature) -> str:
+    if signature.outcome == "continuous":
+        return "The score is the predicted value."
+    if signature.outcome == "survival":
+        median = float(signature._beside.reference.cuts[5])
+        return f"The score is the log relative hazard. Above {median:.6g} is the high-risk half."
+    if len(signature.classes) > 2:
+        return "The highest score wins; the probabilities are in proportion to exp(score)."
+    positive = signature.classes[signature._names.positive or 0]
+    return f"Above 0 the call is {positive}, whose probability is 1 / (1 + exp(-score))."
+
+
+def linear_weights(signature: Signature) -> pd.DataFrame:
+    require_one_signature(signature, "export_weights")
+    slopes, steps = signature._relevance.coefficients, _value_steps(signature)
+    # Such steps can pass for linear near any one sample.
+    bends = any(isinstance(part, ComBat | QuantileNormalize) for part in signature.learner.walk())
+    intercepts = None if slopes is None or bends else _intercepts(signature, steps)
+    if slopes is None or intercepts is None:
+        raise ValueError(
+            "This signature is not linear in values that can be worked out by hand: its classifier "
+            "is not, or a step such as quantile_normalize or combat comes before it. Share its "
+            "file instead; signature.weights lists its features."
+        )
+    clinical = signature.covariate_weights.index
+    of_clinical = (
+        signature.learner.covariate_slopes(signature.params) if len(clinical) else slopes[:, :0]
+    )
+    weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T  # type: ignore[list-item]
+    headings = [f"weight {label}" for label in signature.classes] or ["weight"]
+    if len(headings) == 2:
+        positive = signature._names.positive or 0
+        weights, headings = (
+            weights[:, [positive]] - weights[:, [1 - positive]],
+            [headings[positive]],
+        )
+    genes = signature.weights.index
+    rows = [0, *(signature.features.get_indexer(genes) + 1), *range(-len(clinical), 0)]
+    index = pd.Index([INTERCEPT, *genes, *clinical], name="feature")
+    table = pd.DataFrame(weights[rows], index, headings)
+    value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
+    table["value"] = ["1", *[value or "as measured"] * len(genes), *["covariate"] * len(clinical)]
+    described = signature._names.described(table.index)
+    return table.join(described.rename(columns={name: f"{name} (annotation)" for name in table}))
+
+
+def _value_steps(signature: Signature) -> tuple[Step, ...]:
+    """The steps that learn nothing. Whether the others are linear, `_intercepts` finds out."""
+    steps = signature.learner.pipelines()[0]
+    return tuple(step for step in steps if leading_fixed([step]))
+
+
+def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | None:
+    """Scores less weighted values, for made-up samples; None unless all of them agree."""
+    if signature._training is None:
+        raise ValueError("export_weights needs a signature that was fitted outside jit and vmap.")
+    median, size, _ = np.nan_to_num(signature._training.profile, nan=1)
+    probes = median + size * np.random.default_rng(0).random((_PROBES, len(size))) / 2
+    needed, slopes = signature._needed, np.asarray(signature._relevance.coefficients)
+    scores, values = jax.device_get(
+        _scores_and_values(signature, steps, np.where(needed, probes, 1))
+    )
+    rest = scores - values.astype(float) @ slopes.T
+    if signature.classes:
+        rest -= rest.mean(axis=1, keepdims=True)
+    rounding = _TOLERANCE * (1 + (np.abs(values) @ np.abs(slopes).T).max() + np.abs(rest).min())
+    return rest.mean(axis=0) if np.ptp(rest, axis=0).max() <= rounding else None
+
+
+@jax.jit
+def _scores_and_values(
+    signature: Signature, steps: tuple[Step, ...], probes: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    features = Features.of(probes, jnp.asarray(signature._needed))
+    for step in steps:
+        features = step.transform(None, features)
+    unknown = signature._names.unknown_covariates(len(probes), probes.dtype)
+    measured = Features.of(probes).beside(None if unknown is None else jnp.zeros_like(unknown))
+    return signature.learner.scores(signature.params, measured), features.dense()

@@ -1,0 +1,232 @@
+"""How few features will do."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jsig.analyses.comparison import Comparison, compare_results
+from jsig.analyses.formula import formula
+from jsig.analyses.refitting import whole_number
+from jsig.combinators.chain import Chain
+from jsig.combinators.decisions import AtSpecificity
+from jsig.combinators.tune import Tune
+from jsig.core.component import Grid
+from jsig.core.contracts import Learner, Step
+from jsig.core.plans import TEN_FOLDS, KFold
+from jsig.learners.penalized import Lasso, Ridge
+from jsig.outcomes.measures import gain
+from jsig.results.performance import CrossValidation
+from jsig.results.signature import Signature
+from jsig.results.summaries import NOT_BIOMARKERS, describe
+from jsig.results.wording import counted, listed, measure_in_words, metric_for
+from jsig.steps.selection.stability import Stable
+from jsig.steps.selection.strongest import Strongest
+from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.inputs.source import is_source
+from jsig.verbs.inputs.splits import as_plan
+
+SIZES = (1, 2, 3, 5, 10, 20)
+_LARGEST, _STAND_INS, _LEAST_CORRELATION = 200, 3, 0.7
+_PENALTIES = (0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001, 0.00001)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    """Panels of several sizes, each validated with its selection inside the folds.
+
+    Attributes:
+        results: Each size's `CrossValidation`.
+        size: The smallest that is no worse than the best: within one standard error of their
+            paired difference.
+        comparison: Of the sizes, if there are several. Its `corrected` figures are the ones to
+            report for a size that was picked from the table.
+        stable: The features that `jsig.stable` keeps on all patients, with at most one false
+            discovery expected. It may be empty.
+    """
+
+    results: dict[int, CrossValidation]
+    size: int
+    comparison: Comparison | None
+    stable: list[Any]
+    _fit: Callable[[int], Signature]
+    _ranks: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The metrics, a row for each size."""
+        rows = pd.concat([result.to_frame() for result in self.results.values()])
+        return rows.set_axis(pd.Index(list(self.results), name="size"))
+
+    def signature(self, size: int | None = None) -> Signature:
+        """The panel of `size`, by default the chosen one, fitted on all patients. Save this."""
+        if (size := self.size if size is None else size) not in self.results:
+            raise ValueError(f"The size must be one of {listed(self.results, 30)}, not {size!r}.")
+        return self._fit(size)
+
+    def members(self, size: int | None = None) -> pd.DataFrame:
+        """The signature's weights, and for each feature how firm its place is.
+
+        `frequency` is the share of folds whose panel had it. `stand_ins` are up to three features
+        outside the panel whose rank correlation with it is 0.7 or more, either way.
+        """
+        signature = self.signature(size)
+        table, result = signature.weights, self.results[self.size if size is None else size]
+        barred = (own.exclude for own in signature.learner.walk() if isinstance(own, Strongest))
+        others = self._ranks.drop(columns=[*table.index, *next(barred)])
+        alike = others.T @ self._ranks[table.index] / len(others)
+
+        def stand_ins(correlations: pd.Series) -> dict[Any, float]:
+            strong = correlations.abs()[lambda own: own >= _LEAST_CORRELATION].nlargest(_STAND_INS)
+            return correlations[strong.index].astype(float).round(2).to_dict()
+
+        table["frequency"] = result.selection_frequency[table.index]
+        table["stand_ins"] = pd.Series(
+            {name: stand_ins(alike[name]) for name in alike}, dtype=object
+        )
+        return table.join(signature.annotation, rsuffix=" (annotation)")
+
+    def formula(self, size: int | None = None) -> str:
+        """The signature's score in plain text."""
+        return formula(self.signature(size))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        sizes = {}
+        for size, result in self.results.items():
+            members = self.members(size)[["frequency", "stand_ins"]].rename(index=str)
+            told = {"features": members.index.tolist(), "members": members.to_dict("index")}
+            sizes[str(size)] = result.to_dict() | told
+        told = {"sizes": sizes, "size": self.size, "stable": list(map(str, self.stable))}
+        if self.comparison is not None:
+            told["winner"] = self.comparison.to_dict()["winner"]
+        return told
+
+    def _members_in_words(self) -> pd.DataFrame:
+        table = self.members().drop(columns="importance").rename(columns={"stand_ins": "stand-ins"})
+        spelled = [
+            ", ".join(f"{name} ({r})" for name, r in own.items()) for own in table["stand-ins"]
+        ]
+        return table.assign(**{"stand-ins": spelled}).iloc[
+            :, : len(self.signature().weights.columns) + 2
+        ]
+
+    def _findings(self) -> dict[str, str]:
+        rows = {"size": str(self.size)}
+        if (compared := self.comparison) is not None:
+            _, estimate, low, high = compared.corrected.loc[compared.metric]
+            rows["picking a size"] = (
+                f"{measure_in_words(compared.metric)} {estimate:.3f}  (95% interval {low:.3f} to "
+                f"{high:.3f})  the best size's, corrected for having been picked"
+            )
+        stable = ", ".join(map(str, self.stable)) or "none stands out from chance"
+        return rows | {"stable features": f"{stable}  (at most 1 false one expected)"}
+
+    def __repr__(self) -> str:
+        table = self.table if self.comparison is None else self.comparison._headline
+        table = table.set_axis(pd.Index(list(self.results), name="size")).reset_index()
+        members = self._members_in_words()
+        notes = dict.fromkeys(note for own in self.results.values() for note in own.notes)
+        return describe(
+            f"Panels of {counted(self.results[self.size].n_patients, 'patient')}, chosen anew in "
+            "every fold",
+            self._findings(),
+            (*notes, NOT_BIOMARKERS),
+            table.to_string(float_format="{:.3f}".format, index=False),
+            f"The panel of {self.size}, fitted on all patients\n"
+            + members.to_string(float_format="{:.3g}".format, index_names=False, max_colwidth=60),
+        )
+
+
+def panel(
+    x: Any,
+    y: Any,
+    plan: Any = TEN_FOLDS,
+    *,
+    sizes: Sequence[int] = SIZES,
+    include: Sequence[Any] = (),
+    exclude: Sequence[Any] = (),
+    steps: Sequence[Step] = (),
+    selector: Learner | Step | None = None,
+    metric: str | None = None,
+    specificity: float | None = None,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    covariates: Any = None,
+    key: Any = None,
+) -> Panel:
+    """Performance against the number of features, and the smallest panel that will do.
+
+    In every fold `jsig.strongest` picks the features, and a ridge regression weights them. Its
+    penalty is tuned on inner folds, in which the features are picked anew.
+
+    Args:
+        x: A matrix. The other arguments that are not named here are those of `cross_validate`.
+        sizes: How many features, up to 200. Sizes that `include` or `x` rule out move to the
+            nearest that is possible.
+        include: Features that every panel must have. They count towards its size.
+        exclude: Features that none may have.
+        steps: What goes before the selection, such as `jsig.log()`. With a step that reads the
+            whole sample, such as `log_cpm`, the signature needs every feature.
+        selector: As for `strongest`; by default `jsig.lasso()`.
+        metric: What to judge sizes by, as for `compare`; given `specificity`, the sensitivity.
+        specificity: Set the threshold for this specificity, as `at_specificity` does.
+    """
+    if is_source(x):
+        raise ValueError(
+            "panel needs a matrix. Make one with spectra.transform or `jsig features`."
+        )
+    matrix, plan = as_matrix(x), as_plan(plan)
+    selector, steps = selector or Lasso(), [steps] if isinstance(steps, Step | Chain) else steps
+    metric = metric_for(
+        getattr(y, "kind", "classes"), metric or ("sensitivity" if specificity else None)
+    )
+    named = Strongest(selector, _LARGEST, include=include, exclude=exclude)
+    room = max(matrix.values.shape[1] - len(named.exclude), 1)
+    asked = [whole_number(size, "Each size", 1, _LARGEST) for size in np.ravel(sizes)]
+    if not (possible := sorted({min(max(size, len(named.include)), room) for size in asked})):
+        raise ValueError("sizes needs one or more numbers of features.")
+    given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+
+    def learner(size: int) -> Learner:
+        # The size is a leaf, so all sizes share one compiled program.
+        model = Chain(
+            named.replace(k=size, max_k=possible[-1]), Ridge(Grid(_PENALTIES), relative=True)
+        )
+        whole = Chain(*steps, Tune(model, KFold(5), criterion="log_loss"))
+        return whole if specificity is None else AtSpecificity(whole, specificity)
+
+    @functools.cache
+    def fitted(size: int) -> Signature:
+        return fit(learner(size), x, y, key=key, **given)
+
+    results = {
+        size: cross_validate(learner(size), x, y, plan, key=key, **given) for size in possible
+    }
+    by_name = {str(size): result for size, result in results.items()}
+    compared = compare_results(by_name, None, metric) if len(results) > 1 else None
+    chosen = possible[0] if compared is None else _smallest_as_good(results, compared)
+    names = results[chosen]._names.feature_index(matrix.values.shape[1])
+    ranks = pd.DataFrame(matrix.values, columns=names).rank()
+    ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
+    stable = fit(Chain(*steps, Stable(selector), Ridge()), x, y, key=key, **given).weights.index
+    return Panel(results, chosen, compared, stable.tolist(), fitted, ranks)
+
+
+def _smallest_as_good(results: dict[int, CrossValidation], compared: Comparison) -> int:
+    best = compared.results[compared.best]._figures
+    bar = best._measure(compared.metric)
+
+    def is_as_good(result: CrossValidation) -> bool:
+        lead, standard_error = gain(bar, result._figures._measure(compared.metric), best._inflation)
+        return lead <= standard_error
+
+    return next(size for size, result in results.items() if is_as_good(result))

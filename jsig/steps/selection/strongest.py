@@ -1,0 +1,104 @@
+"""A given number of features, by what a learner or a filter makes of them."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jsig.combinators.chain import Chain
+from jsig.core.component import hyper, static
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Step
+from jsig.core.data import TrainingSet
+from jsig.learners.penalized import Sparse
+from jsig.numerics.batching import is_traced
+from jsig.steps.selection.subset import COUNT, Searched, SearchStep, Subset, smallest
+
+
+def require_selector(selector: Any, where: str) -> None:
+    if not isinstance(getattr(selector, "parts", [selector])[-1], Learner | Step):
+        raise TypeError(
+            f"{where} needs a learner such as jsig.lasso(), or a filter such as jsig.top_k('t'), "
+            f"not {selector!r}."
+        )
+
+
+def strengths(
+    selector: Learner | Step, count: Any, data: TrainingSet, key: Array
+) -> tuple[Float[Array, " p"], Problems]:
+    """Higher for better features, and minus infinity for those left out.
+
+    A lasso or an elastic net goes down its path until it has `count` features.
+    """
+    *steps, last = getattr(selector, "parts", [selector])
+    if isinstance(last, Step):
+        last, steps = _InOrder(), [*steps, last]
+    whole = Chain(*steps, last.sized(count) if isinstance(last, Sparse) else last)
+    params = whole.fit(data, key)
+    used, _, importance, _ = whole.relevance(params, data.features)
+    found = whole.problems(params).items()
+    problems = {problem: count for problem, count in found if not problem.only_if_chosen}
+    return jnp.where(used, importance, -jnp.inf), problems
+
+
+class _InOrder(Learner):
+    """Stands behind a filter, whose columns come best first."""
+
+    def fit(self, data: TrainingSet, key: Array) -> None:
+        return None
+
+    def relevance(self, params: None, features: Any) -> Relevance:
+        return Relevance.of(features.mask, 1 / (1 + jnp.arange(features.width, dtype=float)))
+
+
+class Strongest(SearchStep, name="strongest"):
+    """Keep the `k` features that weigh most with a learner: the selection of a `panel`.
+
+    A `lasso` or an `elastic_net` goes down its path until it has `k` features, whatever its own
+    penalty. It is fitted beside the features that must be in, so that it adds what they lack.
+
+    Args:
+        selector: A learner with feature weights, or a filter that ranks, such as `top_k`.
+        k: How many to keep, those of `include` among them. There are fewer if it finds no more.
+        include: Features that must be in: names, or positions in an array.
+        exclude: Features that must stay out.
+        max_k: The largest `k`; needed only when `k` is a traced value.
+    """
+
+    selector: Any
+    k: int = hyper(default=5, simpler="smaller", range=COUNT)
+    include: Sequence[Any] = static(default=(), kw_only=True)
+    exclude: Sequence[Any] = static(default=(), kw_only=True)
+    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    # Those of `include` and then of `exclude`, which the verbs look up.
+    positions: tuple[int, ...] | None = static(default=None, kw_only=True, repr=False)
+
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
+
+    def __post_init__(self) -> None:
+        for field in ("include", "exclude"):
+            names = [given] if isinstance(given := vars(self)[field], str) else given
+            vars(self)[field] = tuple(dict.fromkeys(np.array(list(names), object).tolist()))
+        super().__post_init__()
+        require_selector(self.selector, self.name)
+        if both := set(self.include) & set(self.exclude):
+            raise ValueError(f"{both.pop()!r} cannot be both in and out.")
+        if len(self.include) > (smallest(self.k) if not is_traced(self.k) else self.max_k):
+            raise ValueError(f"{len(self.include)} features must be in, so k cannot be smaller.")
+
+    @property
+    def named_features(self) -> tuple[Any, ...]:
+        return (*self.include, *self.exclude)
+
+    def fit(self, data: TrainingSet, key: Array) -> Searched:
+        features, named = data.features, np.array(self.positions or self.named_features, int)
+        forced = named[: len(self.include)]
+        data = data.with_features(features.masked(~np.isin(np.arange(features.width), named)))
+        if len(forced):
+            beside = [features.covariates] * (features.covariates is not None)
+            data = data.with_covariates(jnp.hstack([*beside, features.take(forced).dense()]))
+        wanted = jnp.maximum(self.k - len(forced), 1)
+        scores, problems = strengths(self.selector, wanted, data, key)
+        best = Subset.best(scores.at[forced].set(jnp.inf), self.k, self.max_k)
+        return Searched(*best, problems)
