@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jsig.io.delimited import Table
+from jsig.io.delimited import Table, find_name
 from jsig.io.numbers import parse_numbers
 from jsig.results.wording import listed
 from jsig.verbs.inputs.limits import require_size
@@ -31,6 +31,19 @@ class Request:
     decimal: str | None = None
     part: str | None = None
     expected_features: frozenset[str] = frozenset()
+
+    def chosen(self, parts: Sequence[str]) -> str:
+        """The part that was asked for, or else the first."""
+        position = 0 if self.part is None else find_name(self.part, parts)
+        if position is None:
+            raise ValueError(
+                f"{self.path} has no part {self.part!r}. The choices: {listed(parts, 10)}."
+            )
+        return parts[position]
+
+    def require_no_part(self) -> None:
+        if self.part is not None:
+            raise ValueError(f"{self.path} holds one matrix, so it has no part {self.part!r}.")
 
 
 class Dataset(NamedTuple):
@@ -65,6 +78,15 @@ class Dataset(NamedTuple):
             features,
             sample_notes or {},
             {table.header[c] or f"column {c + 1}": table.column(c) for c in described_in},
+        )
+
+    def with_features(self, kept: Sequence[int]) -> "Dataset":
+        return self._replace(
+            values=self.values[:, kept],
+            features=[self.features[at] for at in kept],
+            feature_notes={
+                heading: [cells[at] for at in kept] for heading, cells in self.feature_notes.items()
+            },
         )
 
 

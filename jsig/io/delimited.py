@@ -1,13 +1,15 @@
 """Finding the table in some text: its separator, its header and its rows."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from _plaintext.cells import SEPARATORS, cell_at, separator_of, split, up_to_last_quote, width_of
 from jsig.results.wording import listed
 
 LINES_INSPECTED = 60
+_LINES_AT_ONCE = 50_000
 
 Records = list[tuple[int, str]]
 
@@ -31,6 +33,17 @@ class Table:
         separator, start, header = _layout([text for _, text in records[:LINES_INSPECTED]], path)
         body = [(n, text) for n, text in records[start + 1 :] if not _is_comment(text, separator)]
         return cls.under(header, body, path, separator, short_rows=short_rows)
+
+    @classmethod
+    def in_pieces(cls, lines: Iterable[str], path: Path) -> Iterator["Table"]:
+        """As `find`, for a table too long to hold as text."""
+        lines, start = iter(lines), 1
+        first = cls.find(itertools.islice(lines, _LINES_AT_ONCE), path)
+        yield first
+        while more := list(itertools.islice(lines, _LINES_AT_ONCE)):
+            start += _LINES_AT_ONCE
+            if body := [r for r in _records(more, start) if not _is_comment(r[1], first.separator)]:
+                yield cls.under(first.header, body, path, first.separator)
 
     @classmethod
     def of(cls, records: Records, path: Path) -> "Table":
@@ -114,11 +127,11 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     return None
 
 
-def _records(lines: Iterable[str]) -> Records:
+def _records(lines: Iterable[str], start: int = 1) -> Records:
     """Numbered rows that hold something. A quoted cell may run over several lines."""
     records: Records = []
     is_open = False
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, start):
         # Two whole rows of tabs are not one row, whatever stray quote the first has.
         if is_open and not 0 < line.count("\t") == records[-1][1].count("\t"):
             records[-1] = (records[-1][0], f"{records[-1][1]} {line}")

@@ -13,7 +13,7 @@ from jsig.io.delimited import Table
 
 _MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>")
 MISSING = frozenset(
-    {"", "NaN", "-", "?", "."}
+    {"", "NaN", "-", "?", ".", "Filtered"}  # the last is Spectronaut's
     | {spell(word) for word in _MISSING_WORDS for spell in (str.lower, str.upper, str.title)}
 )
 

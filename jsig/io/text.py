@@ -1,8 +1,10 @@
 """The lines of a text file."""
 
 import gzip
+import itertools
 import unicodedata
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +26,21 @@ def extension(path: Path) -> str:
 
 def read_lines(path: Path, first: int | None = None) -> list[str]:
     """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few."""
+    return list(itertools.islice(each_line(path), first))
+
+
+def each_line(path: Path, *, any_number: bool = False) -> Iterator[str]:
+    """One line at a time. A reader that does not hold them all may take `any_number`."""
     opener: Any = gzip.open if is_gzipped(path) else open
-    lines: list[str] = []
     left = MOST_CHARACTERS if path.stat().st_size <= MOST_CHARACTERS else -1
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            while left >= 0 and len(lines) <= MOST_LINES:
-                if len(lines) == first or not (line := file.readline(LONGEST_LINE + 1)):
-                    return lines
-                if len(line) > LONGEST_LINE:
+            for _ in itertools.count() if any_number else range(MOST_LINES + 1):
+                if left < 0 or len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
                     break
-                lines.append(composed(line.rstrip("\n")))
+                if not line:
+                    return
+                yield composed(line.rstrip("\n"))
                 left -= len(line)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None

@@ -6,7 +6,18 @@ from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED
-from jsig.io.formats import arff, excel, genepattern, geo, h5ad, maxquant, plain
+from jsig.io.formats import (
+    arff,
+    counts,
+    excel,
+    folder,
+    genepattern,
+    geo,
+    h5ad,
+    maxquant,
+    plain,
+    tools,
+)
 from jsig.io.text import extension, read_lines
 
 Reader = Callable[[Request], Dataset]
@@ -26,15 +37,26 @@ _BY_FIRST_LINE: dict[str, Reader] = {
     r"\^(database|dataset|series|platform|sample)\b": geo.read_gds,
     r'(.*\t)?"?Majority.protein.IDs"?\t': maxquant.read_protein_groups,
 }
-_HAVE_PARTS = (excel.read_workbook, h5ad.read_h5ad, maxquant.read_protein_groups)
+_HAVE_PARTS = (
+    excel.read_workbook,
+    folder.read_folder,
+    h5ad.read_h5ad,
+    maxquant.read_protein_groups,
+    tools.read_text,
+)
 
 
 def reader_of(path: Path) -> Reader:
+    if folder.names_many(path):
+        return folder.read_folder
     if extension(path) in _BY_EXTENSION:
         return _BY_EXTENSION[extension(path)]
-    first = next((line for line in read_lines(path, LINES_INSPECTED) if line.strip()), "")
+    head = read_lines(path, LINES_INSPECTED)
+    first = next((line for line in head if line.strip()), "")
     matching = (read for form, read in _BY_FIRST_LINE.items() if re.match(form, first, re.I))
-    return next(matching, plain.read_text)
+    return next(matching, None) or (
+        tools.read_text if tools.reader_for(head, path) else plain.read_text
+    )
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -44,6 +66,6 @@ def read_dataset(request: Request) -> Dataset:
             "sample sheet: samples= (--samples)."
         )
     read = reader_of(request.path)
-    if request.part is not None and read not in _HAVE_PARTS:
-        raise ValueError(f"{request.path} holds one matrix, so it has no part {request.part!r}.")
-    return read(request)
+    if read not in _HAVE_PARTS:
+        request.require_no_part()
+    return counts.without_tallies(read(request), request)

@@ -1,6 +1,7 @@
 """Excel workbooks. A worksheet is read as the text that it would be saved as."""
 
 import contextlib
+import dataclasses
 import datetime
 import itertools
 import warnings
@@ -13,6 +14,7 @@ from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
 from jsig.io.formats.plain import read_table
+from jsig.io.formats.tools import reader_for
 from jsig.io.text import composed
 from jsig.results.wording import listed, warn
 
@@ -22,6 +24,8 @@ MOST_BYTES = 500_000_000
 
 def read_workbook(request: Request) -> Dataset:
     lines = worksheet_lines(request.path, request.part, _has_numbers)
+    if read := reader_for(lines[:LINES_INSPECTED], request.path):
+        return read(lines, dataclasses.replace(request, part=None))
     return read_table(Table.find(lines, request.path), request)
 
 

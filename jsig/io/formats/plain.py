@@ -11,6 +11,7 @@ from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import MISSING, is_word, parse_numbers
 from jsig.io.text import read_lines
 from jsig.results.wording import counted, listed, warn
+from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.limits import require_size
 
 SAMPLE_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)|samples?", re.IGNORECASE)
@@ -61,7 +62,10 @@ def _orientation(table: Table, request: Request) -> str:
     header, first = table.header, table.column(0)
     if request.sheet is not None:
         return _where_the_sheet_ids_are(table, request)
-    across, down = (len(request.expected_features.intersection(ids)) for ids in (header, first))
+    expected = set(map(without_version, request.expected_features))
+    across, down = (
+        len(expected.intersection(map(without_version, ids))) for ids in (header, first)
+    )
     if across != down:
         return "rows" if across > down else "columns"
     for names, orientation in [(header, "rows"), (first, "columns")]:

@@ -1,0 +1,142 @@
+"""Tables of read counts for many samples, from featureCounts and HTSeq."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterable
+
+from _plaintext.cells import split
+from _plaintext.spelling import is_number
+from jsig.io.dataset import Dataset, Request, row_numbers
+from jsig.io.delimited import Table
+from jsig.io.filenames import sample_ids
+from jsig.io.formats import plain
+from jsig.io.joining import as_in_sheet
+from jsig.results.wording import counted, listed, warn
+
+LOCATION = ("chr", "start", "end", "strand", "length")
+# HTSeq's, without underscores in its early versions and behind an X from R; STAR's; featureCounts'.
+_TALLY = re.compile(
+    r"(X?__)?(no_feature|too_low_aQual|not_aligned|alignment_not_unique)|X?__ambiguous(\[.*)?"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+",
+    re.IGNORECASE,
+)
+_ALIGNMENT = re.compile(r".+\.(bam|sam|cram)", re.IGNORECASE)
+
+
+def is_tally(name: str) -> bool:
+    return bool(_TALLY.fullmatch(name))
+
+
+def without_tallies(dataset: Dataset, request: Request) -> Dataset:
+    """Reads that belong to no gene follow the quality of a library, and often its batch."""
+    tallies = set(filter(is_tally, dataset.features))
+    if "no_feature" in tallies:
+        tallies.add("ambiguous")
+    # A signature that was trained on them still needs them.
+    tallies -= request.expected_features
+    if not (found := [name for name in dataset.features if name in tallies]):
+        return dataset
+    if len(found) == len(dataset.features):
+        raise ValueError(f"{request.path} has no genes, only a summary: {listed(found)}.")
+    warn(f"Left out the summary counts in {request.path}, which are no genes: {listed(found, 9)}.")
+    return dataset.with_features(
+        [i for i, name in enumerate(dataset.features) if name not in tallies]
+    )
+
+
+def is_featurecounts(table: Table) -> bool:
+    return {"geneid", *LOCATION} <= {name.casefold() for name in table.header}
+
+
+def names_alignments(table: Table) -> bool:
+    return is_featurecounts(table) or any(map(_ALIGNMENT.fullmatch, table.header[1:]))
+
+
+def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
+    """A table whose columns are named after BAM files."""
+    request.require_no_part()
+    table = Table.find(lines, request.path)
+    if table.header[0] == "Status" and "Assigned" in table.column(0):
+        raise ValueError(
+            f"{request.path} is featureCounts' summary. The counts are in the file of the same "
+            "name without .summary."
+        )
+    files = [name for name in table.header[1:] if _ALIGNMENT.fullmatch(name) or "/" in name]
+    ids = dict(zip(files, sample_ids(files, request.sheet), strict=True)) if files else {}
+    location = [name for name in table.header if name.casefold() in LOCATION]
+    return plain.read_table(
+        dataclasses.replace(table, header=[ids.get(name, name) for name in table.header]),
+        dataclasses.replace(request, annotations=[*request.annotations, *location]),
+    )
+
+
+def columns_of_numbers(table: Table) -> list[int]:
+    """By the first rows, and leaving the ids aside."""
+    rows = [table.row(row) for row in range(min(len(table.rows), 50))]
+    return [c for c in range(1, len(table.header)) if all(is_number(row[c]) for row in rows)]
+
+
+def lacks_header(table: Table) -> bool:
+    """Whether the first line is a gene with its counts, and not a heading with numbered samples."""
+    name = table.header[0]
+    if not name or not is_number(table.header[-1]) or _is_heading(name):
+        return False
+    cells = [table.header[column] for column in columns_of_numbers(table)]
+    if not cells or not all(map(is_number, cells)) or (is_number(name) and not name.isdecimal()):
+        return False
+    if len(cells) == 1:
+        return True
+    if not all(cell.isdecimal() for cell in [*cells, *table.row(0)[-len(cells) :]]):
+        return False
+    if is_tally(name) or len(set(cells)) < len(cells):
+        return True
+    steps = {int(second) - int(first) for first, second in itertools.pairwise(cells)}
+    is_numbering = steps == {1} and int(cells[0]) <= 1
+    return not is_numbering and _shape(name) in map(_shape, table.column(0))
+
+
+def _is_heading(name: str) -> bool:
+    return bool(plain.FEATURE_HEADING.fullmatch(name) or plain.SAMPLE_HEADING.fullmatch(name))
+
+
+def _shape(name: str) -> str:
+    """What ids of one kind share: a digit somewhere, or else their capitals."""
+    return "9" if re.search(r"\d", name) else re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", name))
+
+
+def headless(lines: list[str], table: Table) -> Table:
+    """The table again, with the rows that were taken for its header, or for titles above it."""
+    above = [
+        (number, line.strip(" "))
+        for number, line in enumerate(lines[: table.line_numbers[0] - 1], 1)
+        if len(cells := split(line.strip(" "), table.separator)) >= len(table.header)
+        and is_number(cells[len(table.header) - 1])
+    ]
+    body = [*above, *zip(table.line_numbers, table.rows, strict=True)]
+    return Table.under([""] * len(table.header), body, table.path, table.separator)
+
+
+def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
+    """What htseq-count writes for several BAM files, unless it is asked for a header."""
+    request.require_no_part()
+    table = Table.find(lines := list(lines), request.path)
+    columns, sheet = columns_of_numbers(table), request.sheet
+    first, ids = [table.header[column] for column in columns], row_numbers(len(columns))
+    are_ids = sheet is not None and len(set(as_in_sheet(first, sheet)) - {None}) == len(first)
+    if are_ids or request.samples_in == "rows":
+        return plain.read_table(table, request)
+    remedy = "Add a first line of sample ids, as htseq-count does with --with-header."
+    if sheet is not None:
+        raise ValueError(
+            f"{request.path} begins with the counts of {table.header[0]!r}, so nothing tells "
+            f"which sample of the sheet each column is. {remedy}"
+        )
+    warn(
+        f"{request.path} has no header, so its {counted(len(ids), 'sample')} are numbered. {remedy}"
+    )
+    described = [c for c in range(1, len(table.header)) if c not in columns]
+    dataset = Dataset.of_columns(
+        headless(lines, table), columns, described_in=described, decimal=request.decimal
+    )
+    return dataset._replace(samples=ids)
