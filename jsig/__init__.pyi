@@ -71,6 +71,8 @@ from jsig.results.performance import CrossValidation, Performance
 from jsig.results.signature import Signature
 from jsig.results.study import Study
 from jsig.steps.preprocessing.batch import ComBat as combat
+from jsig.steps.preprocessing.counts import CountFilter as count_filter
+from jsig.steps.preprocessing.counts import SizeFactors as size_factors
 from jsig.steps.preprocessing.distributions import LogCPM as log_cpm
 from jsig.steps.preprocessing.distributions import QuantileNormalize as quantile_normalize
 from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
@@ -135,6 +137,7 @@ __all__ = [
     "compound",
     "continuous",
     "correlation_filter",
+    "count_filter",
     "cross_validate",
     "disjoint_signatures",
     "dlda",
@@ -204,6 +207,7 @@ __all__ = [
     "save",
     "scale_samples",
     "simulate",
+    "size_factors",
     "splits",
     "spr",
     "standardize",

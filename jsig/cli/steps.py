@@ -26,6 +26,14 @@ STEPS: dict[str, tuple[str, Callable[..., Step]]] = {
         lambda: jsig.quantile_normalize(),
     ),
     "log-cpm": ("Log counts per million, for sequencing data.", lambda: jsig.log_cpm()),
+    "count-filter": (
+        "Drop the genes with under 10 reads in nearly all training rows.",
+        lambda: jsig.count_filter(),
+    ),
+    "size-factors": (
+        "Divide counts by DESeq2's size factors, and take logs.",
+        lambda: jsig.size_factors(),
+    ),
     "combat": ("Remove each batch's shift and scale from each feature.", lambda: jsig.combat()),
     "standardize": ("Give each feature mean 0 and deviation 1.", lambda: jsig.standardize()),
     "missing-filter": ("Drop the features that are often missing.", lambda: jsig.missing_filter()),

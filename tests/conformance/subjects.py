@@ -38,6 +38,8 @@ SUBJECTS = {
     "impute_knn": step(jsig.missing_filter(), jsig.impute_knn(k=3)),
     "quantile_normalize": step(jsig.log_cpm(), jsig.quantile_normalize()),
     "rank_samples": step(jsig.impute("minimum"), jsig.rank_samples()),
+    "count_filter": step(jsig.count_filter(min_count=1100, min_fraction=0.3)),
+    "size_factors": step(jsig.size_factors()),
     "combat": step(jsig.combat(max_batches=3)),
     "variance_filter": step(jsig.variance_filter(keep_fraction=0.5)),
     "top_k t": step(jsig.top_k("t", k=5)),
