@@ -12,6 +12,7 @@ from jsig.results.signature import Signature
 from jsig.results.wording import counted, listed, warn
 from jsig.steps.preprocessing.distributions import SampleStep
 from jsig.verbs.inputs.checks import imputes
+from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.source import is_source
 
@@ -86,6 +87,12 @@ def _renamed(x: pd.DataFrame, id_map: Any, trained: pd.Index, notes: list[str]) 
     given, own = x.columns.astype(str), trained.astype(str)
     pairs = pairs.dropna().astype(str).drop_duplicates()
     either_way = [pairs, pairs.rename(columns={"new": "own", "own": "new"})]
+    either_way = [
+        pd.DataFrame(
+            {"new": _as_in(given, p["new"]), "own": _as_in(own, p["own"])}
+        ).drop_duplicates()
+        for p in either_way
+    ]
     pairs = max((p[p["new"].isin(given) & p["own"].isin(own)] for p in either_way), key=len)
     if pairs.empty:
         raise ValueError(
@@ -99,6 +106,14 @@ def _renamed(x: pd.DataFrame, id_map: Any, trained: pd.Index, notes: list[str]) 
     sources = x.set_axis(given, axis=1)[pairs["new"].tolist()].T
     mapped = sources.groupby(pairs["own"].to_numpy()).mean().T
     return pd.concat([mapped, x.loc[:, ~given.isin([*pairs["own"], *pairs["new"]])]], axis=1)
+
+
+def _as_in(known: pd.Index, ids: pd.Series) -> list[str]:
+    """Ids with the Ensembl versions that `known` gives them."""
+    bare = _bare(known)
+    is_clear = ~bare.duplicated(keep=False)
+    spelled = dict(zip(bare[is_clear], known[is_clear], strict=True))
+    return [spelled.get(without_version(name), name) for name in ids]
 
 
 def _by_name(
@@ -133,17 +148,30 @@ def _by_name(
 
 
 def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
-    """Where each feature stands, or -1. A file turns m/z into text, and people change case."""
+    """Where each feature stands, or -1.
+
+    A file turns m/z into text, people change case, and Ensembl changes its ids' versions.
+    """
     position = given.get_indexer(trained)
     if (position >= 0).all():
         return position
     if trained.dtype.kind == "f":
-        loose = [trained, pd.Index(pd.to_numeric(given.to_numpy(), errors="coerce"))]
-    else:
-        loose = [names.astype(str).str.casefold() for names in (trained, given)]
-    is_clear = ~loose[1].duplicated(keep=False)
-    found = pd.Series(np.flatnonzero(is_clear), loose[1][is_clear]).reindex(loose[0], fill_value=-1)
-    return np.where((position >= 0) | loose[0].duplicated(keep=False), position, found)
+        numbers = pd.Index(pd.to_numeric(given.to_numpy(), errors="coerce"))
+        return _with_clear_matches(position, trained, numbers)
+    trained, given = (names.astype(str).str.casefold() for names in (trained, given))
+    position = _with_clear_matches(position, trained, given)
+    return _with_clear_matches(position, _bare(trained), _bare(given))
+
+
+def _bare(ids: pd.Index) -> pd.Index:
+    return ids.map(without_version, na_action="ignore")
+
+
+def _with_clear_matches(position: np.ndarray, trained: pd.Index, given: pd.Index) -> np.ndarray:
+    """Also the features whose looser name stands once on each side."""
+    is_clear = ~given.duplicated(keep=False)
+    found = pd.Series(np.flatnonzero(is_clear), given[is_clear]).reindex(trained, fill_value=-1)
+    return np.where((position >= 0) | trained.duplicated(keep=False), position, found)
 
 
 def _checked_and_filled(

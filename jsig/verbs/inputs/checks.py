@@ -23,6 +23,7 @@ from jsig.numerics.batching import is_traced
 from jsig.results.wording import IN_WORDS, counted, warn
 from jsig.verbs.inputs.cohort import Cohort, as_features
 from jsig.verbs.inputs.matrix import Matrix
+from jsig.verbs.inputs.raw_counts import warn_of_raw_counts
 from jsig.verbs.inputs.reference import with_references_found
 from jsig.verbs.inputs.serving import unserved
 
@@ -47,6 +48,7 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
     learner = with_references_found(adapted(learner, cohort), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
+        warn_of_raw_counts(learner, cohort.matrix)
     return learner
 
 
