@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -32,6 +33,10 @@ class Table:
             raise ValueError(f"{path} has no table: it needs a header and at least one row.")
         separator, start, header = _layout([text for _, text in records[:LINES_INSPECTED]], path)
         body = [(n, text) for n, text in records[start + 1 :] if not _is_comment(text, separator)]
+        # Spreadsheets save a separator for each empty column that was ever used.
+        spare = len(list(itertools.takewhile(operator.not_, header[:1:-1])))
+        if spare and all(text.endswith(separator * spare) for _, text in body):
+            header = header[:-spare]
         return cls.under(header, body, path, separator, short_rows=short_rows)
 
     @classmethod

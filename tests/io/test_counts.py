@@ -160,6 +160,9 @@ def test_a_signature_that_was_trained_on_a_summary_count_still_gets_it(write):
     ("text", "expected"),
     [
         ("G1,40\nG2,60\n", {"x": [40, 60]}),
+        ("G1,40,,\nG2,60,,\n", {"x": [40, 60]}),
+        ("G1,40.0,7.0\nG2,60.0,0.0\n", {"1": [40, 60], "2": [7, 0]}),
+        ("ENSG01,0.5,7\nENSG02,60,0\n", {"1": [0.5, 60], "2": [7, 0]}),
         ("7157|40\n4609|60\n", {"x": [40, 60]}),
         ("TSPAN6|40|7\nTNMD|60|0\nDPM1|1|2\n", {"1": [40, 60, 1], "2": [7, 0, 2]}),
     ],
@@ -167,6 +170,12 @@ def test_a_signature_that_was_trained_on_a_summary_count_still_gets_it(write):
 def test_a_file_with_no_header_keeps_its_first_gene(write, text, expected):
     with pytest.warns(UserWarning, match="has no header"):
         assert jsig.read(write("x.txt", text))[0].T.to_dict("list") == expected
+
+
+@pytest.mark.parametrize("text", [STAR, "G1|{0}|1\nG2|{1}|2\n"])
+def test_a_row_of_totals_is_no_gene(write, recwarn, text):
+    path = write("x.txt", text.format(40, 60) + "Total" + "|99" * text.split()[0].count("|"))
+    assert jsig.read(path)[0].columns.tolist() == ["G1", "G2"]
 
 
 @pytest.mark.parametrize("header", ["gene,40,7", "miRNA,40,7", ",40,7", "V1,1,2"])

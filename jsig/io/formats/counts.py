@@ -12,6 +12,7 @@ from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
 from jsig.io.formats import plain
 from jsig.io.joining import as_in_sheet
+from jsig.io.numbers import is_word
 from jsig.results.wording import counted, listed, warn
 
 LOCATION = ("chr", "start", "end", "strand", "length")
@@ -22,6 +23,7 @@ _TALLY = re.compile(
     re.IGNORECASE,
 )
 _ALIGNMENT = re.compile(r".+\.(bam|sam|cram)", re.IGNORECASE)
+_ENSEMBL, _WHOLE = re.compile(r"ENS[A-Z]+\d"), re.compile(r"\d{1,12}(\.0+)?")
 
 
 def is_tally(name: str) -> bool:
@@ -72,14 +74,20 @@ def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
 
 
 def columns_of_numbers(table: Table) -> list[int]:
-    """By the first rows, and leaving the ids aside."""
+    """By the first rows, and leaving the ids aside. A stray word is for the parser to name."""
     rows = [table.row(row) for row in range(min(len(table.rows), 50))]
-    return [c for c in range(1, len(table.header)) if all(is_number(row[c]) for row in rows)]
+    return [
+        column
+        for column, cells in enumerate(zip(*rows, strict=True))
+        if column and sum(map(is_number, cells)) > 5 * sum(map(is_word, cells))
+    ]
 
 
 def lacks_header(table: Table) -> bool:
     """Whether the first line is a gene with its counts, and not a heading with numbered samples."""
-    name = table.header[0]
+    name, below = table.header[0], table.row(0)
+    if is_tally(name) or (_ENSEMBL.match(name) and _ENSEMBL.match(below[0])):
+        return is_number(below[-1])
     if not name or not is_number(table.header[-1]) or _is_heading(name):
         return False
     cells = [table.header[column] for column in columns_of_numbers(table)]
@@ -87,13 +95,12 @@ def lacks_header(table: Table) -> bool:
         return False
     if len(cells) == 1:
         return True
-    if not all(cell.isdecimal() for cell in [*cells, *table.row(0)[-len(cells) :]]):
+    if not all(map(_WHOLE.fullmatch, [*cells, *below[-len(cells) :]])):
         return False
-    if is_tally(name) or len(set(cells)) < len(cells):
-        return True
-    steps = {int(second) - int(first) for first, second in itertools.pairwise(cells)}
-    is_numbering = steps == {1} and int(cells[0]) <= 1
-    return not is_numbering and _shape(name) in map(_shape, table.column(0))
+    numbers = [int(float(cell)) for cell in cells]
+    is_numbering = numbers[0] <= 1 and all(b == a + 1 for a, b in itertools.pairwise(numbers))
+    is_like_the_ids = _shape(name) in map(_shape, table.column(0))
+    return len(set(numbers)) < len(numbers) or (is_like_the_ids and not is_numbering)
 
 
 def _is_heading(name: str) -> bool:
@@ -111,7 +118,7 @@ def headless(lines: list[str], table: Table) -> Table:
         (number, line.strip(" "))
         for number, line in enumerate(lines[: table.line_numbers[0] - 1], 1)
         if len(cells := split(line.strip(" "), table.separator)) >= len(table.header)
-        and is_number(cells[len(table.header) - 1])
+        and (cells[0] == table.header[0] or is_number(cells[len(table.header) - 1]))
     ]
     body = [*above, *zip(table.line_numbers, table.rows, strict=True)]
     return Table.under([""] * len(table.header), body, table.path, table.separator)
@@ -121,7 +128,8 @@ def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
     """What htseq-count writes for several BAM files, unless it is asked for a header."""
     request.require_no_part()
     table = Table.find(lines := list(lines), request.path)
-    columns, sheet = columns_of_numbers(table), request.sheet
+    columns = range(min(columns_of_numbers(table), default=1), len(table.header))
+    sheet = request.sheet
     first, ids = [table.header[column] for column in columns], row_numbers(len(columns))
     are_ids = sheet is not None and len(set(as_in_sheet(first, sheet)) - {None}) == len(first)
     if are_ids or request.samples_in == "rows":
@@ -135,8 +143,8 @@ def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
     warn(
         f"{request.path} has no header, so its {counted(len(ids), 'sample')} are numbered. {remedy}"
     )
-    described = [c for c in range(1, len(table.header)) if c not in columns]
+    table = plain.without_summary_rows(headless(lines, table))
     dataset = Dataset.of_columns(
-        headless(lines, table), columns, described_in=described, decimal=request.decimal
+        table, columns, described_in=range(1, columns[0]), decimal=request.decimal
     )
     return dataset._replace(samples=ids)

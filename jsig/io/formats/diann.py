@@ -9,6 +9,7 @@ import numpy as np
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.filenames import sample_ids
+from jsig.io.formats.plain import without_summary_rows
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn
 
@@ -46,7 +47,7 @@ def is_matrix(head: Table) -> bool:
 
 def read_matrix(lines: Iterable[str], request: Request) -> Dataset:
     request.require_no_part()
-    table = Table.find(lines, request.path)
+    table = without_summary_rows(Table.find(lines, request.path))
     heading, ids = next(iter(_found(_IDS, table).items()))
     notes = set(_found((*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES), table).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}

@@ -10,13 +10,14 @@ import pandas as pd
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import counts
+from jsig.io.formats import counts, plain
 from jsig.io.numbers import parse_numbers
 from jsig.io.text import composed
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.limits import require_size
 
 UNKNOWN_TOOL = "two-column"
+_MOST_COLUMNS = 20
 # The unstranded counts suit every protocol, so they are the default.
 _STRANDS = ("unstranded", "forward", "reverse")
 _GDC_STRANDS = ("unstranded", "stranded_first", "stranded_second")
@@ -27,18 +28,21 @@ class Layout(NamedTuple):
     parts: Mapping[str, int]  # the column of each quantity; the first is the default
     described_in: Sequence[int] = ()
     has_header: bool = True
+    ids: int = 0
 
 
 def layout_of(head: Table) -> Layout | None:
     """None unless the table holds one sample."""
-    header = head.header
+    if len(header := head.header) > _MOST_COLUMNS:
+        return None
     at = {name.casefold(): column for column, name in enumerate(header)}
     if {"name", "effectivelength", "tpm", "numreads"} <= set(at):
-        return Layout("salmon", {"NumReads": at["numreads"], "TPM": at["tpm"]})
+        return Layout("salmon", {"NumReads": at["numreads"], "TPM": at["tpm"]}, ids=at["name"])
     if set(_GDC_STRANDS) <= set(at):
         parts = dict(zip(_STRANDS, (at[name] for name in _GDC_STRANDS), strict=True))
-        parts |= {name: column for name, column in at.items() if column >= at["unstranded"]}
-        return Layout("GDC", parts, range(1, at["unstranded"]))
+        parts |= {name: column for name, column in at.items() if "stranded" in name}
+        described = [at[name] for name in ("gene_name", "gene_type") if name in at]
+        return Layout("GDC", parts, described, ids=at.get("gene_id", 0))
     # Unmapped reads have no strand, which tells this from a table of three samples.
     if header[0].casefold() == "n_unmapped" and len(header) == 4 and len(set(header[1:])) == 1:
         return Layout("STAR", dict(zip(_STRANDS, (1, 2, 3), strict=True)), has_header=False)
@@ -64,20 +68,25 @@ def read_library(lines: Iterable[str], request: Request) -> Dataset:
 def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dataset:
     """A sample from each file, with the genes in the order of the first."""
     samples = sample_ids([composed(str(path.absolute())) for path in files], request.sheet)
-    shares = []
+    strand, shares = None, []
     for row, (path, lines) in enumerate(files.items()):
         table, layout = _table(list(lines), path)
         part = request.chosen(list(layout.parts))
         described = () if row else layout.described_in
         own = Dataset.of_columns(
-            table, [layout.parts[part]], described_in=described, decimal=request.decimal
+            table,
+            [layout.parts[part]],
+            ids=layout.ids,
+            described_in=described,
+            decimal=request.decimal,
         )
         _require_complete(own, table)
         if row == 0:
             require_size(len(files), len(own.features))
             first, values = own, np.empty((len(files), len(own.features)))
         values[row] = own.values[0, _order(own.features, first.features, path, next(iter(files)))]
-        if layout.parts[part] in map(layout.parts.get, _STRANDS):
+        strand = next((s for s in _STRANDS[1:] if layout.parts.get(s) == layout.parts[part]), None)
+        if strand:
             shares.append(_forward_share(table, layout, own.features, request))
     source = f"{counted(len(files), f'{layout.tool} file')} in " * (path != request.path)
     if len(layout.parts) > 1:
@@ -87,8 +96,8 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
         )
     elif not layout.has_header and not source:
         warn(f"{path} has no header, so it is read as the one sample {samples[0]!r}.")
-    if shares:
-        _check_strand(_STRANDS[layout.parts[part] - layout.parts["unstranded"]], shares, samples)
+    if strand:
+        _check_strand(strand, shares, samples)
     return first._replace(values=values, samples=samples)
 
 
@@ -97,11 +106,12 @@ def _table(lines: list[str], path: Path) -> tuple[Table, Layout]:
     assert layout is not None
     # GDC's summary rows stop after the counts.
     table = Table.find(lines, path, short_rows=layout.tool == "GDC")
-    return table if layout.has_header else counts.headless(lines, table), layout
+    table = table if layout.has_header else counts.headless(lines, table)
+    return plain.without_summary_rows(table), layout
 
 
 def _require_complete(own: Dataset, table: Table) -> None:
-    for row in np.flatnonzero(np.isnan(own.values[0])):
+    for row in np.flatnonzero(np.isnan(own.values[0])).tolist():
         if not counts.is_tally(own.features[row]):
             raise ValueError(
                 f"Line {table.line_numbers[row]} of {table.path} has no count for "
@@ -128,17 +138,19 @@ def _forward_share(table: Table, layout: Layout, ids: Sequence[str], request: Re
         row for row in range(len(ids))[:: len(ids) // 5000 + 1] if not counts.is_tally(ids[row])
     ]
     some = table.without_rows(set(range(len(ids))) - set(rows))
-    columns = [layout.parts["forward"], layout.parts["reverse"]]
-    forward, reverse = np.nansum(parse_numbers(some, columns, request.decimal), axis=0)
+    forward, reverse = (
+        np.nansum(parse_numbers(some, [layout.parts[strand]], request.decimal))
+        for strand in _STRANDS[1:]
+    )
     return (forward + 1) / (forward + reverse + 2)
 
 
 def _check_strand(strand: str, forward_shares: Sequence[float], samples: Sequence[str]) -> None:
     """The wrong strand holds a few reads in a hundred, and still looks like counts."""
     shares = np.array(forward_shares) if strand == "forward" else 1 - np.array(forward_shares)
-    if strand != "unstranded" and (wrong := np.flatnonzero(shares < 0.7)).size:
+    if (wrong := np.flatnonzero(shares < 0.7)).size:
         warn(
-            f"In {listed(samples[at] for at in wrong)} the {strand} strand has only "
+            f"In {listed(samples[at] for at in wrong.tolist())} the {strand} strand has only "
             f"{shares[wrong].mean():.0%} of the reads, so the protocol was another. "
             "part='unstranded' suits them all."
         )

@@ -42,7 +42,8 @@ def _plainly(heading: str) -> str:
 
 
 def is_long_export(head: Table) -> bool:
-    return {"sampleid", "olinkid"} <= set(map(_plainly, head.header))
+    headings = set(map(_plainly, head.header))
+    return "olinkid" in headings and not headings.isdisjoint(["sampleid", "npx"])
 
 
 def is_wide_export(head: Table) -> bool:
@@ -98,8 +99,9 @@ def _rows(lines: Iterable[str], request: Request) -> tuple[pd.DataFrame, list[st
         {key: at[name] for key, names in wanted.items() for name in names[::-1] if name in at}
         for wanted in (_TEXT, _NUMBERS)
     )
-    if "value" not in numbers:
-        raise ValueError(f"{request.path} has no column NPX, only {listed(first.header, 30)}.")
+    if "value" not in numbers or "sample" not in text:
+        lacking = "NPX" if "sample" in text else "SampleID"
+        raise ValueError(f"{request.path} has no column {lacking}: {listed(first.header, 30)}.")
     others = {
         first.header[column]: column
         for name, column in at.items()

@@ -37,7 +37,7 @@ def read_text(request: Request) -> Dataset:
 
 
 def read_table(table: Table, request: Request) -> Dataset:
-    table = _without_summary_rows(_without_empty_margin(table))
+    table = without_summary_rows(_without_empty_margin(table))
     if (request.samples_in or _orientation(table, request)) == "columns":
         return _samples_in_columns(table, request)
     return _samples_in_rows(table, request)
@@ -51,7 +51,7 @@ def _without_empty_margin(table: Table) -> Table:
     return table
 
 
-def _without_summary_rows(table: Table) -> Table:
+def without_summary_rows(table: Table) -> Table:
     while len(table.rows) > 1 and _SUMMARY.fullmatch(name := table.row(-1)[0]):
         warn(f"Left out the row {name!r} at the foot of {table.path}: it looks like a summary.")
         table = table.without_rows([len(table.rows) - 1])

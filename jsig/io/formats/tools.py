@@ -19,14 +19,17 @@ _READERS: dict[Callable[[Table], object], LineReader] = {
     libraries.is_library: libraries.read_library,
     counts.lacks_header: counts.read_unnamed,
 }
+_FEWEST_LINES, _MOST_CHARACTERS = 6, 300_000
 _LONG = (olink.read_npx, diann.read_report)
 
 
 def reader_for(head: list[str], path: Path) -> LineReader | None:
     if somascan.is_adat(head):
         return somascan.read_adat
+    # Of a very wide table, a few lines must do.
+    count = max(_FEWEST_LINES, _MOST_CHARACTERS // max(map(len, [" ", *head])))
     try:
-        table = Table.find(head, path, short_rows=True)
+        table = Table.find(head[:count], path, short_rows=True)
     except ValueError:  # The reader of plain tables says what is wrong with it.
         return None
     return next((read for suits, read in _READERS.items() if suits(table)), None)
