@@ -31,6 +31,16 @@ def expression(name, label="label"):
     return jsig.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv", label=label)
 
 
+def outcome(name):
+    """A data set of survival or of a value."""
+    import jsig
+
+    folder = DATA / "outcomes" / name
+    sheet = jsig.read_samples(folder / "samples.tsv")
+    columns = {own: own for own in ("time", "event", "value", "label") if own in sheet}
+    return jsig.read(folder / "expression.tsv.gz", sheet, **columns)
+
+
 def golub():
     """Golub's 72 x 7,129, clipped to [100, 16000] and logged, with labels 0 and 1."""
     return logged("golub_leukemia", 100, 16000)

@@ -16,6 +16,8 @@ SCRIPTS = [
     "ensembles_and_wrappers",
     "bayesian_speed",
     "permutations",
+    "prognosis",
+    "stability_speed",
     "spectra_speed",
     "read_speed",
 ]
