@@ -1,94 +1,154 @@
 """Many spectra, read and processed once however many feature maps are fitted to them."""
 
+import hashlib
+import json
 import os
 import sys
 import threading
-import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from spectra.peaks.processing import Processed, process_for_keeping
-from spectra.reading import read
-from spectra.reading.spectrum import Spectrum, is_centroided, listing
+from spectra.features.cache import Cache, key_of
+from spectra.features.inputs import Spectra, flatten, read_one
+from spectra.features.shelf import Fetch, Shelf
+from spectra.features.summary import Summary, summarize
+from spectra.peaks.processing import NOTHING, Processed, process_for_keeping
+from spectra.reading import content_digest, name_of
+from spectra.reading.spectrum import Spectrum, listing, shared_axis
 from spectra.signal.settings import Settings
 from spectra.signal.widths import PeakWidth, measure_widths
 
-# One spectrum or many; each a Spectrum, a path, or an (mz, intensity) pair of arrays.
-# A dict or a Series names them by its keys.
-Spectra = Any
+Folder = str | os.PathLike[str] | None
 
-_KEPT_BYTES = 2**29  # beyond this, raw spectra are read from their files again when needed
-_KEPT_PROCESSED_BYTES = 2**29
+_KEPT_BYTES = 2**28  # of raw spectra in memory
+_KEPT_PROCESSED_BYTES = 2**28  # of profiles, for each peak width
+_FORGOTTEN_BEYOND_BYTES = 2**29  # of profiles under the peak widths not in use
 
 
-class Summary(NamedTuple):
-    """What can be said of a raw spectrum without any setting."""
+class Kept(NamedTuple):
+    """A processed spectrum whose peaks are at hand, and whose profile may be on disk."""
 
-    fingerprint: int
-    low: float
-    high: float
-    centroided: bool
-    ion_current: float
-    empty: bool
-    flat: bool
+    peak_mz: np.ndarray
+    peak_strength: np.ndarray
+    noise: float
+    mz: Fetch
+    corrected: Fetch
+
+    @classmethod
+    def on(cls, shelf: Shelf, one: Processed) -> "Kept":
+        profile = shelf.put_axis(one.mz), shelf.put(one.corrected)
+        return cls(one.peak_mz, one.peak_strength, one.noise, *profile)
+
+    def whole(self) -> Processed:
+        return Processed(self.mz(), self.corrected(), self.peak_mz, self.peak_strength, self.noise)
+
+
+NOTHING_KEPT = Kept.on(Shelf(0), NOTHING)
 
 
 class Cohort:
     """Named spectra, and a store of the work done on each. Safe to share between threads."""
 
-    def __init__(self, spectra: Spectra, progress: bool = False) -> None:
+    def __init__(
+        self,
+        spectra: Spectra,
+        progress: bool = False,
+        cache: Folder = None,
+        skip_unreadable: bool = False,
+    ) -> None:
         self.progress = progress
-        keys, self._items = _flatten(spectra)
+        keys, self._items = flatten(spectra, skip_unreadable)
         if not self._items:
             raise ValueError("no spectra were given")
+        self._cache = None if cache is None else Cache(cache)
         self._lock = threading.Lock()
+        self._digests: dict[int, bytes] = {}
+        self._raw: dict[int, tuple[Fetch, Fetch, bool | None]] = {}
         self._widths: dict[int, np.ndarray] = {}
-        self._processed: dict[tuple, dict[int, Processed]] = {}
-        self.names: list[str] = []
-        self.summaries: list[Summary] = []
-        self._survey(keys)
+        self._processed: dict[tuple, tuple[Shelf, dict[int, Kept]]] = {}
+        self.names = [
+            key or (name_of(item) if isinstance(item, Path) else item.name) or f"spectrum_{number}"
+            for number, (key, item) in enumerate(zip(keys, self._items, strict=True), 1)
+        ]
+        self.summaries = self._survey(skip_unreadable)
 
     def __len__(self) -> int:
         return len(self._items)
 
     def __getitem__(self, row: int) -> Spectrum:
-        item = self._items[row]
-        return item if isinstance(item, Spectrum) else _read_one(item)
+        if isinstance(item := self._items[row], Spectrum):
+            return item
+        if row in self._raw:
+            mz, intensity, centroided = self._raw[row]
+            return Spectrum(mz(), intensity(), self.names[row], centroided)
+        spectrum = read_one(item)
+        if summarize(spectrum) != self.summaries[row]:
+            raise ValueError(f"{item} changed while it was in use")
+        return spectrum
 
     def widths(self, row: int) -> np.ndarray:
         """The clearest peaks of a raw profile, with their widths."""
         if row not in self._widths:
-            self._widths[row] = measure_widths(self[row])
+            found = self._remembered(row, "widths", lambda: {"rows": measure_widths(self[row])})
+            self._widths[row] = found["rows"]
         return self._widths[row]
 
     def processed(
         self, rows: Sequence[int], settings: Settings, peak_width: PeakWidth, centroided: bool
-    ) -> list[Processed]:
+    ) -> list[Kept]:
         """The corrected profile and the peaks of each of these rows."""
-
-        def work(row: int) -> Processed:
-            return process_for_keeping(self[row], settings, peak_width, centroided)
-
-        key = (settings, peak_width, centroided)
+        choices = (_up_to_detection(settings), peak_width, centroided)
         with self._lock:
-            done = self._processed[key] = self._processed.pop(key, {})  # now the most recent
-            if missing := [row for row in rows if row not in done]:
+            known = self._processed.pop(choices, None) or (Shelf(_KEPT_PROCESSED_BYTES), {})
+            shelf, done = self._processed[choices] = known  # now the most recent
+            # In the cohort's order, where neighbours tend to share an axis or an archive.
+            if missing := sorted(set(rows).difference(done)):
                 self._forget_oldest()
-                done.update(zip(missing, self._in_threads(work, missing), strict=True))
+                work = self._in_threads(
+                    lambda row: Kept.on(shelf, self._process(row, choices)), missing
+                )
+                done.update(zip(missing, work, strict=True))
         return [done[row] for row in rows]
+
+    def _process(self, row: int, choices: tuple[Settings, PeakWidth, bool]) -> Processed:
+        if self._cache is None:
+            return process_for_keeping(self[row], *choices)
+        key = key_of(self._digests[row], choices)
+        # The axis is an entry of its own, which spectra share.
+        if (found := self._cache.get(key)) and (axis := self._cache.get(found["axis"].tobytes())):
+            parts = (found[name] for name in ("corrected", "peak_mz", "peak_strength"))
+            return Processed._make([shared_axis(axis["mz"]), *parts, found["noise"].item()])
+        one = process_for_keeping(self[row], *choices)
+        axis_key = key_of(one.mz.tobytes())
+        if self._cache.get(axis_key) is None:
+            self._cache.put(axis_key, {"mz": one.mz})
+        arrays = {name: np.asarray(part) for name, part in one._asdict().items() if name != "mz"}
+        self._cache.put(key, arrays | {"axis": np.frombuffer(axis_key, np.uint8)})
+        return one
+
+    def _remembered(
+        self, row: int, what: str, work: Callable[[], dict[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        if self._cache is None:
+            return work()
+        key = key_of(self._digests[row], what)
+        if (found := self._cache.get(key)) is None:
+            self._cache.put(key, found := work())
+        return found
 
     def _forget_oldest(self) -> None:
         older = list(self._processed)[:-1]
-        sizes = [sum(p.corrected.nbytes for p in self._processed[key].values()) for key in older]
+        sizes = [self._processed[key][0].bytes_in_memory for key in older]
         for index, key in enumerate(older):
-            if sum(sizes[index:]) > _KEPT_PROCESSED_BYTES:
+            if sum(sizes[index:]) > _FORGOTTEN_BEYOND_BYTES:
                 del self._processed[key]
 
-    def _in_threads(self, work: Callable[[int], Processed], rows: list[int]) -> list[Processed]:
+    def _in_threads(self, work: Callable[[int], Kept], rows: list[int]) -> list[Kept]:
         # XLA runs a small program on one core, and both it and NumPy release the GIL.
         first = work(rows[0])  # alone, so that it compiles once
         threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
@@ -98,27 +158,58 @@ class Cohort:
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _survey(self, keys: list[str | None]) -> None:
+    def _survey(self, skip_unreadable: bool) -> list[Summary]:
         """Look at every spectrum once; name all the files that cannot be read, not the first."""
         errors: list[Exception] = []
-        kept, axes = 0, set()
+        summaries, shelf = [], Shelf(_KEPT_BYTES)
         for row in track(range(len(self)), "Reading spectra", len(self), self.progress):
             try:
-                spectrum = self[row]
-            except (ValueError, OSError) as error:
+                summaries.append(self._summary(row, shelf))
+            except (ValueError, FileNotFoundError) as error:
                 errors.append(error)
-                continue
-            self.names.append(keys[row] or spectrum.name or f"spectrum_{row + 1}")
-            self.summaries.append(_summarize(spectrum))
-            kept += spectrum.intensity.nbytes + (id(spectrum.mz) not in axes) * spectrum.mz.nbytes
-            if kept <= _KEPT_BYTES:
-                self._items[row] = spectrum
-                axes.add(id(spectrum.mz))
+                summaries.append(Summary(unreadable=" ".join(str(error).split())))
+        if skip_unreadable or not errors:
+            return summaries
         if len(errors) == 1:
             raise errors[0]
-        if errors:
-            causes = listing((f"\n  {error}" for error in errors), limit=5)
-            raise ValueError(f"{len(errors)} of {len(self)} files cannot be used:{causes}")
+        causes = listing((f"\n  {error}" for error in errors), limit=5)
+        raise ValueError(f"{len(errors)} of {len(self)} files cannot be used:{causes}")
+
+    def _summary(self, row: int, shelf: Shelf) -> Summary:
+        item = self._items[row]
+
+        def work() -> Summary:
+            if isinstance(item, Spectrum):
+                return summarize(item)
+            one = read_one(item)
+            # A fid is read again about as fast as a copy of it would be.
+            if item.name != "fid" or shelf.has_room(one.intensity):
+                self._raw[row] = shelf.put_axis(one.mz), shelf.put(one.intensity), one.centroided
+            return summarize(one)
+
+        def as_arrays() -> dict[str, np.ndarray]:
+            summary = work()
+            if _digest(item) != self._digests[row]:
+                raise ValueError(f"{item} changed while it was read")
+            return {"json": np.frombuffer(json.dumps(summary).encode(), np.uint8)}
+
+        if self._cache is None:
+            return work()
+        self._digests[row] = _digest(item)
+        return Summary(*json.loads(self._remembered(row, "summary", as_arrays)["json"].tobytes()))
+
+
+def _digest(item: Spectrum | Path) -> bytes:
+    if isinstance(item, Path):
+        return content_digest(item)
+    kind = f"{item.centroided} {item.intensity.dtype}".encode()
+    return hashlib.sha256(kind + item.mz.tobytes() + item.intensity.tobytes()).digest()
+
+
+def _up_to_detection(settings: Settings) -> Settings:
+    """Without the choices that act later, so that changing one of those repeats no work."""
+    later = "resolution mz_range normalize warp calibrants max_shift min_frequency bin_width binning"
+    return replace(settings, **{name: getattr(Settings, name) for name in later.split()})
 
 
 def track(steps: Iterable, description: str, total: int, show: bool) -> Iterable:
@@ -131,67 +222,3 @@ def track(steps: Iterable, description: str, total: int, show: bool) -> Iterable
     return progress.track(steps, description, total, console=screen, transient=True)
 
 
-def _flatten(spectra: Spectra) -> tuple[list[str | None], list[Any]]:
-    """Names where the container gives them, and a Spectrum or a path for each."""
-    if isinstance(spectra, str | os.PathLike):
-        spectra = read(spectra)
-    elif isinstance(spectra, Spectrum) or _is_array_pair(spectra):
-        spectra = [spectra]
-    named = isinstance(spectra, Mapping | pd.Series)
-    keys: list[str | None] = []
-    items = []
-    for key, item in spectra.items() if named else ((None, item) for item in spectra):
-        # `read` gives a list, even of one spectrum.
-        parts = item if isinstance(item, list) and not _is_array_pair(item) else [item]
-        if named and len(parts) != 1:
-            raise ValueError(f"sample {key!r} has {len(parts)} spectra, and needs one")
-        keys += [str(key) if named else None] * len(parts)
-        items += [_as_item(part) for part in parts]
-    return keys, items
-
-
-def _is_array_pair(item: Any) -> bool:
-    if not isinstance(item, tuple | list | np.ndarray) or len(item) != 2:
-        return False
-    return all(
-        getattr(part, "ndim", None) == 1
-        or (isinstance(part, list | tuple) and all(isinstance(v, int | float) for v in part[:1]))
-        for part in item
-    )
-
-
-def _as_item(item: Any) -> Any:
-    if isinstance(item, Spectrum | str | os.PathLike):
-        return item
-    if _is_array_pair(item):
-        return Spectrum(*item)
-    if hasattr(item, "mz") and hasattr(item, "intensity"):
-        return Spectrum(item.mz, item.intensity)
-    raise ValueError(
-        f"expected a Spectrum, a path or an (mz, intensity) pair, got {type(item).__name__}"
-    )
-
-
-def _read_one(path: str | os.PathLike[str]) -> Spectrum:
-    found = read(path)
-    if len(found) == 1:
-        return found[0]
-    if not found:
-        raise ValueError(f"{path} holds no spectrum (perhaps only chromatograms)")
-    raise ValueError(
-        f"{path} holds {len(found)} spectra, where one sample needs one; if it is an LC-MS run, "
-        "make a table first with `jsig features` or spectra.link_runs"
-    )
-
-
-def _summarize(spectrum: Spectrum) -> Summary:
-    mz, y = spectrum.mz, np.ascontiguousarray(spectrum.intensity)
-    if not len(y) or mz[-1] <= 0 or y.max() <= 0:
-        return Summary(0, 0.0, 0.0, False, 0.0, empty=True, flat=True)
-    low, high = float(mz[np.searchsorted(mz, 0, side="right")]), float(mz[-1])
-    total = float(y.sum(dtype=np.float64))
-    # Two checksums make 64 bits: among 5,000 spectra one alone would collide too often.
-    rest = np.concatenate([mz[:: max(1, len(mz) // 256)], [total]])
-    fingerprint = zlib.crc32(y.data) << 32 | zlib.crc32(rest.data)
-    flat = bool(np.count_nonzero(y > y.min()) < 3)
-    return Summary(fingerprint, low, high, is_centroided(spectrum), total, False, flat)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import Cohort, Folder
+from spectra.features.inputs import Spectra
 from spectra.features.feature_map import FeatureMap, measure
 from spectra.features.learning import learn, warn_about_map
 from spectra.features.quality_control import quality_table
@@ -34,7 +35,7 @@ class Extraction(NamedTuple):
 
 
 def extract(
-    spectra: Spectra, using: Settings | FeatureMap | None = None, *, progress: bool = False
+    spectra: Spectra, using: Settings | FeatureMap | None = None, *, progress: bool = False, cache: Folder = None, skip_unreadable: bool = False
 ) -> Extraction:
     """Fit, transform and check quality, working on each spectrum once.
 
@@ -44,8 +45,10 @@ def extract(
         spectra: as for `spectra.fit`.
         using: the settings with which to learn a map, or a map to apply.
         progress: show a progress bar on a terminal.
+        cache: as for `spectra.fit`.
+        skip_unreadable: as for `spectra.fit`; `quality` lists those files, with the causes.
     """
-    return extract_cohort(Cohort(spectra, progress), using)
+    return extract_cohort(Cohort(spectra, progress, cache, skip_unreadable), using)
 
 
 def extract_cohort(cohort: Cohort, using: Settings | FeatureMap | None) -> Extraction:
@@ -64,7 +67,11 @@ def extract_cohort(cohort: Cohort, using: Settings | FeatureMap | None) -> Extra
         raise ValueError(f"none of the spectra can be used: {notes}")
     warn_about(zip(cohort.names, result.defects, strict=True), "left out")
     warn_about(quality["flags"][usable].items(), "kept, but flagged")  # type: ignore[arg-type]
-    features = pd.DataFrame(result.values[usable], quality.index[usable], feature_map.columns)
+    values = result.values
+    for place, row in enumerate(np.flatnonzero(usable)):  # in place: the table may be gigabytes
+        values[place] = values[row]
+    names = quality.index[usable]
+    features = pd.DataFrame(values[: len(names)], names, feature_map.columns, copy=False)
     return Extraction(features, quality, feature_map)
 
 

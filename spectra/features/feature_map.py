@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import NOTHING_KEPT, Cohort, Folder, Kept
+from spectra.features.inputs import Spectra
+from spectra.features.usual import Usual, for_judging
 from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.peaks.alignment import Warp, fit_warps
 from spectra.peaks.landmarks import strongest
-from spectra.peaks.processing import NOTHING, Processed
+from spectra.peaks.processing import Processed
 from spectra.peaks.registration import bin_totals, centroid_heights, profile_heights
 from spectra.signal.normalization import divisor
 from spectra.signal.settings import MIN_MATCHES, Settings
@@ -34,6 +36,7 @@ class FeatureMap:
         centroided: whether the spectra are lists of peaks, and not profiles.
         typical_peaks: the median numbers of peaks, and of clear peaks, in a training spectrum.
         settings: the choices that it was fitted with.
+        usual: the limits of quality that the training spectra set. Early maps have none.
     """
 
     mz: np.ndarray
@@ -44,6 +47,7 @@ class FeatureMap:
     centroided: bool
     typical_peaks: tuple[float, float]
     settings: Settings
+    usual: Usual | None = None
 
     def __repr__(self) -> str:
         middle = np.median(self.mz)
@@ -65,13 +69,17 @@ class FeatureMap:
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The map as named arrays and a JSON-able description, for storing in another file."""
         arrays = {"mz": self.mz, "frequency": self.frequency, "landmarks": self.landmarks}
+        settings = asdict(self.settings)
+        if self.settings.binning == "area":
+            del settings["binning"]  # so that releases without this setting open the map
         return arrays, {
             "version": FORMAT_VERSION,
             "mz_range": list(self.mz_range),
             "peak_width": self.peak_width._asdict(),
             "centroided": self.centroided,
             "typical_peaks": list(self.typical_peaks),
-            "settings": asdict(self.settings),
+            "settings": settings,
+            "usual": self.usual and self.usual._asdict(),
         }
 
     @classmethod
@@ -93,6 +101,7 @@ class FeatureMap:
                 centroided=settings["centroided"],
                 typical_peaks=tuple(settings["typical_peaks"]),
                 settings=Settings(**settings["settings"]),
+                usual=Usual(**settings["usual"]) if settings.get("usual") else None,
             )
         except (KeyError, TypeError) as error:
             raise ValueError(f"the feature map is incomplete or damaged ({error})") from None
@@ -105,7 +114,7 @@ class Measurement(NamedTuple):
     """
 
     values: np.ndarray
-    processed: list[Processed]
+    processed: list[Kept]
     warps: list[Warp]
     defects: list[str]
     doubts: list[str]
@@ -117,45 +126,56 @@ def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Mea
     defects = [raw_defect(cohort.summaries[row], m.centroided, m.mz_range) for row in rows]
     sound = [row for row, defect in zip(rows, defects, strict=True) if not defect]
     done = iter(cohort.processed(sound, m.settings, m.peak_width, m.centroided))
-    processed = [NOTHING if defect else next(done) for defect in defects]
+    processed = [NOTHING_KEPT if defect else next(done) for defect in defects]
     strong = [strongest(spectrum, m.settings) for spectrum in processed]
     warps = fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings)
 
+    judged = warps
+    if m.usual and m.usual.landmarks:
+        judging, landmarks = for_judging(m.settings), np.array(m.usual.landmarks)
+        strong = [strongest(spectrum, judging) for spectrum in processed]
+        judged = fit_warps(strong, landmarks, m.mz_range, m.peak_width, judging)
+
     values, doubts = np.zeros((len(rows), len(m.mz))), [""] * len(rows)
-    for i, (spectrum, warp) in enumerate(zip(processed, warps, strict=True)):
+    for i, (kept, warp) in enumerate(zip(processed, warps, strict=True)):
+        spectrum, summary = kept.whole(), cohort.summaries[rows[i]]
         if len(spectrum.mz):
             values[i] = _features(m, spectrum, warp) / scale(m, spectrum)
         defects[i] = defects[i] or failure(count_peaks(spectrum, m.settings.snr), m.typical_peaks)
         if not defects[i]:
-            doubts[i] = _doubts(m, warp, coverage(cohort.summaries[rows[i]], m.mz_range))
+            found = _doubts(m, warp, coverage(summary, m.mz_range))
+            doubts[i] = "; ".join(found + (m.usual.departures(summary, judged[i]) if m.usual else []))
     return Measurement(values, processed, warps, defects, doubts)
 
 
 def scale(feature_map: FeatureMap, spectrum: Processed) -> float:
     """What normalisation divides by. Only the map's range counts, so that spectra compare."""
     inside = slice(*np.searchsorted(spectrum.mz, feature_map.mz_range))
+    if feature_map.settings.binning == "points":
+        inside = slice(None)
     axis = None if feature_map.centroided else spectrum.mz[inside]
     return divisor(spectrum.corrected[inside], axis, feature_map.settings.normalize)
 
 
 def _features(m: FeatureMap, spectrum: Processed, warp: Warp) -> np.ndarray:
     if m.settings.bin_width:
-        return bin_totals(spectrum, warp, m.mz, m.settings.bin_width, m.centroided)
+        summed = m.centroided or m.settings.binning == "points"
+        return bin_totals(spectrum, warp, m.mz, m.settings.bin_width, summed)
     if m.centroided:
         return centroid_heights(spectrum, warp, m.mz, m.peak_width)
     return profile_heights(spectrum, warp, m.mz)
 
 
-def _doubts(m: FeatureMap, warp: Warp, covered: float) -> str:
+def _doubts(m: FeatureMap, warp: Warp, covered: float) -> list[str]:
     doubts = []
     if len(m.landmarks) >= MIN_MATCHES > warp.matches:
         doubts.append(f"unaligned: {warp.matches} of {len(m.landmarks)} landmarks matched")
     if not m.centroided and covered < 0.98:
         doubts.append(f"covers {covered:.0%} of the m/z range")
-    return "; ".join(doubts)
+    return doubts
 
 
-def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
+def transform(feature_map: FeatureMap, spectra: Spectra, *, cache: Folder = None, skip_unreadable: bool = False) -> pd.DataFrame:
     """Measure every registered peak in every spectrum, whether it was detected there or not.
 
     A spectrum's row depends on the map and on that spectrum alone.
@@ -163,6 +183,8 @@ def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
     Args:
         feature_map: from `spectra.fit` or `spectra.load`.
         spectra: as for `spectra.fit`.
+        cache: as for `spectra.fit`.
+        skip_unreadable: give a file that cannot be read a flag and a row of zeros.
 
     Returns:
         A row for each spectrum, in order, and a column for each m/z of the map. Doubtful
@@ -172,9 +194,10 @@ def transform(feature_map: FeatureMap, spectra: Spectra) -> pd.DataFrame:
     """
     if not isinstance(feature_map, FeatureMap):
         raise TypeError("transform takes the feature map first: transform(feature_map, spectra)")
-    cohort = Cohort(spectra)
+    cohort = Cohort(spectra, False, cache, skip_unreadable)
     result = measure(feature_map, cohort, range(len(cohort)))
-    table = pd.DataFrame(result.values, pd.Index(cohort.names, name="sample"), feature_map.columns)
+    names = pd.Index(cohort.names, name="sample")
+    table = pd.DataFrame(result.values, names, feature_map.columns, copy=False)
     notes = zip(cohort.names, result.defects, result.doubts, strict=True)
     flagged = [(name, defect or doubt) for name, defect, doubt in notes if defect or doubt]
     table.attrs["flags"] = dict(flagged)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import Cohort, Folder
+from spectra.features.inputs import Spectra
 from spectra.features.extraction import extract_cohort
 from spectra.features.feature_map import FeatureMap, measure
 from spectra.features.learning import learn
@@ -62,7 +63,7 @@ class Source:
         return [[str(value) for value in part.round(4)] for part in np.split(mz, ends[:-1])]
 
 
-def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool = False) -> Source:
+def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool = False, cache: Folder = None, skip_unreadable: bool = False) -> Source:
     """Prepare spectra for `jsig.cross_validate` and `jsig.fit`, which take it as `x`.
 
     Peak widths, range, landmarks and register are learned anew from each training set. The
@@ -74,5 +75,7 @@ def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool
         spectra: as for `spectra.fit`; their names are the sample ids.
         settings: as for `spectra.fit`.
         progress: show a progress bar on a terminal.
+        cache: as for `spectra.fit`.
+        skip_unreadable: as for `spectra.fit`; `quality` lists those files, with the causes.
     """
-    return Source(Cohort(spectra, progress), or_default(settings))
+    return Source(Cohort(spectra, progress, cache, skip_unreadable), or_default(settings))

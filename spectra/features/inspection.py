@@ -1,6 +1,7 @@
 """What a feature map does to a spectrum, stage by stage."""
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import Cohort
+from spectra.features.inputs import Spectra
 from spectra.features.feature_map import FeatureMap, measure
 from spectra.features.screening import raw_defect
 from spectra.peaks.alignment import Warp

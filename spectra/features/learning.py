@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spectra.features.cohort import Cohort, Spectra, Summary
+from spectra.features.cohort import Cohort, Folder
+from spectra.features.inputs import Spectra
+from spectra.features.summary import Summary
+from spectra.features.usual import for_judging, learn_usual
 from spectra.features.feature_map import FeatureMap
 from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.peaks.alignment import fit_warps
@@ -19,7 +22,7 @@ _SPECTRA_FOR_WIDTHS = 24
 _CENTROID_RESOLUTION = 500.0
 
 
-def fit(spectra: Spectra, settings: Settings | None = None) -> FeatureMap:
+def fit(spectra: Spectra, settings: Settings | None = None, *, cache: Folder = None, skip_unreadable: bool = False) -> FeatureMap:
     """Learn the peak widths, the m/z range, the landmarks and the peak register.
 
     Labels play no part, and neither does the order of the spectra. Empty and failed spectra
@@ -29,8 +32,10 @@ def fit(spectra: Spectra, settings: Settings | None = None) -> FeatureMap:
         spectra: the training spectra: a list of `Spectrum`, of paths to files of one spectrum,
             or of (mz, intensity) pairs. A dict or a Series of these also names them.
         settings: the defaults need no tuning to the instrument.
+        cache: a folder in which to keep each spectrum's processed form for later calls.
+        skip_unreadable: leave out the files that cannot be read, and name them in the warning.
     """
-    cohort = Cohort(spectra)
+    cohort = Cohort(spectra, False, cache, skip_unreadable)
     feature_map, defects = learn(cohort, range(len(cohort)), or_default(settings))
     warn_about(((cohort.names[row], defects[row]) for row in sorted(defects)), "left out")
     warn_about_map(feature_map, cohort, [row for row in range(len(cohort)) if row not in defects])
@@ -53,21 +58,25 @@ def learn(
     typical = tuple(np.median(counts, axis=0).tolist())
     failures = [failure(count, typical) for count in counts]
     defects |= {row: reason for row, reason in zip(rows, failures, strict=True) if reason}
+    rows = [row for row in rows if row not in defects]
     processed = [one for one, reason in zip(processed, failures, strict=True) if not reason]
 
-    strong = [strongest(one, settings) for one in processed]
-    if settings.warp is None:
-        landmarks = np.empty(0)
-    elif settings.calibrants:
-        landmarks = np.array(settings.calibrants)
-    else:
-        landmarks = find_landmarks(strong, mz_range, peak_width, settings)
+    judging = for_judging(settings)
+    strong = [strongest(one, judging) for one in processed]
+    landmarks = shared = find_landmarks(strong, mz_range, peak_width, judging)
+    warps = fit_warps(strong, shared, mz_range, peak_width, judging)
+    own = np.empty(0) if judging == settings else shared
+    usual = learn_usual([cohort.summaries[row] for row in rows], warps, own, mz_range, peak_width)
+    if judging != settings:
+        landmarks = np.array(settings.calibrants or () if settings.warp else ())
+        strong = [strongest(one, settings) for one in processed]
+        warps = fit_warps(strong, landmarks, mz_range, peak_width, settings)
 
     if settings.bin_width:
-        mz = bin_centres(mz_range, settings.bin_width)
+        origin = mz_range[0] if settings.binning == "points" else 0
+        mz = bin_centres(mz_range, settings.bin_width, origin)
         frequency = np.ones(len(mz))
     else:
-        warps = fit_warps(strong, landmarks, mz_range, peak_width, settings)
         aligned = [warp(one.peak_mz) for warp, one in zip(warps, processed, strict=True)]
         mz, frequency = register_peaks(aligned, mz_range, peak_width, settings.min_frequency)
     if not len(mz):
@@ -76,7 +85,7 @@ def learn(
             f"{mz_range[1]:g}; lower snr or min_frequency, or use bin_width"
         )
     learned = (mz, frequency, landmarks, mz_range, peak_width, centroided, typical, settings)
-    return FeatureMap(*learned), defects
+    return FeatureMap(*learned, usual), defects
 
 
 def warn_about_map(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> None:
@@ -124,6 +133,8 @@ def _screen(cohort: Cohort, rows: Sequence[int]) -> tuple[bool, dict[int, str]]:
 def _common_range(
     summaries: Sequence[Summary], centroided: bool, settings: Settings
 ) -> tuple[float, float]:
+    if settings.mz_range and settings.binning == "points":
+        return settings.mz_range
     lows, highs = [s.low for s in summaries], [s.high for s in summaries]
     if centroided:  # a list of peaks does not tell how far the instrument looked
         low, high = min(lows) * (1 - settings.max_shift), max(highs) * (1 + settings.max_shift)

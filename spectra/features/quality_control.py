@@ -34,10 +34,16 @@ def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
 def _correlation_with_median(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
     if not usable.any():
         return np.zeros(len(values))
-    typical = np.median(values[usable], axis=0)
-    typical, values = typical - typical.mean(), values - values.mean(axis=1, keepdims=True)
-    norms = np.linalg.norm(values, axis=1) * np.linalg.norm(typical)
-    return values @ typical / np.where(norms > 0, norms, 1)
+    # A part at a time, since copies of a large table would be most of the memory.
+    columns = np.array_split(values, 1 + values.shape[1] // 64, axis=1)
+    typical = np.concatenate([np.median(part[usable], axis=0) for part in columns])
+    typical -= typical.mean()
+    correlations = []
+    for part in np.array_split(values, 1 + len(values) // 1024):
+        centred = part - part.mean(axis=1, keepdims=True)
+        norms = np.linalg.norm(centred, axis=1) * np.linalg.norm(typical)
+        correlations.append(np.einsum("ij,j->i", centred, typical) / np.where(norms > 0, norms, 1))
+    return np.concatenate(correlations)
 
 
 def _duplicates(cohort: Cohort) -> list[str]:

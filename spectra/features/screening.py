@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spectra.features.cohort import Summary
-from spectra.peaks.processing import Processed
+from spectra.features.summary import Summary
+from spectra.peaks.processing import PeakList
 from spectra.reading.spectrum import SpectraWarning, listing
 
 
 def raw_defect(summary: Summary, centroided: bool, mz_range: tuple[float, float]) -> str:
     """Why a spectrum cannot join spectra of this kind and range; empty if it can."""
+    if summary.unreadable:
+        return f"unreadable: {summary.unreadable}"
     if summary.empty:
         return "empty"
     if centroided:
@@ -31,7 +33,7 @@ def coverage(summary: Summary, mz_range: tuple[float, float]) -> float:
     return (min(summary.high, high) - max(summary.low, low)) / max(high - low, 1e-12)
 
 
-def count_peaks(spectrum: Processed, snr: float) -> tuple[int, int]:
+def count_peaks(spectrum: PeakList, snr: float) -> tuple[int, int]:
     """All peaks, and those twice as high as the threshold, which noise alone never reaches."""
     n_peaks = len(spectrum.peak_mz)
     is_centroided = np.isnan(spectrum.noise)

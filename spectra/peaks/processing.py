@@ -1,7 +1,7 @@
 """The work on one spectrum, from raw points to a corrected profile and its peaks."""
 
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -50,6 +50,17 @@ class Processed(NamedTuple):
     peak_mz: np.ndarray
     peak_strength: np.ndarray
     noise: float
+
+
+class PeakList(Protocol):
+    """The part of `Processed` that is small enough to hold for any number of spectra."""
+
+    @property
+    def peak_mz(self) -> np.ndarray: ...
+    @property
+    def peak_strength(self) -> np.ndarray: ...
+    @property
+    def noise(self) -> float: ...
 
 
 NOTHING = Processed(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0.0)

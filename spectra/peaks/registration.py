@@ -59,15 +59,16 @@ def _beyond_chance(position: np.ndarray, share: np.ndarray, n: int) -> np.ndarra
     return real
 
 
-def bin_centres(mz_range: tuple[float, float], bin_width: float) -> np.ndarray:
-    """The whole bins within the range; their edges are multiples of the width."""
-    first, last = np.ceil(mz_range[0] / bin_width), np.floor(mz_range[1] / bin_width)
+def bin_centres(mz_range: tuple[float, float], bin_width: float, origin: float) -> np.ndarray:
+    """The whole bins within the range; their edges are multiples of the width from the origin."""
+    first = np.ceil((mz_range[0] - origin) / bin_width)
+    last = np.floor((mz_range[1] - origin) / bin_width)
     if not 1 <= last - first <= MAX_BINS:
         raise ValueError(
             f"bin_width={bin_width:g} makes {max(last - first, 0):,.0f} bins of m/z "
             f"{mz_range[0]:g} to {mz_range[1]:g}; it must make 1 to {MAX_BINS:,}"
         )
-    return (np.arange(first, last) + 0.5) * bin_width
+    return origin + (np.arange(first, last) + 0.5) * bin_width
 
 
 def profile_heights(spectrum: Processed, warp: Warp, mz: np.ndarray) -> np.ndarray:
@@ -90,12 +91,12 @@ def centroid_heights(
 
 
 def bin_totals(
-    spectrum: Processed, warp: Warp, centres: np.ndarray, bin_width: float, centroided: bool
+    spectrum: Processed, warp: Warp, centres: np.ndarray, bin_width: float, summed: bool
 ) -> np.ndarray:
-    """The area of a profile, or the sum of the centroids, in each aligned bin."""
+    """The area of a profile, or the sum of the points, in each aligned bin."""
     edges = warp.inverse(np.append(centres, centres[-1] + bin_width) - bin_width / 2)
     mz, y = spectrum.mz, spectrum.corrected.astype(np.float64)
-    if centroided:
+    if summed:
         return np.histogram(mz, edges, weights=y)[0]
     area = np.concatenate([[0], np.cumsum(np.diff(mz) * (y[1:] + y[:-1]) / 2)])
     return np.diff(np.interp(edges, mz, area))

@@ -3,7 +3,7 @@
 import weakref
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,6 +78,18 @@ def is_centroided(spectrum: Spectrum) -> bool:
     # An export that omits zeros is evenly spaced only under its peaks.
     weight = np.abs(spectrum.intensity[at + 1]) * ((last - first) < 2e-4 * middle)
     return bool(weight[even].sum() <= 0.5 * np.abs(spectrum.intensity[at + 1]).sum())
+
+
+def without_repeats(spectrum: Spectrum) -> Spectrum:
+    """One point for each m/z, the mean, if many are repeated: rows written twice, or rounded.
+
+    Steps of 0 would make a profile pass for a list of peaks.
+    """
+    if 10 * np.count_nonzero(spectrum.mz[1:] == spectrum.mz[:-1]) <= len(spectrum):
+        return spectrum
+    mz, first, times = np.unique(spectrum.mz, return_index=True, return_counts=True)
+    means = np.add.reduceat(spectrum.intensity, first, dtype=np.float64) / times
+    return replace(spectrum, mz=shared_axis(mz), intensity=means.astype(spectrum.intensity.dtype))
 
 
 _axes: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()

@@ -1,34 +1,31 @@
 """Text with a column of m/z and a column of intensities, as instruments and people save it."""
 
-import gzip
 import io
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from _plaintext.cells import separator_of, split
 from _plaintext.spelling import decimal_mark, is_number, value_of
+from spectra.reading.files import File, text_bytes
 from spectra.reading.spectrum import Spectrum, shared_axis
 
-MOST_CHARACTERS = 200_000_000
 _MOST_TITLE_LINES = 1000
 
 _MZ_TITLE = re.compile(r"m[\W_]?z|mass|m/q|da(lton)?s?\b", re.I)
-_INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal", re.I)
+_INTENSITY_TITLE = re.compile(r"inten|abund|count|height|signal|\bint\b", re.I)
+_MZ_WORD = re.compile(r"\b(m[\W_]?z|mass)\b", re.I)
+_UNIT = re.compile(r" +(\([^()]*\)|\[[^][]*\])")
 # Any run of white space, but for a no-break space that groups digits.
 _GAP = re.compile(r"(?!(?<=\d)[\u00a0\u202f]\d{3})\s+")
 _HEADER = re.compile(rf"[\s\"]*({_MZ_TITLE.pattern}).*({_INTENSITY_TITLE.pattern})", re.I)
 
 
-def read_text(path: Path, name: str) -> Spectrum:
+def read_text(file: File, name: str) -> Spectrum:
     """Read the table that starts at the first line of numbers; titles above it are skipped."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise ValueError(f"it is past the limit of {MOST_CHARACTERS / 1e6:g} MB of text")
+    content = io.BytesIO(text_bytes(file))
+    text = io.TextIOWrapper(content, "utf-8-sig", errors="replace").read()
     lines = text.replace("\N{MINUS SIGN}", "-").split("\n")
     start, separator = _find_table(lines)
     titles = [line for line in lines[:start] if re.search(r"\w", line)]
@@ -40,7 +37,8 @@ def read_text(path: Path, name: str) -> Spectrum:
         raise _bad_line(start, lines[start - 1])
     columns = _choose_columns(titles[-1] if titles else "", lines[start], separator)
     mz, intensity = _parse(lines, start, separator, columns)
-    return Spectrum(shared_axis(mz), intensity.astype(np.float32), name)
+    with np.errstate(over="ignore"):  # Spectrum names what is not finite
+        return Spectrum(shared_axis(mz), intensity.astype(np.float32), name)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -80,29 +78,51 @@ def _bad_line(number: int, line: str) -> ValueError:
 
 def _choose_columns(header: str, first_row: str, separator: str) -> list[int]:
     """The positions of m/z and intensity: by title, or else the only two columns."""
-    titles = _cells(header.lstrip("# "), separator)
-    cells = _cells(first_row, separator)
+    header, cells = header.lstrip("# "), _cells(first_row, separator)
+    titles = _cells(header, separator)
+    if len(titles) != len(cells):
+        titles = _cells(_UNIT.sub("", header), separator)
     filled = [i for i, cell in enumerate(cells) if _is_finite(cell)]
-    titled = [i for i in filled if i < len(titles)] if len(titles) == len(cells) else []
+    titled = filled if len(titles) == len(cells) else []
+    intensity = [i for i in titled if _INTENSITY_TITLE.search(titles[i])]
     mz = [i for i in titled if _MZ_TITLE.match(titles[i])]
-    intensity = [i for i in titled if _INTENSITY_TITLE.search(titles[i]) and i not in mz[:1]]
+    mz = mz or [i for i in titled if _MZ_WORD.search(titles[i]) and i not in intensity]
+    mz = [i for i in mz if i not in intensity] or mz
+    intensity = [i for i in intensity if i not in mz[:1]]
     if mz and intensity:
         return [mz[0], intensity[0]]
     if len(filled) != 2:
         raise ValueError(
             f"it has {len(filled)} columns of numbers; keep two, or title them 'mz' and 'intensity'"
         )
-    return filled
+    # Of two columns, a title for either settles both.
+    return filled[::-1] if mz == filled[1:] or intensity == filled[:1] else filled
+
+
+def _decimal_mark(lines: list[str], start: int, separator: str, columns: list[int]) -> str:
+    """As the first number that can be read one way only says."""
+    doubtful = ""
+    for number, line in enumerate(lines[start:], start + 1):
+        if "." in line or (("," in line) and (separator != "," or '"' in line)):
+            row = _cells(line, separator)
+            cells = [row[i] for i in columns if i < len(row)]
+            mark, unsure = decimal_mark(cells)
+            if mark:
+                return mark
+            if unsure is not None and not doubtful:
+                doubtful = f"{cells[unsure]!r} on line {number}"
+    if doubtful:
+        raise ValueError(
+            f"{doubtful} is ambiguous: the comma may mark decimals or thousands; "
+            "save the file with decimal points, and without thousands separators"
+        )
+    return "."
 
 
 def _parse(
     lines: list[str], start: int, separator: str, columns: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    rows = (_cells(line, separator) for line in lines[start : start + 50])
-    sample = [row[i] for row in rows if len(row) > max(columns) for i in columns]
-    # Where every number could be read both ways, m/z values have decimals and not thousands.
-    marks = re.findall("[.,]", "".join(sample[::2] + sample[1::2]) + ".")
-    decimal = decimal_mark(sample[::2] + sample[1::2])[0] or marks[0]
+    decimal = _decimal_mark(lines, start, separator, columns)
     try:
         table = pd.read_csv(
             io.StringIO("\n".join(lines[start:])),
@@ -132,5 +152,5 @@ def _parse_line_by_line(
         if not np.isfinite(np.array(point, float)).all() or any(cells[n_cells:]):
             raise _bad_line(number, line)
         points.append(point)
-    mz, intensity = np.array(points).T
+    mz, intensity = np.array(points).reshape(-1, 2).T
     return mz, intensity

@@ -43,6 +43,9 @@ class Settings:
         max_shift: the largest drift that is searched for, relative to m/z.
         min_frequency: the share of training spectra that must show a peak to register it.
         bin_width: in m/z. If given, features are fixed bins and not registered peaks.
+        binning: "area" integrates over the bins that the training spectra cover, whose edges
+            are multiples of the width. "points" is the way of Weis et al.: bins fill `mz_range`
+            from its start, each sums its points, and the whole spectrum sets the scale.
     """
 
     resolution: float | None = None
@@ -64,6 +67,7 @@ class Settings:
     max_shift: float = 0.005
     min_frequency: float = 0.1
     bin_width: float | None = None
+    binning: str = "area"
 
     def __post_init__(self) -> None:
         check_choice("stabilize", self.stabilize, (*STABILIZERS, None))
@@ -72,6 +76,9 @@ class Settings:
         check_choice("normalize", self.normalize, (*NORMALIZERS, None))
         check_choice("noise", self.noise, NOISE_METHODS)
         check_choice("warp", self.warp, (*WARPS, None))
+        check_choice("binning", self.binning, ("area", "points"))
+        if self.binning == "points" and (self.bin_width is None or self.mz_range is None):
+            raise ValueError('binning="points" needs bin_width and mz_range')
         # Plain Python values keep settings hashable, and writable as JSON.
         for name in ("smooth_window", "baseline_window", "noise_window", "peak_window"):
             if (window := getattr(self, name)) is not None or name != "noise_window":
@@ -99,6 +106,18 @@ class Settings:
             min_frequency=0.25,
         )
         return replace(customary, **changes)
+
+    @classmethod
+    def weis(cls, **changes: Any) -> "Settings":
+        """The 6,000 bins of 3 Da from 2,000 to 20,000 that resistance studies use, unaligned.
+
+        Weis et al. (2022), Nature Medicine 28:164: square root, Savitzky-Golay with a half
+        window of 10 points, 20 passes of SNIP, and division by the total ion current.
+        """
+        published = cls.maldiquant(
+            baseline_window=20, warp=None, mz_range=(2000, 20000), bin_width=3, binning="points"
+        )
+        return replace(published, **changes)
 
 
 _LISTS = ("mz_range", "calibrants")
