@@ -68,7 +68,9 @@ def comparisons(names=()):
         given |= {"event": table["event"].to_numpy(int)} if "event" in table else {}
         for method, folds in peers.items():
             tests, scores = zip(*ours.answer[:folds], strict=True)
-            peer = harness.run_r("prognosis.R", method=method, tests=[t + 1 for t in tests], **given)
+            peer = harness.run_r(
+                "prognosis.R", method=method, tests=[t + 1 for t in tests], **given
+            )
             own, other = figure(y, tests, scores), figure(y, tests, peer["scores"])
             yield harness.Comparison(
                 f"`{recipe}` on {data}, 10 folds",
