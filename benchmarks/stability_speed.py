@@ -1,4 +1,4 @@
-"""One stability selection of 100 halves, against stabs and against Stabl's method in scikit-learn."""
+"""One stability selection of 100 halves, against stabs and Stabl's method in scikit-learn."""
 
 import harness
 import numpy as np

@@ -13,9 +13,11 @@ from jsig.analyses.posterior import posterior_weights
 from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.analyses.simulation import simulate
 from jsig.analyses.studies import study
+from jsig.analyses.unknowns import unknowns_caught
 from jsig.combinators.best_of import BestOf as best_of
 from jsig.combinators.calibration import Calibrate as calibrate
 from jsig.combinators.chain import Chain as chain
+from jsig.combinators.conformal import Conformal as conformal
 from jsig.combinators.costs import ExpectedCost as expected_cost
 from jsig.combinators.decisions import AtSpecificity as at_specificity
 from jsig.combinators.decisions import MinimumRisk as minimum_risk
@@ -81,6 +83,7 @@ from jsig.steps.preprocessing.distributions import QuantileNormalize as quantile
 from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
 from jsig.steps.preprocessing.elementwise import Clip as clip
 from jsig.steps.preprocessing.elementwise import Log as log
+from jsig.steps.preprocessing.elementwise import Multiply as multiply
 from jsig.steps.preprocessing.imputation import Impute as impute
 from jsig.steps.preprocessing.imputation import ImputeKNN as impute_knn
 from jsig.steps.preprocessing.imputation import MissingFilter as missing_filter
@@ -108,7 +111,7 @@ from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.observed import MeasuredValues as continuous
 from jsig.verbs.inputs.observed import SurvivalTimes as survival
 from jsig.verbs.inputs.splits import Splits as splits
-from jsig.verbs.prediction import evaluate, predict, predict_details, predict_proba
+from jsig.verbs.prediction import evaluate, predict, predict_details, predict_flags, predict_proba
 
 __all__ = [
     "BatesInterval",
@@ -142,6 +145,7 @@ __all__ = [
     "combat",
     "compare",
     "compound",
+    "conformal",
     "continuous",
     "correlation_filter",
     "count_filter",
@@ -187,6 +191,7 @@ __all__ = [
     "missing_filter",
     "mlp",
     "mrmr",
+    "multiply",
     "naive_bayes",
     "one_vs_one",
     "one_vs_rest",
@@ -200,6 +205,7 @@ __all__ = [
     "posterior_weights",
     "predict",
     "predict_details",
+    "predict_flags",
     "predict_proba",
     "probit_regression",
     "qda",
@@ -234,6 +240,7 @@ __all__ = [
     "top_pairs",
     "tree",
     "tune",
+    "unknowns_caught",
     "validation_curve",
     "variance_filter",
     "weighted_voting",

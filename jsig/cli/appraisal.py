@@ -14,6 +14,7 @@ from jsig.analyses.curves import validation_curve
 from jsig.analyses.feature_table import feature_table
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.random_splits import learning_curve
+from jsig.analyses.unknowns import unknowns_caught
 from jsig.analyses.varying import grids_of
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
@@ -72,6 +73,7 @@ class Appraisal:
     bootstrap: Bootstrap | None
     by_batch: CrossValidation | None
     clinical_permutation: PermutationTest | None
+    unknowns: pd.DataFrame | None
 
     @classmethod
     def of(cls, learner: Learner, request: Request) -> "Appraisal":
@@ -89,7 +91,10 @@ class Appraisal:
         if request.cohort.batch is not None and not request.cohort.has_cohorts:
             plan = LeaveOneBatchOut()
             by_batch = request.attempt("Leave-one-batch-out", cross_validate, learner, plan)
-        return cls(request, permutation, bates, result, bootstrap, by_batch, alone)
+        unknowns = None
+        if getattr(result, "coverage", None) is not None and len(result.classes) > 2:
+            unknowns = request.attempt("Leaving each class out", unknowns_caught, learner)
+        return cls(request, permutation, bates, result, bootstrap, by_batch, alone, unknowns)
 
     def to_dict(self) -> dict[str, Any]:
         result = self.result
@@ -103,6 +108,8 @@ class Appraisal:
         }
         if result.outcome == "classes":
             summary["sample_error"] = result.sample_error[lambda missed: missed > 0].to_dict()
+        if self.unknowns is not None:
+            summary["unknowns_caught"] = self.unknowns.to_dict("index")
         if result.clinical is not None:
             alone = self.clinical_permutation
             summary["clinical"]["p_value"] = None if alone is None else alone.p_value
@@ -133,6 +140,9 @@ class Appraisal:
         if self.by_batch is not None:
             figure = figure_in_words(self.by_batch)
             parts.append(f"Leave-one-batch-out: {figure}.\n{batch_table(self.by_batch)}")
+        if self.unknowns is not None:
+            table = self.unknowns.to_string(float_format="{:.2f}".format, index_names=False)
+            parts.append(f"Each class left out of training: the share called unknown\n{table}")
         if (alone := self.clinical_permutation) is not None:
             parts.append(
                 f"The covariates alone, against permuted outcomes: p = {alone.p_value:.3g}."

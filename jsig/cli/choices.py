@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from jsig.core import Learner, Step
 
 _OWN_FLAGS = {
-    "classes": ("positive", "prevalence", "specificity", "bootstrap", "bates"),
+    "classes": (
+        "positive",
+        "prevalence",
+        "specificity",
+        "coverage",
+        "calibrate",
+        "bootstrap",
+        "bates",
+    ),
     "survival": ("horizon",),
 }
 
@@ -40,6 +48,11 @@ def require_flags_of(outcome: str, flags: dict[str, Any]) -> None:
             raise ValueError(f"--{given[0]} is for {IN_WORDS[kind]}, not {IN_WORDS[outcome]}.")
 
 
-def behind(steps: Sequence[Step], learner: Learner, specificity: float | None = None) -> Learner:
+def behind(steps: Sequence[Step], learner: Learner, flags: dict[str, Any]) -> Learner:
+    """The recipe with all that the flags put before it and around it."""
     whole = jsig.chain(*steps, learner) if steps else learner
-    return whole if specificity is None else jsig.at_specificity(whole, specificity)
+    if flags["calibrate"] and not flags["coverage"]:  # which calibrates too
+        whole = jsig.calibrate(whole, keep_labels=True)
+    if flags["specificity"]:
+        whole = jsig.at_specificity(whole, flags["specificity"])
+    return jsig.conformal(whole, flags["coverage"]) if flags["coverage"] else whole

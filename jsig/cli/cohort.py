@@ -21,6 +21,7 @@ from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files, raw_column, read_samples
 from jsig.results.wording import counted
+from jsig.verbs.inputs.doubts import patient_column, warn_of_patients
 
 if TYPE_CHECKING:
     from jsig.core import Learner, Step
@@ -109,6 +110,8 @@ def load(
         None if name is None else column(sheet, name)
         for name in (columns.group, columns.batch or columns.cohort)
     )
+    if groups is None and (patients := patient_column(sheet)) is not None:
+        warn_of_patients(patients)
     if cohort is not None and batch is None:
         batch = cohort.loc[y.index]
     has_cohorts = cohort is not None or columns.cohort is not None

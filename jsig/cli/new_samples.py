@@ -56,6 +56,11 @@ class NewSamples(NamedTuple):
         """The rows that the flags keep, scaled by cohort if the signature's were."""
         rows = self.x.index.isin(columns.kept(self.sheet).index) if columns.keep else slice(None)
         new = NewSamples(self.x[rows], self.sheet[rows], self.flags[rows], self.usable[rows])
+        if any(part.name in ("log_cpm", "size_factors") for part in signature.learner.walk()):
+            is_empty = ~new.x.fillna(0).any(axis=1)
+            new = new._replace(
+                flags=new.flags.mask(is_empty, "no reads"), usable=new.usable & ~is_empty
+            )
         if "scaled" not in signature.training:
             return new
         cohort = None if columns.cohort is None else column(new.sheet, columns.cohort)

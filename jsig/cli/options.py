@@ -60,6 +60,13 @@ Specificity = Annotated[
     float | None,
     Option(min=1e-6, max=1, help="Set the threshold for this specificity, inside the folds."),
 ]
+Coverage = Annotated[
+    float | None,
+    Option(min=0.5, max=0.999, help="Answer with sets of classes this sure, and flag unknowns."),
+]
+Calibrate = Annotated[
+    bool, Option("--calibrate", help="Calibrate the probabilities on held-out patients.")
+]
 FeatureTable = Annotated[
     Path | None,
     Option(metavar="FILE", help="Write every feature's weight, fold change, p-value and FDR."),

@@ -60,10 +60,8 @@ def predict(
     reading = reading_of(flags, columns) | {"samples": samples}
     batches = (read_new(saved, d, pairs, **reading).chosen(columns, saved.signature) for d in data)
     asked = pairs, impute, details, at, risk_groups
-    print(
-        table_text(pd.concat([_predictions(saved.signature, new, *asked) for new in batches])),
-        end="",
-    )
+    tables = [_predictions(saved.signature, new, *asked) for new in batches]
+    print(table_text(pd.concat(tables)), end="")
 
 
 def _predictions(
@@ -76,7 +74,7 @@ def _predictions(
     risk_groups: int,
 ) -> pd.DataFrame:
     """An unusable spectrum keeps its row, with flags and no prediction."""
-    from jsig.verbs.prediction import score
+    from jsig.verbs.scoring import score
 
     rows = pd.RangeIndex(len(new.x))
     usable, flags = rows[new.usable.to_numpy()], new.flags.set_axis(rows)
@@ -84,11 +82,12 @@ def _predictions(
     parts: list[Any] = [pd.DataFrame(columns=[first, *signature.classes]), flags.rename("flags")]
     if len(usable):
         scored = score(signature, new.x.iloc[usable], id_map, impute, new.covariates(signature))
-        for remark, applies in scored.matched.flags.items():
-            flags[usable[applies]] = (flags[usable[applies]] + f"; {remark}").str.removeprefix("; ")
+        flags[usable] = (flags[usable] + "; " + scored.flags()).str.strip("; ")
         found, more = [scored.predictions()], scored.detail_table(risk_groups)
         if signature.classes:
             found = [found[0].astype(object), scored.probabilities()]
+        if "set" in more:
+            found.append(more.pop("set").map(lambda own: " or ".join(map(str, own))))
         if signature.outcome == "survival":
             found.append(more.pop("risk_group"))
             found += (

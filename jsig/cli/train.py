@@ -17,7 +17,7 @@ from jsig.cli.new_samples import SavedSignature
 from jsig.cli.steps import steps_from
 from jsig.io.writing import require_writable, write_table
 from jsig.recipes import recipe_name
-from jsig.results.wording import METRICS, counted, measure_in_words
+from jsig.results.wording import METRICS, counted, measure_in_words, warn
 
 _MOST_TERMS_SHOWN = 30
 
@@ -49,6 +49,8 @@ def train(
     folds: Annotated[int, Option(min=2, help="Outer folds, for --validate.")] = 10,
     repeats: Annotated[int, Option(min=1, help="How often those are drawn.")] = 10,
     specificity: options.Specificity = None,
+    coverage: options.Coverage = None,
+    calibrate: options.Calibrate = False,
     feature_table: options.FeatureTable = None,
     seed: options.Seed = 0,
     features: options.Features = None,
@@ -66,7 +68,7 @@ def train(
     require_flags_of(columns.outcome.kind, flags)
     loaded = load(data, samples, columns, **reading_of(flags, columns))
     steps = loaded.imputing(steps_from(step or [], floor, ceiling, log))
-    whole = behind(steps, jsig.recipe(known), specificity)
+    whole = behind(steps, jsig.recipe(known), flags)
     given: dict[str, Any] = loaded.given | {"positive": positive}
     x, results = loaded.x_for(whole), []
     if validate:
@@ -74,12 +76,24 @@ def train(
         plan = loaded.plan(folds, repeats)
         results = [jsig.cross_validate(whole, x, loaded.y, plan, key=seed, **given)]
         print(results[0], end="\n\n")
+    else:
+        _check_as_validate_does(whole, x, loaded.y, given)
     say(f"Training {learner} ...")
     signature = jsig.fit(whole, x, loaded.y, key=seed, **given)
     if feature_table is not None:
         write_table(jsig.feature_table(signature, x, loaded.y, groups=loaded.groups), feature_table)
     save(signature, out, results, learner, data, columns, seed)
     print(signature)
+
+
+def _check_as_validate_does(learner: Any, x: Any, y: Any, given: dict[str, Any]) -> None:
+    from jsig.verbs.experiment import Experiment
+
+    experiment = Experiment.of("train", learner, x, y, None, **given)
+    try:
+        experiment.require_sizes()
+    except ValueError as error:
+        warn(f"Nothing can show that this signature works. {error}")
 
 
 def save(

@@ -66,6 +66,8 @@ def validate(
         Option(metavar="NAME", help="What to pick the best learner by, such as auc or brier."),
     ] = None,
     specificity: options.Specificity = None,
+    coverage: options.Coverage = None,
+    calibrate: options.Calibrate = False,
     horizon: options.Horizon = None,
     risk_groups: options.RiskGroups = 2,
     report: options.Report = None,
@@ -104,7 +106,7 @@ def validate(
     plan = jsig.loo() if loo else loaded.plan(folds, repeats)
     extras = permutations, bootstrap, bates, prevalence, horizon, risk_groups
     request = Request(loaded, plan, positive, seed, *extras)
-    learners = {name: behind(steps, jsig.recipe(own), specificity) for name, own in recipes.items()}
+    learners = {name: behind(steps, jsig.recipe(own), flags) for name, own in recipes.items()}
     with jsig.execution(checkpoint=checkpoint):
         appraisals, overall = appraise(learners, request, metric, nested_pick, as_json)
         if report is not None:

@@ -88,6 +88,17 @@ class Chain(Wrapper, name="chain"):
     def ask_inner(self, params: ChainParams, question: Callable[[Learner, Any], Any]) -> Any:
         return question(self.parts[-1], params.parts[-1])
 
+    def measured(self, params: ChainParams, features: Features) -> Array:
+        *steps, last = self.parts
+        for step, fitted in zip(steps, params.parts, strict=False):
+            if step.uses_labels or not (step.fixed or step.missing_values != "refused"):
+                return features.dense()
+            following = step.transform(fitted, features)
+            if following.width != features.width:
+                return features.dense()
+            features = following
+        return last.measured(params.parts[-1], features)
+
     def gives_margins(self) -> bool:
         *steps, last = self.parts
         # A `tune` scales margins by its own folds, which gene selection before it would flatter.

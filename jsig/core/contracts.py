@@ -202,6 +202,14 @@ class Learner(Trainable):
         """Whatever else the method says about each row, such as prediction strength."""
         return {}
 
+    def measured(self, params: Any, features: Features) -> Float[Array, "n p"]:
+        """The input's columns after the leading steps that only normalise them, such as a log."""
+        return features.dense()
+
+    def sets(self, params: Any, features: Features) -> Bool[Array, "n classes_plus_1"] | None:
+        """If it answers with sets: which classes are in each row's, then whether it is unknown."""
+        return None
+
     def relevance(self, params: Any, features: Features) -> Relevance:
         """How the fit uses the features that it was trained on."""
         return Relevance.of(features.mask)
@@ -264,6 +272,13 @@ class Wrapper(Learner):
     def relevance(self, params: Any, features: Features) -> Relevance:
         given = self.passed_in(params, features)
         return self.ask_inner(params, lambda inner, own: inner.relevance(own, given))
+
+    def measured(self, params: Any, features: Features) -> Array:
+        return self.ask_inner(params, lambda inner, own: inner.measured(own, features))
+
+    def sets(self, params: Any, features: Features) -> Array | None:
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.sets(own, given))
 
     def kept_samples(self, params: Any) -> Array | None:
         return self.ask_inner(params, lambda inner, own: inner.kept_samples(own))

@@ -41,7 +41,7 @@ class Fold(NamedTuple):
     y: Array | None = None  # where folds of several labellings run together
 
 
-@along(scores="n.", used="p", training_scores="n")
+@along(scores="n.", used="p", training_scores="n", sets="n.")
 class FoldFit(NamedTuple):
     """What is kept of a fit; stacked, of all fits."""
 
@@ -51,6 +51,7 @@ class FoldFit(NamedTuple):
     problems: Problems
     used: Array | None  # kept only where the folds have features of their own
     training_scores: Array | None = None  # where the outcome reads them; NaN in other rows
+    sets: Array | None = None
 
 
 @along(times="p")
@@ -153,6 +154,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
         problems={problem: count * fold.test.any() for problem, count in problems.items()},
         used=None if fold.features is None else used,
         training_scores=training,
+        sets=learner.sets(params, data.features),
     )
     return fit, Usage(used.astype(jnp.int32))
 

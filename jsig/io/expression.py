@@ -16,6 +16,7 @@ from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
 from jsig.results.annotation import annotate
 from jsig.results.wording import listed, warn
+from jsig.verbs.inputs.doubts import PATIENT_COLUMN, patient_column
 from jsig.verbs.inputs.limits import kept_apart
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -72,6 +73,8 @@ def read(
     first = label or time or value
     others = [*([annotations] if isinstance(annotations, str) else annotations), *outcome.names[1:]]
     x, sheet = read_cohort(path, samples, first, others, samples_in, decimal, **options)
+    if (patients := patient_column(sheet)) is not None:
+        x.attrs[PATIENT_COLUMN] = patients
     if samples is None and first is None:
         has_labels = find_name("label", list(sheet.columns)) is not None
         return x, column(sheet, "label") if has_labels else None

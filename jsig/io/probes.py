@@ -10,7 +10,7 @@ import numpy as np
 
 from jsig.io.migrations import Arrays
 from jsig.results.signature import Signature
-from jsig.verbs.prediction import scores_and_details
+from jsig.verbs.scoring import scores_and_details
 
 # How far each probe strays above the training medians, as a share of each feature's size.
 _REACH = np.array([[0.03], [0.1], [0.3]])
@@ -49,7 +49,7 @@ def _probabilities(signature: Signature, probes: np.ndarray) -> np.ndarray:
     values = np.ones((len(probes), len(signature.features)), jnp.result_type(float))
     values[:, np.asarray(signature._needed)] = probes
     covariates = signature._names.unknown_covariates(len(values), values.dtype)
-    scores, _ = scores_and_details(
+    scores, *_ = scores_and_details(
         signature.learner, signature.params, np.True_, values, covariates
     )
     return np.array(jax.nn.softmax(scores) if signature.classes else scores)

@@ -19,6 +19,7 @@ from jsig.results.annotation import pack
 from jsig.results.names import Covariate, Names
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
+from jsig.results.ranges import Ranges
 from jsig.results.signature import Layout, Signature, Training, require_one_signature
 from jsig.verbs.fitting import parameter_layout
 
@@ -108,7 +109,9 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
     form, form_beside = parameter_layout(learner, layout, len(relevance.used), names)
     training = None
     if profile := under("training/profile/"):
-        training = Training(arrays["training/key"], arrays["training/patients"], Profile(**profile))
+        ranges = Ranges(**stored) if (stored := under("training/ranges/")) else None
+        known = arrays["training/key"], arrays["training/patients"]
+        training = Training(*known, Profile(**profile), ranges)
     feature_map = None
     if description["feature_map"] is not None:
         from spectra import FeatureMap

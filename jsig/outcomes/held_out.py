@@ -66,9 +66,10 @@ class HeldOut(NamedTuple):
         margin = (own - self.log_proba)[:, self.y]
         lead = margin + margin.T
         wrong = jnp.where(lead == 0, 0.5, lead < 0)
-        pairs = (self.y[:, None] != self.y) & self.counts[:, None] & self.counts
-        pairs = (pairs & (pooled | (self.fold[:, None] == self.fold))).astype(float)
-        per_class_pair = matmul(self.members.T, matmul(pairs, self.members))
+        pairs = (self.y[:, None] != self.y) & (pooled | (self.fold[:, None] == self.fold))
+        pairs = (pairs * self.counts[:, None] * self.counts).astype(float)
+        of_class = jax.nn.one_hot(self.y, self.log_proba.shape[-1])
+        per_class_pair = matmul(of_class.T, matmul(pairs, of_class))
         return wrong, ratio(pairs, per_class_pair[self.y][:, self.y])
 
 

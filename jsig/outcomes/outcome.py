@@ -118,7 +118,10 @@ class Outcome:
     def loss(self, criterion: Any, scores: Array, fold: Array, rows: Rows) -> tuple[Array, Array]:
         """The criterion over all repeats' held-out scores, and its standard error over patients."""
         own = self.criterion(criterion)
-        losses, weights = jax.vmap(own.losses)(self.held_out_repeats(scores, fold, rows))
+        held = self.held_out_repeats(scores, fold, rows)
+        if rows.groups is None:  # within a group, copies are replicates and count once
+            held = held._replace(counts=held.counts * rows.weight)
+        losses, weights = jax.vmap(own.losses)(held)
         if not own.pools_repeats:
             weights = ratio(weights, weights.sum(axis=1, keepdims=True))
         losses = jnp.where(weights > 0, losses, 0)

@@ -34,13 +34,15 @@ def misranked(score: Any) -> Any:
 
 def in_one_fold(counts: Any, fold: Any) -> Any:
     """Scores of different fits are not comparable."""
-    return counts[:, None] & counts & (fold[:, None] == fold)
+    return counts[:, None] * counts * (fold[:, None] == fold)
 
 
 def _pair_totals(held: Predicted) -> tuple[Array, Array]:
-    pairs = fails_first(held.y.time, held.y.event) & in_one_fold(held.counts, held.fold)
-    wrong, pairs = jnp.where(pairs, misranked(held.scores[:, 0]), 0), pairs.astype(float)
-    return wrong.sum(axis=0) + wrong.sum(axis=1), pairs.sum(axis=0) + pairs.sum(axis=1)
+    first = fails_first(held.y.time, held.y.event).astype(float)
+    # 1 where the row should score higher, and -1 where lower: one pass serves both ways round.
+    order = (first - first.T) * in_one_fold(held.counts, held.fold)
+    score, pairs = jnp.where(held.counts > 0, held.scores[:, 0], 0), jnp.abs(order).sum(axis=1)
+    return (pairs - (order * jnp.sign(score[:, None] - score)).sum(axis=1)) / 2, pairs
 
 
 def _discordance(held: Predicted) -> tuple[Array, Array]:

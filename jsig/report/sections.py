@@ -131,8 +131,12 @@ def _class_metrics(result: Performance) -> dict[str, Any]:
         ("Balanced error", result.balanced_error),
         ("Always the largest class", result.majority_error),
         ("Brier score", result.brier),
+        ("Sets that held the true class", result.coverage),
+        ("Undecided: several classes, or unknown", result.undecided),
+        ("Called unknown", result.unknown),
     ]:
-        rows[name] = value, np.nan, np.nan
+        if value is not None:
+            rows[name] = value, np.nan, np.nan
     return rows
 
 

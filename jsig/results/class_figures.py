@@ -157,6 +157,28 @@ class ClassFigures(Figures):
         """Mean squared error of the probability; summed over the classes if more than two."""
         return as_number(self._result._probability_tally.sums.brier)
 
+    def _share_of_tests(self, happened: Callable[[Any], Any]) -> float | None:
+        if (sets := self._result._sets) is None:
+            return None
+        tested = self._tally.held_out.fold >= 0
+        return as_number((happened(sets) & tested).sum(axis=(-2, -1)) / tested.sum(axis=(-2, -1)))
+
+    @property
+    def coverage(self) -> float | None:
+        """For a `conformal` learner, the share of samples whose set held their class."""
+        is_own = self._tally.held_out.y[..., None] == np.arange(len(self.classes))
+        return self._share_of_tests(lambda sets: (sets[..., :-1] & is_own).any(axis=-1))
+
+    @property
+    def undecided(self) -> float | None:
+        """For a `conformal` learner, the share of samples that got several classes, or unknown."""
+        return self._share_of_tests(lambda sets: sets.sum(axis=-1) > 1)
+
+    @property
+    def unknown(self) -> float | None:
+        """For a `conformal` learner, the share of samples that it found unlike every class."""
+        return self._share_of_tests(lambda sets: sets[..., -1])
+
     def predictive_values(self, prevalence: float) -> PredictiveValues:
         """The chance that a positive call, and a negative one, is right at this prevalence.
 
@@ -274,7 +296,10 @@ class ClassFigures(Figures):
 
     def _scalars(self) -> dict[str, Any]:
         names = "error interval balanced_error majority_error sensitivity specificity auc"
-        return {name: getattr(self, name) for name in [*names.split(), "auc_is_pooled", "brier"]}
+        names += " auc_is_pooled brier" + " coverage undecided unknown" * (
+            self.coverage is not None
+        )
+        return {name: getattr(self, name) for name in names.split()}
 
     def _details(self) -> dict[str, Any]:
         intervals = {

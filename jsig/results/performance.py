@@ -68,6 +68,7 @@ class Performance:
     _risk_groups: int = dataclasses.field(default=2, metadata=_STATIC)
     clinical: "Performance | None" = None
     _batch: Any = None
+    _sets: Any = None  # (repeats, rows, classes + 1), from `conformal`
 
     @property
     def _probability_tally(self) -> Tally:

@@ -8,14 +8,21 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jsig.combinators.calibration import Calibrate
+from jsig.combinators.conformal import Conformal
 from jsig.core.contracts import Learner, Relevance, Step
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
 from jsig.results.names import Names
 from jsig.results.profile import Profile
+from jsig.results.ranges import Ranges
 from jsig.results.wording import IN_WORDS, listed, plain
 
 _STATIC = {"static": True}
+NOT_CALIBRATED = (
+    "The probabilities are not calibrated on held-out patients, and may be far too sure or too "
+    "unsure. For that, use jsig.calibrate (--calibrate)."
+)
 
 
 class Layout(NamedTuple):
@@ -32,6 +39,7 @@ class Training(NamedTuple):
     key: Any
     patients: Any  # in each stratum
     profile: Profile
+    ranges: Ranges | None = None
 
 
 class Beside(NamedTuple):
@@ -187,6 +195,12 @@ class Signature:
         table = pd.DataFrame(values, self._names.sample_index(len(values)), names)
         return table.iloc[np.flatnonzero(values.any(axis=1))]
 
+    @property
+    def _is_calibrated(self) -> bool:
+        parts = [part for part in self.learner.walk() if isinstance(part, Learner)]
+        rescales = (isinstance(own, Calibrate | Conformal) or own.gives_margins() for own in parts)
+        return not self.classes or any(rescales)
+
     def __repr__(self) -> str:
         if is_traced(self) or self._relevance.used.ndim > 1:
             return f"<Signature of {self.learner.name}, traced or batched>"
@@ -205,6 +219,7 @@ class Signature:
             *([table] if len(weights) else []),
             *([clinical] if self.covariates else []),
             *self.notes,
+            *[NOT_CALIBRATED] * (not self._is_calibrated),
         ]
         return "\n".join(lines)
 

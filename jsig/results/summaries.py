@@ -60,7 +60,7 @@ def describe_cross_validation(result: Any) -> str:
         title = f"{title.partition(':')[0]}: {counted(len(choices), 'fold')}"
     chosen = [
         _row(
-            name,
+            "features used" if name == "features" else name,
             f"median {values.quantile(0.5, 'lower'):g}, from {values.min():g} to {values.max():g}",
         )
         for name, values in choices.items()
@@ -75,16 +75,21 @@ def describe_cross_validation(result: Any) -> str:
         chosen.append(_row("most often used", ", ".join(f"{f} {s:.0%}" for f, s in top.items())))
         notes += (NOT_BIOMARKERS,)
     if result.stability is not None:
-        chosen.append(_row("stability", f"{result.stability:.2f}  (Nogueira's index)"))
+        chosen.append(
+            _row(
+                "stability",
+                f"{result.stability:.2f}  (1 if all folds use the same features, 0 by chance)",
+            )
+        )
     if result.outcome == "classes" and (always := always_misclassified(result)):
         chosen.append(_row("always misclassified", listed(always, _TOP_FEATURES)))
-    in_folds = ["In the outer folds", *chosen]
+    in_folds = ["What the folds chose", *chosen]
     return _paragraphs([title], *_figures(result), _batches(result), in_folds, _notes(notes))
 
 
 def _figures(result: Any) -> list[list[str]]:
     if result.outcome == "classes":
-        return [_metrics(result), _added_value(result), _confusion(result)]
+        return [_metrics(result), _sets(result), _added_value(result), _confusion(result)]
     if result.outcome == "continuous":
         return [_of_values(result), _added_value(result)]
     concordance = _figure(result.concordance, result.interval)
@@ -166,11 +171,16 @@ def _at_horizon(result: Any) -> list[list[str]]:
 
 
 def _metrics(result: Any) -> list[str]:
-    whose = "this signature's" if result.error_kind == "conditional" else "the learner's"
     rows = [
-        _row("error", f"{_figure(result.error, result.interval)}  {result.error_kind}: {whose}"),
-        _row("majority-class error", f"{result.majority_error:.3f}"),
-        _row("balanced error", f"{result.balanced_error:.3f}"),
+        _row(
+            "error",
+            f"{_figure(result.error, result.interval)}  the share of patients misclassified",
+        ),
+        _row(
+            "majority-class error",
+            f"{result.majority_error:.3f}  (always naming the largest class)",
+        ),
+        _row("balanced error", f"{result.balanced_error:.3f}  (with every class counting alike)"),
     ]
     if result.positive is not None:
         sensitivity = _figure(result.sensitivity, result.sensitivity_interval)
@@ -178,11 +188,29 @@ def _metrics(result: Any) -> list[str]:
             _row("sensitivity", f"{sensitivity}  (positive: {result.positive})"),
             _row("specificity", _figure(result.specificity, result.specificity_interval)),
         ]
-    pooled = "  (pooled over folds, which biases it down)" if result.auc_is_pooled else ""
+    pooled = (
+        "  (pooled over folds, which biases it down)"
+        if result.auc_is_pooled
+        else "  0.5 is chance, 1 is perfect"
+    )
     return [
         *rows,
         _row("AUC", _figure(result.auc, result.auc_interval) + pooled),
-        _row("Brier score", f"{result.brier:.3f}"),
+        _row(
+            "Brier score", f"{result.brier:.3f}  (squared error of the probabilities; 0 is perfect)"
+        ),
+    ]
+
+
+def _sets(result: Any) -> list[str]:
+    if result.coverage is None:
+        return []
+    return [
+        _row("coverage", f"{result.coverage:.3f}  (samples whose set of classes held their own)"),
+        _row("undecided", f"{result.undecided:.3f}  (several classes, or unknown)"),
+        _row(
+            "called unknown", f"{result.unknown:.3f}  (false alarms: all were of trained classes)"
+        ),
     ]
 
 

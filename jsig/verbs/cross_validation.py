@@ -11,12 +11,14 @@ from jsig.combinators.calibration import with_probabilities
 from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import TEN_FOLDS, Folds, Plan
+from jsig.core.plans import TEN_FOLDS, Folds, Plan, gather_folds
 from jsig.engine import outer
 from jsig.engine.compiling import Program
 from jsig.engine.deferred import Deferred
+from jsig.numerics.batching import is_traced
 from jsig.outcomes.outcome import Tally
 from jsig.results.performance import CrossValidation
+from jsig.results.remarks import remarks_on
 from jsig.results.tally import tally
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, require_figure, traced_input_problems
@@ -117,6 +119,7 @@ def _on_host(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> Cross
     experiment.note_problems(run.problems)
     result = _result(experiment, tally(run.scores, run.fold, cohort.data), plan, folds, run)
     require_figure(result)
+    result = dataclasses.replace(result, notes=result.notes + remarks_on(result))
     if not learner.gives_margins():
         return result
     # A copy, since the caller may change x before asking.
@@ -133,6 +136,12 @@ def _calibrated_tally(
     return tally(run.scores, run.fold, data)
 
 
+def _held_out_sets(sets: Any, folds: Folds) -> Any:
+    if not is_traced(sets):
+        return outer.held_out_of(sets, folds)[0] > 0
+    return jax.vmap(gather_folds)(sets.reshape(*folds.test.shape, -1), folds.test)[0] > 0
+
+
 def _result(
     experiment: Experiment, counts: Tally, plan: Plan | Splits, folds: Folds, run: outer.OuterRun
 ) -> CrossValidation:
@@ -146,6 +155,7 @@ def _result(
         _choices=run.fits.choices | {"features": run.fits.features_used},
         _times_used=run.times_used,
         _groups=experiment.cohort.data.groups,
+        _sets=None if run.fits.sets is None else _held_out_sets(run.fits.sets, folds),
         _batch=experiment.cohort.data.batch,
         _reference=run.fits.training_scores,
         _key=jax.random.key_data(experiment.key),

@@ -23,6 +23,12 @@ from jsig.results.tally import start_tally
 from jsig.verbs.confounding import warn_of_confounding
 from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
 from jsig.verbs.inputs.cohort import Cohort, as_cohort, as_key
+from jsig.verbs.inputs.doubts import (
+    PATIENT_COLUMN,
+    warn_of_constants,
+    warn_of_default_positive,
+    warn_of_patients,
+)
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
@@ -46,13 +52,18 @@ class Experiment:
     @classmethod
     def checked(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
         """Refuse what cannot work, as far as a trace allows. `cohort` goes to `as_cohort`."""
-        source = x if is_source(x) else None
+        source, column = x if is_source(x) else None, getattr(x, "attrs", {}).get(PATIENT_COLUMN)
         if not isinstance(x, Matrix):
             x = as_matrix(x) if source is None else rows_of(source)
         joined = as_cohort(x, y, **cohort)
         # A source's values are checked fold by fold, once they exist.
         learner = ready(learner, joined, verb, source is None)
-        return cls(verb, learner, joined, source, as_key(key), joined.notes)
+        experiment = cls(verb, learner, joined, source, as_key(key), joined.notes)
+        if cohort.get("positive") is None and not under_trace(joined.data):
+            experiment.note(*warn_of_default_positive(joined.names.classes))
+        if column is not None and cohort.get("groups") is None:
+            experiment.note(*warn_of_patients(column))
+        return experiment
 
     @classmethod
     def of(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
@@ -87,7 +98,7 @@ class Experiment:
     def warn_of_cohort(self) -> None:
         self.note(*warn_of_confounding(self.cohort))
         if self.source is None:
-            self.note(*warn_of_duplicates(self.cohort))
+            self.note(*(warn_of_constants(self.cohort) or warn_of_duplicates(self.cohort)))
 
     def require_sizes(self) -> None:
         require_class_sizes(self.learner, self.cohort, outer=True)

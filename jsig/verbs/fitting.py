@@ -23,11 +23,13 @@ from jsig.results.profile import Profile
 from jsig.results.signature import Beside, Layout, Signature, Training
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
+from jsig.verbs.inputs.doubts import warn_of_constants
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
 from jsig.verbs.inputs.labels import named_by, per_sample
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.sizes import require_class_sizes, resamples
 from jsig.verbs.inputs.source import is_source, rows_of
+from jsig.verbs.outliers import ranges_of
 
 
 def fit(
@@ -79,17 +81,18 @@ def fit(
     layout = Layout(len(data.weight), data.groups is not None, data.batch is not None)
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
+        experiment.note(*warn_of_constants(cohort))
         # With weights, the rows that are left out have become copies.
         if weight is None and resamples(learner):
             warn_of_duplicates(cohort)
     learner = with_probabilities(learner)
     if is_pure:
-        (params, beside), relevance, choices, problems = Program(_fit)(learner, data, key)
+        (params, beside), relevance, choices, problems, _ = Program(_fit)(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
         signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
         return dataclasses.replace(signature, feature_map=feature_map, _beside=beside)
     fitting = Program(_fit).later(learner, data, key)
-    (params, beside), relevance, choices, problems = awaited(
+    (params, beside), relevance, choices, problems, measured = awaited(
         in_background(lambda: jax.block_until_ready(fitting())), "fitting"
     )
     notes = experiment.notes + report(jax.device_get(problems))
@@ -99,9 +102,11 @@ def fit(
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
+    # A feature map judges its spectra itself.
+    ranges = ranges_of(learner, relevance, measured, data) if feature_map is None else None
     profile = Profile.of(matrix.values, np.asarray(data.weight))
     training = Training(
-        np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile
+        np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile, ranges
     )
     return Signature(
         learner,
@@ -161,7 +166,7 @@ def _fitted(learner: Learner, data: TrainingSet, key: jax.Array) -> tuple[Any, B
 
 def _fit(
     learner: Learner, data: TrainingSet, key: jax.Array
-) -> tuple[Any, Relevance, dict[str, jax.Array], Problems]:
+) -> tuple[Any, Relevance, dict[str, jax.Array], Problems, jax.Array]:
     data = cached_for(learner, data)
     params, beside = _fitted(learner, data, key)
     not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
@@ -169,4 +174,5 @@ def _fit(
     if beside.clinical is not None:
         problems = Clinical().problems(beside.clinical) | problems
     relevance = learner.relevance(params, data.features)
-    return (params, beside), relevance, learner.choices(params), problems
+    measured = learner.measured(params, data.features)
+    return (params, beside), relevance, learner.choices(params), problems, measured

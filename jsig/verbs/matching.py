@@ -1,6 +1,6 @@
 """New samples, as the columns that a signature was trained on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -24,6 +24,7 @@ class Matched(NamedTuple):
     matrix: Matrix
     notes: tuple[str, ...] = ()
     flags: Mapping[str, np.ndarray] = {}  # for each remark, the rows that it applies to
+    doubts: Sequence[str] = ()  # a feature map's flags for each row
 
 
 def in_training_order(
@@ -31,6 +32,8 @@ def in_training_order(
 ) -> Matched:
     """Match features by name, and warn of whatever had to be made up or looks wrong."""
     x = _as_rows(signature, x)
+    told = getattr(x, "attrs", {}).get("flags") if signature.feature_map is not None else None
+    doubts = [told.get(name, "") for name in x.index] if told else ()
     trained, needed = signature.features, signature._needed
     notes: list[str] = []
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
@@ -57,7 +60,7 @@ def in_training_order(
         warn(note)
     # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
     values = (jnp if is_pure else np).where(needed, values, 1)
-    return Matched(matrix._replace(values=values), tuple(notes), flags)
+    return Matched(matrix._replace(values=values), tuple(notes), flags, doubts)
 
 
 def _as_rows(signature: Signature, x: Any) -> Any:

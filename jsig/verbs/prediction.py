@@ -1,97 +1,24 @@
 """The verbs that apply a signature to new samples."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.core.contracts import Learner
-from jsig.core.features import Features
-from jsig.engine.compiling import Program
 from jsig.numerics.batching import is_traced
-from jsig.outcomes.survival_curves import require_risk_groups, risk_group
 from jsig.results.performance import Performance
-from jsig.results.signature import Signature, as_written, require_signature
+from jsig.results.remarks import remarks_on
+from jsig.results.signature import Signature, require_signature
 from jsig.results.tally import tally
-from jsig.results.wording import listed, warn
-from jsig.verbs.inputs.checks import require_figure, require_values
-from jsig.verbs.inputs.cohort import as_cohort, imputed_covariates
-from jsig.verbs.inputs.covariates import as_covariates
+from jsig.results.wording import counted, warn
+from jsig.verbs.inputs.checks import require_figure
+from jsig.verbs.inputs.cohort import as_cohort
+from jsig.verbs.inputs.doubts import loosely
+from jsig.verbs.inputs.labels import per_sample
 from jsig.verbs.matching import Matched, in_training_order
-
-
-class Scored(NamedTuple):
-    """A signature's scores for some samples, from which everything else is derived."""
-
-    signature: Signature
-    matched: Matched
-    scores: Any
-    details: dict[str, Any]
-
-    def predictions(self) -> Any:
-        if self.signature.classes:
-            return self._labels()
-        values, samples = self.scores[:, 0], self.matched.matrix.samples
-        if samples is None or is_traced(values):
-            return values
-        name = "risk" if self.signature.outcome == "survival" else "predicted"
-        return pd.Series(values, samples, name=name)
-
-    def survival(self, times: Any) -> Any:
-        baseline, samples = self.signature._beside.reference, self.matched.matrix.samples
-        times = jnp.atleast_1d(times) if is_traced(times) else np.atleast_1d(times)
-        if times.ndim != 1 or times.dtype.kind not in "iuf":
-            raise ValueError(f"times must be one or more numbers, not {times!r}.")
-        is_known = (times >= 0) & (times.astype(baseline.times.dtype) <= baseline.follow_up)
-        chances = baseline.survival_at(times, self.scores[:, 0])
-        if is_traced(chances):
-            return jnp.where(is_known, chances, jnp.nan)
-        if not is_known.all():
-            raise ValueError(
-                f"Training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
-                f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
-            )
-        chances = np.asarray(chances)
-        return (
-            chances
-            if samples is None
-            else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
-        )
-
-    def _labels(self) -> Any:
-        scores, samples = self.scores, self.matched.matrix.samples
-        labels = self.signature._names.class_index().to_numpy()
-        if is_traced(scores):
-            if labels.dtype.kind not in "biuf":
-                raise TypeError("Labels that are text cannot leave jit or vmap: use predict_proba.")
-            no_class = int(min(labels.min(), 0)) - 1  # where scores are NaN
-            best = jnp.asarray(labels)[scores.argmax(axis=1)]
-            return jnp.where(jnp.isfinite(scores).all(axis=1), best, no_class)
-        best = labels[scores.argmax(axis=1)]
-        return best if samples is None else pd.Series(best, samples, name="predicted")
-
-    def probabilities(self) -> Any:
-        scores, samples = self.scores, self.matched.matrix.samples
-        if is_traced(scores):
-            return jax.nn.softmax(scores)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        proba = odds / odds.sum(axis=1, keepdims=True)
-        if samples is None:
-            return proba
-        return pd.DataFrame(proba, samples, self.signature._names.class_index())
-
-    def detail_table(self, risk_groups: int = 2) -> Any:
-        samples, details = self.matched.matrix.samples, self.details
-        if self.signature.outcome == "survival":
-            names, cuts = require_risk_groups(risk_groups), self.signature._beside.reference.cuts
-            group = risk_group(self.scores[:, 0], cuts, len(names))
-            details = {"risk_group": group if is_traced(group) else np.take(names, group)} | details
-        if is_traced(self.scores):
-            return details
-        return pd.DataFrame(details, range(len(self.scores)) if samples is None else samples)
+from jsig.verbs.scoring import score, scored, scores_and_details
 
 
 def predict(
@@ -142,8 +69,8 @@ def predict_proba(
         raise ValueError("A continuous outcome has no probabilities. Use jsig.predict.")
     if (times is None) == (signature.outcome == "survival"):
         raise ValueError("Give times= for a signature of survival, and for no other.")
-    scored = score(signature, x, id_map, impute, covariates)
-    return scored.probabilities() if times is None else scored.survival(times)
+    found = score(signature, x, id_map, impute, covariates)
+    return found.probabilities() if times is None else found.survival(times)
 
 
 def predict_details(
@@ -158,9 +85,29 @@ def predict_details(
     """What else the model says of each sample, such as weighted voting's `strength`.
 
     A DataFrame, with no columns if there is nothing to say; under a trace, a dict of arrays. For
-    survival it has the `risk_group`: one of 2, 3 or 4 equal parts of the training scores.
+    survival it has the `risk_group`: one of 2, 3 or 4 equal parts of the training scores. For a
+    `conformal` learner it has the `set` of classes, and whether the sample is `unknown`.
     """
     return score(signature, x, id_map, impute, covariates).detail_table(risk_groups)
+
+
+def predict_flags(
+    signature: Signature,
+    x: Any,
+    *,
+    covariates: Any = None,
+    id_map: Any = None,
+    impute: bool = False,
+) -> pd.Series:
+    """Why each sample's prediction should be doubted, in words. Empty text means no reason.
+
+    A sample is flagged if a feature that the signature uses lies far outside its training range,
+    if those features are high or low as a whole, if its library has under a fifth of the reads of
+    the shallowest in training, or if a value was imputed. A spectrum has its quality flags. The
+    arguments are those of `predict`, which warns of the same.
+    """
+    found = score(signature, x, id_map, impute, covariates, warns=False)
+    return pd.Series(found.flags(), found.matched.matrix.samples, name="flags")
 
 
 def evaluate(
@@ -194,11 +141,14 @@ def evaluate(
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
     given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    cohort = as_cohort(matched.matrix, y, trained=names, **given)
+    unseen = _unseen_labels(y, matched, names.classes)
+    weight = None if unseen.empty else ~np.isin(np.arange(len(matched.matrix.values)), unseen.index)
+    cohort = as_cohort(matched.matrix, y, trained=names, weight=weight, **given)
     data, clinical = cohort.data, cohort.data.features.covariates
 
     def judged(scores: Any, reference: Any) -> Performance:
         one_fold: Any = np.zeros((1, len(scores)), np.int32)
+        one_fold[0, unseen.index] = -1
         is_valid: Any = True
         if is_traced((scores, data.y)):
             is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
@@ -208,55 +158,41 @@ def evaluate(
             counts, cohort.names, _groups=data.groups, _reference=reference, _batch=data.batch
         )
 
-    result = judged(_scored(signature, matched, clinical).scores, signature._beside.reference)
+    found, notes = scored(signature, matched, clinical), matched.notes + cohort.notes
+    result = judged(found.scores, signature._beside.reference)
     if not is_traced(result):
         require_figure(result)
+        notes += found.remarks() + remarks_on(result) + _on_unseen(unseen, found)
     alone = None
     if signature._beside.clinical is not None:
         learner, params, reference = signature._alone()
         blank = matched.matrix.values[:, :1]
-        scores, _ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
+        scores, *_ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
         alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
-    return dataclasses.replace(result, notes=matched.notes + cohort.notes, clinical=alone)
+    sets = None if found.sets is None else found.sets[None]
+    return dataclasses.replace(result, notes=notes, clinical=alone, _sets=sets)
 
 
-def score(
-    signature: Signature, x: Any, id_map: Any = None, impute: bool = False, covariates: Any = None
-) -> Scored:
-    require_signature(signature, "Prediction")
-    matched = in_training_order(signature, x, id_map, impute)
-    clinical, _ = as_covariates(covariates, matched.matrix, signature._names.covariates)
-    if clinical is not None and not is_traced(clinical):
-        for note in imputed_covariates(clinical):
-            warn(note)
-        flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
-        matched = matched._replace(flags=flags)
-    return _scored(signature, matched, clinical)
+def _unseen_labels(y: Any, matched: Matched, classes: tuple[Any, ...]) -> pd.Series:
+    """By row, the labels of other classes. If they look misspelt, none: that is an error."""
+    nothing = pd.Series([], pd.Index([], int), object)
+    if not classes or hasattr(y, "kind") or is_traced((y, matched.matrix.values)):
+        return nothing
+    labels = pd.Series(per_sample(y, matched.matrix, "y"))
+    unseen = labels[~labels.isin(classes)]
+    is_misspelt = unseen.map(loosely).isin([loosely(own) for own in classes]).any()
+    return nothing if is_misspelt or len(unseen) == len(labels) else unseen
 
 
-def _scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
-    matrix = matched.matrix
-    require_values(signature.learner, matrix)
-    scores, details = scores_and_details(
-        signature.learner, signature.params, signature._is_valid, matrix.values, covariates
-    )
-    if is_traced(scores):
-        return Scored(signature, matched, scores, details)
-    scores, details = jax.device_get((scores, details))
-    failed = ~np.isfinite(scores).all(axis=1)
-    if failed.any():
-        raise ValueError(
-            f"The signature gives no finite score for {matrix.sample_name(int(failed.argmax()))}. "
-            "Either its values lie far outside the training data or below what a log allows, or "
-            "the signature comes from a fit under jit that failed: fit it outside to see why."
+def _on_unseen(unseen: pd.Series, found: Any) -> tuple[str, ...]:
+    notes, called = [], np.asarray(found.predictions())
+    for label, rows in unseen.groupby(unseen, sort=False).groups.items():
+        calls = pd.Series(called[rows]).value_counts()
+        notes.append(
+            f"The signature has no class {label!r}, so the figures leave out its "
+            f"{counted(len(rows), 'sample')}. Called: "
+            f"{', '.join(f'{name} {count}' for name, count in calls.items())}; flagged as unlike "
+            f"the training samples: {sum(bool(found.unlike[row]) for row in rows)}."
         )
-    return Scored(signature, matched, scores, details)
-
-
-@Program
-def scores_and_details(
-    learner: Learner, params: Any, is_valid: Any, values: Any, covariates: Any = None
-) -> tuple[Any, Any]:
-    features = Features.of(values).beside(covariates)
-    scores = jnp.where(is_valid, learner.scores(params, features), jnp.nan)
-    return scores, learner.details(params, features)
+        warn(notes[-1])
+    return tuple(notes)

@@ -74,6 +74,11 @@ SUBJECTS = {
     "forward_backward": step(jsig.forward_backward(jsig.dlda(), k=4, plan=jsig.kfold(3))),
     "rfe": step(jsig.rfe(jsig.svm(c=1e-5), k=6)),
     "embedded_selection": step(jsig.embedded_selection(jsig.pam(0.5, relative=True))),
+    "strongest": step(jsig.strongest(jsig.lasso(), k=6)),
+    "stable": Subject(
+        jsig.chain(jsig.stable(jsig.top_k("f", k=5), 2.0, pairs=10), jsig.ridge(0.1)), random=True
+    ),
+    "conformal": Subject(jsig.conformal(jsig.dlda(), plan=jsig.kfold(3))),
     "pca": step(jsig.pca(k=8)),
     "gene_shaving": step(jsig.standardize(), jsig.gene_shaving(k=3, clusters=2, supervision=0.9)),
     "tree": Subject(jsig.tree(criterion="entropy")),

@@ -50,3 +50,14 @@ class Log(FixedStep, name="log"):
 
     def rejected(self, features: Features) -> dict[Problem, Array]:
         return {LOG_OF_NON_POSITIVE: features.mask & (features.dense() <= 0)}
+
+
+class Multiply(FixedStep, name="multiply"):
+    """Change the unit. The verbs put this first if all values are so small that squares vanish."""
+
+    factor: float = hyper(simpler="smaller", range=Range(0, above_low=True))
+
+    missing_values: ClassVar[Literal["passed on"]] = "passed on"
+
+    def transform(self, params: None, features: Features) -> Features:
+        return features.with_values(features.dense() * self.factor)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsig.combinators.calibration import with_covariates
-from jsig.combinators.chain import leading_fixed
+from jsig.combinators.chain import Chain, leading_fixed
 from jsig.combinators.costs import Stakes
 from jsig.combinators.inner import NOT_FINITE
 from jsig.combinators.tune import free_axes
@@ -21,12 +21,14 @@ from jsig.engine.compiling import Program
 from jsig.engine.padding import Size
 from jsig.numerics.batching import is_traced
 from jsig.results.wording import IN_WORDS, counted, warn
+from jsig.steps.preprocessing.elementwise import Clip, Log, Multiply
 from jsig.verbs.inputs.cohort import Cohort, as_features
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.raw_counts import warn_of_raw_counts
+from jsig.verbs.inputs.raw_counts import warn_of_logged_counts, warn_of_raw_counts
 from jsig.verbs.inputs.reference import with_references_found
 from jsig.verbs.inputs.serving import unserved
 
+_SMALLEST_WORKABLE = 1e-9
 _BAD_INPUT = Problem(
     "the input has infinite or unimputed values, or an impossible outcome", "error"
 )
@@ -49,7 +51,19 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
     if has_values:
         require_values(learner, cohort.matrix)
         warn_of_raw_counts(learner, cohort.matrix)
+        warn_of_logged_counts(learner, cohort.matrix)
+        learner = _in_a_workable_unit(learner, cohort.matrix.values)
     return learner
+
+
+def _in_a_workable_unit(learner: Learner, values: Any) -> Learner:
+    if is_traced(values) or any(isinstance(own, Log | Clip | Multiply) for own in learner.walk()):
+        return learner
+    if np.fmax.reduce(np.abs(values[0])) > _SMALLEST_WORKABLE:
+        return learner
+    if not 1e-36 < (largest := np.fmax.reduce(np.abs(values), None)) < _SMALLEST_WORKABLE:
+        return learner
+    return Chain(Multiply(10.0 ** -int(np.log10(largest))), learner)
 
 
 def adapted(learner: Learner, cohort: Cohort) -> Learner:

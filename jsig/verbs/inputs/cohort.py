@@ -17,6 +17,7 @@ from jsig.outcomes import OUTCOMES
 from jsig.results.names import Names
 from jsig.results.wording import IN_WORDS, counted, listed, warn
 from jsig.verbs.inputs.covariates import as_covariates
+from jsig.verbs.inputs.doubts import require_distinct
 from jsig.verbs.inputs.labels import (
     class_codes,
     classes_of,
@@ -194,6 +195,7 @@ def _classes(labels: Any, weight: Any, n_classes: int | None) -> tuple[Any, ...]
             )
         return tuple(range(n_classes))
     classes = classes_of(labels if is_traced(weight) else labels[weight > 0])
+    require_distinct(classes, "y")
     if len(classes) < 2:
         raise ValueError(
             f"There is only one class, {listed(classes)}. Classification needs two or more."

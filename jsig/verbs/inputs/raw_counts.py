@@ -11,11 +11,11 @@ from jsig.results.wording import warn
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, RankSamples
 from jsig.steps.preprocessing.elementwise import Log
-from jsig.steps.selection.pairs import TopPairs
+from jsig.steps.selection.orders import PairOrders
 from jsig.verbs.inputs.matrix import Matrix
 
-_LOGS_OR_RANKS = (Log, LogCPM, SizeFactors, RankSamples, TopPairs)
-_ROWS_INSPECTED, _FEWEST_FEATURES = 10, 20
+_LOGS_OR_RANKS = (Log, LogCPM, SizeFactors, RankSamples, PairOrders)
+_ROWS_INSPECTED, _FEWEST_FEATURES, _LARGEST_LOG = 10, 20, 50
 
 
 def warn_of_raw_counts(learner: Learner, matrix: Matrix) -> None:
@@ -25,6 +25,19 @@ def warn_of_raw_counts(learner: Learner, matrix: Matrix) -> None:
             "few abundant genes will sway the classifier. Put these before it: "
             "jsig.chain(jsig.count_filter(), jsig.size_factors(), learner), or "
             "--step count-filter --step size-factors on the command line."
+        )
+
+
+def warn_of_logged_counts(learner: Learner, matrix: Matrix) -> None:
+    if is_traced(matrix.values) or not any(
+        isinstance(p, LogCPM | SizeFactors) for p in learner.walk()
+    ):
+        return
+    rows = matrix.values[:: max(1, len(matrix.values) // _ROWS_INSPECTED)]
+    if np.nanmax(rows) < _LARGEST_LOG and (rows % 1 > 0).mean() > 0.25:
+        warn(
+            f"x is fractional and stays below {_LARGEST_LOG}, which looks like logs, but a step "
+            "expects counts and takes logs again. Give raw counts, or leave that step out."
         )
 
 

@@ -24,6 +24,20 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
             f"{needed}. Merge the class with another, or leave it out."
         )
+    levels, smallest = (
+        outer + _levels(learner),
+        int(np.where(sizes > 0, sizes, sizes.sum()).argmin()),
+    )
+    if sizes[smallest] <= levels:
+        warn(
+            f"{cohort.names.stratum(smallest)} has {counted(int(sizes[smallest]), 'patient')}, and "
+            f"{levels} levels of folds each hold one out, so the innermost fits never see it."
+        )
+
+
+def _levels(part: Component) -> int:
+    inside = max(map(_levels, part.children()), default=0)
+    return inside + any(isinstance(child, Plan) for child in part.children())
 
 
 def scarcity(cohort: Cohort) -> str:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core.component import Component
 from jsig.io.migrations import current_format
+from tests.io.signatures.fixtures.make import answers_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -23,7 +24,7 @@ def test_a_saved_signature_gives_its_probabilities(path):
     if signature.feature_map is None:
         new = jsig.read(path.with_name("new_samples.tsv"))[0]
     expected = pd.read_csv(path.with_suffix(".tsv"), sep="\t", index_col=0)
-    found = jsig.predict_proba(signature, new)
+    found = answers_of(signature, new)
     assert found.columns.tolist() == expected.columns.tolist()
     assert_allclose(found, expected, atol=1e-4)
 

@@ -1,0 +1,152 @@
+"""Answers that may be several classes, or none of them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jsig.combinators.calibration import Rescored
+from jsig.combinators.inner import out_of_fold
+from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.core.component import Range, hyper
+from jsig.core.contracts import Problem, Problems, add_problems
+from jsig.core.data import TrainingSet
+from jsig.core.features import Features
+from jsig.core.plans import KFold, Plan, require_plan
+from jsig.numerics.keys import side_key
+from jsig.numerics.linalg import matmul, ratio
+
+TOO_FEW_PATIENTS = Problem(
+    "there were too few patients to assure the coverage c, which takes c / (1 - c) of them: 19 "
+    "for 0.95. Every set then holds every class"
+)
+# So that one wild feature does not outweigh all the others: in squared standard deviations.
+_MOST_OF_ONE_FEATURE = 100.0
+
+
+class Centroids(NamedTuple):
+    """The classes in the features that the classifier uses."""
+
+    means: Float[Array, "classes p"]
+    precision: Float[Array, " p"]  # 0 where unused
+    is_present: Bool[Array, " classes"]
+
+    @classmethod
+    def of(cls, values: Float[Array, "n p"], used: Array, data: TrainingSet) -> Centroids:
+        weights, live = data.class_weights(), (data.weight > 0)[:, None] & used
+        values = jnp.where(live, values, 0)
+        means = ratio(matmul(weights, values), weights.sum(axis=1, keepdims=True))
+        within = matmul(data.weight, jnp.where(live, values - means[data.y], 0) ** 2)
+        centre = ratio(matmul(data.weight, values), data.weight.sum())
+        overall = matmul(data.weight, jnp.where(live, values - centre, 0) ** 2)
+        # A little of the overall spread, or a feature that is 0 in a class would decide alone.
+        return cls(
+            means, ratio(data.weight.sum(), within + 0.01 * overall), weights.sum(axis=1) > 0
+        )
+
+    def distance(self, values: Float[Array, "n p"]) -> Float[Array, " n"]:
+        """The root mean square distance to the nearest class, in standard deviations."""
+
+        def to_class(mean: Array) -> Array:
+            squares = jnp.minimum((values - mean) ** 2 * self.precision, _MOST_OF_ONE_FEATURE)
+            return jnp.where(self.precision > 0, squares, 0).sum(axis=1)
+
+        totals = jnp.where(self.is_present[:, None], jax.lax.map(to_class, self.means), jnp.inf)
+        return jnp.sqrt(ratio(totals.min(axis=0), (self.precision > 0).sum(dtype=values.dtype)))
+
+
+class ConformalParams(NamedTuple):
+    fitted: Any
+    score_map: ScoreMap
+    inner_problems: Problems
+    centroids: Centroids
+    most_doubt: Float[Array, ""]
+    most_distance: Float[Array, ""]
+
+
+class Conformal(Rescored, name="conformal"):
+    """Answer with a set of classes at a stated coverage, and flag a sample unlike every class.
+
+    Both limits come from predictions held out of inner folds (Vovk 2015). A class is in the set
+    if its probability is as high as that of the true class was for the share `coverage` of the
+    held-out patients; the most probable class always is. A sample is unknown if it lies farther
+    from every class's mean, in the features that the classifier uses, than all but the share
+    `false_alarms` of them did. Labels do not change, and probabilities are calibrated as by
+    `calibrate(keep_labels=True)`.
+
+    `predict_details` gives each sample's `set`, whether it is `unknown`, and its `distance`.
+    Validation gives the `coverage`, and the shares `undecided` and `unknown`.
+
+    Args:
+        learner: Any classifier.
+        coverage: How often the set is to hold the true class, over all patients together.
+        false_alarms: How often a patient of a trained class may be called unknown.
+        plan: How to resample the training rows.
+    """
+
+    coverage: float = hyper(default=0.9, simpler="larger", range=Range(0.5, 0.999))
+    false_alarms: float = hyper(
+        default=0.05, simpler="smaller", range=Range(0, 0.5, above_low=True)
+    )
+    plan: Plan = KFold(10)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_plan(self.plan, self.name)
+
+    def fit(self, data: TrainingSet, key: Array) -> ConformalParams:
+        learner = self.learner
+
+        def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
+            params = learner.fit(fold, key)
+            values = learner.measured(params, fold.features)
+            centroids = Centroids.of(values, learner.relevance(params, fold.features).used, fold)
+            columns = learner.scores(params, fold.features), centroids.distance(values)[:, None]
+            return jnp.hstack(columns)[None], learner.problems(params), (params, centroids)
+
+        # The final fit takes its turn after the folds, so that the learner is compiled once.
+        held, fold, problems, (fitted, centroids) = out_of_fold(
+            trial, 1, self.plan, data, side_key(key, 2), key, most_lanes=1
+        )
+        scores, distance = held[0, ..., :-1], held[0, ..., -1]
+        scale = fit_platt(scores, fold, data, keep_labels=True)
+        doubt = jax.vmap(lambda own: _doubts(own)[jnp.arange(len(own)), data.y])(
+            scale.scores(scores)
+        )
+
+        # A patient's rows share one vote.
+        first, weight = data.first_rows(), jnp.where(fold >= 0, data.weight, 0)
+        totals = jnp.zeros_like(data.weight).at[first].add(weight.sum(axis=0))
+        votes, patients = ratio(weight, totals[first]).ravel(), (totals > 0).sum()
+
+        def limit(values: Array, share: Any) -> tuple[Array, Array]:
+            rank = jnp.ceil(share * (patients + 1) * (1 - 1e-6))
+            order = jnp.argsort(jnp.where(votes > 0, values.ravel(), jnp.inf))
+            place = (jnp.cumsum(votes[order]) < jnp.minimum(rank, patients) - 1e-3).sum()
+            return values.ravel()[order[place]], rank > patients
+
+        most_doubt, are_too_few = limit(doubt, self.coverage)
+        most_doubt = jnp.where(are_too_few, jnp.finfo(doubt.dtype).max, most_doubt)
+        problems = add_problems([problems, {TOO_FEW_PATIENTS: are_too_few}])
+        farthest, _ = limit(distance, 1 - self.false_alarms)
+        return ConformalParams(fitted, scale, problems, centroids, most_doubt, farthest)
+
+    def sets(self, params: ConformalParams, features: Features) -> Array:
+        doubts = _doubts(self.scores(params, features))
+        is_in = doubts <= jnp.maximum(params.most_doubt, doubts.min(axis=1, keepdims=True))
+        return jnp.hstack([is_in, self._distance(params, features)[:, None] > params.most_distance])
+
+    def details(self, params: ConformalParams, features: Features) -> dict[str, Array]:
+        return super().details(params, features) | {"distance": self._distance(params, features)}
+
+    def _distance(self, params: ConformalParams, features: Features) -> Array:
+        return params.centroids.distance(self.measured(params, features))
+
+
+def _doubts(scores: Float[Array, "n classes"]) -> Float[Array, "n classes"]:
+    """The log odds against each class: probabilities that round to 0 or 1 would tie."""
+    others = jnp.where(jnp.eye(scores.shape[1], dtype=bool), -jnp.inf, scores[:, None])
+    return jax.nn.logsumexp(others, axis=-1) - scores

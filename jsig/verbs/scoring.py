@@ -1,0 +1,180 @@
+"""A signature's scores for new samples, and all that is derived from them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jsig.core.contracts import Learner
+from jsig.core.features import Features
+from jsig.engine.compiling import Program, under_trace
+from jsig.numerics.batching import is_traced
+from jsig.outcomes.survival_curves import require_risk_groups, risk_group
+from jsig.results.signature import Signature, as_written, require_signature
+from jsig.results.wording import counted, listed, warn
+from jsig.verbs.inputs.checks import require_values
+from jsig.verbs.inputs.cohort import imputed_covariates
+from jsig.verbs.inputs.covariates import as_covariates
+from jsig.verbs.matching import Matched, in_training_order
+from jsig.verbs.outliers import empty_libraries, remarks_on_rows
+
+
+class Scored(NamedTuple):
+    """A signature's scores for some samples, from which everything else is derived."""
+
+    signature: Signature
+    matched: Matched
+    scores: Any
+    details: dict[str, Any]
+    sets: Any = None
+    unlike: Sequence[str] = ()  # for each row, how it differs from the training samples
+
+    def flags(self) -> list[str]:
+        known = self.matched.flags.items()
+        return [
+            "; ".join(filter(None, [*(remark for remark, rows in known if rows[row]), own]))
+            for row, own in enumerate(self.unlike)
+        ]
+
+    def remarks(self) -> tuple[str, ...]:
+        """A sentence on the rows that are unlike the training samples, if there are any."""
+        if not (rows := [row for row, own in enumerate(self.unlike) if own]):
+            return ()
+        first = f"{self.matched.matrix.sample_name(rows[0])}: {self.unlike[rows[0]]}"
+        return (
+            f"Unlike the training samples, and so not to be trusted: {len(rows):,} of "
+            f"{counted(len(self.unlike), 'sample')}. The first is {first}. jsig.predict_flags, and "
+            "the flags of `jsig predict`, say why for each.",
+        )
+
+    def predictions(self) -> Any:
+        if self.signature.classes:
+            return self._labels()
+        values, samples = self.scores[:, 0], self.matched.matrix.samples
+        if samples is None or is_traced(values):
+            return values
+        name = "risk" if self.signature.outcome == "survival" else "predicted"
+        return pd.Series(values, samples, name=name)
+
+    def survival(self, times: Any) -> Any:
+        baseline, samples = self.signature._beside.reference, self.matched.matrix.samples
+        times = jnp.atleast_1d(times) if is_traced(times) else np.atleast_1d(times)
+        if times.ndim != 1 or times.dtype.kind not in "iuf":
+            raise ValueError(f"times must be one or more numbers, not {times!r}.")
+        is_known = (times >= 0) & (times.astype(baseline.times.dtype) <= baseline.follow_up)
+        chances = baseline.survival_at(times, self.scores[:, 0])
+        if is_traced(chances):
+            return jnp.where(is_known, chances, jnp.nan)
+        if not is_known.all():
+            raise ValueError(
+                f"Training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
+                f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
+            )
+        chances = np.asarray(chances)
+        return (
+            chances
+            if samples is None
+            else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
+        )
+
+    def _labels(self) -> Any:
+        scores, samples = self.scores, self.matched.matrix.samples
+        labels = self.signature._names.class_index().to_numpy()
+        if is_traced(scores):
+            if labels.dtype.kind not in "biuf":
+                raise TypeError("Labels that are text cannot leave jit or vmap: use predict_proba.")
+            no_class = int(min(labels.min(), 0)) - 1  # where scores are NaN
+            best = jnp.asarray(labels)[scores.argmax(axis=1)]
+            return jnp.where(jnp.isfinite(scores).all(axis=1), best, no_class)
+        best = labels[scores.argmax(axis=1)]
+        return best if samples is None else pd.Series(best, samples, name="predicted")
+
+    def probabilities(self) -> Any:
+        scores, samples = self.scores, self.matched.matrix.samples
+        if is_traced(scores):
+            return jax.nn.softmax(scores)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        proba = odds / odds.sum(axis=1, keepdims=True)
+        if samples is None:
+            return proba
+        return pd.DataFrame(proba, samples, self.signature._names.class_index())
+
+    def detail_table(self, risk_groups: int = 2) -> Any:
+        samples, details = self.matched.matrix.samples, self.details
+        if self.signature.outcome == "survival":
+            names, cuts = require_risk_groups(risk_groups), self.signature._beside.reference.cuts
+            group = risk_group(self.scores[:, 0], cuts, len(names))
+            details = {"risk_group": group if is_traced(group) else np.take(names, group)} | details
+        if is_traced(self.scores):
+            return (
+                details
+                if self.sets is None
+                else details | {"set": self.sets[:, :-1], "unknown": self.sets[:, -1]}
+            )
+        if self.sets is not None:
+            classes = self.signature._names.class_index()
+            sets = pd.Series([tuple(classes[own]) for own in self.sets[:, :-1]]).to_numpy()
+            details = {"set": sets, "unknown": self.sets[:, -1]} | details
+        return pd.DataFrame(details, range(len(self.scores)) if samples is None else samples)
+
+
+def score(
+    signature: Signature,
+    x: Any,
+    id_map: Any = None,
+    impute: bool = False,
+    covariates: Any = None,
+    *,
+    warns: bool = True,
+) -> Scored:
+    require_signature(signature, "Prediction")
+    matched = in_training_order(signature, x, id_map, impute)
+    clinical, _ = as_covariates(covariates, matched.matrix, signature._names.covariates)
+    if clinical is not None and not is_traced(clinical):
+        for note in imputed_covariates(clinical):
+            warn(note)
+        flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
+        matched = matched._replace(flags=flags)
+    found = scored(signature, matched, clinical)
+    for remark in found.remarks() if warns else ():
+        warn(remark)
+    return found
+
+
+def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
+    matrix = matched.matrix
+    require_values(signature.learner, matrix)
+    given = signature.learner, signature.params, signature._is_valid, matrix.values, covariates
+    if under_trace(given):
+        return Scored(signature, matched, *scores_and_details(*given)[:3])
+    if (empty := empty_libraries(signature, matrix)).any():
+        raise ValueError(
+            f"x has no reads for {matrix.sample_name(int(empty.argmax()))}, so nothing can be "
+            "said of it. Leave it out."
+        )
+    scores, details, sets, measured = jax.device_get(scores_and_details(*given))
+    if (failed := ~np.isfinite(scores).all(axis=1)).any():
+        raise ValueError(
+            f"The signature gives no finite score for {matrix.sample_name(int(failed.argmax()))}. "
+            "Either its values lie far outside the training data or below what a log allows, or "
+            "the signature comes from a fit under jit that failed: fit it outside to see why."
+        )
+    doubts = [matched.doubts or [""] * len(scores), remarks_on_rows(signature, matrix, measured)]
+    if sets is not None:
+        doubts.append(np.where(sets[:, -1], "unlike every class", "").tolist())
+    unlike = ["; ".join(filter(None, own)) for own in zip(*doubts, strict=True)]
+    return Scored(signature, matched, scores, details, sets, unlike)
+
+
+@Program
+def scores_and_details(
+    learner: Learner, params: Any, is_valid: Any, values: Any, covariates: Any = None
+) -> tuple[Any, ...]:
+    """Also the sets, if it gives any, and the values as the learner measures them."""
+    features = Features.of(values).beside(covariates)
+    scores = jnp.where(is_valid, learner.scores(params, features), jnp.nan)
+    others = learner.details, learner.sets, learner.measured
+    return scores, *(hook(params, features) for hook in others)

@@ -1,0 +1,90 @@
+"""Survival, covariates, cohorts and panels from the command line."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jsig
+import jsig.cli
+from tests.cohorts import prognostic
+
+SURVIVAL = "--samples sheet.tsv --time time --event status"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    x, sheet = prognostic(90, effect=1.5)
+    x["twin"] = x["g0"] + 0.3 * x.pop("g29")
+    x.T.to_csv("x.tsv", sep="\t", index_label="gene")
+    sheet["status"] = np.where(sheet["event"], "1:DECEASED", "0:LIVING")
+    sheet.to_csv("sheet.tsv", sep="\t", index_label="sample")
+    for offset, name in enumerate(["north", "south", "west"]):
+        (x + 5 * offset)[sheet["centre"] == name].T.to_csv(f"{name}.csv", index_label="gene")
+
+    def run(command, status=0):
+        with pytest.raises(SystemExit) as leaving:
+            jsig.cli.main(command.split())
+        printed = capsys.readouterr()
+        assert leaving.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_cohorts_with_covariates_and_a_winner(run, tmp_path):
+    found = json.loads(
+        run(
+            f"validate north.csv south.csv west.csv {SURVIVAL} --covariate age --json "
+            "--learner ridge --learner gene-pairs --horizon 3 --report page.html --no-curves"
+        )
+    )
+    own, winner = found["learners"]["ridge"], found["winner"]
+    assert list(own["batches"]) == ["north", "south", "west"] and own["horizon"] == 3
+    assert own["added_value"]["interval"][0] > 0
+    gain = own["concordance"] - own["clinical"]["concordance"]
+    assert own["added_value"]["estimate"] == pytest.approx(gain, abs=1e-5)
+    assert 0.6 < winner["concordance"] <= found["learners"][winner["name"]]["concordance"]
+    assert {"interval", "p_value", "clinical", "added_value", "brier"} <= set(winner)
+    page = (tmp_path / "page.html").read_text()
+    assert "patients at risk" in page and "Each batch or cohort" in page
+
+
+def test_a_panel_is_saved_and_needs_only_its_own_columns(run, tmp_path):
+    found = json.loads(
+        run(
+            f"panel x.tsv {SURVIVAL} --sizes 1,2,3,8 --include g7 --exclude twin --folds 3 "
+            "--repeats 1 --json --out panel.jsig --report page.html"
+        )
+    )
+    assert found["size"] == 3 and set(found["sizes"]["3"]["features"]) == {"g0", "g1", "g7"}
+    assert found["sizes"]["1"]["features"] == ["g7"] and "g1" in found["stable"]
+    assert found["sizes"]["3"]["members"]["g0"] == {"frequency": 1, "stand_ins": {}}
+    assert "How many features?" in (tmp_path / "page.html").read_text()
+
+    x = pd.read_csv("x.tsv", sep="\t", index_col=0).loc[["g0", "g1", "g7"]]
+    x.to_csv("few.tsv", sep="\t")
+    table = pd.read_csv(io.StringIO(run("predict panel.jsig few.tsv --at 2")), sep="\t")
+    assert table.columns[1:].tolist() == ["risk", "risk_group", "survival at 2", "flags"]
+    formula = found["formula"].partition("\nEach")[0].removeprefix("score = ").replace("\n", "")
+    by_hand = eval(formula.replace("[", "x.loc['").replace("]", "']"))
+    np.testing.assert_allclose(by_hand, table["risk"], atol=1e-3)
+    assert "Test set of 30" in run(f"evaluate panel.jsig few.tsv {SURVIVAL} --keep centre=West")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--time time", "two columns"),
+        ("--time time --event status --learner pam", "pam cannot learn survival. These can: ridge"),
+        ("--time time --event status --covariate time", "cannot be a covariate"),
+        ("--time time --event grade", "--event-value"),
+        ("--value value --specificity 0.9", "is for classes"),
+        ("--keep centre=east", "The values: 'north'"),
+    ],
+)
+def test_refusals(run, flags, cause):
+    assert cause in run(f"validate x.tsv --samples sheet.tsv {flags}", status=2)

@@ -1,0 +1,99 @@
+"""Ordinary input that would otherwise give a confident, wrong answer."""
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+import jsig
+from tests.cohorts import gaussian, named, training_set
+
+X, Y = named(*gaussian())
+
+
+def test_values_outside_the_training_range_are_flagged_and_ordinary_ones_are_not():
+    signature = jsig.fit(jsig.chain(jsig.top_k("t", k=10), jsig.dlda()), X, Y)
+    new = named(*gaussian((200, 200), seed=1))[0]
+    assert (jsig.predict_flags(signature, new) != "").mean() <= 0.05
+    assert jsig.predict_flags(signature, new.assign(g0=40)).str.contains(r"range \(g0").all()
+    assert jsig.predict_flags(signature, new + 2).str.contains("high as a whole").mean() > 0.98
+    with pytest.warns(UserWarning, match=r"1 of 1 sample.*'s0': .*out of range \(g0"):
+        jsig.predict(signature, X[:1].assign(g0=40))
+
+
+def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
+    rng = np.random.default_rng(0)
+    counts = pd.DataFrame(rng.poisson(np.exp2(X + 9)), X.index, X.columns)
+    signature = jsig.fit(jsig.chain(jsig.log_cpm(), jsig.dlda()), counts, Y)
+    assert jsig.predict_flags(signature, counts // 20).str.contains("shallow library").all()
+    assert (jsig.predict_flags(signature, counts * 3) == "").all()
+    with pytest.raises(ValueError, match="no reads for sample 's0'"):
+        jsig.predict(signature, 0 * counts)
+    with pytest.warns(UserWarning, match="looks like logs"):
+        jsig.fit(signature.learner, X + 9, Y)
+
+
+@pytest.mark.parametrize(
+    "names", [("case", "control"), ("AD", "Healthy"), ("cancer", "non-cancer")]
+)
+def test_a_default_positive_class_that_sounds_healthy_draws_a_warning(names):
+    y = Y.map(dict(zip(["tumour", "normal"], names, strict=True)))
+    with pytest.warns(UserWarning, match=f"The positive class is '{names[1]}'"):
+        assert jsig.cross_validate(jsig.dlda(), X, y).positive == names[1]
+    assert not jsig.cross_validate(jsig.dlda(), X, y, positive=names[1]).notes
+
+
+@pytest.mark.parametrize(
+    "labels", [["0", "1", "0.0"], ["a", "A", "b"], ["a", "a ", "b"], [1, "1", 2]]
+)
+def test_labels_that_look_alike_are_refused(labels):
+    with pytest.raises(ValueError, match="Spell them alike"):
+        jsig.fit(jsig.dlda(), X, labels * 10)
+
+
+def test_a_column_of_patients_is_noticed(tmp_path):
+    X.to_csv(tmp_path / "x.csv")
+    sheet = pd.DataFrame({"label": Y, "Subject ID": np.arange(30) // 2})
+    x, y = jsig.read(tmp_path / "x.csv", sheet)
+    with pytest.warns(UserWarning, match="'Subject ID' looks like a patient's id"):
+        jsig.cross_validate(jsig.dlda(), x, y)
+    assert not jsig.cross_validate(jsig.dlda(), x, y, groups=sheet["Subject ID"]).notes
+
+
+def test_cohorts_on_their_own_scales_and_coarse_features_are_no_duplicates():
+    x, y = gaussian(features=60)
+    assert not jsig.cross_validate(jsig.dlda(), x + 9 * (np.arange(30) % 3)[:, None], y).notes
+    assert not jsig.cross_validate(jsig.dlda(), x[:, :2].round(), y).notes
+
+
+def test_a_classifier_that_says_nothing_is_named():
+    assert "Every patient was called" in repr(jsig.cross_validate(jsig.pam(99), X, Y))
+    with pytest.warns(UserWarning, match="No feature varies"):
+        jsig.cross_validate(jsig.dlda(), 0 * X + 3, Y)
+
+
+def test_the_unit_does_not_matter():
+    expected = jsig.cross_validate(jsig.dlda(), X, Y).error
+    assert jsig.cross_validate(jsig.dlda(), X * 1e-20, Y).error == expected < 0.2
+
+
+@pytest.mark.parametrize("criterion", ["error", "balanced_error", "auc"])
+def test_a_weight_of_two_counts_twice_in_tuning(criterion):
+    rng, rows = np.random.default_rng(0), np.r_[0:30, 0:9]
+    scores, fold, y = rng.normal(size=(30, 2)), np.arange(30) % 3, rng.integers(2, size=30)
+
+    def loss(rows, weight):
+        data = training_set(scores[rows], y[rows], weight)
+        return data.outcome.loss(criterion, jnp.array(scores[None, rows]), fold[None, rows], data)[
+            0
+        ]
+
+    assert loss(np.arange(30), np.bincount(rows)) == pytest.approx(loss(rows, None), rel=1e-5)
+
+
+def test_every_level_of_folds_is_checked():
+    from jsig.verbs.experiment import Experiment
+
+    deep = jsig.best_of(jsig.recipe("dlda"), jsig.dlda())
+    with pytest.warns(UserWarning, match="3 levels of folds"):
+        Experiment.of("test", deep, X, np.arange(30) < 3, None).require_sizes()
