@@ -208,7 +208,9 @@ def _digest(item: Spectrum | Path) -> bytes:
 
 def _up_to_detection(settings: Settings) -> Settings:
     """Without the choices that act later, so that changing one of those repeats no work."""
-    later = "resolution mz_range normalize warp calibrants max_shift min_frequency bin_width binning"
+    later = (
+        "resolution mz_range normalize warp calibrants max_shift min_frequency bin_width binning"
+    )
     return replace(settings, **{name: getattr(Settings, name) for name in later.split()})
 
 
@@ -220,5 +222,3 @@ def track(steps: Iterable, description: str, total: int, show: bool) -> Iterable
 
     screen = console.Console(stderr=True)
     return progress.track(steps, description, total, console=screen, transient=True)
-
-

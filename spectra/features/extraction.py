@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from spectra.features.cohort import Cohort, Folder
-from spectra.features.inputs import Spectra
 from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inputs import Spectra
 from spectra.features.learning import learn, warn_about_map
 from spectra.features.quality_control import quality_table
 from spectra.features.screening import warn_about
@@ -35,7 +35,12 @@ class Extraction(NamedTuple):
 
 
 def extract(
-    spectra: Spectra, using: Settings | FeatureMap | None = None, *, progress: bool = False, cache: Folder = None, skip_unreadable: bool = False
+    spectra: Spectra,
+    using: Settings | FeatureMap | None = None,
+    *,
+    progress: bool = False,
+    cache: Folder = None,
+    skip_unreadable: bool = False,
 ) -> Extraction:
     """Fit, transform and check quality, working on each spectrum once.
 

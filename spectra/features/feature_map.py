@@ -10,8 +10,8 @@ import pandas as pd
 
 from spectra.features.cohort import NOTHING_KEPT, Cohort, Folder, Kept
 from spectra.features.inputs import Spectra
-from spectra.features.usual import Usual, for_judging
 from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
+from spectra.features.usual import Usual, for_judging
 from spectra.peaks.alignment import Warp, fit_warps
 from spectra.peaks.landmarks import strongest
 from spectra.peaks.processing import Processed
@@ -144,7 +144,9 @@ def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Mea
         defects[i] = defects[i] or failure(count_peaks(spectrum, m.settings.snr), m.typical_peaks)
         if not defects[i]:
             found = _doubts(m, warp, coverage(summary, m.mz_range))
-            doubts[i] = "; ".join(found + (m.usual.departures(summary, judged[i]) if m.usual else []))
+            doubts[i] = "; ".join(
+                found + (m.usual.departures(summary, judged[i]) if m.usual else [])
+            )
     return Measurement(values, processed, warps, defects, doubts)
 
 
@@ -175,7 +177,13 @@ def _doubts(m: FeatureMap, warp: Warp, covered: float) -> list[str]:
     return doubts
 
 
-def transform(feature_map: FeatureMap, spectra: Spectra, *, cache: Folder = None, skip_unreadable: bool = False) -> pd.DataFrame:
+def transform(
+    feature_map: FeatureMap,
+    spectra: Spectra,
+    *,
+    cache: Folder = None,
+    skip_unreadable: bool = False,
+) -> pd.DataFrame:
     """Measure every registered peak in every spectrum, whether it was detected there or not.
 
     A spectrum's row depends on the map and on that spectrum alone.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from spectra.features.cohort import Cohort, Folder
-from spectra.features.inputs import Spectra
 from spectra.features.extraction import extract_cohort
 from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inputs import Spectra
 from spectra.features.learning import learn
 from spectra.peaks.grouping import group_peaks, pool
 from spectra.reading.spectrum import listing
@@ -63,7 +63,14 @@ class Source:
         return [[str(value) for value in part.round(4)] for part in np.split(mz, ends[:-1])]
 
 
-def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool = False, cache: Folder = None, skip_unreadable: bool = False) -> Source:
+def source(
+    spectra: Spectra,
+    settings: Settings | None = None,
+    *,
+    progress: bool = False,
+    cache: Folder = None,
+    skip_unreadable: bool = False,
+) -> Source:
     """Prepare spectra for `jsig.cross_validate` and `jsig.fit`, which take it as `x`.
 
     Peak widths, range, landmarks and register are learned anew from each training set. The

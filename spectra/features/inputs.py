@@ -84,5 +84,3 @@ def read_one(path: Path) -> Spectrum:
         f"{path} holds {len(found)} spectra, where one sample needs one; if it is an LC-MS run, "
         "make a table first with `jsig features` or spectra.link_runs"
     )
-
-

@@ -1,8 +1,8 @@
 """What a feature map does to a spectrum, stage by stage."""
 
 from spectra.features.cohort import Cohort
-from spectra.features.inputs import Spectra
 from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inputs import Spectra
 from spectra.features.screening import raw_defect
 from spectra.peaks.alignment import Warp
 from spectra.peaks.processing import Stages, process_in_stages

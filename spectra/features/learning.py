@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from spectra.features.cohort import Cohort, Folder
+from spectra.features.feature_map import FeatureMap
 from spectra.features.inputs import Spectra
+from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.features.summary import Summary
 from spectra.features.usual import for_judging, learn_usual
-from spectra.features.feature_map import FeatureMap
-from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.peaks.alignment import fit_warps
 from spectra.peaks.landmarks import find_landmarks, strongest
 from spectra.peaks.registration import bin_centres, register_peaks
@@ -22,7 +22,13 @@ _SPECTRA_FOR_WIDTHS = 24
 _CENTROID_RESOLUTION = 500.0
 
 
-def fit(spectra: Spectra, settings: Settings | None = None, *, cache: Folder = None, skip_unreadable: bool = False) -> FeatureMap:
+def fit(
+    spectra: Spectra,
+    settings: Settings | None = None,
+    *,
+    cache: Folder = None,
+    skip_unreadable: bool = False,
+) -> FeatureMap:
     """Learn the peak widths, the m/z range, the landmarks and the peak register.
 
     Labels play no part, and neither does the order of the spectra. Empty and failed spectra

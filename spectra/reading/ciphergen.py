@@ -32,7 +32,9 @@ def read_ciphergen(file: File, name: str) -> Spectrum:
     a, b, t0 = (float(field(f"massCalibration{key}")) for key in ("A", "B", "T0"))
     factor, rate = float(field("spotCorrectionFactor")), float(field("digitizerRate"))
     if not all(constant > 0 for constant in (u, a, factor, rate)):
-        raise ValueError("it is not calibrated: U, A, the spot's factor and the rate must be above 0")
+        raise ValueError(
+            "it is not calibrated: U, A, the spot's factor and the rate must be above 0"
+        )
     with np.errstate(all="ignore"):  # Spectrum names what is not finite
         intensity = np.array(field("tofDataSamples").split(), np.float32)
         time = factor * np.arange(len(intensity)) / rate - t0
