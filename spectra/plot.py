@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import Cohort
 from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inputs import Spectra
 from spectra.features.inspection import process
 from spectra.reading.spectrum import Spectrum
 
@@ -82,7 +83,8 @@ def plot_alignment(
     figure = Figure(figsize=(10, 8), layout="constrained")
     before, after, curves = figure.subplots(3)
     whole = np.geomspace(*feature_map.mz_range, 100)
-    for row, (spectrum, warp) in enumerate(zip(result.processed, result.warps, strict=True)):
+    for row, (kept, warp) in enumerate(zip(result.processed, result.warps, strict=True)):
+        spectrum = kept.whole()
         if len(spectrum.mz):
             for image, mz in zip(images, (axis, warp.inverse(axis)), strict=True):
                 image[row] = np.interp(mz, spectrum.mz, spectrum.corrected, left=0, right=0)

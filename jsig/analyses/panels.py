@@ -87,7 +87,7 @@ class Panel:
             strong = correlations.abs()[lambda own: own >= _LEAST_CORRELATION].nlargest(_STAND_INS)
             return correlations[strong.index].astype(float).round(2).to_dict()
 
-        table["frequency"] = result.selection_frequency[table.index]
+        table["frequency"] = _frequencies(result, signature)
         table["stand_ins"] = pd.Series(
             {name: stand_ins(alike[name]) for name in alike}, dtype=object
         )
@@ -169,7 +169,7 @@ def panel(
     penalty is tuned on inner folds, in which the features are picked anew.
 
     Args:
-        x: A matrix. The other arguments that are not named here are those of `cross_validate`.
+        x: A matrix or `spectra.source`. Arguments not named here are those of `cross_validate`.
         sizes: How many features, up to 200. Sizes that `include` or `x` rule out move to the
             nearest that is possible.
         include: Features that every panel must have. They count towards its size.
@@ -180,11 +180,13 @@ def panel(
         metric: What to judge sizes by, as for `compare`; given `specificity`, the sensitivity.
         specificity: Set the threshold for this specificity, as `at_specificity` does.
     """
-    if is_source(x):
+    table = x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x
+    if is_source(x) and (len(include) or len(exclude) or table.columns.dtype.kind != "f"):
         raise ValueError(
-            "panel needs a matrix. Make one with spectra.transform or `jsig features`."
+            "Each fold learns its own features, so this panel needs a matrix. Make one with "
+            "spectra.transform or `jsig features`."
         )
-    matrix, plan = as_matrix(x), as_plan(plan)
+    matrix, plan = as_matrix(table), as_plan(plan)
     selector, steps = selector or Lasso(), [steps] if isinstance(steps, Step | Chain) else steps
     metric = metric_for(
         getattr(y, "kind", "classes"), metric or ("sensitivity" if specificity else None)
@@ -215,10 +217,21 @@ def panel(
     compared = compare_results(by_name, None, metric) if len(results) > 1 else None
     chosen = possible[0] if compared is None else _smallest_as_good(results, compared)
     names = results[chosen]._names.feature_index(matrix.values.shape[1])
+    names = table.columns if is_source(x) else names
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
     ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
     stable = fit(Chain(*steps, Stable(selector), Ridge()), x, y, key=key, **given).weights.index
     return Panel(results, chosen, compared, stable.tolist(), fitted, ranks)
+
+
+def _frequencies(result: CrossValidation, signature: Signature) -> Any:
+    shares, members = result.selection_frequency, signature.weights.index
+    if (feature_map := signature.feature_map) is None:
+        return shares[members]
+    # Each fold puts a peak at a slightly different m/z.
+    reach = feature_map.peak_width(members.to_numpy(float)) / 2
+    by_mz = shares.rename(index=float).groupby(level=0).max()
+    return by_mz.reindex(members, method="nearest", tolerance=reach, fill_value=0)
 
 
 def _smallest_as_good(results: dict[int, CrossValidation], compared: Comparison) -> int:

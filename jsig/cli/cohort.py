@@ -15,6 +15,7 @@ import pandas as pd
 import jsig
 from jsig.cli.columns import Columns
 from jsig.cli.process import import_jax_while_reading
+from jsig.cli.spectra_flags import SpectraFlags
 from jsig.cli.steps import with_imputation
 from jsig.io.cohorts import scale_cohorts, stacked
 from jsig.io.delimited import find_name
@@ -90,7 +91,11 @@ def reading_of(flags: dict[str, Any], columns: Columns) -> dict[str, Any]:
 
 
 def load(
-    data: Sequence[Path], samples: Sequence[Path] | None, columns: Columns, **reading: Any
+    data: Sequence[Path],
+    samples: Sequence[Path] | None,
+    columns: Columns,
+    for_spectra: SpectraFlags | None = None,
+    **reading: Any,
 ) -> Loaded:
     import_jax_while_reading(data[0])
     x: Any = None
@@ -103,6 +108,8 @@ def load(
         sheet = read_samples(data[0])
     else:
         x, sheet = read_cohort(data[0], samples[0] if samples else None, first, **reading)
+    if x is not None and for_spectra and for_spectra.given:
+        raise ValueError(f"{for_spectra.given[0]} is for a sheet of spectra, and DATA is a matrix.")
     sheet = columns.kept(sheet)
     y = columns.outcome.known_in(sheet, reading.get("decimal"))
     sheet = sheet.loc[y.index]
@@ -121,7 +128,7 @@ def load(
         if has_cohorts:
             raise ValueError("Spectra cannot be scaled by cohort. Name the column with --batch.")
         files = sheet.columns[find_name("file", list(sheet.columns)) or 0]
-        x = spectra_source(sheet.rename(columns={files: "file"}), data[0].parent)
+        x = spectra_source(sheet.rename(columns={files: "file"}), data[0].parent, for_spectra)
     elif len(y) < len(x):
         x = x.loc[y.index]
     covariates = columns.covariates_in(sheet, reading.get("decimal"))

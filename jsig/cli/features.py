@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from jsig.cli import spectra_flags
 from jsig.cli.cohort import say
 from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
@@ -22,23 +23,19 @@ def features(
     map_file: Annotated[
         Path | None, Option("--map", help="Apply a saved feature map, and learn none.")
     ] = None,
-    mz_range: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Use only this part.")
-    ] = None,
-    resolution: Annotated[
-        float | None, Option(help="m/z over peak width; by default learned from the spectra.")
-    ] = None,
-    snr: Annotated[float | None, Option(help="The least signal-to-noise of a peak.")] = None,
-    min_frequency: Annotated[
-        float | None, Option(help="The share of spectra that must show a peak.")
-    ] = None,
-    calibrant: Annotated[
-        list[float] | None, Option(metavar="MZ", help="Align to this m/z. Give three or more.")
-    ] = None,
-    bin_width: Annotated[float | None, Option(help="Fixed bins of m/z, and not peaks.")] = None,
+    preset: spectra_flags.Preset = None,
+    mz_range: spectra_flags.MzRange = None,
+    resolution: spectra_flags.Resolution = None,
+    snr: spectra_flags.Snr = None,
+    min_frequency: spectra_flags.MinFrequency = None,
+    calibrant: spectra_flags.Calibrants = None,
+    bin_width: spectra_flags.BinWidth = None,
+    cache: spectra_flags.Cache = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
     ppm: Annotated[float | None, Option(help="For LC-MS runs: the mass error.")] = None,
 ) -> None:
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
+    choices = spectra_flags.SpectraFlags.of(locals())
     samples = read_samples(sheet)
     import spectra
     from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
@@ -46,28 +43,21 @@ def features(
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
-    choices = _given(
-        mz_range=mz_range,
-        resolution=resolution,
-        snr=snr,
-        min_frequency=min_frequency,
-        calibrants=calibrant or None,
-        bin_width=bin_width,
-    )
-    if map_file and choices:
+    settings = choices.settings()
+    if map_file and settings:
         raise ValueError("A saved map brings its own settings, so --map takes no others.")
 
     result = None
     if are_runs(files):
-        if choices or map_file or save_map or quality:
+        if choices.given or map_file or save_map or quality:
             raise ValueError("These are LC-MS runs, to which only --ppm and --average apply.")
         table = spectra.link_runs(files, progress=True, **_given(ppm=ppm))
     else:
         if ppm is not None:
             raise ValueError("--ppm is for LC-MS runs; for single spectra use --resolution.")
-        using = spectra.load(map_file) if map_file else spectra.Settings(**choices)
+        using = spectra.load(map_file) if map_file else settings or spectra.Settings()
         with flags_held_back():
-            result = spectra.extract(files, using, progress=True)
+            result = spectra.extract(files, using, progress=True, **choices.reading)
         report_flags(result.quality)
         table = result.features
     if specimens is not None:

@@ -51,11 +51,12 @@ class NewSamples(NamedTuple):
     sheet: pd.DataFrame
     flags: pd.Series
     usable: pd.Series
+    quality: pd.DataFrame | None = None
 
     def chosen(self, columns: Columns, signature: jsig.Signature) -> NewSamples:
         """The rows that the flags keep, scaled by cohort if the signature's were."""
         rows = self.x.index.isin(columns.kept(self.sheet).index) if columns.keep else slice(None)
-        new = NewSamples(self.x[rows], self.sheet[rows], self.flags[rows], self.usable[rows])
+        new = NewSamples._make(None if part is None else part[rows] for part in self)
         if any(part.name in ("log_cpm", "size_factors") for part in signature.learner.walk()):
             is_empty = ~new.x.fillna(0).any(axis=1)
             new = new._replace(
@@ -82,7 +83,12 @@ def read_id_map(path: Path | None) -> pd.DataFrame | None:
 
 
 def read_new(
-    saved: SavedSignature, data: Path, id_map: pd.DataFrame | None, **reading: Any
+    saved: SavedSignature,
+    data: Path,
+    id_map: pd.DataFrame | None,
+    *,
+    skip_unreadable: bool,
+    **reading: Any,
 ) -> NewSamples:
     """`reading` goes to `read_cohort`."""
     is_table = data.is_file() and extension(data) in (*_TEXT, *EXTENSIONS)
@@ -93,7 +99,7 @@ def read_new(
             "`jsig features --map`, or train on the sheet of spectra itself."
         )
     if saved.takes_spectra and not (is_table and _is_feature_matrix(data)):
-        return _spectra(saved.signature, data, is_sheet, reading.get("samples"))
+        return _spectra(saved.signature, data, is_sheet, reading.get("samples"), skip_unreadable)
     expected = [*saved.features, *([] if id_map is None else id_map.to_numpy().ravel())]
     import_jax_while_reading(data)
     reading["annotations"] = [*reading["annotations"], *saved.covariates]
@@ -110,17 +116,23 @@ def _is_feature_matrix(data: Path) -> bool:
 
 
 def _spectra(
-    signature: jsig.Signature, data: Path, is_sheet: bool, samples: Path | None
+    signature: jsig.Signature,
+    data: Path,
+    is_sheet: bool,
+    samples: Path | None,
+    skip_unreadable: bool,
 ) -> NewSamples:
     # Imported here so that the other commands start without them.
     from jsig.cli.spectra_input import spectrum_files
     from spectra.features.cohort import Cohort
     from spectra.features.feature_map import measure
+    from spectra.features.quality_control import own_figures
 
     if samples is not None:
         raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
     sheet = read_samples(data) if is_sheet else None
-    cohort = Cohort(data if sheet is None else spectrum_files(sheet, data.parent), progress=True)
+    files = data if sheet is None else spectrum_files(sheet, data.parent)
+    cohort = Cohort(files, progress=True, skip_unreadable=skip_unreadable)
     found = measure(signature.feature_map, cohort, range(len(cohort)))
     ids = pd.Index(cohort.names, name="sample")
     defects = pd.Series(found.defects, ids)
@@ -129,4 +141,5 @@ def _spectra(
         pd.DataFrame(index=ids) if sheet is None else sheet,
         defects.where(defects != "", found.doubts),
         defects == "",
+        own_figures(cohort, found),
     )

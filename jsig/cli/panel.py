@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import jsig
-from jsig.cli import options
+from jsig.cli import options, spectra_flags
 from jsig.cli.choices import require_flags_of
 from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
@@ -66,6 +66,15 @@ def panel(
     codes: options.Codes = None,
     samples_in: options.SamplesIn = None,
     decimal: options.Decimal = None,
+    preset: spectra_flags.Preset = None,
+    mz_range: spectra_flags.MzRange = None,
+    resolution: spectra_flags.Resolution = None,
+    snr: spectra_flags.Snr = None,
+    min_frequency: spectra_flags.MinFrequency = None,
+    calibrant: spectra_flags.Calibrants = None,
+    bin_width: spectra_flags.BinWidth = None,
+    cache: spectra_flags.Cache = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the smallest panel of features that predicts as well as a larger one."""
@@ -75,7 +84,8 @@ def panel(
         raise ValueError(f"--sizes takes whole numbers, as in 1,2,5, not {sizes!r}.")
     columns = Columns.of(flags)
     require_flags_of(columns.outcome.kind, flags)
-    loaded = load(data, samples, columns, **reading_of(flags, columns))
+    for_spectra = spectra_flags.SpectraFlags.of(flags)
+    loaded = load(data, samples, columns, for_spectra, **reading_of(flags, columns))
     steps = loaded.imputing(steps_from(step or [], floor, ceiling, log))
     x = loaded.x_for(jsig.chain(*steps, jsig.ridge()))
     given: dict[str, Any] = {"positive": positive, "metric": metric, "specificity": specificity}

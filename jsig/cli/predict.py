@@ -2,22 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
 import jsig
-from jsig.cli import options
+from jsig.cli import options, spectra_flags
+from jsig.cli.calls import Asked, as_text, calls
 from jsig.cli.choices import require_flags_of
 from jsig.cli.cohort import reading_of, say
 from jsig.cli.columns import Columns
-from jsig.cli.new_samples import NewSamples, SavedSignature, read_id_map, read_new
+from jsig.cli.new_samples import SavedSignature, read_id_map, read_new
 from jsig.io.sheets import column
-from jsig.io.writing import require_writable, table_text
+from jsig.io.writing import require_writable
 from jsig.results.wording import IN_WORDS, listed
 
 _FLAGS = {"classes": "--label", "survival": "--time and --event", "continuous": "--value"}
+_UNREADABLE = "unreadable: "
 
 
 def predict(
@@ -27,6 +28,12 @@ def predict(
     ],
     samples: Annotated[
         Path | None, Option(help="A sample sheet with the covariates, if the signature has any.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="One call for the replicates that share this column's value."
+        ),
     ] = None,
     keep: options.Keep = None,
     cohort: Annotated[
@@ -42,7 +49,7 @@ def predict(
     id_map: options.IdMap = None,
     impute: options.Impute = False,
     details: Annotated[
-        bool, Option("--details", help="Add what else the classifier says, such as an interval.")
+        bool, Option("--details", help="Add what else the classifier says, and spectra's quality.")
     ] = False,
     annotation: options.Annotations = None,
     part: options.Part = None,
@@ -58,46 +65,17 @@ def predict(
     if at and saved.outcome != "survival":
         raise ValueError("--at is for a signature of survival.")
     reading = reading_of(flags, columns) | {"samples": samples}
-    batches = (read_new(saved, d, pairs, **reading).chosen(columns, saved.signature) for d in data)
-    asked = pairs, impute, details, at, risk_groups
-    tables = [_predictions(saved.signature, new, *asked) for new in batches]
-    print(table_text(pd.concat(tables)), end="")
-
-
-def _predictions(
-    signature: "jsig.Signature",
-    new: NewSamples,
-    id_map: Any,
-    impute: bool,
-    details: bool,
-    times: list[float] | None,
-    risk_groups: int,
-) -> pd.DataFrame:
-    """An unusable spectrum keeps its row, with flags and no prediction."""
-    from jsig.verbs.scoring import score
-
-    rows = pd.RangeIndex(len(new.x))
-    usable, flags = rows[new.usable.to_numpy()], new.flags.set_axis(rows)
-    first = "risk" if signature.outcome == "survival" else "predicted"
-    parts: list[Any] = [pd.DataFrame(columns=[first, *signature.classes]), flags.rename("flags")]
-    if len(usable):
-        scored = score(signature, new.x.iloc[usable], id_map, impute, new.covariates(signature))
-        flags[usable] = (flags[usable] + "; " + scored.flags()).str.strip("; ")
-        found, more = [scored.predictions()], scored.detail_table(risk_groups)
-        if signature.classes:
-            found = [found[0].astype(object), scored.probabilities()]
-        if "set" in more:
-            found.append(more.pop("set").map(lambda own: " or ".join(map(str, own))))
-        if signature.outcome == "survival":
-            found.append(more.pop("risk_group"))
-            found += (
-                [scored.survival(times).rename(columns="survival at {:g}".format)] if times else []
-            )
-        parts = [pd.concat(found, axis=1).set_axis(usable), flags.rename("flags")]
-        parts += [more.set_axis(usable)] * details
-    for sample, reason in new.flags[~new.usable].items():
-        say(f"warning: no prediction for {sample}: {reason}")
-    return pd.concat([part.reindex(rows) for part in parts], axis=1).set_axis(new.x.index)
+    batches = [
+        read_new(saved, own, pairs, skip_unreadable=True, **reading).chosen(
+            columns, saved.signature
+        )
+        for own in data
+    ]
+    causes = [own for new in batches for own in new.flags]
+    if causes and all(own.startswith(_UNREADABLE) for own in causes):
+        raise ValueError(listed([own.removeprefix(_UNREADABLE) for own in causes]))
+    asked = Asked(pairs, impute, details, at, risk_groups, group)
+    print(as_text([calls(saved.signature, new, asked) for new in batches]), end="")
 
 
 def evaluate(
@@ -135,6 +113,7 @@ def evaluate(
     codes: options.Codes = None,
     samples_in: options.SamplesIn = None,
     decimal: options.Decimal = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
     as_json: options.Json = False,
 ) -> None:
     """Judge a saved signature on patients that it has never seen."""
@@ -149,8 +128,9 @@ def evaluate(
     ):
         raise ValueError(f"The signature was trained without the covariate {listed(strange)}.")
     reading = reading_of(flags, columns) | {"samples": samples, "label": columns.outcome.names[0]}
-    new = read_new(saved, data, pairs, **reading).chosen(columns, saved.signature)
+    new = read_new(saved, data, pairs, skip_unreadable=skip_unreadable, **reading)
     signature = saved.signature
+    new = new.chosen(columns, signature)
     for (sample, remarks), is_usable in zip(new.flags.items(), new.usable, strict=True):
         if remarks:
             say(f"{'note: kept' if is_usable else 'warning: left out'} {sample}: {remarks}")

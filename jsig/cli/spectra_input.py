@@ -3,13 +3,14 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
 import spectra
 from jsig.cli import process
+from jsig.cli.spectra_flags import SpectraFlags
 from jsig.io.sheets import file_column
 from jsig.results.wording import counted, listed
 
@@ -18,10 +19,11 @@ _MOST_FLAGS_SHOWN = 30
 process.keep_programs_of_spectra()
 
 
-def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:
+def spectra_source(sheet: pd.DataFrame, folder: Path, flags: SpectraFlags | None) -> spectra.Source:
     """The sheet's spectra as a feature source. Progress and quality flags go to standard error."""
+    files, flags = spectrum_files(sheet, folder), flags or SpectraFlags()
     with flags_held_back():
-        source = spectra.source(spectrum_files(sheet, folder), progress=True)
+        source = spectra.source(files, flags.settings(), progress=True, **flags.reading)
     report_flags(source.quality)
     return source
 
@@ -38,9 +40,11 @@ def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
 
 
 def are_runs(files: dict[str, Path]) -> bool:
-    """Whether the files are LC-MS runs and not single spectra, to judge by the first."""
-    first = next((path for path in files.values() if path.is_file()), None)
-    return first is not None and len(spectra.read(first)) != 1
+    """Whether the files are LC-MS runs and not single spectra, to judge by the first that opens."""
+    for path in files.values():
+        with suppress(ValueError, OSError):  # whoever reads them next names it
+            return sum(scan.ms_level > 0 for scan in spectra.read(path)) > 1
+    return False
 
 
 @contextmanager

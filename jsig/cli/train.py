@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import jsig
-from jsig.cli import options
+from jsig.cli import options, spectra_flags
 from jsig.cli.choices import behind, recipes_for, require_flags_of
 from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
@@ -59,6 +59,15 @@ def train(
     codes: options.Codes = None,
     samples_in: options.SamplesIn = None,
     decimal: options.Decimal = None,
+    preset: spectra_flags.Preset = None,
+    mz_range: spectra_flags.MzRange = None,
+    resolution: spectra_flags.Resolution = None,
+    snr: spectra_flags.Snr = None,
+    min_frequency: spectra_flags.MinFrequency = None,
+    calibrant: spectra_flags.Calibrants = None,
+    bin_width: spectra_flags.BinWidth = None,
+    cache: spectra_flags.Cache = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
 ) -> None:
     """Fit a learner on all samples, and save the signature."""
     flags = dict(locals())
@@ -66,7 +75,8 @@ def train(
     columns = Columns.of(flags)
     known = recipes_for(columns.outcome.kind, [recipe_name(learner)]).popitem()[1]
     require_flags_of(columns.outcome.kind, flags)
-    loaded = load(data, samples, columns, **reading_of(flags, columns))
+    for_spectra = spectra_flags.SpectraFlags.of(flags)
+    loaded = load(data, samples, columns, for_spectra, **reading_of(flags, columns))
     steps = loaded.imputing(steps_from(step or [], floor, ceiling, log))
     whole = behind(steps, jsig.recipe(known), flags)
     given: dict[str, Any] = loaded.given | {"positive": positive}

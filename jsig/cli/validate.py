@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import jsig
-from jsig.cli import options
+from jsig.cli import options, spectra_flags
 from jsig.cli.choices import behind, recipes_for, require_flags_of
 from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
@@ -84,6 +84,15 @@ def validate(
     codes: options.Codes = None,
     samples_in: options.SamplesIn = None,
     decimal: options.Decimal = None,
+    preset: spectra_flags.Preset = None,
+    mz_range: spectra_flags.MzRange = None,
+    resolution: spectra_flags.Resolution = None,
+    snr: spectra_flags.Snr = None,
+    min_frequency: spectra_flags.MinFrequency = None,
+    calibrant: spectra_flags.Calibrants = None,
+    bin_width: spectra_flags.BinWidth = None,
+    cache: spectra_flags.Cache = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
     as_json: options.Json = False,
 ) -> None:
     """Estimate how well new patients will be predicted, by nested cross-validation."""
@@ -93,7 +102,8 @@ def validate(
     recipes = recipes_for(columns.outcome.kind, learner)
     require_flags_of(columns.outcome.kind, flags)
     metric = metric_for(columns.outcome.kind, metric or ("sensitivity" if specificity else None))
-    loaded = load(data, samples, columns, **reading_of(flags, columns))
+    for_spectra = spectra_flags.SpectraFlags.of(flags)
+    loaded = load(data, samples, columns, for_spectra, **reading_of(flags, columns))
     if (prevalence or specificity) and positive is None and loaded.y.nunique() > 2:
         flag = "--prevalence" if prevalence else "--specificity"
         raise ValueError(f"With more than two classes, {flag} needs --positive.")

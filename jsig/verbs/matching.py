@@ -63,9 +63,22 @@ def in_training_order(
     return Matched(matrix._replace(values=values), tuple(notes), flags, doubts)
 
 
+def with_unusable_rows(signature: Signature, x: Any) -> Any:
+    """Raw spectra as a flagged table, where the unusable ones have values that any step takes."""
+    transform = getattr(getattr(signature, "feature_map", None), "_transform_quietly", None)
+    if transform is None or _is_table(x) or is_source(x):
+        return x
+    table = transform(x)
+    table.loc[table.index.isin(table.attrs["unusable"])] = 1.0
+    return table
+
+
+def _is_table(x: Any) -> bool:
+    return isinstance(x, pd.DataFrame) or (isinstance(x, pd.Series) and x.dtype.kind in "biuf")
+
+
 def _as_rows(signature: Signature, x: Any) -> Any:
-    is_table = isinstance(x, pd.DataFrame) or (isinstance(x, pd.Series) and x.dtype.kind in "biuf")
-    if signature.feature_map is not None and not is_table:
+    if signature.feature_map is not None and not _is_table(x):
         feature_map = signature.feature_map
         table = x.transform(feature_map) if is_source(x) else feature_map.transform(x)
         if unusable := table.attrs.get("unusable"):

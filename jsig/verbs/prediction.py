@@ -17,7 +17,7 @@ from jsig.verbs.inputs.checks import require_figure
 from jsig.verbs.inputs.cohort import as_cohort
 from jsig.verbs.inputs.doubts import loosely
 from jsig.verbs.inputs.labels import per_sample
-from jsig.verbs.matching import Matched, in_training_order
+from jsig.verbs.matching import Matched, in_training_order, with_unusable_rows
 from jsig.verbs.scoring import score, scored, scores_and_details
 
 
@@ -103,10 +103,12 @@ def predict_flags(
 
     A sample is flagged if a feature that the signature uses lies far outside its training range,
     if those features are high or low as a whole, if its library has under a fifth of the reads of
-    the shallowest in training, or if a value was imputed. A spectrum has its quality flags. The
-    arguments are those of `predict`, which warns of the same.
+    the shallowest in training, or if a value was imputed. A spectrum has its quality flags,
+    even one that `predict` refuses. The arguments are those of `predict`, which warns of the same.
     """
-    found = score(signature, x, id_map, impute, covariates, warns=False)
+    found = score(
+        signature, with_unusable_rows(signature, x), id_map, impute, covariates, warns=False
+    )
     return pd.Series(found.flags(), found.matched.matrix.samples, name="flags")
 
 

@@ -60,11 +60,11 @@ def extract_cohort(cohort: Cohort, using: Settings | FeatureMap | None) -> Extra
     """`extract`, on a cohort that the caller keeps."""
     rows = range(len(cohort))
     if isinstance(using, FeatureMap):
-        feature_map = using
+        feature_map, warps = using, None
     else:
-        feature_map, left_out = learn(cohort, rows, or_default(using))
+        feature_map, left_out, warps = learn(cohort, rows, or_default(using))
         warn_about_map(feature_map, cohort, [row for row in rows if row not in left_out])
-    result = measure(feature_map, cohort, rows)
+    result = measure(feature_map, cohort, rows, warps)
     quality = quality_table(cohort, result)
     usable = quality["usable"].to_numpy()
     if not usable.any():

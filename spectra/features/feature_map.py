@@ -66,6 +66,10 @@ class FeatureMap:
         """The same as `spectra.transform(self, spectra)`."""
         return transform(self, spectra)
 
+    def _transform_quietly(self, spectra: Spectra) -> pd.DataFrame:
+        """For a caller that shows the flags itself: no warning, and a row for any file."""
+        return _flagged_table(self, Cohort(spectra, skip_unreadable=True))
+
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The map as named arrays and a JSON-able description, for storing in another file."""
         arrays = {"mz": self.mz, "frequency": self.frequency, "landmarks": self.landmarks}
@@ -120,15 +124,26 @@ class Measurement(NamedTuple):
     doubts: list[str]
 
 
-def measure(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> Measurement:
-    """Process, align and measure. Spectra that cannot be processed get a row of zeros."""
+def measure(
+    feature_map: FeatureMap,
+    cohort: Cohort,
+    rows: Sequence[int],
+    known: Mapping[int, Warp] | None = None,
+) -> Measurement:
+    """Process, align and measure. Spectra that cannot be processed get a row of zeros.
+
+    `known` has the warps of the rows that were aligned while this map was learned.
+    """
     m = feature_map
     defects = [raw_defect(cohort.summaries[row], m.centroided, m.mz_range) for row in rows]
     sound = [row for row, defect in zip(rows, defects, strict=True) if not defect]
     done = iter(cohort.processed(sound, m.settings, m.peak_width, m.centroided))
     processed = [NOTHING_KEPT if defect else next(done) for defect in defects]
-    strong = [strongest(spectrum, m.settings) for spectrum in processed]
-    warps = fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings)
+    known = known or {}
+    new = (one for row, one in zip(rows, processed, strict=True) if row not in known)
+    strong = [strongest(spectrum, m.settings) for spectrum in new]
+    fitted = iter(fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings))
+    warps = [known.get(row) or next(fitted) for row in rows]
 
     judged = warps
     if m.usual and m.usual.landmarks:
@@ -202,13 +217,16 @@ def transform(
     """
     if not isinstance(feature_map, FeatureMap):
         raise TypeError("transform takes the feature map first: transform(feature_map, spectra)")
-    cohort = Cohort(spectra, False, cache, skip_unreadable)
+    table = _flagged_table(feature_map, Cohort(spectra, False, cache, skip_unreadable))
+    warn_about(table.attrs["flags"].items(), "gave features that should not be trusted")
+    return table
+
+
+def _flagged_table(feature_map: FeatureMap, cohort: Cohort) -> pd.DataFrame:
     result = measure(feature_map, cohort, range(len(cohort)))
     names = pd.Index(cohort.names, name="sample")
     table = pd.DataFrame(result.values, names, feature_map.columns, copy=False)
     notes = zip(cohort.names, result.defects, result.doubts, strict=True)
-    flagged = [(name, defect or doubt) for name, defect, doubt in notes if defect or doubt]
-    table.attrs["flags"] = dict(flagged)
+    table.attrs["flags"] = {name: bad or doubt for name, bad, doubt in notes if bad or doubt}
     table.attrs["unusable"] = list(itertools.compress(cohort.names, result.defects))
-    warn_about(flagged, "gave features that should not be trusted")
     return table

@@ -45,7 +45,7 @@ class Source:
 
     def fit(self, rows: np.ndarray) -> FeatureMap:
         """Exactly the map that `spectra.fit` learns from these rows alone."""
-        return learn(self._cohort, self._rows[np.asarray(rows)].tolist(), self.settings)[0]
+        return learn(self._cohort, self._rows[np.asarray(rows)].tolist(), self.settings).feature_map
 
     def transform(self, feature_map: FeatureMap) -> pd.DataFrame:
         """The features of all of `samples`, exactly as `spectra.transform` gives them."""

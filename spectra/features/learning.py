@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from spectra.features.inputs import Spectra
 from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
 from spectra.features.summary import Summary
 from spectra.features.usual import for_judging, learn_usual
-from spectra.peaks.alignment import fit_warps
+from spectra.peaks.alignment import Warp, fit_warps
 from spectra.peaks.landmarks import find_landmarks, strongest
 from spectra.peaks.registration import bin_centres, register_peaks
 from spectra.reading.spectrum import SpectraWarning, listing
@@ -42,16 +43,19 @@ def fit(
         skip_unreadable: leave out the files that cannot be read, and name them in the warning.
     """
     cohort = Cohort(spectra, False, cache, skip_unreadable)
-    feature_map, defects = learn(cohort, range(len(cohort)), or_default(settings))
+    feature_map, defects, _ = learn(cohort, range(len(cohort)), or_default(settings))
     warn_about(((cohort.names[row], defects[row]) for row in sorted(defects)), "left out")
     warn_about_map(feature_map, cohort, [row for row in range(len(cohort)) if row not in defects])
     return feature_map
 
 
-def learn(
-    cohort: Cohort, rows: Sequence[int], settings: Settings
-) -> tuple[FeatureMap, dict[int, str]]:
-    """The map of these rows, and the reason for each row that was left out."""
+class Learned(NamedTuple):
+    feature_map: FeatureMap
+    defects: dict[int, str]  # of the rows that were left out
+    warps: dict[int, Warp]  # of the others
+
+
+def learn(cohort: Cohort, rows: Sequence[int], settings: Settings) -> Learned:
     # Sorting by content makes the order irrelevant, and any head of the list a fair sample.
     rows = sorted(rows, key=lambda row: cohort.summaries[row].fingerprint)
     centroided, defects = _screen(cohort, rows)
@@ -91,7 +95,7 @@ def learn(
             f"{mz_range[1]:g}; lower snr or min_frequency, or use bin_width"
         )
     learned = (mz, frequency, landmarks, mz_range, peak_width, centroided, typical, settings)
-    return FeatureMap(*learned, usual), defects
+    return Learned(FeatureMap(*learned, usual), defects, dict(zip(rows, warps, strict=True)))
 
 
 def warn_about_map(feature_map: FeatureMap, cohort: Cohort, rows: Sequence[int]) -> None:

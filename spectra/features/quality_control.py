@@ -10,22 +10,24 @@ _MIN_SPECTRA_FOR_OUTLIERS = 8
 _OUTLIER_DEVIATIONS = 5.0
 
 
+def own_figures(cohort: Cohort, result: Measurement) -> pd.DataFrame:
+    """The figures of each spectrum that the rest of its cohort has no part in."""
+    figures = {
+        "ion_current": [summary.ion_current for summary in cohort.summaries],
+        "noise": [spectrum.noise for spectrum in result.processed],
+        "peaks": [len(spectrum.peak_mz) for spectrum in result.processed],
+        "landmarks": [warp.matches for warp in result.warps],
+        "shift_ppm": [warp.shift_ppm for warp in result.warps],
+        "residual_ppm": [warp.residual_ppm for warp in result.warps],
+    }
+    return pd.DataFrame(figures, pd.Index(cohort.names, name="sample"))
+
+
 def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
     """The table that `Extraction.quality` describes, for all rows of the cohort."""
     usable = np.array([not defect for defect in result.defects])
-    table = pd.DataFrame(
-        {
-            "ion_current": [summary.ion_current for summary in cohort.summaries],
-            "noise": [spectrum.noise for spectrum in result.processed],
-            "peaks": [len(spectrum.peak_mz) for spectrum in result.processed],
-            "landmarks": [warp.matches for warp in result.warps],
-            "shift_ppm": [warp.shift_ppm for warp in result.warps],
-            "residual_ppm": [warp.residual_ppm for warp in result.warps],
-            "correlation": _correlation_with_median(result.values, usable),
-            "usable": usable,
-        },
-        index=pd.Index(cohort.names, name="sample"),
-    )
+    correlation = _correlation_with_median(result.values, usable)
+    table = own_figures(cohort, result).assign(correlation=correlation, usable=usable)
     notes = zip(result.defects, result.doubts, _duplicates(cohort), _outliers(table), strict=True)
     table["flags"] = ["; ".join(filter(None, row)) for row in notes]
     return table

@@ -1,5 +1,6 @@
 """Files inside zip and tar archives. Nothing is ever unpacked under a name that they give."""
 
+import itertools
 import lzma
 import posixpath
 import shutil
@@ -42,17 +43,16 @@ class Archive:
     def _open_zip(self, path: Path) -> None:
         self._zip = zipfile.ZipFile(path)
         self._places = {_tidy(i.filename): i for i in self._zip.infolist() if not i.is_dir()}
+        _require_room(sum(member.file_size for member in self._zip.infolist()), path)
 
     def _open_tar(self, path: Path) -> None:
         """A compressed tar can only be read from its start, so it is copied out once."""
         self._copy = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._copy.close)
-        room = MOST_MEMBER_BYTES + _MOST_EXPANSION * path.stat().st_size
         with tarfile.open(path) as tar:
             for member in tar:
                 if member.isfile():
-                    if self._copy.tell() + member.size > room:
-                        raise ValueError(f"it grows over {_MOST_EXPANSION} times when unpacked")
+                    _require_room(self._copy.tell() + member.size, path)
                     self._places[_tidy(member.name)] = self._copy.tell(), member.size
                     shutil.copyfileobj(tar.extractfile(member), self._copy)  # type: ignore[misc]
                 elif member.islnk() and _tidy(member.linkname) in self._places:
@@ -111,15 +111,29 @@ class Member:
 
 
 def member_at(path: Path) -> Member | None:
-    """What a path such as `plate.zip/A1/fid` names, if it leads to or through an archive."""
+    """What a path names, if it leads to or through an archive.
+
+    `plate.zip/A1/fid` does, and so does `plate/A1/fid` if `plate.zip` was never unpacked.
+    """
     for outer in (path, *path.parents):
         if is_archive(outer):
-            status = outer.stat()
-            state = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            with _opening:
-                archive = _opened(outer.absolute(), state)
-            return Member(archive, PurePosixPath(_tidy(path.relative_to(outer).as_posix())))
+            return _member(outer, path.relative_to(outer))
+    for outer in itertools.takewhile(lambda own: not own.exists(), path.parents):
+        for packed in filter(is_archive, (Path(f"{outer}{suffix}") for suffix in SUFFIXES)):
+            # The archive may hold the folder itself, or only what was in it.
+            members = [_member(packed, path.relative_to(own)) for own in (outer.parent, outer)]
+            for found in itertools.chain(
+                filter(Member.is_file, members), filter(Member.below, members)
+            ):
+                return found
     return None
+
+
+def _member(path: Path, inside: Path) -> Member:
+    status = path.stat()
+    state = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    with _opening:
+        return Member(_opened(path.absolute(), state), PurePosixPath(_tidy(inside.as_posix())))
 
 
 _opening = threading.Lock()
@@ -128,6 +142,11 @@ _opening = threading.Lock()
 @lru_cache(maxsize=16)
 def _opened(path: Path, _state: tuple[int, ...]) -> Archive:
     return Archive(path)
+
+
+def _require_room(unpacked: int, path: Path) -> None:
+    if unpacked > MOST_MEMBER_BYTES and unpacked > _MOST_EXPANSION * path.stat().st_size:
+        raise ValueError(f"it grows over {_MOST_EXPANSION} times when unpacked, to over 1 GiB")
 
 
 def _tidy(name: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from spectra.reading.files import File
+from spectra.reading.flight_times import cubic_mz, quadratic_mz
 from spectra.reading.spectrum import SpectraWarning, Spectrum, shared_axis
 
 # Starting with plain text, and not with ^, makes the search many times faster.
@@ -17,6 +18,8 @@ _PARAMETER = re.compile(
 )
 _MODE_FOLDER = re.compile(r"\d+S?(Lin|Ref)", re.I)
 _LIFT = 2
+_CUBIC = "V1.0CTOF2CalibrationConstants"
+_CUBIC_FIELDS = ("DELAY", "DW", "ML2", "ML1", "ML3", "the cubic term", "the offset")
 
 
 def read_bruker(fid: File, name: str) -> Spectrum:
@@ -24,7 +27,7 @@ def read_bruker(fid: File, name: str) -> Spectrum:
     text = "\n" + parameter_file(fid).read_bytes().decode("latin-1")
     text = text if "\n" in text[1:] else text.replace("\r", "\n")
     parameters = {key: value.strip() for key, value in _PARAMETER.findall(text)}
-    _refuse_unsupported(parameters)
+    _refuse_fragments(parameters)
     declared, content = int(_number(parameters, "TD")), fid.read_bytes()
     size = min(declared, len(content) // 4)
     if size <= 0:
@@ -79,12 +82,7 @@ def _number(parameters: dict[str, str], name: str, default: float | None = None)
     raise ValueError(f"its acqu file gives no number for {name}")
 
 
-def _refuse_unsupported(parameters: dict[str, str]) -> None:
-    if "V1.0CTOF2CalibrationConstants" in parameters.get("NTBCal", ""):
-        raise ValueError(
-            "it has a cubic calibration (V1.0CTOF2CalibrationConstants), which is not "
-            "supported; export it as mzML with Bruker's software"
-        )
+def _refuse_fragments(parameters: dict[str, str]) -> None:
     lift1, lift2, lift_time = (_number(parameters, k, 0.0) for k in ("Lift1", "Lift2", "TLift"))
     kind = _number(parameters, "SPType", 0.0)
     if (lift1 and lift2) or lift_time or kind == _LIFT:
@@ -94,16 +92,18 @@ def _refuse_unsupported(parameters: dict[str, str]) -> None:
 
 
 def _mz_from_flight_time(parameters: dict[str, str], size: int) -> np.ndarray:
-    """Solve time = ML2 + sqrt(1e12 / ML1) sqrt(mz) + ML3 mz, in a form that allows ML3 = 0."""
-    delay, step, ml1, ml2, ml3 = (
-        _number(parameters, name) for name in ("DELAY", "DW", "ML1", "ML2", "ML3")
-    )
+    if _CUBIC in (block := parameters.get("NTBCal", "")):
+        # The fields of the same names are then stale, or rounded.
+        parameters = dict(zip(_CUBIC_FIELDS, block.split(_CUBIC)[1].split(), strict=False))
+        if len(parameters) < len(_CUBIC_FIELDS):
+            raise ValueError("its cubic calibration is cut short")
+    delay, step, ml2, ml1, ml3 = (_number(parameters, name) for name in _CUBIC_FIELDS[:5])
     if ml1 <= 0 or step <= 0:
         raise ValueError(f"it is not calibrated (ML1 is {ml1:g} and DW is {step:g})")
     time = delay - ml2 + step * np.arange(size)
-    slope = np.sqrt(1e12 / ml1)
-    root = 2 * time / (slope + np.sqrt(slope**2 + 4 * ml3 * time))
-    return root * np.abs(root)
+    if _CUBIC not in block:
+        return quadratic_mz(time, ml1, ml3)
+    return cubic_mz(time, ml1, ml3, *(_number(parameters, name) for name in _CUBIC_FIELDS[5:]))
 
 
 def _correct_with_hpc(mz: np.ndarray, parameters: dict[str, str]) -> np.ndarray:
