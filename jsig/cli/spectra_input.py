@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from jsig.cli import process
 from jsig.cli.spectra_flags import SpectraFlags
 from jsig.io.sheets import file_column
 from jsig.results.wording import counted, listed
+from spectra.reading.archives import is_archive
 
 _MOST_FLAGS_SHOWN = 30
 
@@ -36,7 +37,17 @@ def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
     files = sheet.iloc[:, position]
     if (blank := files.isna()).any():
         raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
-    return {str(sample): folder / file.replace("\\", "/") for sample, file in files.items()}
+    paths = {str(sample): Path(file.replace("\\", "/")) for sample, file in files.items()}
+    root = _root_of(paths.values(), folder)
+    return {sample: root / path for sample, path in paths.items()}
+
+
+def _root_of(paths: Iterable[Path], folder: Path) -> Path:
+    """The sheet's folder; or its one archive, if nothing that the sheet names was unpacked."""
+    if any(folder.joinpath(*path.parts[:1]).exists() for path in paths):
+        return folder
+    archives = list(filter(is_archive, folder.iterdir()))
+    return archives[0] if len(archives) == 1 else folder
 
 
 def are_runs(files: dict[str, Path]) -> bool:

@@ -1,6 +1,5 @@
 """Files inside zip and tar archives. Nothing is ever unpacked under a name that they give."""
 
-import itertools
 import lzma
 import posixpath
 import shutil
@@ -111,29 +110,15 @@ class Member:
 
 
 def member_at(path: Path) -> Member | None:
-    """What a path names, if it leads to or through an archive.
-
-    `plate.zip/A1/fid` does, and so does `plate/A1/fid` if `plate.zip` was never unpacked.
-    """
+    """What a path such as `plate.zip/A1/fid` names, if it leads to or through an archive."""
     for outer in (path, *path.parents):
         if is_archive(outer):
-            return _member(outer, path.relative_to(outer))
-    for outer in itertools.takewhile(lambda own: not own.exists(), path.parents):
-        for packed in filter(is_archive, (Path(f"{outer}{suffix}") for suffix in SUFFIXES)):
-            # The archive may hold the folder itself, or only what was in it.
-            members = [_member(packed, path.relative_to(own)) for own in (outer.parent, outer)]
-            for found in itertools.chain(
-                filter(Member.is_file, members), filter(Member.below, members)
-            ):
-                return found
+            status = outer.stat()
+            state = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            with _opening:
+                archive = _opened(outer.absolute(), state)
+            return Member(archive, PurePosixPath(_tidy(path.relative_to(outer).as_posix())))
     return None
-
-
-def _member(path: Path, inside: Path) -> Member:
-    status = path.stat()
-    state = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-    with _opening:
-        return Member(_opened(path.absolute(), state), PurePosixPath(_tidy(inside.as_posix())))
 
 
 _opening = threading.Lock()

@@ -32,7 +32,8 @@ def resample(spectrum: Spectrum, peak_width: PeakWidth) -> Resampled:
     cells = _cells(_Axis(spectrum.mz), peak_width)
     y = spectrum.intensity
     # Raw point i fills the interval from i to i + 1, so a running sum integrates exactly.
-    integral = np.cumsum(y, dtype=np.float64).take(cells.point) - cells.unused * y.take(cells.point)
+    running = y.astype(np.float64)
+    integral = np.cumsum(running, out=running).take(cells.point) - cells.unused * y.take(cells.point)
     return Resampled(cells.mz, (integral[1] - integral[0]) / np.maximum(cells.size, 1), cells.size)
 
 
