@@ -15,7 +15,7 @@ from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
 from jsig.cli.new_samples import SavedSignature
 from jsig.cli.steps import steps_from
-from jsig.io.writing import require_writable, write_table
+from jsig.io.writing import require_fit_for_signature, require_writable, write_table
 from jsig.recipes import recipe_name
 from jsig.results.wording import METRICS, counted, measure_in_words
 
@@ -61,6 +61,7 @@ def train(
     """Fit a learner on all samples, and save the signature."""
     flags = dict(locals())
     require_writable([out, feature_table], [*data, *(samples or ()), features])
+    require_fit_for_signature(out)
     columns = Columns.of(flags)
     known = recipes_for(columns.outcome.kind, [recipe_name(learner)]).popitem()[1]
     require_flags_of(columns.outcome.kind, flags)

@@ -7,9 +7,11 @@ import safetensors.numpy
 
 from _plaintext.files import write_whole
 from jsig.io.migrations import Arrays, current_format
+from jsig.io.writing import require_fit_for_signature
 
 
 def write_container(path: Path, text: str, arrays: Arrays) -> None:
+    require_fit_for_signature(path)
     version = str(current_format())
     header = {"jsig": version, "description": text, "sha256": _checksum(version, text, arrays)}
     write_whole(path, safetensors.numpy.save(arrays, header))

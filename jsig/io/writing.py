@@ -1,29 +1,64 @@
 """Writing files: whole or not at all, and with text that stays text."""
 
 import gzip
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from _plaintext.files import write_whole
+from _plaintext.files import is_stream, write_whole
 from jsig.io.text import extension, is_gzipped
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
+# Endings that promise a format which jsig never writes.
+_FOREIGN = re.compile(
+    r"\.(xls[xmb]?|ods|parquet|feather|h5(ad)?|gct|res|cls|arff|soft|adat|rds|rdata|mzx?ml"
+    r"|pdf|png|svg|docx|zip|bz2|xz|zst)"
+)
+_NO_TABLES = (".jsig", ".json", ".html", ".htm")
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse before the work what would fail, or destroy something, after it."""
-    taken = {path.resolve() for path in inputs if path}
+    taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):
-        if path.is_dir() or not path.parent.is_dir():
+        if is_stream(path):
+            continue
+        target = os.path.realpath(path)
+        if path.is_dir() or not Path(target).parent.is_dir():
             raise ValueError(f"Cannot write {path}: name a file, in a folder that exists.")
-        if path.resolve() in taken:
+        if target in taken:
             raise ValueError(f"Cannot write {path}: it is also an input or another output.")
-        taken.add(path.resolve())
+        if path.exists() and not os.access(path, os.W_OK):
+            raise ValueError(f"Cannot write {path}: it is read-only.")
+        _require_own_format(path)
+        taken.add(target)
+
+
+def _require_own_format(path: Path, others: Collection[str] = ()) -> None:
+    if _FOREIGN.fullmatch(ending := extension(path)) or ending in others:
+        raise ValueError(
+            f"Cannot write {path}: it would not be the {ending} file that its name says. Tables "
+            "end in .tsv or .csv, signatures in .jsig, and reports in .html."
+        )
+
+
+def require_fit_for_signature(path: Path) -> None:
+    """A slip of the hand must not put a signature in the place of some data."""
+    _require_own_format(path, (".tsv", ".csv", ".tab", ".html", ".htm"))
+    if is_stream(path) or not path.is_file() or path.suffix.lower() == ".jsig":
+        return
+    with path.open("rb") as file:
+        start = file.read(32)
+    if start and b'{"__metadata__"' not in start:
+        raise ValueError(
+            f"Cannot write {path}: it exists and is not a signature. Remove it, or choose another "
+            "name."
+        )
 
 
 def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> str:
@@ -38,6 +73,7 @@ def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> s
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """As CSV if the name says so, else as TSV; gzipped if the name ends in .gz."""
+    _require_own_format(path, _NO_TABLES)
     content = table_text(table, "," if extension(path) == ".csv" else "\t").encode()
     write_whole(path, gzip.compress(content) if is_gzipped(path) else content)
 
