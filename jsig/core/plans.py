@@ -16,6 +16,9 @@ from jsig.numerics.linalg import ratio
 from jsig.outcomes.outcome import Outcome
 
 _AT_LEAST_ONE = Range(1, integer=True)
+# Every fit's rows and scores are held at once.
+_MOST_FITS = 100_000
+_MOST_FOLDS = 10_000  # more than the most samples, so the count would drop
 
 
 @along(train="n", test="n")
@@ -39,6 +42,15 @@ def gather_folds(
 
 
 class Plan(Component):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fits = getattr(self, "repeats", 1) * min(getattr(self, "folds", 1), _MOST_FOLDS)
+        if fits > _MOST_FITS:
+            raise ValueError(
+                f"{self.name} would take {fits:,} fits, which is past the limit of {_MOST_FITS:,} "
+                "for folds times repeats. Use fewer repeats: an estimate settles within about 100."
+            )
+
     def split(self, data: TrainingSet, key: Array) -> Folds:
         """Divide the rows of non-zero weight."""
         raise NotImplementedError

@@ -1,20 +1,18 @@
 """Where a batch runs, and how much memory it has there."""
 
 import dataclasses
-import os
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jsig.engine.allowance import host_bytes
 from jsig.engine.settings import Settings
 
 AXIS = "items"
 # With no budget given, threads stop being added here: a laptop has other work to do.
 _CPU_BUDGET_BYTES = 4e9
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def default_devices() -> tuple[Any, ...]:
@@ -89,15 +87,8 @@ class Placement:
             return settings.memory_gb * 1e9, settings.memory_gb * 1e9
         local = [device for device in self.devices if device.process_index == jax.process_index()]
         stats = None if self.is_cpu else local[0].memory_stats()
-        if stats:
+        if stats and stats.get("bytes_limit"):
             return stats["bytes_limit"] / 2, stats["bytes_limit"]
-        limit = _host_bytes() / len(local)
+        # An accelerator that does not tell its size gets the same small budget as a CPU.
+        limit = host_bytes() / len(local)
         return min(_CPU_BUDGET_BYTES, limit / 2), limit
-
-
-def _host_bytes() -> float:
-    if not hasattr(os, "sysconf"):
-        return np.inf
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    allowed = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    return min(physical, int(allowed)) if allowed.isdigit() else physical

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jsig.core.component import Range
+from jsig.engine.allowance import host_cores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,11 +25,7 @@ class Settings:
     run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
     def thread_count(self) -> int:
-        if self.threads is not None:
-            return self.threads
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return host_cores() if self.threads is None else self.threads
 
     def next_checkpoint(self) -> Path | None:
         return self.checkpoint and self.checkpoint / f"run-{next(self.run_numbers)}"
