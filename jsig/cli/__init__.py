@@ -8,34 +8,18 @@ import sys
 import warnings
 from typing import Any
 
-import typer
-
 from jsig.cli import process
-from jsig.cli.catalogue import learners
-from jsig.cli.features import features
-from jsig.cli.panel import panel
-from jsig.cli.predict import evaluate, predict
-from jsig.cli.study import study
-from jsig.cli.train import show, train
-from jsig.cli.validate import demo, validate
 
-REFUSED, INTERRUPTED = 2, 130
-
-app = typer.Typer(
-    help="Molecular signatures, with every step of learning redone inside every fold.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (demo, learners, validate, panel, train, show, predict, evaluate, features, study):
-    app.command()(command)
+REFUSED = 2
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Refused input exits with status 2 and one message."""
     if arguments is None:
         process.take_over()
+    # Only now, so that Ctrl-C is heard while pandas is imported.
+    from jsig.cli.commands import app
+
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = functools.partial(_show_warning, set())
@@ -43,13 +27,24 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="jsig")
         except (ValueError, OSError, MemoryError) as error:
             is_file = isinstance(error, OSError) and error.filename
-            message = f"{error.filename}: {error.strerror}." if is_file else error  # type: ignore[union-attr]
-            print(f"error: {message}", file=sys.stderr)
-            process.leave(REFUSED)
+            _refuse(f"{error.filename}: {error.strerror}." if is_file else str(error))  # type: ignore[union-attr]
+        except RuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):  # JAX's MemoryError
+                raise
+            _refuse("")
+        except KeyboardInterrupt:
+            process.leave(process.INTERRUPTED)
         except SystemExit as leaving:
-            if leaving.code == INTERRUPTED:
-                process.leave(INTERRUPTED)
+            if leaving.code == process.INTERRUPTED:
+                process.leave(process.INTERRUPTED)
             raise
+
+
+def _refuse(message: str) -> None:
+    """Only a lack of memory comes with no message."""
+    lack = "Out of memory. Use fewer repeats or features, or give the job more."
+    print(f"error: {message or lack}", file=sys.stderr)
+    process.leave(REFUSED)
 
 
 def _show_warning(shown: set[str], message: Any, *_: Any, **__: Any) -> None:

@@ -5,17 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Data = Annotated[
-    Path,
-    Argument(help="An expression matrix, or a sample sheet whose `file` column names spectra."),
-]
+_DATA = (
+    "An expression matrix; a folder, or a quoted pattern such as 'salmon/*/quant.sf', with a file "
+    "of counts for each sample; or a sample sheet whose `file` column names spectra."
+)
+Data = Annotated[Path, Argument(help=_DATA)]
 Samples = Annotated[Path | None, Option(help="A sample sheet, joined to DATA by sample id.")]
 Cohorts = Annotated[
     list[Path],
-    Argument(
-        help="An expression matrix, or a sample sheet whose `file` column names spectra. Several "
-        "matrices are cohorts, joined on the features that they share."
-    ),
+    Argument(help=f"{_DATA} Several matrices are cohorts, joined on the features that they share."),
 ]
 Sheets = Annotated[
     list[Path] | None,
@@ -83,7 +81,12 @@ Decimal = Annotated[
 ]
 Part = Annotated[
     str | None,
-    Option(metavar="NAME", help="DATA's worksheet, AnnData layer or MaxQuant quantity."),
+    Option(
+        metavar="NAME",
+        help=("DATA's worksheet, AnnData layer or protein quantity. For counts, also those of a "
+"folder ")
+        "or a pattern: the strand or quantity, such as reverse or TPM.",
+    ),
 ]
 Codes = Annotated[
     str | None,

@@ -3,14 +3,17 @@
 import gc
 import importlib
 import os
+import signal
 import sys
 import threading
+import traceback
 import warnings
 from pathlib import Path
+from types import FrameType
 from typing import NoReturn
 
-from jsig.engine import cache
-
+INTERRUPTED = 130
+_SECONDS_TO_TIDY_UP = 0.5
 # A smaller file is read, or refused, sooner than JAX is imported.
 _SLOW_TO_READ_BYTES = 5_000_000
 _is_own = False
@@ -19,9 +22,21 @@ _is_own = False
 def take_over() -> None:
     global _is_own
     _is_own = True
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     # Importing and tracing make many objects that live long: walking through them is wasted.
     gc.freeze()
     gc.set_threshold(200_000, 20, 100)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
+    """Ctrl-C. Imports and the collector's callbacks would garble or swallow an exception."""
+    callers = (own.f_code.co_filename for own, _ in traceback.walk_stack(frame))
+    if any(name.startswith("<frozen importlib") for name in callers):
+        os._exit(INTERRUPTED)
+    sys.unraisablehook = lambda _: os._exit(INTERRUPTED)
+    threading.Timer(_SECONDS_TO_TIDY_UP, os._exit, [INTERRUPTED]).start()
+    raise KeyboardInterrupt
 
 
 def import_jax_while_reading(path: Path) -> None:
@@ -31,6 +46,8 @@ def import_jax_while_reading(path: Path) -> None:
 
 def keep_programs_of_spectra() -> None:
     """`spectra` compiles through `jax.jit`, so its programs go into JAX's own cache."""
+    from jsig.engine import cache
+
     if _is_own and (folder := cache.private_folder(cache.SPECTRA_FOLDER)):
         import jax
 

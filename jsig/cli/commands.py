@@ -1,0 +1,21 @@
+"""The table of commands."""
+
+import typer
+
+from jsig.cli.catalogue import learners
+from jsig.cli.features import features
+from jsig.cli.panel import panel
+from jsig.cli.predict import evaluate, predict
+from jsig.cli.study import study
+from jsig.cli.train import show, train
+from jsig.cli.validate import demo, validate
+
+app = typer.Typer(
+    help="Molecular signatures, with every step of learning redone inside every fold.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, learners, validate, panel, train, show, predict, evaluate, features, study):
+    app.command()(command)
