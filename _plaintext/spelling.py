@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-_PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
+_FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in "0123456789+-.,"}
+_PLAIN = {ord("\N{MINUS SIGN}"): "-", ord("\N{EN DASH}"): "-", **_FULL_WIDTH}
 _SPACED = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f\u2009](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"[+-]?(?=[.,]?\d)[\d.,]+([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
 # A number under each decimal mark, the other mark grouping thousands.
@@ -11,6 +12,7 @@ _SPELLINGS = {
     mark: re.compile(rf"[+-]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d*)(\{mark}\d*)?([eE].*)?|[iI].*)")
     for mark, other in (".,", ",.")
 }
+_GROUPED_BY_POINTS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _TO_PYTHON = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
 
 
@@ -28,6 +30,19 @@ def decimal_mark(cells: Iterable[str]) -> tuple[str | None, int | None]:
         if len(marks) == 2 and "," in cell and doubtful is None:
             doubtful = index
     return None, doubtful
+
+
+def doubtful_point(cells: Iterable[str]) -> int | None:
+    """The first cell such as 1.250, if all others are like it or whole numbers such as 340."""
+    first, has_hundreds = None, False
+    for index, cell in enumerate(cells):
+        if _GROUPED_BY_POINTS.fullmatch(cell):
+            first = index if first is None else first
+        elif cell.isdecimal() and len(cell) <= 3:
+            has_hundreds |= len(cell) == 3
+        elif is_number(cell):
+            return None
+    return first if has_hundreds else None
 
 
 def value_of(cell: str, mark: str) -> float | None:

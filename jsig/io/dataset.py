@@ -13,7 +13,7 @@ from jsig.io.numbers import parse_numbers
 from jsig.results.wording import listed
 from jsig.verbs.inputs.limits import require_size
 
-_UNKNOWN = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"])
+_UNKNOWN = frozenset(["", "NA", "N/A", "n/a", "#N/A", "#NA", "NaN", "nan", "NULL", "null"])
 
 # Columns of annotation by heading, an entry for each sample or for each feature.
 Notes = Mapping[str, Sequence[str]]
@@ -52,6 +52,7 @@ class Dataset(NamedTuple):
     features: Sequence[str]
     sample_notes: Notes
     feature_notes: Notes
+    unknown: frozenset[str] = _UNKNOWN  # what stands for no value in the notes on samples
 
     @classmethod
     def of_columns(
@@ -90,7 +91,9 @@ class Dataset(NamedTuple):
         )
 
 
-def as_sheet(notes: Notes, ids: Sequence[str], where: object) -> pd.DataFrame:
+def as_sheet(
+    notes: Notes, ids: Sequence[str], where: object, unknown: frozenset[str] = _UNKNOWN
+) -> pd.DataFrame:
     """Notes on samples as a table of text, in which an empty cell or NA is missing."""
     index = pd.Index(ids, name="sample")
     if "" in index:
@@ -101,7 +104,7 @@ def as_sheet(notes: Notes, ids: Sequence[str], where: object) -> pd.DataFrame:
             "Give each replicate an id of its own, and name the patient in another column."
         )
     columns = {
-        heading: [np.nan if cell in _UNKNOWN else cell for cell in cells]
+        heading: [np.nan if cell in unknown else cell for cell in cells]
         for heading, cells in notes.items()
     }
     return pd.DataFrame(columns, index, dtype=object)

@@ -116,7 +116,7 @@ def read_cohort(
             expected,
         )
     )
-    own = as_sheet(dataset.sample_notes, dataset.samples, path)
+    own = as_sheet(dataset.sample_notes, dataset.samples, path, dataset.unknown)
     x = pd.DataFrame(dataset.values, own.index, _feature_ids(dataset.features), copy=False)
     if sheet is not None:
         x, own = (join if has_ids else join_by_position)(x, own, sheet)

@@ -1,6 +1,7 @@
 """Cells to numbers, however the numbers are spelled."""
 
 import io
+import itertools
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,16 +9,31 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from _plaintext.spelling import cleaned, decimal_mark, is_number, value_of
+from _plaintext.spelling import cleaned, decimal_mark, doubtful_point, is_number, value_of
 from jsig.io.delimited import Table
 
-_MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+_MISSING_WORDS = ("na", "n/a", "n.a.", "#na", "#n/a", "nan", "-nan", "null", "none", "<na>")
+_SPECTRONAUT = "filtered"
 MISSING = frozenset(
-    {"", "NaN", "-", "?", ".", "Filtered"}  # the last is Spectronaut's
-    | {spell(word) for word in _MISSING_WORDS for spell in (str.lower, str.upper, str.title)}
+    {"", "NaN", "-", "--", "?", "."}
+    | {
+        spell(word)
+        for word in (*_MISSING_WORDS, _SPECTRONAUT)
+        for spell in (str.lower, str.upper, str.title)
+    }
+)
+_IN_PLACE_OF_A_NUMBER = re.compile(
+    r"[<>]=? ?([\d.,]+|[lu]?lo[dq])|#[\w/]+[!?]|n[./]?[dq]\.?|b[dq]l|blo?q|[lu]?lo[dq]|oor ?[<>]?"
+    r"|undetermined|missing|not (detected|found|quantified)|below .*|filtered\W",
+    re.IGNORECASE,
 )
 
 _CELLS_AT_ONCE, _THREADS = 200_000, 2
+
+
+def stands_for_a_number(text: str) -> bool:
+    """Such as <LOD or #DIV/0!: no value, but the mark of a column of measurements."""
+    return bool(_IN_PLACE_OF_A_NUMBER.fullmatch(text))
 
 
 def is_word(text: str) -> bool:
@@ -60,6 +76,7 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     if table.separator == "," and not any('"' in row for row in table.rows):
         return "."
     if not any("," in row for row in table.rows):
+        _require_decimal_points(table, columns)
         return "."
     doubtful, has_decimal_point = None, False
     for rows in _blocks(table, columns):
@@ -73,11 +90,26 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
         if index is not None and not doubtful:
             doubtful = _place(cleaned(cells[index]), index, table, rows, columns)
     if doubtful and not has_decimal_point:
-        raise ValueError(
-            f"{doubtful} is ambiguous: the comma may mark decimals or thousands. "
-            "Say which with decimal=',' or decimal='.' (--decimal)."
-        )
+        raise _ambiguous(doubtful, "comma")
     return "."
+
+
+def _require_decimal_points(table: Table, columns: Sequence[int]) -> None:
+    """Counts as a German spreadsheet shows them. Nearly any other table's first row settles it."""
+    if not any("." in row for row in table.rows):
+        return
+    rows = range(len(table.rows))
+    cells = (cell for row in rows for cell in table.tabbed(row, columns).split("\t"))
+    if (index := doubtful_point(itertools.islice(cells, _CELLS_AT_ONCE))) is not None:
+        cell = table.row(index // len(columns))[columns[index % len(columns)]]
+        raise _ambiguous(_place(cell, index, table, rows, columns), "point")
+
+
+def _ambiguous(place: str, sign: str) -> ValueError:
+    return ValueError(
+        f"{place} is ambiguous: the {sign} may mark decimals or thousands. "
+        "Say which marks decimals with decimal=',' or decimal='.' (--decimal)."
+    )
 
 
 def _plain_numbers(text: str, mark: str) -> np.ndarray | None:

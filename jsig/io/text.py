@@ -24,17 +24,21 @@ def extension(path: Path) -> str:
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
 
 
-def read_lines(path: Path, first: int | None = None) -> list[str]:
-    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few."""
-    return list(itertools.islice(each_line(path), first))
+def read_lines(path: Path, first: int | None = None, *, has_prose: bool = False) -> list[str]:
+    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few.
+
+    A format that `has_prose` holds whatever its authors pasted, so a stray byte is kept as `\\xb5`.
+    """
+    return list(itertools.islice(each_line(path, has_prose=has_prose), first))
 
 
-def each_line(path: Path, *, any_number: bool = False) -> Iterator[str]:
+def each_line(path: Path, *, any_number: bool = False, has_prose: bool = False) -> Iterator[str]:
     """One line at a time. A reader that does not hold them all may take `any_number`."""
     opener: Any = gzip.open if is_gzipped(path) else open
     left = MOST_CHARACTERS if path.stat().st_size <= MOST_CHARACTERS else -1
+    errors = "backslashreplace" if has_prose else "strict"
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
             for _ in itertools.count() if any_number else range(MOST_LINES + 1):
                 if left < 0 or len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
                     break

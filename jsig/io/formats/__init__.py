@@ -14,7 +14,6 @@ from jsig.io.formats import (
     genepattern,
     geo,
     h5ad,
-    maxquant,
     plain,
     tools,
 )
@@ -35,13 +34,11 @@ _BY_FIRST_LINE: dict[str, Reader] = {
     r"#1\.[23]\s*$": genepattern.read_gct,
     r'"?!(series|sample)_': geo.read_series_matrix,
     r"\^(database|dataset|series|platform|sample)\b": geo.read_gds,
-    r'(.*\t)?"?Majority.protein.IDs"?\t': maxquant.read_protein_groups,
 }
 _HAVE_PARTS = (
     excel.read_workbook,
     folder.read_folder,
     h5ad.read_h5ad,
-    maxquant.read_protein_groups,
     tools.read_text,
 )
 
@@ -51,7 +48,7 @@ def reader_of(path: Path) -> Reader:
         return folder.read_folder
     if extension(path) in _BY_EXTENSION:
         return _BY_EXTENSION[extension(path)]
-    head = read_lines(path, LINES_INSPECTED)
+    head = read_lines(path, LINES_INSPECTED, has_prose=True)
     first = next((line for line in head if line.strip()), "")
     matching = (read for form, read in _BY_FIRST_LINE.items() if re.match(form, first, re.I))
     return next(matching, None) or (

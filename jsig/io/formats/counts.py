@@ -10,16 +10,18 @@ from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import plain
+from jsig.io.formats import headings, plain
 from jsig.io.joining import as_in_sheet
-from jsig.io.numbers import is_word
+from jsig.io.numbers import MISSING, is_word
 from jsig.results.wording import counted, listed, warn
 
 LOCATION = ("chr", "start", "end", "strand", "length")
-# HTSeq's, without underscores in its early versions and behind an X from R; STAR's; featureCounts'.
+# HTSeq's, whose underscores early versions lack and R rewrites; STAR's; featureCounts'; those of
+# samtools idxstats and HUMAnN.
 _TALLY = re.compile(
-    r"(X?__)?(no_feature|too_low_aQual|not_aligned|alignment_not_unique)|X?__ambiguous(\[.*)?"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+",
+    r"(X?[_.]+|N[ _.-])?(no.?feature|too.low.aQual|not.aligned|alignment.not.unique|ambiguous(\[.*)?"
+    r"|un(mapped|aligned|assigned)([ _.]reads)?|multi.?mapp(ing|ed))"
+    r"|Unassigned[ _.]\w+|Assigned|\*|UNINTEGRATED|UNGROUPED",
     re.IGNORECASE,
 )
 _ALIGNMENT = re.compile(r".+\.(bam|sam|cram)", re.IGNORECASE)
@@ -33,8 +35,8 @@ def is_tally(name: str) -> bool:
 def without_tallies(dataset: Dataset, request: Request) -> Dataset:
     """Reads that belong to no gene follow the quality of a library, and often its batch."""
     tallies = set(filter(is_tally, dataset.features))
-    if "no_feature" in tallies:
-        tallies.add("ambiguous")
+    if list(dataset.features[1:3]) == ["N_multimapping", "N_noFeature"]:
+        tallies.add(dataset.features[0])  # STAR's first line, whatever it is called now
     # A signature that was trained on them still needs them.
     tallies -= request.expected_features
     if not (found := [name for name in dataset.features if name in tallies]):
@@ -48,11 +50,11 @@ def without_tallies(dataset: Dataset, request: Request) -> Dataset:
 
 
 def is_featurecounts(table: Table) -> bool:
-    return {"geneid", *LOCATION} <= {name.casefold() for name in table.header}
+    return {"geneid", *LOCATION} <= set(map(headings.plainly, table.header))
 
 
 def names_alignments(table: Table) -> bool:
-    return is_featurecounts(table) or any(map(_ALIGNMENT.fullmatch, table.header[1:]))
+    return is_featurecounts(table) or any(map(_ALIGNMENT.fullmatch, table.header))
 
 
 def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
@@ -64,7 +66,11 @@ def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
             f"{request.path} is featureCounts' summary. The counts are in the file of the same "
             "name without .summary."
         )
-    files = [name for name in table.header[1:] if _ALIGNMENT.fullmatch(name) or "/" in name]
+    files = [
+        name
+        for c, name in enumerate(table.header)
+        if _ALIGNMENT.fullmatch(name) or (c and "/" in name)
+    ]
     ids = dict(zip(files, sample_ids(files, request.sheet), strict=True)) if files else {}
     location = [name for name in table.header if name.casefold() in LOCATION]
     return plain.read_table(
@@ -87,24 +93,32 @@ def lacks_header(table: Table) -> bool:
     """Whether the first line is a gene with its counts, and not a heading with numbered samples."""
     name, below = table.header[0], table.row(0)
     if is_tally(name) or (_ENSEMBL.match(name) and _ENSEMBL.match(below[0])):
-        return is_number(below[-1])
-    if not name or not is_number(table.header[-1]) or _is_heading(name):
+        return not is_word(below[-1])
+    if not name or is_word(table.header[-1]) or _is_heading(name):
         return False
     cells = [table.header[column] for column in columns_of_numbers(table)]
-    if not cells or not all(map(is_number, cells)) or (is_number(name) and not name.isdecimal()):
+    if not cells or any(map(is_word, cells)) or (is_number(name) and not name.isdecimal()):
         return False
+    if not MISSING.isdisjoint(cells):
+        return _is_like_the_ids(name, table)
     if len(cells) == 1:
         return True
-    if not all(map(_WHOLE.fullmatch, [*cells, *below[-len(cells) :]])):
+    known = [cell for cell in below[-len(cells) :] if cell not in MISSING]
+    if not all(map(_WHOLE.fullmatch, [*cells, *known])):
         return False
     numbers = [int(float(cell)) for cell in cells]
     is_numbering = numbers[0] <= 1 and all(b == a + 1 for a, b in itertools.pairwise(numbers))
-    is_like_the_ids = _shape(name) in map(_shape, table.column(0))
-    return len(set(numbers)) < len(numbers) or (is_like_the_ids and not is_numbering)
+    return len(set(numbers)) < len(numbers) or (_is_like_the_ids(name, table) and not is_numbering)
 
 
 def _is_heading(name: str) -> bool:
-    return bool(plain.FEATURE_HEADING.fullmatch(name) or plain.SAMPLE_HEADING.fullmatch(name))
+    return bool(headings.FEATURE.fullmatch(name) or headings.SAMPLE.fullmatch(name))
+
+
+def _is_like_the_ids(name: str, table: Table) -> bool:
+    return (
+        " " not in name and not _is_heading(name) and _shape(name) in map(_shape, table.column(0))
+    )
 
 
 def _shape(name: str) -> str:
@@ -117,11 +131,27 @@ def headless(lines: list[str], table: Table) -> Table:
     above = [
         (number, line.strip(" "))
         for number, line in enumerate(lines[: table.line_numbers[0] - 1], 1)
-        if len(cells := split(line.strip(" "), table.separator)) >= len(table.header)
-        and (cells[0] == table.header[0] or is_number(cells[len(table.header) - 1]))
+        if _is_a_row(split(line.strip(" "), table.separator), table)
+    ]
+    above = [
+        (n, line if table.separator in line else line + table.separator * (len(table.header) - 1))
+        for n, line in above
     ]
     body = [*above, *zip(table.line_numbers, table.rows, strict=True)]
     return Table.under([""] * len(table.header), body, table.path, table.separator)
+
+
+def _is_a_row(cells: list[str], table: Table) -> bool:
+    """And no title. A gene with no count has only its id to tell by."""
+    name, width = cells[0], len(table.header)
+    if len(cells) < width:
+        # An editor may have trimmed the line.
+        form = re.sub(r"\d+", "9", name)
+        return len(cells) == 1 and "9" in form and form == re.sub(r"\d+", "9", table.header[0])
+    if name == table.header[0] or is_tally(name) or is_number(cells[width - 1]):
+        return True
+    is_id = bool(name) and not name.startswith("#") and _is_like_the_ids(name, table)
+    return is_id and cells[width - 1] in MISSING
 
 
 def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:

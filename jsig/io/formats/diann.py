@@ -9,7 +9,8 @@ import numpy as np
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.filenames import sample_ids
-from jsig.io.formats.plain import without_summary_rows
+from jsig.io.formats import plain
+from jsig.io.formats.headings import plainly
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn
 
@@ -31,8 +32,8 @@ _Q_VALUES, _FDR = ("Q.Value", "Global.PG.Q.Value", "Lib.PG.Q.Value"), 0.01
 
 
 def _found(names: Iterable[str], table: Table) -> dict[str, int]:
-    at = {name.casefold(): column for column, name in enumerate(table.header)}
-    return {name: at[name.casefold()] for name in names if name.casefold() in at}
+    at = {plainly(name): column for column, name in enumerate(table.header)}
+    return {name: at[plainly(name)] for name in names if plainly(name) in at}
 
 
 def is_report(head: Table) -> bool:
@@ -47,16 +48,20 @@ def is_matrix(head: Table) -> bool:
 
 def read_matrix(lines: Iterable[str], request: Request) -> Dataset:
     request.require_no_part()
-    table = without_summary_rows(Table.find(lines, request.path))
+    table = plain.without_summary_rows(Table.find(lines, request.path))
     heading, ids = next(iter(_found(_IDS, table).items()))
     notes = set(_found((*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES), table).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}
+    settled = notes | {c for c, name in enumerate(table.header) if _RUN.fullmatch(name)}
+    text = sorted(plain.columns_of_text(table) - settled)
+    plain.say_what_is_text([table.header[c] for c in text], "column", "features", table)
+    notes |= {*text, *plain.statistics(table, {*settled, *text})}
     nameless = [row for row, name in enumerate(table.column(ids)) if not name]
     dataset = Dataset.of_columns(
         table.without_rows(nameless),
         [c for c, name in enumerate(table.header) if name and c not in notes],
         ids=ids,
-        described_in=[c for c in _found(_DESCRIPTIONS, table).values() if c != ids],
+        described_in=[c for c in (*_found(_DESCRIPTIONS, table).values(), *text) if c != ids],
         decimal=request.decimal,
     )
     if nameless:

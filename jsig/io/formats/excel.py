@@ -4,9 +4,10 @@ import contextlib
 import dataclasses
 import datetime
 import itertools
+import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +46,14 @@ def worksheet_lines(
             found, chosen = [], titles[position]
         else:
             found, chosen = [], None
-        lines = [] if chosen is None else _lines(sheets[chosen], first)
+        doubtful: set[tuple[int, int]] = set()
+        if chosen is not None:
+            unsaved = (None, 0) if _is_uncalculated(path) else (None,)
+            lines = _lines(_values(sheets[chosen], first, unsaved, doubtful))
     if chosen is None:
         raise ValueError(f"{path} has no worksheet {name!r}. The choices: {listed(titles, 30)}.")
+    if doubtful and first is None:
+        _require_no_formula(path, chosen, doubtful)
     if found[1:] and first is None:
         warn(
             f"Read the worksheet {chosen!r} of {path}. To read {listed(found[1:])} instead, "
@@ -57,7 +63,7 @@ def worksheet_lines(
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path, *, formulas: bool = False) -> Iterator[Any]:
     import openpyxl
 
     with path.open("rb") as file, warnings.catch_warnings():
@@ -66,7 +72,7 @@ def _opened(path: Path) -> Iterator[Any]:
         try:
             size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             if size <= MOST_BYTES:
-                yield openpyxl.load_workbook(file, read_only=True, data_only=True)
+                yield openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
         except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
             raise ValueError(
                 f"{path} is damaged, locked with a password, or not an .xlsx workbook ({error}). "
@@ -81,7 +87,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _head(sheet: Any, path: Path) -> Table | None:
     try:
-        return Table.find(_lines(sheet, LINES_INSPECTED), path, short_rows=True)
+        return Table.find(_lines(_values(sheet, LINES_INSPECTED, (), set())), path, short_rows=True)
     except ValueError:
         return None
 
@@ -91,12 +97,42 @@ def _has_numbers(table: Table) -> bool:
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def _lines(sheet: Any, first: int | None) -> list[str]:
+def _is_uncalculated(path: Path) -> bool:
+    """Programs that cannot calculate save 0 or nothing for a formula, and leave it to Excel."""
+    with zipfile.ZipFile(path) as archive:
+        books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+        return any(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read(name)) for name in books)
+
+
+def _values(
+    sheet: Any, first: int | None, unsaved: tuple[Any, ...], doubtful: set[tuple[int, int]]
+) -> Iterator[list[Any]]:
+    """Row by row. The cells that may be formulas with no saved value are added to `doubtful`."""
     sheet.reset_dimensions()  # Some programs store a wrong size.
-    lines = [
-        composed(as_line(map(_as_text, row))).rstrip("\t")
-        for row in itertools.islice(sheet.iter_rows(values_only=True), first)
-    ]
+    for cells in itertools.islice(sheet.iter_rows(), first):
+        doubtful.update(
+            (cell.row, cell.column)
+            for cell in cells
+            if cell.value in unsaved and cell.data_type == "n" and hasattr(cell, "row")
+        )
+        yield [cell.value for cell in cells]
+
+
+def _require_no_formula(path: Path, title: str, doubtful: set[tuple[int, int]]) -> None:
+    with _opened(path, formulas=True) as book:
+        book[title].reset_dimensions()
+        formulas = [
+            cell for row in book[title].iter_rows() for cell in row if cell.data_type == "f"
+        ]
+    if unsaved := [cell.coordinate for cell in formulas if (cell.row, cell.column) in doubtful]:
+        raise ValueError(
+            f"The worksheet {title!r} of {path} has a formula with no saved value in "
+            f"{listed(unsaved)}. Open the workbook in a spreadsheet program and save it again."
+        )
+
+
+def _lines(rows: Iterable[list[Any]]) -> list[str]:
+    lines = [composed(as_line(map(_as_text, row))).rstrip("\t") for row in rows]
     tabs = max((line.count("\t") for line in lines), default=0)
     return [line and line + "\t" * (tabs - line.count("\t")) for line in lines]
 

@@ -23,6 +23,8 @@ def read_folder(request: Request) -> Dataset:
     for path in _files(request.path):
         by_tool[_tool_of(path, request)].append(path)
     others = by_tool.pop(None, [])
+    if "RSEM" in by_tool and by_tool.pop("RSEM transcript", None):
+        warn(f"Read RSEM's files of genes in {request.path}, and not those of transcripts.")
     if len(by_tool) > 1:
         others += by_tool.pop(UNKNOWN_TOOL, [])
     if not by_tool:

@@ -13,7 +13,7 @@ from jsig.io.text import read_lines
 
 def read_series_matrix(request: Request) -> Dataset:
     path = request.path
-    head, body = _head_and_table(numbered(read_lines(path)), "!series_matrix_table", path)
+    head, body = _head_and_table(_records(path), "!series_matrix_table", path)
     if len(body) < 2:
         raise ValueError(
             f"{path} has no values: its table is empty, as is usual for sequencing. Download the "
@@ -28,12 +28,30 @@ def read_series_matrix(request: Request) -> Dataset:
 
 
 def read_series_samples(path: Path) -> tuple[list[str], Notes]:
-    return _series_notes(numbered(read_lines(path)), path)
+    return _series_notes(_records(path), path)
+
+
+def _records(path: Path) -> Records:
+    return numbered(read_lines(path, has_prose=True))
+
+
+def _whole_lines(records: Records) -> list[str]:
+    """Those above the table. Each begins with !, so any other is what a break in a cell cut off."""
+    pieces: list[list[str]] = [[]]
+    for _, line in records:
+        if line.lstrip('"').startswith("!series_matrix_table_begin"):
+            break
+        if line.lstrip('"').startswith("!"):
+            pieces.append([])
+        pieces[-1].append(line)
+    return [" ".join(own) for own in pieces]
 
 
 def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
     """The characteristics, each cell by its own key, then the other fields that vary."""
-    lines = [_fields(line) for _, line in records if line.lstrip('"').startswith("!Sample_")]
+    lines = [
+        _fields(line) for line in _whole_lines(records) if line.lstrip('"').startswith("!Sample_")
+    ]
     samples = next((cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession"), None)
     if samples is None:
         raise ValueError(f"{path} has no line !Sample_geo_accession. Is it truncated?")
@@ -87,7 +105,7 @@ def _in_order(notes: Notes, samples: list[str], wanted: list[str]) -> Notes:
 
 def read_gds(request: Request) -> Dataset:
     path = request.path
-    records = numbered(read_lines(path))
+    records = _records(path)
     if not any(line.lower().startswith("^dataset") for _, line in records):
         raise ValueError(
             f"{path} is not a GEO DataSet (GDS). For a series, download its series matrix file."

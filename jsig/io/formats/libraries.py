@@ -1,5 +1,6 @@
-"""Files that hold the counts of one library: from STAR, GDC, salmon, HTSeq or featureCounts."""
+"""Files that hold the counts of one library: from STAR, salmon, HTSeq and their like."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from _plaintext.spelling import decimal_mark, value_of
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import counts, plain
-from jsig.io.numbers import parse_numbers
+from jsig.io.formats import counts, headings, plain
+from jsig.io.numbers import is_word, parse_numbers
 from jsig.io.text import composed
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.limits import require_size
@@ -20,7 +22,16 @@ UNKNOWN_TOOL = "two-column"
 _MOST_COLUMNS = 20
 # The unstranded counts suit every protocol, so they are the default.
 _STRANDS = ("unstranded", "forward", "reverse")
-_GDC_STRANDS = ("unstranded", "stranded_first", "stranded_second")
+_GDC_STRANDS = ("unstranded", "strandedfirst", "strandedsecond")
+# The headings of the ids, of a column that marks the tool, and of the quantities.
+_BY_HEADINGS = {
+    "salmon": ("Name", "EffectiveLength", "NumReads", "TPM"),
+    "kallisto": ("target_id", "eff_length", "est_counts", "tpm"),
+    "RSEM transcript": ("transcript_id", "IsoPct", "expected_count", "TPM", "FPKM"),
+    "RSEM": ("gene_id", "effective_length", "expected_count", "TPM", "FPKM"),
+    "StringTie": ("Gene ID", "Coverage", "TPM", "FPKM"),
+}
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})+")
 
 
 class Layout(NamedTuple):
@@ -35,24 +46,49 @@ def layout_of(head: Table) -> Layout | None:
     """None unless the table holds one sample."""
     if len(header := head.header) > _MOST_COLUMNS:
         return None
-    at = {name.casefold(): column for column, name in enumerate(header)}
-    if {"name", "effectivelength", "tpm", "numreads"} <= set(at):
-        return Layout("salmon", {"NumReads": at["numreads"], "TPM": at["tpm"]}, ids=at["name"])
+    at = {headings.plainly(name): column for column, name in enumerate(header)}
+    for tool, (ids, mark, *quantities) in _BY_HEADINGS.items():
+        found = {name: at.get(headings.plainly(name), -1) for name in (*quantities, ids, mark)}
+        if -1 not in found.values():
+            return Layout(tool, {name: found[name] for name in quantities}, ids=found[ids])
     if set(_GDC_STRANDS) <= set(at):
         parts = dict(zip(_STRANDS, (at[name] for name in _GDC_STRANDS), strict=True))
-        parts |= {name: column for name, column in at.items() if "stranded" in name}
-        described = [at[name] for name in ("gene_name", "gene_type") if name in at]
-        return Layout("GDC", parts, described, ids=at.get("gene_id", 0))
-    # Unmapped reads have no strand, which tells this from a table of three samples.
-    if header[0].casefold() == "n_unmapped" and len(header) == 4 and len(set(header[1:])) == 1:
-        return Layout("STAR", dict(zip(_STRANDS, (1, 2, 3), strict=True)), has_header=False)
+        parts |= {header[c].lower(): c for name, c in at.items() if "stranded" in name}
+        described = [at[name] for name in ("genename", "genetype") if name in at]
+        return Layout("GDC", parts, described, ids=at.get("geneid", 0))
     numbers, last = counts.columns_of_numbers(head), len(header) - 1
+    if len(header) == 4 and _is_star(head):
+        strands = dict(zip(_STRANDS, (1, 2, 3), strict=True))
+        return Layout("STAR", strands, has_header=all(map(is_word, header[1:])))
     if counts.is_featurecounts(head):
-        is_one = [column for column in numbers if column > at["length"]] == [last]
-        return Layout("featureCounts", {"counts": last}, range(1, last)) if is_one else None
+        located = {at[name] for name in ("geneid", *counts.LOCATION)}
+        first_is_sample = not any(map(is_word, head.column(0)))
+        samples = sorted({*numbers, *[0] * first_is_sample} - located)
+        if len(samples) != 1:
+            return None
+        described = [c for c in range(len(header)) if c not in (at["geneid"], *samples)]
+        return Layout("featureCounts", {"counts": samples[0]}, described, ids=at["geneid"])
     if numbers == [last]:
         return Layout(UNKNOWN_TOOL, {"counts": last}, range(1, last), not counts.lacks_header(head))
     return None
+
+
+def _is_star(head: Table) -> bool:
+    """Whether three columns of counts are one library by strand, and not three samples."""
+    header = head.header
+    if all(map(is_word, header[1:])):
+        return "unstranded" in header[1].casefold()
+    if not counts.lacks_header(head) and not counts.is_tally(head.row(0)[0]):
+        return False
+    rows = [header, *map(head.row, range(min(len(head.rows), LINES_INSPECTED)))]
+    # Reads that are unmapped, or mapped to many places, have no strand.
+    strandless = (row for row in rows if headings.plainly(row[0]) in ("nunmapped", "nmultimapping"))
+    if "ReadsPerGene" in head.path.name or any(len(set(row[1:])) == 1 for row in strandless):
+        return True
+    # With those lines cut off: a gene's reads are on one strand or the other, bar overlaps.
+    genes = [[value_of(cell, ".") or 0 for cell in row[1:]] for row in rows]
+    sums = [abs(both - one - other) <= 0.02 * both for both, one, other in genes if both >= 10]
+    return len(sums) >= 5 and sum(sums) >= 0.7 * len(sums)
 
 
 def is_library(head: Table) -> bool:
@@ -78,7 +114,7 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
             [layout.parts[part]],
             ids=layout.ids,
             described_in=described,
-            decimal=request.decimal,
+            decimal=request.decimal or _decimal(table, layout, part),
         )
         _require_complete(own, table)
         if row == 0:
@@ -103,20 +139,44 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
 
 def _table(lines: list[str], path: Path) -> tuple[Table, Layout]:
     layout = layout_of(Table.find(lines[:LINES_INSPECTED], path, short_rows=True))
-    assert layout is not None
+    if layout is None:
+        raise ValueError(f"{path} begins like one sample's counts, but goes on otherwise.")
     # GDC's summary rows stop after the counts.
     table = Table.find(lines, path, short_rows=layout.tool == "GDC")
     table = table if layout.has_header else counts.headless(lines, table)
     return plain.without_summary_rows(table), layout
 
 
+def _decimal(table: Table, layout: Layout, part: str) -> str | None:
+    """Where the tool settles what one column alone cannot, such as 4,000 or 156,000."""
+    if layout.tool in _BY_HEADINGS:
+        rows = map(table.row, range(min(len(table.rows), LINES_INSPECTED)))
+        return decimal_mark(cells[c] for cells in rows for c in layout.parts.values())[0]
+    if layout.tool == UNKNOWN_TOOL or "pkm" in part or "tpm" in part:
+        return None
+    # Reads are counted whole.
+    cells = table.column(layout.parts[part])
+    marks = {
+        found[1] for cell in cells if not cell.isdecimal() and (found := _GROUPED.fullmatch(cell))
+    }
+    if len(marks) != 1 or not any(map(str.isdecimal, cells)):
+        return None
+    return "," if marks == {"."} else "."
+
+
 def _require_complete(own: Dataset, table: Table) -> None:
-    for row in np.flatnonzero(np.isnan(own.values[0])).tolist():
-        if not counts.is_tally(own.features[row]):
-            raise ValueError(
-                f"Line {table.line_numbers[row]} of {table.path} has no count for "
-                f"{own.features[row]!r}. Is the file cut short?"
-            )
+    gaps = np.flatnonzero(np.isnan(own.values[0])).tolist()
+    if not (gaps := [row for row in gaps if not counts.is_tally(own.features[row])]):
+        return
+    if gaps[-1] == len(table.rows) - 1:
+        raise ValueError(
+            f"Line {table.line_numbers[-1]} of {table.path} has no count for "
+            f"{own.features[-1]!r}. Is the file cut short?"
+        )
+    warn(
+        f"{table.path} has no count for {listed(own.features[row] for row in gaps)}: taken "
+        "as missing."
+    )
 
 
 def _order(genes: Sequence[str], wanted: Sequence[str], path: Path, first: Path) -> np.ndarray:
@@ -139,7 +199,11 @@ def _forward_share(table: Table, layout: Layout, ids: Sequence[str], request: Re
     ]
     some = table.without_rows(set(range(len(ids))) - set(rows))
     forward, reverse = (
-        np.nansum(parse_numbers(some, [layout.parts[strand]], request.decimal))
+        np.nansum(
+            parse_numbers(
+                some, [layout.parts[strand]], request.decimal or _decimal(table, layout, strand)
+            )
+        )
         for strand in _STRANDS[1:]
     )
     return (forward + 1) / (forward + reverse + 2)

@@ -1,25 +1,48 @@
 """MaxQuant's proteinGroups.txt, as it writes it or as R saves it again, with dots for spaces."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import Table, find_name, numbered
-from jsig.io.text import read_lines
+from jsig.io.delimited import Table, find_name
+from jsig.io.formats.plain import without_summary_rows
+from jsig.io.joining import as_in_sheet
 from jsig.results.wording import counted, listed, warn
 
 # In order of preference.
-_QUANTITIES = ("LFQ intensity", "Reporter intensity corrected", "Intensity", "iBAQ")
-_NOT_SAMPLES = ("ibaq peptides",)
-_DROPPED = {"decoy": ("reverse", "decoy"), "contaminant": ("potential contaminant", "contaminant")}
+_QUANTITIES = (
+    "LFQ intensity",
+    "Reporter intensity corrected",
+    "Reporter intensity",
+    "Intensity",
+    "iBAQ",
+)
+_NOT_SAMPLES = {"ibaq": "peptides$", "reporter intensity": "(count|corrected|not corrected) "}
+_IDS = ("protein ids", "majority protein ids")
+_DROPPED = {
+    "decoy": ("REV__", "reverse", "decoy"),
+    "contaminant": ("CON__", "potential contaminant", "contaminant"),
+}
 _DESCRIPTIONS = ("gene names", "protein names", "only identified by site")
 
 
-def read_protein_groups(request: Request) -> Dataset:
+def _headings(table: Table) -> list[str]:
+    return [re.sub(r"[._]", " ", name).lower() for name in table.header]
+
+
+def is_protein_groups(head: Table) -> bool:
+    """With its columns renamed after the samples, it is a plain table."""
+    headings = _headings(head)
+    has_samples = any(_columns_of(quantity.lower(), headings) for quantity in _QUANTITIES)
+    return any(name in headings for name in _IDS) and (has_samples or "intensity" in headings)
+
+
+def read_protein_groups(lines: Iterable[str], request: Request) -> Dataset:
     path = request.path
-    table = Table.of(numbered(read_lines(path)), path)
-    headings = [re.sub(r"[._]", " ", name).lower() for name in table.header]
+    table = without_summary_rows(Table.find(lines, path))
+    headings = _headings(table)
     offered = {
         quantity: columns
         for quantity in _QUANTITIES
@@ -32,18 +55,23 @@ def read_protein_groups(request: Request) -> Dataset:
             f"The choices: {listed(offered) or 'none'}."
         )
     quantity, columns = list(offered.items())[position]
+    names = {column: table.header[column][len(quantity) + 1 :] for column in columns}
+    if sums := _sums(names, quantity):
+        warn(
+            f"Left out {counted(len(sums), 'sum')} over channels or experiments in {path}: "
+            f"{listed(table.header[column] for column in sums)}."
+        )
+        columns = [column for column in columns if column not in sums]
+    ids = next(headings.index(name) for name in _IDS if name in headings)
 
-    dropped = {
-        kind: {row for name in names for row in _marked(table, headings, name)}
-        for kind, names in _DROPPED.items()
-    }
+    dropped = {kind: _marked(table, headings, ids, *marks) for kind, marks in _DROPPED.items()}
     # A spreadsheet spills the rest of a very long cell onto a line of its own.
     if spilt := {row for row, cell in enumerate(table.column(columns[0])) if not cell}:
         dropped["broken line"] = {row for row in spilt if not table.tabbed(row, columns).strip()}
     dataset = Dataset.of_columns(
         table.without_rows(set.union(*dropped.values())),
         columns,
-        ids=headings.index("protein ids" if "protein ids" in headings else "majority protein ids"),
+        ids=ids,
         described_in=[headings.index(name) for name in _DESCRIPTIONS if name in headings],
         decimal=request.decimal,
     )
@@ -54,17 +82,31 @@ def read_protein_groups(request: Request) -> Dataset:
         f"{', '.join(counted(len(rows), kind) for kind, rows in dropped.items())}, "
         f"and took {counted(int(zeros.sum()), 'zero')} for missing values."
     )
-    return dataset._replace(samples=[name[len(quantity) + 1 :] for name in dataset.samples])
+    if request.sheet is not None and any(as_in_sheet(dataset.samples, request.sheet)):
+        return dataset
+    return dataset._replace(samples=[names[column] for column in columns])
+
+
+def _sums(names: dict[int, str], quantity: str) -> list[int]:
+    """Beside `L A` and `H A`, the columns `A`, `L` and `H`; beside TMT's `1 A`, the column `1`."""
+    channel = r"\d+" if quantity.startswith("Reporter") else "[LMH]"
+    found = (re.fullmatch(rf"({channel})[ .](.+)", name.upper()) for name in names.values())
+    pairs = {(own[1], own[2]) for own in found if own}
+    if quantity.startswith("Reporter"):
+        sums = {own for own, _ in pairs}
+    else:
+        labelled = {name for own, name in pairs if own == "L" and ("H", name) in pairs}
+        sums = {part for pair in pairs if pair[1] in labelled for part in pair}
+    return [column for column, name in names.items() if name.upper() in sums]
 
 
 def _columns_of(quantity: str, headings: list[str]) -> list[int]:
-    return [
-        column
-        for column, heading in enumerate(headings)
-        if heading.startswith(f"{quantity} ") and heading not in _NOT_SAMPLES
-    ]
+    form = re.compile(rf"{quantity} (?!{_NOT_SAMPLES.get(quantity, '$')})")
+    return [column for column, heading in enumerate(headings) if form.match(heading)]
 
 
-def _marked(table: Table, headings: list[str], name: str) -> list[int]:
-    cells = table.column(headings.index(name)) if name in headings else []
-    return [row for row, cell in enumerate(cells) if cell == "+"]
+def _marked(table: Table, headings: list[str], ids: int, prefix: str, *names: str) -> set[int]:
+    """By the column of + signs, or by the ids where that was removed."""
+    if columns := [headings.index(name) for name in names if name in headings]:
+        return {row for c in columns for row, cell in enumerate(table.column(c)) if cell == "+"}
+    return {row for row, name in enumerate(table.column(ids)) if name.startswith(prefix)}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table
+from jsig.io.formats.headings import plainly
 from jsig.io.joining import as_in_sheet
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn
@@ -37,17 +38,13 @@ _CONTROL_SAMPLE = r"(control[ _]?sample|(neg(ative)?|plate|sample)[ _]?(control|
 _CONTROL_ASSAY = r"(inc|amp|ext|det)\w*[ _](control|ctrl).*"
 
 
-def _plainly(heading: str) -> str:
-    return re.sub(r"[ _.]", "", heading.casefold())
-
-
 def is_long_export(head: Table) -> bool:
-    headings = set(map(_plainly, head.header))
+    headings = set(map(plainly, head.header))
     return "olinkid" in headings and not headings.isdisjoint(["sampleid", "npx"])
 
 
 def is_wide_export(head: Table) -> bool:
-    return {"assay", "olinkid"} <= set(map(_plainly, [head.header[0], *head.column(0)]))
+    return {"assay", "olinkid"} <= set(map(plainly, [head.header[0], *head.column(0)]))
 
 
 def refuse_wide_export(lines: Iterable[str], request: Request) -> Dataset:
@@ -94,7 +91,7 @@ def _rows(lines: Iterable[str], request: Request) -> tuple[pd.DataFrame, list[st
     """With every column that any product has, and the names of those about the samples."""
     pieces = Table.in_pieces(lines, request.path)
     first = next(pieces)
-    at = {_plainly(name): column for column, name in enumerate(first.header)}
+    at = {plainly(name): column for column, name in enumerate(first.header)}
     text, numbers = (
         {key: at[name] for key, names in wanted.items() for name in names[::-1] if name in at}
         for wanted in (_TEXT, _NUMBERS)
@@ -151,6 +148,6 @@ def _sample_notes(ids: pd.Index, rows: pd.DataFrame, headings: list[str]) -> Not
     steady = [
         heading
         for heading in headings
-        if _plainly(heading) == "plateid" or by_sample[heading].nunique().max() == 1
+        if plainly(heading) == "plateid" or by_sample[heading].nunique().max() == 1
     ]
     return notes_on(ids, rows, "sample", [*steady, "SampleQC"])

@@ -7,28 +7,14 @@ from collections.abc import Collection, Sequence
 from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name
+from jsig.io.formats import headings
 from jsig.io.joining import as_in_sheet
-from jsig.io.numbers import MISSING, is_word, parse_numbers
+from jsig.io.numbers import MISSING, is_word, parse_numbers, stands_for_a_number
 from jsig.io.text import read_lines
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.limits import require_size
 
-SAMPLE_HEADING = re.compile(r"(sample)?[ _.-]?(id|name)|samples?", re.IGNORECASE)
-FEATURE_HEADING = re.compile(
-    r"(gene|feature|probe|protein|transcript|entrez|ensembl)[ _.-]?(set)?[ _.-]?(id|name|symbol)?s?"
-    r"|id([ _.-]?ref)?|name|symbol|accession|m/?z|mass",
-    re.IGNORECASE,
-)
-# Headings over numbers that are no measurements, such as cBioPortal's and featureCounts'.
-_ABOUT_FEATURES = re.compile(
-    r"entrez.*|(gene[ _.-]?)?(id|length|start|end)|chr(om|omosome)?|strand|index", re.IGNORECASE
-)
-_ABOUT_SAMPLES = re.compile(
-    r"(patient|subject|donor|batch|replicate)([ _.-]?(id|no|number))?|class|group|index",
-    re.IGNORECASE,
-)
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 _CELLS_SAMPLED, _FEWEST_ROWS_SAMPLED = 20_000, 5
 
 
@@ -37,7 +23,7 @@ def read_text(request: Request) -> Dataset:
 
 
 def read_table(table: Table, request: Request) -> Dataset:
-    table = without_summary_rows(_without_empty_margin(table))
+    table = _named_as_in_sheet(without_summary_rows(_without_empty_margin(table)), request)
     if (request.samples_in or _orientation(table, request)) == "columns":
         return _samples_in_columns(table, request)
     return _samples_in_rows(table, request)
@@ -51,8 +37,21 @@ def _without_empty_margin(table: Table) -> Table:
     return table
 
 
+def _named_as_in_sheet(table: Table, request: Request) -> Table:
+    """The sheet has `s1` where Illumina's software writes `s1.AVG_Signal`."""
+    if request.sheet is None or set(as_in_sheet(table.header, request.sheet)) != {None}:
+        return table
+    known = as_in_sheet(list(map(headings.without_quantity, table.header)), request.sheet)
+    for column in headings.statistics_in(table.header):
+        known[column] = None
+    header = [
+        name if own is None else str(own) for name, own in zip(table.header, known, strict=True)
+    ]
+    return dataclasses.replace(table, header=header)
+
+
 def without_summary_rows(table: Table) -> Table:
-    while len(table.rows) > 1 and _SUMMARY.fullmatch(name := table.row(-1)[0]):
+    while len(table.rows) > 1 and headings.SUMMARY.fullmatch(name := table.row(-1)[0]):
         warn(f"Left out the row {name!r} at the foot of {table.path}: it looks like a summary.")
         table = table.without_rows([len(table.rows) - 1])
     return table
@@ -71,7 +70,7 @@ def _orientation(table: Table, request: Request) -> str:
     for names, orientation in [(header, "rows"), (first, "columns")]:
         if find_name(request.label or "label", names) is not None:
             return orientation
-    named = (name for name in (header[0], header[-1]) if SAMPLE_HEADING.fullmatch(name))
+    named = (name for name in (header[0], header[-1]) if headings.SAMPLE.fullmatch(name))
     return "rows" if any("sample" in name.casefold() for name in named) else "columns"
 
 
@@ -133,7 +132,7 @@ def _known_by_name(
     return found
 
 
-def _columns_of_text(table: Table) -> set[int]:
+def columns_of_text(table: Table) -> set[int]:
     """Columns with more words than numbers, judged by rows from all over the table."""
     count = max(_FEWEST_ROWS_SAMPLED, _CELLS_SAMPLED // len(table.header))
     rows = range(len(table.rows))[:: max(1, len(table.rows) // count)]
@@ -142,7 +141,9 @@ def _columns_of_text(table: Table) -> set[int]:
         present = [cell for cell in cells if cell not in MISSING]
         if not present and len(rows) < len(table.rows) and _is_near_an_edge(column, table):
             present = [cell for cell in table.column(column) if cell not in MISSING]
-        if present and 2 * sum(map(is_number, present)) < len(present):
+        if present and 2 * sum(is_number(c) or stands_for_a_number(c) for c in present) < len(
+            present
+        ):
             text.add(column)
     return text
 
@@ -159,11 +160,11 @@ def _headed(table: Table, columns: Sequence[int]) -> list[int]:
     return [column for column in columns if table.header[column]]
 
 
-def _say_what_is_text(headings: Sequence[str], noun: str, of: str, table: Table) -> None:
-    if headings:
+def say_what_is_text(names: Sequence[str], noun: str, of: str, table: Table) -> None:
+    if names:
         warn(
-            f"Took {counted(len(headings), noun)} of text in {table.path} for notes on the {of}, "
-            f"not for values: {listed(headings)}."
+            f"Took {counted(len(names), noun)} of text in {table.path} for notes on the {of}, "
+            f"not for values: {listed(names)}."
         )
 
 
@@ -172,16 +173,16 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     header, sheet = table.header, request.sheet
     known = [] if sheet is None else as_in_sheet(header, sheet)
     samples = {column for column, sample in enumerate(known) if sample is not None}
-    text = _columns_of_text(table) - samples
+    text = columns_of_text(table) - samples
     ids = _feature_id_column(table, text, samples)
-    declared = {find_name(name, header) for name in request.annotations}
-    declared.update(
-        _known_by_name(_ABOUT_FEATURES, header, {ids, *text, *samples, *declared}, request)
-    )
+    declared = _declared(header, request)
+    unused = statistics(table, {ids, *samples, *declared, *text})
+    settled = {ids, *text, *samples, *declared, *unused}
+    declared.update(_known_by_name(headings.ABOUT_FEATURES, header, settled, request))
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
-    columns = _headed(table, sorted(set(range(len(header))) - {ids, *described}))
+    columns = _headed(table, sorted(set(range(len(header))) - {ids, *described, *unused}))
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
-    _say_what_is_text(undeclared, "column", "features", table)
+    say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
     _say_if_a_feature_is_lost(notes, request, table)
     if sheet is None and columns and all(_is_fractional(header[column]) for column in columns):
@@ -194,6 +195,29 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
         sample_notes=notes,
         decimal=request.decimal,
     )
+
+
+def _declared(header: Sequence[str], request: Request) -> set[int]:
+    """A heading may come back beside every sample."""
+    columns: set[int] = set()
+    for name in request.annotations:
+        exact = {c for c, own in enumerate(header) if own == name.strip()}
+        columns |= exact or {
+            c for c, own in enumerate(header) if own.lower() == name.strip().lower()
+        }
+    return columns
+
+
+def statistics(table: Table, settled: Collection[int]) -> list[int]:
+    """The columns of p-values and the like, which would pass for samples."""
+    found = [c for c in headings.statistics_in(table.header) if c not in settled]
+    if found:
+        names = dict.fromkeys(table.header[column] for column in found)
+        warn(
+            f"Left out {counted(len(found), 'column')} of statistics in {table.path}, to judge by "
+            f"the name: {listed(names, 9)}. If one is a sample, list it in a sample sheet."
+        )
+    return found
 
 
 def _without_nameless_rows(table: Table, ids: int) -> Table:
@@ -213,11 +237,22 @@ def _is_fractional(cell: str) -> bool:
 
 
 def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
-    if 0 in text or (0 not in samples and FEATURE_HEADING.fullmatch(table.header[0] or "id")):
+    header = table.header
+    named = [c for c, name in enumerate(header) if headings.FEATURE.fullmatch(name)]
+    plainly = list(map(headings.plainly, header))
+    if {"geneid", "strand", "length"} <= set(plainly):  # featureCounts, in any order
+        return plainly.index("geneid")
+    if 0 in text and not (named and _cannot_be_ids(table, 0)):
         return 0
-    named = [c for c, name in enumerate(table.header) if FEATURE_HEADING.fullmatch(name)]
-    if named or (0 in samples and text):
-        return min(named or text)
+    if 0 not in samples and not header[0]:
+        return 0
+    # Beside a first column of numbers, only distinct text with no heading can be the ids.
+    unheaded = [
+        c for c in text if not header[c] and not _has_repeats(table.column(c)) and table.row(0)[c]
+    ]
+    if named or unheaded or (0 in samples and text):
+        by_ensembl = [c for c in unheaded if table.row(0)[c].startswith("ENS")]
+        return min(named or by_ensembl or unheaded or text)
     if 0 in samples:
         raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
     if any(map(_is_fractional, table.column(0))):
@@ -230,17 +265,24 @@ def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
     return 0
 
 
+def _cannot_be_ids(table: Table, column: int) -> bool:
+    name = table.header[column]
+    if headings.FEATURE.fullmatch(name):
+        return False
+    return bool(headings.DESCRIPTION.fullmatch(name)) or len(set(table.column(column))) == 1
+
+
 def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
     """Rows about the samples: those asked for, and those at the top with no id or no number."""
     first = table.column(0)
     named = _positions(request, first)
-    named += _known_by_name(_ABOUT_SAMPLES, first, named, request)
+    named += _known_by_name(headings.ABOUT_SAMPLES, first, named, request)
     leading = 0
     while leading < len(first) - 1 and (leading in named or _is_note(table.row(leading), first)):
         leading += 1
     notes = {first[row]: table.row(row) for row in [*range(leading), *named] if first[row]}
     unasked = [first[row] for row in range(leading) if first[row] and row not in named]
-    _say_what_is_text(unasked, "row", "samples", table)
+    say_what_is_text(unasked, "row", "samples", table)
 
     header, unnamed = table.header, [table.row(row) for row in range(leading) if not first[row]]
     if unnamed:
@@ -271,13 +313,13 @@ def _has_repeats(cells: list[str]) -> bool:
 def _samples_in_rows(table: Table, request: Request) -> Dataset:
     header = table.header
     require_size(len(table.rows), len(header) - 1)
-    noted, text = _positions(request, header), _columns_of_text(table)
+    noted, text = _positions(request, header), columns_of_text(table)
     ids = sample_id_column(table.header)
     if ids is None:
         ids = _unheaded_id_column(table, noted, text, request)
-    noted += _known_by_name(_ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
+    noted += _known_by_name(headings.ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
     others = sorted(text - {ids, *noted})
-    _say_what_is_text([header[c] or f"column {c + 1}" for c in others], "column", "samples", table)
+    say_what_is_text([header[c] or f"column {c + 1}" for c in others], "column", "samples", table)
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *noted, *others}))
     if not columns:
         raise ValueError(f"{table.path} has no numbers.")
@@ -292,7 +334,7 @@ def _samples_in_rows(table: Table, request: Request) -> Dataset:
 
 
 def sample_id_column(header: Sequence[str]) -> int | None:
-    named = [c for c, name in enumerate(header) if SAMPLE_HEADING.fullmatch(name)]
+    named = [c for c, name in enumerate(header) if headings.SAMPLE.fullmatch(name)]
     return min(named, key=lambda c: "sample" not in header[c].casefold(), default=None)
 
 

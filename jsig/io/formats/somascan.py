@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from _plaintext.cells import separator_of, split
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered
+from jsig.io.formats.headings import plainly
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import parse_numbers
 from jsig.results.wording import counted, listed, warn
@@ -39,7 +40,7 @@ def read_adat(lines: Iterable[str], request: Request) -> Dataset:
     study = table.without_rows(set(range(len(kinds))) - set(rows))
     heading = _id_column(notes, request)
     dataset = Dataset(
-        parse_numbers(study, range(start, len(table.header)), request.decimal),
+        parse_numbers(study, range(start, start + len(aptamers["SeqId"])), request.decimal),
         notes[heading],
         # Older files add the version of the reagent, as in 2182-54_1.
         [re.sub(r"_\d+$", "", name) for name in aptamers["SeqId"]],
@@ -63,21 +64,25 @@ def _table(lines: Iterable[str], request: Request) -> tuple[Table, Notes, int]:
     """The samples' rows, the notes on the aptamers, and the column where the values start."""
     path = request.path
     records = list(itertools.dropwhile(lambda r: not _opens("TABLE_BEGIN", r[1]), numbered(lines)))
-    records = [record for record in records[1:] if record[1].strip('\t,;" ')]
+    records = [record for record in records[1:] if record[1].strip('\t,;"` ')]
     separator = separator_of([text for _, text in records[:3]])[0]
     above = list(
         itertools.takewhile(lambda row: not row[0], (split(r[1], separator) for r in records))
     )
-    seq_ids = next((row for row in above if "SeqId" in row), None)
+    seq_ids = next((row for row in above if "seqid" in map(plainly, row)), None)
     if seq_ids is None or len(above) == len(records):
         raise ValueError(
             f"{path} has no row SeqId and samples under ^TABLE_BEGIN. Is it cut short?"
         )
-    start = seq_ids.index("SeqId") + 1
-    width = max(column for column, cell in enumerate(seq_ids) if cell) + 1
+    start = list(map(plainly, seq_ids)).index("seqid") + 1
+    seq_ids[start - 1] = "SeqId"
+    # A column that was added on the right has a word for its heading.
+    width = max((c + 1 for c, cell in enumerate(seq_ids) if re.search(r"\d", cell)), default=0)
     aptamers = {row[start - 1]: (row + [""] * width)[start:width] for row in above if row[start:]}
+    if width <= start:
+        raise ValueError(f"The row SeqId of {path} names no aptamer.")
     (_, headings), *body = records[len(above) :]
-    header = (split(headings, separator) + [""] * start)[:start] + aptamers["SeqId"]
+    header = (split(headings, separator) + [""] * start)[:start] + seq_ids[start:]
     return Table.under(header, body, path, separator), aptamers, start
 
 

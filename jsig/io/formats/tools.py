@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table
-from jsig.io.formats import counts, diann, libraries, olink, somascan
+from jsig.io.formats import counts, diann, libraries, maxquant, olink, somascan
 from jsig.io.text import each_line, read_lines
 
 LineReader = Callable[[Iterable[str], Request], Dataset]
@@ -13,6 +13,7 @@ LineReader = Callable[[Iterable[str], Request], Dataset]
 _READERS: dict[Callable[[Table], object], LineReader] = {
     olink.is_long_export: olink.read_npx,
     olink.is_wide_export: olink.refuse_wide_export,
+    maxquant.is_protein_groups: maxquant.read_protein_groups,
     diann.is_report: diann.read_report,
     diann.is_matrix: diann.read_matrix,
     counts.names_alignments: counts.read_by_alignment,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _plaintext.spelling import decimal_mark, is_number, value_of
+from _plaintext.spelling import decimal_mark, doubtful_point, is_number, value_of
 from jsig.results.wording import listed, plain
 
 _UNKNOWN = re.compile(
@@ -49,9 +49,13 @@ def as_numbers(values: Any, what: str, decimal: str | None = None) -> np.ndarray
     if cells.dtype.kind not in "biuf":
         texts = ["" if folded(cell) is None else str(cell) for cell in cells.ravel()]
         mark, doubtful = decimal_mark(filter(None, texts))
+        if mark is None and doubtful is None:
+            doubtful = doubtful_point(filter(None, texts))
         if mark is None and doubtful is not None and decimal is None:
+            cell = list(filter(None, texts))[doubtful]
+            sign = "comma" if "," in cell else "point"
             raise ValueError(
-                f"{where} has {list(filter(None, texts))[doubtful]!r}, whose comma may mark "
+                f"{where} has {cell!r}, whose {sign} may mark "
                 "decimals or thousands. Say which with decimal= (--decimal), or write it plainly."
             )
         numbers = [value_of(text, mark or decimal or ".") if text else np.nan for text in texts]
