@@ -33,16 +33,20 @@ def decimal_mark(cells: Iterable[str]) -> tuple[str | None, int | None]:
 
 
 def doubtful_point(cells: Iterable[str]) -> int | None:
-    """The first cell such as 1.250, if all others are like it or whole numbers such as 340."""
-    first, has_hundreds = None, False
+    """The first cell such as 1.250, if the numbers may be whole ones grouped by points.
+
+    The signs are a 340 among them, or both 40 and 1.250: three decimals would make it 40.000.
+    """
+    first, largest, is_padded = None, 0, False
     for index, cell in enumerate(cells):
         if _GROUPED_BY_POINTS.fullmatch(cell):
             first = index if first is None else first
+            is_padded |= cell.endswith("0")
         elif cell.isdecimal() and len(cell) <= 3:
-            has_hundreds |= len(cell) == 3
+            largest = max(largest, int(cell))
         elif is_number(cell):
             return None
-    return first if has_hundreds else None
+    return first if largest >= 100 or (largest and is_padded) else None
 
 
 def value_of(cell: str, mark: str) -> float | None:

@@ -52,9 +52,10 @@ class Table:
 
     @classmethod
     def of(cls, records: Records, path: Path) -> "Table":
-        """Tab-separated lines of which the first is the header, as formats with a spec have."""
-        header = split(records[0][1], "\t") if records else []
-        return cls.under(header, records[1:], path)
+        """Lines of which the first is the header, as formats with a spec have."""
+        separator = separator_in(records[0][1]) if records else "\t"
+        header = split(records[0][1], separator) if records else []
+        return cls.under(header, records[1:], path, separator)
 
     @classmethod
     def under(
@@ -111,7 +112,12 @@ class Table:
 
 def numbered(lines: Iterable[str]) -> Records:
     """The lines that hold something, with their numbers."""
-    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    return [(number, line) for number, line in enumerate(lines, 1) if _holds_something(line)]
+
+
+def separator_in(header: str) -> str:
+    """The tab that a format prescribes, unless a spreadsheet has saved the file as CSV."""
+    return "\t" if "\t" in header else max(";,", key=lambda own: width_of(header, own))
 
 
 def as_line(cells: Iterable[str]) -> str:
@@ -137,16 +143,25 @@ def _records(lines: Iterable[str], start: int = 1) -> Records:
     records: Records = []
     is_open = False
     for number, line in enumerate(lines, start):
-        # Two whole rows of tabs are not one row, whatever stray quote the first has.
-        if is_open and not 0 < line.count("\t") == records[-1][1].count("\t"):
+        if is_open and not _are_whole_rows(records, line):
             records[-1] = (records[-1][0], f"{records[-1][1]} {line}")
             is_open = line.count('"') % 2 == 0
-        elif line.lstrip(' \t,;|"\x1a\xa0') and not line.startswith("```"):
+        elif _holds_something(line):
             records.append((number, line.strip(" ")))
             is_open = '"' in line and line.count('"') % 2 == 1 and _opens_a_cell(line)
         if is_open and number - records[-1][0] > LINES_INSPECTED:
             raise ValueError(f"Line {records[-1][0]} opens a quote that is never closed.")
     return records
+
+
+def _holds_something(line: str) -> bool:
+    return bool(line.lstrip(' \t,;|"-\x1a\xa0')) and not line.startswith("```")
+
+
+def _are_whole_rows(records: Records, line: str) -> bool:
+    """Two full rows of tabs are not one row, whatever stray quote the first has."""
+    tabs = [text.count("\t") for _, text in records[-2:]]
+    return 0 < line.count("\t") == tabs[-1] == max(tabs)
 
 
 def _opens_a_cell(line: str) -> bool:

@@ -3,7 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -27,6 +27,7 @@ _IN_PLACE_OF_A_NUMBER = re.compile(
     r"|undetermined|missing|not (detected|found|quantified)|below .*|filtered\W",
     re.IGNORECASE,
 )
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})+")
 
 _CELLS_AT_ONCE, _THREADS = 200_000, 2
 
@@ -60,6 +61,25 @@ def parse_numbers(table: Table, columns: Sequence[int], decimal: str | None = No
     finally:
         threads.shutdown(cancel_futures=True)
     return values
+
+
+def decimal_of_whole_numbers(table: Table, columns: Sequence[int]) -> str | None:
+    """For what a tool writes whole, such as reads: 1,250 is then more than a thousand."""
+    marks, has_bare = set(), False
+    for cell in _first_cells(table, columns):
+        if cell.isdecimal() and len(cell) <= 3:
+            has_bare = True
+        elif grouped := _GROUPED.fullmatch(cell):
+            marks.add(grouped[1])
+        elif is_number(cell):
+            return None
+    return {".": ",", ",": "."}[marks.pop()] if has_bare and len(marks) == 1 else None
+
+
+def _first_cells(table: Table, columns: Sequence[int]) -> Iterator[str]:
+    rows = range(len(table.rows) if columns else 0)
+    cells = (cell.strip() for row in rows for cell in table.tabbed(row, columns).split("\t"))
+    return itertools.islice(cells, _CELLS_AT_ONCE)
 
 
 def _blocks(table: Table, columns: Sequence[int]) -> list[range]:
@@ -98,11 +118,9 @@ def _require_decimal_points(table: Table, columns: Sequence[int]) -> None:
     """Counts as a German spreadsheet shows them. Nearly any other table's first row settles it."""
     if not any("." in row for row in table.rows):
         return
-    rows = range(len(table.rows))
-    cells = (cell for row in rows for cell in table.tabbed(row, columns).split("\t"))
-    if (index := doubtful_point(itertools.islice(cells, _CELLS_AT_ONCE))) is not None:
+    if (index := doubtful_point(_first_cells(table, columns))) is not None:
         cell = table.row(index // len(columns))[columns[index % len(columns)]]
-        raise _ambiguous(_place(cell, index, table, rows, columns), "point")
+        raise _ambiguous(_place(cell, index, table, range(len(table.rows)), columns), "point")
 
 
 def _ambiguous(place: str, sign: str) -> ValueError:

@@ -31,9 +31,9 @@ _BY_EXTENSION: dict[str, Reader] = {
 }
 # These formats mostly come in files that end in .txt.
 _BY_FIRST_LINE: dict[str, Reader] = {
-    r"#1\.[23]\s*$": genepattern.read_gct,
+    r'"?#1\.[23][\s,;"]*$': genepattern.read_gct,
     r'"?!(series|sample)_': geo.read_series_matrix,
-    r"\^(database|dataset|series|platform|sample)\b": geo.read_gds,
+    r'"?\^(database|dataset|series|platform|sample)\b': geo.read_gds,
 }
 _HAVE_PARTS = (
     excel.read_workbook,

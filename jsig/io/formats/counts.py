@@ -12,7 +12,7 @@ from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
 from jsig.io.formats import headings, plain
 from jsig.io.joining import as_in_sheet
-from jsig.io.numbers import MISSING, is_word
+from jsig.io.numbers import MISSING, decimal_of_whole_numbers, is_word, stands_for_a_number
 from jsig.results.wording import counted, listed, warn
 
 LOCATION = ("chr", "start", "end", "strand", "length")
@@ -30,6 +30,11 @@ _ENSEMBL, _WHOLE = re.compile(r"ENS[A-Z]+\d"), re.compile(r"\d{1,12}(\.0+)?")
 
 def is_tally(name: str) -> bool:
     return bool(_TALLY.fullmatch(name))
+
+
+def has_tallies(table: Table) -> bool:
+    ends = {*range(len(table.rows))[:5], *range(len(table.rows))[-5:]}
+    return any(is_tally(table.row(row)[0]) for row in ends)
 
 
 def without_tallies(dataset: Dataset, request: Request) -> Dataset:
@@ -73,9 +78,13 @@ def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
     ]
     ids = dict(zip(files, sample_ids(files, request.sheet), strict=True)) if files else {}
     location = [name for name in table.header if name.casefold() in LOCATION]
+    samples = [c for c in columns_of_numbers(table) if table.header[c] not in location]
+    decimal = request.decimal or decimal_of_whole_numbers(table, samples)
     return plain.read_table(
         dataclasses.replace(table, header=[ids.get(name, name) for name in table.header]),
-        dataclasses.replace(request, annotations=[*request.annotations, *location]),
+        dataclasses.replace(
+            request, annotations=[*request.annotations, *location], decimal=decimal
+        ),
     )
 
 
@@ -94,6 +103,8 @@ def lacks_header(table: Table) -> bool:
     name, below = table.header[0], table.row(0)
     if is_tally(name) or (_ENSEMBL.match(name) and _ENSEMBL.match(below[0])):
         return not is_word(below[-1])
+    if stands_for_a_number(table.header[-1]):
+        return _is_like_the_ids(name, table)
     if not name or is_word(table.header[-1]) or _is_heading(name):
         return False
     cells = [table.header[column] for column in columns_of_numbers(table)]
@@ -174,7 +185,8 @@ def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
         f"{request.path} has no header, so its {counted(len(ids), 'sample')} are numbered. {remedy}"
     )
     table = plain.without_summary_rows(headless(lines, table))
-    dataset = Dataset.of_columns(
-        table, columns, described_in=range(1, columns[0]), decimal=request.decimal
+    decimal = request.decimal or (
+        decimal_of_whole_numbers(table, columns) if has_tallies(table) else None
     )
+    dataset = Dataset.of_columns(table, columns, described_in=range(1, columns[0]), decimal=decimal)
     return dataset._replace(samples=ids)

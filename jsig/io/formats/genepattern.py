@@ -1,22 +1,25 @@
 """GCT, RES and CLS: the formats of GenePattern, GSEA and the Connectivity Map."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Table, numbered
+from jsig.io.delimited import Table, numbered, separator_in
 from jsig.io.text import read_lines
 from jsig.results.wording import listed, warn
 from jsig.verbs.inputs.limits import require_size
 
 _CMAP_MISSING = -666
+# A spreadsheet pads the short lines at the top with separators, and may quote them.
+_WORD = re.compile(r'[^\s,;"]+')
 
 
 def read_gct(request: Request) -> Dataset:
     path = request.path
-    head = [line.split() for _, line in numbered(read_lines(path, 10))[:2]]
+    head = [_WORD.findall(line) for _, line in numbered(read_lines(path, 10))[:2]]
     version, sizes = [*head, [], []][0][:1], [*head, [], []][1]
     expected = {"#1.2": 2, "#1.3": 4}.get("".join(version))
     if len(sizes) != expected or not all(size.isdecimal() for size in sizes):
@@ -28,6 +31,8 @@ def read_gct(request: Request) -> Dataset:
     require_size(samples, features)
     table = Table.of(numbered(read_lines(path))[2:], path)
     width = max(column for column, name in enumerate(table.header, 1) if name or column == 1)
+    if width <= 1 + described:
+        raise ValueError(f"The third line of {path} must name the samples, as GCT's header does.")
     _require_count(path, "samples", samples, width - 1 - described)
     _require_count(path, "features", features, len(table.rows) - noted)
     columns = range(1 + described, width)
@@ -59,13 +64,15 @@ def read_res(request: Request) -> Dataset:
     path = request.path
     records = numbered(read_lines(path))
     # The line of sample descriptions may be blank.
-    count = next((i for i in (1, 2) if records[i:] and records[i][1].strip().isdecimal()), None)
+    top = [" ".join(_WORD.findall(line)) for _, line in records[:3]]
+    count = next((i for i, words in enumerate(top) if i and words.isdecimal()), None)
     if count is None:
         raise ValueError(f"{path} is not a RES file: its third line must be the number of rows.")
-    names = [name for name in split(records[0][1], "\t")[2:] if name]
+    separator = separator_in(records[0][1])
+    names = [name for name in split(records[0][1], separator)[2:] if name]
     header = ["Description", "Accession", *(cell for name in names for cell in (name, "call"))]
-    table = Table.under(header, records[count + 1 :], path)
-    _require_count(path, "features", int(records[count][1]), len(table.rows))
+    table = Table.under(header, records[count + 1 :], path, separator)
+    _require_count(path, "features", int(top[count]), len(table.rows))
     columns = range(2, len(header), 2)
     return Dataset.of_columns(table, columns, ids=1, described_in=[0], decimal=request.decimal)
 

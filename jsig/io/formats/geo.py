@@ -2,12 +2,13 @@
 
 import collections
 import itertools
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Records, Table, numbered
+from jsig.io.delimited import Records, Table, numbered, separator_in
 from jsig.io.text import read_lines
 
 
@@ -35,13 +36,18 @@ def _records(path: Path) -> Records:
     return numbered(read_lines(path, has_prose=True))
 
 
+def _bare(line: str) -> str:
+    """Without the quotes and the padding that a spreadsheet adds."""
+    return line.strip(' \t",;')
+
+
 def _whole_lines(records: Records) -> list[str]:
     """Those above the table. Each begins with !, so any other is what a break in a cell cut off."""
     pieces: list[list[str]] = [[]]
     for _, line in records:
-        if line.lstrip('"').startswith("!series_matrix_table_begin"):
+        if _bare(line).startswith("!series_matrix_table_begin"):
             break
-        if line.lstrip('"').startswith("!"):
+        if _bare(line).startswith("!"):
             pieces.append([])
         pieces[-1].append(line)
     return [" ".join(own) for own in pieces]
@@ -49,9 +55,7 @@ def _whole_lines(records: Records) -> list[str]:
 
 def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
     """The characteristics, each cell by its own key, then the other fields that vary."""
-    lines = [
-        _fields(line) for line in _whole_lines(records) if line.lstrip('"').startswith("!Sample_")
-    ]
+    lines = [_fields(line) for line in _whole_lines(records) if _bare(line).startswith("!Sample_")]
     samples = next((cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession"), None)
     if samples is None:
         raise ValueError(f"{path} has no line !Sample_geo_accession. Is it truncated?")
@@ -78,6 +82,8 @@ def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
 
 def _fields(line: str) -> list[str]:
     """GEO quotes every cell but escapes nothing, so a CSV parser would trip over inner quotes."""
+    if (separator := separator_in(line)) != "\t":
+        return split(line, separator)
     return [cell.strip().removeprefix('"').removesuffix('"').strip() for cell in line.split("\t")]
 
 
@@ -106,11 +112,11 @@ def _in_order(notes: Notes, samples: list[str], wanted: list[str]) -> Notes:
 def read_gds(request: Request) -> Dataset:
     path = request.path
     records = _records(path)
-    if not any(line.lower().startswith("^dataset") for _, line in records):
+    if not any(_bare(line).lower().startswith("^dataset") for _, line in records):
         raise ValueError(
             f"{path} is not a GEO DataSet (GDS). For a series, download its series matrix file."
         )
-    if any(line.startswith("!dataset_table_begin") for _, line in records):
+    if any(_bare(line).startswith("!dataset_table_begin") for _, line in records):
         head, body = _head_and_table(records, "!dataset_table", path)
     else:  # Files from before 2005 have no markers.
         head = list(itertools.takewhile(lambda record: record[1][0] in "^!#", records))
@@ -121,27 +127,29 @@ def read_gds(request: Request) -> Dataset:
     columns = [c for c, name in enumerate(table.header) if name.startswith("GSM")]
     described = [c for c, name in enumerate(table.header) if c and not name.startswith("GSM")]
     notes = _subsets(head).notes([table.header[column] for column in columns])
-    return Dataset.of_columns(table, columns, described_in=described[:2], sample_notes=notes)
+    return Dataset.of_columns(
+        table, columns, described_in=described[:2], sample_notes=notes, decimal=request.decimal
+    )
 
 
 def _subsets(head: Records) -> _Entries:
     blocks: list[dict[str, str]] = [{}]
     for _, line in head:
-        key, _, value = line.partition("=")
-        if line.startswith("^"):
+        key, _, value = _bare(line).partition("=")
+        if key.startswith("^"):
             blocks.append({})
         blocks[-1][key.strip().lower().removeprefix("!subset_")] = value.strip()
     entries = _Entries()
     for block in blocks:
         if {"type", "description", "sample_id"} <= block.keys():
-            for sample in split(block["sample_id"], ","):
+            for sample in re.findall(r"\w+", block["sample_id"]):
                 entries.add(block["type"], sample, block["description"])
     return entries
 
 
 def _head_and_table(records: Records, marker: str, path: Path) -> tuple[Records, Records]:
     begin, end = (
-        next((i for i, (_, line) in enumerate(records) if line.lstrip('"').startswith(mark)), None)
+        next((i for i, (_, line) in enumerate(records) if _bare(line).startswith(mark)), None)
         for mark in (f"{marker}_begin", f"{marker}_end")
     )
     if begin is None or end is None:

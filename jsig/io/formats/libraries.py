@@ -13,7 +13,7 @@ from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table
 from jsig.io.filenames import sample_ids
 from jsig.io.formats import counts, headings, plain
-from jsig.io.numbers import is_word, parse_numbers
+from jsig.io.numbers import decimal_of_whole_numbers, is_word, parse_numbers
 from jsig.io.text import composed
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.limits import require_size
@@ -31,7 +31,7 @@ _BY_HEADINGS = {
     "RSEM": ("gene_id", "effective_length", "expected_count", "TPM", "FPKM"),
     "StringTie": ("Gene ID", "Coverage", "TPM", "FPKM"),
 }
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})+")
+_RATE = re.compile("tpm|pkm")
 
 
 class Layout(NamedTuple):
@@ -83,12 +83,16 @@ def _is_star(head: Table) -> bool:
     rows = [header, *map(head.row, range(min(len(head.rows), LINES_INSPECTED)))]
     # Reads that are unmapped, or mapped to many places, have no strand.
     strandless = (row for row in rows if headings.plainly(row[0]) in ("nunmapped", "nmultimapping"))
-    if "ReadsPerGene" in head.path.name or any(len(set(row[1:])) == 1 for row in strandless):
+    if "ReadsPerGene" in head.path.name or any(map(_is_level, strandless)):
         return True
     # With those lines cut off: a gene's reads are on one strand or the other, bar overlaps.
     genes = [[value_of(cell, ".") or 0 for cell in row[1:]] for row in rows]
     sums = [abs(both - one - other) <= 0.02 * both for both, one, other in genes if both >= 10]
     return len(sums) >= 5 and sum(sums) >= 0.7 * len(sums)
+
+
+def _is_level(row: list[str]) -> bool:
+    return len({value_of(cell, ".") for cell in row[1:]}) == 1
 
 
 def is_library(head: Table) -> bool:
@@ -152,16 +156,10 @@ def _decimal(table: Table, layout: Layout, part: str) -> str | None:
     if layout.tool in _BY_HEADINGS:
         rows = map(table.row, range(min(len(table.rows), LINES_INSPECTED)))
         return decimal_mark(cells[c] for cells in rows for c in layout.parts.values())[0]
-    if layout.tool == UNKNOWN_TOOL or "pkm" in part or "tpm" in part:
-        return None
-    # Reads are counted whole.
-    cells = table.column(layout.parts[part])
-    marks = {
-        found[1] for cell in cells if not cell.isdecimal() and (found := _GROUPED.fullmatch(cell))
-    }
-    if len(marks) != 1 or not any(map(str.isdecimal, cells)):
-        return None
-    return "," if marks == {"."} else "."
+    is_of_reads = (
+        counts.has_tallies(table) if layout.tool == UNKNOWN_TOOL else not _RATE.search(part)
+    )
+    return decimal_of_whole_numbers(table, [layout.parts[part]]) if is_of_reads else None
 
 
 def _require_complete(own: Dataset, table: Table) -> None:

@@ -9,6 +9,7 @@ from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.formats.plain import without_summary_rows
 from jsig.io.joining import as_in_sheet
+from jsig.io.numbers import decimal_of_whole_numbers
 from jsig.results.wording import counted, listed, warn
 
 # In order of preference.
@@ -73,7 +74,7 @@ def read_protein_groups(lines: Iterable[str], request: Request) -> Dataset:
         columns,
         ids=ids,
         described_in=[headings.index(name) for name in _DESCRIPTIONS if name in headings],
-        decimal=request.decimal,
+        decimal=request.decimal or decimal_of_whole_numbers(table, columns),
     )
     zeros = dataset.values == 0
     dataset.values[zeros] = np.nan

@@ -10,6 +10,7 @@ import pandas as pd
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table
 from jsig.io.formats.headings import plainly
+from jsig.io.formats.plain import without_summary_rows
 from jsig.io.joining import as_in_sheet
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn
@@ -89,7 +90,7 @@ def read_npx(lines: Iterable[str], request: Request) -> Dataset:
 
 def _rows(lines: Iterable[str], request: Request) -> tuple[pd.DataFrame, list[str]]:
     """With every column that any product has, and the names of those about the samples."""
-    pieces = Table.in_pieces(lines, request.path)
+    pieces = map(without_summary_rows, Table.in_pieces(lines, request.path))
     first = next(pieces)
     at = {plainly(name): column for column, name in enumerate(first.header)}
     text, numbers = (
