@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 # /dev/stdout may lead to a plain file, which the shell holds open.
@@ -18,22 +19,23 @@ def is_stream(path: Path) -> bool:
     )
 
 
-def write_whole(path: Path, content: bytes, mode: int | None = None) -> None:
+def write_whole(path: Path, content: bytes | Iterable[bytes], mode: int | None = None) -> None:
     """Replace the file in one move, so that a failure leaves the old one as it was.
 
     A link is followed. Unless `mode` is given, the file keeps its permissions.
     """
+    pieces = [content] if isinstance(content, bytes) else content
     try:
         if is_stream(path):
             with open(path, "ab") as stream:
-                stream.write(content)
+                stream.writelines(pieces)
         else:
-            _replace(Path(os.path.realpath(path)), content, mode)
+            _replace(Path(os.path.realpath(path)), pieces, mode)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _replace(path: Path, content: bytes, mode: int | None) -> None:
+def _replace(path: Path, pieces: Iterable[bytes], mode: int | None) -> None:
     old = path.stat() if mode is None and os.path.lexists(path) else None
     if old and not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
@@ -41,7 +43,7 @@ def _replace(path: Path, content: bytes, mode: int | None) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         if old:

@@ -3,7 +3,7 @@
 import gzip
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _FOREIGN = re.compile(
     r"\.(xls[xmb]?|ods|parquet|feather|h5(ad)?|gct|res|cls|arff|soft|adat|rds|rdata|mzx?ml"
     r"|pdf|png|svg|docx|zip|bz2|xz|zst)"
 )
+_CELLS_A_PIECE = 50_000
 _NO_TABLES = (".jsig", ".json", ".html", ".htm")
 
 
@@ -74,8 +75,23 @@ def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> s
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """As CSV if the name says so, else as TSV; gzipped if the name ends in .gz."""
     _require_own_format(path, _NO_TABLES)
-    content = table_text(table, "," if extension(path) == ".csv" else "\t").encode()
-    write_whole(path, gzip.compress(content) if is_gzipped(path) else content)
+    pieces = map(str.encode, _pieces(table, "," if extension(path) == ".csv" else "\t"))
+    write_whole(path, map(gzip.compress, pieces) if is_gzipped(path) else pieces)
+
+
+def _pieces(table: pd.DataFrame, separator: str) -> Iterator[str]:
+    """`table_text`. A large matrix comes a part at a time, and several times faster."""
+    is_matrix = table.size >= _CELLS_A_PIECE and all(kind == "float64" for kind in table.dtypes)
+    names = table_text(table.iloc[:, :0], separator).split("\n")[1:-1] if is_matrix else []
+    if not names or len(names) != len(table) or pd.isna(table.to_numpy().min()):
+        yield table_text(table, separator)
+        return
+    yield table_text(table.iloc[:0], separator)
+    line, values = "%s" + f"{separator}%.8g" * table.shape[1] + "\n", table.to_numpy()
+    step = 1 + _CELLS_A_PIECE // table.shape[1]
+    for start in range(0, len(table), step):
+        rows = zip(names[start : start + step], values[start : start + step].tolist(), strict=True)
+        yield "".join(line % (name, *row) for name, row in rows)
 
 
 def _inert(cell: Any) -> Any:
