@@ -90,9 +90,8 @@ Part = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help=("DATA's worksheet, AnnData layer or protein quantity. For counts, also those of a "
-"folder ")
-        "or a pattern: the strand or quantity, such as reverse or TPM.",
+        help="Which of DATA's matrices: a worksheet, an AnnData layer, STAR's strand (reverse), "
+        "salmon's TPM, a MaxQuant or DIA-NN quantity (iBAQ, Genes.MaxLFQ), or Olink's detected.",
     ),
 ]
 Codes = Annotated[
