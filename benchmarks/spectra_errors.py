@@ -5,18 +5,15 @@ fold; MALDIquant's matrix was built once from all spectra, and tuned by hand for
 """
 
 import argparse
-import tempfile
 import warnings
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
-from spectra_peer import SPECTRA, read_features, read_sheet
+from spectra_peer import SETS, SPECTRA, read_features, read_sheet
 
 import jsig
 import spectra
-
-SETS = "mouse_sepsis fiedler2009subset bacteria_species triatoma seldi_imac isolates_lowres"
 
 
 def held_out_subjects(specimens, repeats):
@@ -40,19 +37,18 @@ parser.add_argument("--repeats", type=int, default=5)
 options = parser.parse_args()
 warnings.simplefilter("ignore", spectra.SpectraWarning)
 errors = {}
-for name in SETS.split():
-    with tempfile.TemporaryDirectory() as scratch:
-        sheet = read_sheet(SPECTRA / name, scratch)
-        source = spectra.source(sheet.file)
-        theirs = read_features(next((SPECTRA / name / "reference").glob("features.tsv*")))
-        specimens = sheet.groupby("replicate_group").first().loc[theirs.index]
-        held_out = list(held_out_subjects(specimens, options.repeats))
-        sides = {"spectra": (source, sheet.loc[source.samples]), "MALDIquant": (theirs, specimens)}
-        errors[name] = {
-            (learner, side): error(learner, *data, held_out)
-            for learner in options.learners
-            for side, data in sides.items()
-        }
+for name in SETS:
+    sheet = read_sheet(SPECTRA / name)
+    source = spectra.source(sheet.file)
+    theirs = read_features(next((SPECTRA / name / "reference").glob("features.tsv*")))
+    specimens = sheet.groupby("replicate_group").first().loc[theirs.index]
+    held_out = list(held_out_subjects(specimens, options.repeats))
+    sides = {"spectra": (source, sheet.loc[source.samples]), "MALDIquant": (theirs, specimens)}
+    errors[name] = {
+        (learner, side): error(learner, *data, held_out)
+        for learner in options.learners
+        for side, data in sides.items()
+    }
 table = pd.DataFrame(errors).T
 table.loc["mean"] = table.mean()
 print(table.round(3).to_string())

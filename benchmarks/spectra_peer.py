@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +12,14 @@ import harness
 import pandas as pd
 
 SPECTRA = harness.DATA / "spectra"
+SETS = (
+    "mouse_sepsis",
+    "fiedler2009subset",
+    "bacteria_species",
+    "triatoma",
+    "seldi_imac",
+    "isolates_lowres",
+)
 WORKFLOW = harness.DATA.parent / "peers" / "maldiquant_workflow.R"
 
 
@@ -47,11 +54,8 @@ def read_features(path):
     return pd.read_csv(path, sep="\t", index_col=0).drop(columns="label").rename(columns=float)
 
 
-def read_sheet(folder, scratch=None):
-    """A set's sample sheet, with whole paths; an archive beside it is unpacked into `scratch`."""
+def read_sheet(folder):
+    """A set's sample sheet, with whole paths. They lead into its archive, if it has one."""
     sheet = pd.read_csv(folder / "samples.tsv", sep="\t", index_col="sample", dtype=str)
-    for archive in folder.glob("spectra.tar.*"):
-        folder = Path(scratch, folder.name)
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
-    return sheet.assign(file=[folder / file for file in sheet.file])
+    root = next(folder.glob("spectra.tar.*"), folder)
+    return sheet.assign(file=[root / file for file in sheet.file])

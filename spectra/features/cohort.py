@@ -25,7 +25,7 @@ from spectra.signal.widths import PeakWidth, measure_widths
 
 Folder = str | os.PathLike[str] | None
 
-_KEPT_BYTES = 2**28  # of raw spectra in memory
+_KEPT_BYTES = 2**26  # of raw spectra in memory
 _KEPT_PROCESSED_BYTES = 2**28  # of profiles, for each peak width
 _FORGOTTEN_BEYOND_BYTES = 2**29  # of profiles under the peak widths not in use
 

@@ -12,7 +12,7 @@ from spectra.peaks.detection import apex_offset, detect_peaks
 from spectra.reading.spectrum import Spectrum
 from spectra.signal.baselines import estimate_baseline
 from spectra.signal.noise import differences_gain, estimate_noise
-from spectra.signal.resampling import resample
+from spectra.signal.resampling import ArrayKey, resample
 from spectra.signal.settings import Settings
 from spectra.signal.smoothing import filter_weights, smooth, stabilize
 from spectra.signal.widths import PeakWidth
@@ -115,10 +115,15 @@ def _prepare(
     if settings.noise != "differences":
         padded[1] = 1
     elif settings.resample:
-        padded[1, : len(y)] = np.interp(cell_size, _CELL_SIZES, _noise_gains(settings))
+        padded[1, : len(y)] = _gains_along(ArrayKey(cell_size), settings)
     else:
         padded[1] = _noise_gains(settings)[-1]
     return mz, padded
+
+
+@lru_cache(maxsize=16)
+def _gains_along(cell_size: ArrayKey, settings: Settings) -> np.ndarray:
+    return np.interp(cell_size.values, _CELL_SIZES, _noise_gains(settings)).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

@@ -29,26 +29,28 @@ def resample(spectrum: Spectrum, peak_width: PeakWidth) -> Resampled:
     they are the sparser. The points depend on `peak_width` alone, not on other spectra.
     m/z below a thousandth of the largest is cut off, since a power law has no width at 0.
     """
-    cells = _cells(_Axis(spectrum.mz), peak_width)
+    cells = _cells(ArrayKey(spectrum.mz), peak_width)
     y = spectrum.intensity
     # Raw point i fills the interval from i to i + 1, so a running sum integrates exactly.
     running = y.astype(np.float64)
-    integral = np.cumsum(running, out=running).take(cells.point) - cells.unused * y.take(cells.point)
+    integral = np.cumsum(running, out=running).take(cells.point) - cells.unused * y.take(
+        cells.point
+    )
     return Resampled(cells.mz, (integral[1] - integral[0]) / np.maximum(cells.size, 1), cells.size)
 
 
-class _Axis:
-    """An axis as a key: spectra of one day usually share theirs, and then their cells."""
+class ArrayKey:
+    """An array as a cache's key: spectra of one day usually share their axis, and what follows."""
 
-    def __init__(self, mz: np.ndarray) -> None:
-        self.mz, self._hash = mz, hash(mz[::64].tobytes())
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self._hash = values, hash(values[::64].tobytes())
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Axis) and (
-            self.mz is other.mz or np.array_equal(self.mz, other.mz)
+        return isinstance(other, ArrayKey) and (
+            self.values is other.values or np.array_equal(self.values, other.values)
         )
 
 
@@ -60,8 +62,8 @@ class _Cells(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _cells(axis: _Axis, peak_width: PeakWidth) -> _Cells:
-    mz = axis.mz
+def _cells(axis: ArrayKey, peak_width: PeakWidth) -> _Cells:
+    mz = axis.values
     ends = peak_width.position(np.array([max(mz[0], mz[-1] / 1000), mz[-1]])) * POINTS_PER_WIDTH
     first, last = int(np.ceil(ends[0])), int(np.floor(ends[1]))
     if last - first > MAX_POINTS:
