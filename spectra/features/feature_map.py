@@ -11,8 +11,10 @@ import pandas as pd
 from spectra.features.cohort import NOTHING_KEPT, Cohort, Folder, Kept
 from spectra.features.inputs import Spectra
 from spectra.features.screening import count_peaks, coverage, failure, raw_defect, warn_about
+from spectra.features.summary import Summary
 from spectra.features.usual import Usual, for_judging
 from spectra.peaks.alignment import Warp, fit_warps
+from spectra.peaks.far_drift import far_drifts
 from spectra.peaks.landmarks import strongest
 from spectra.peaks.processing import Processed
 from spectra.peaks.registration import bin_totals, centroid_heights, profile_heights
@@ -145,12 +147,7 @@ def measure(
     fitted = iter(fit_warps(strong, m.landmarks, m.mz_range, m.peak_width, m.settings))
     warps = [known.get(row) or next(fitted) for row in rows]
 
-    judged = warps
-    if m.usual and m.usual.landmarks:
-        judging, landmarks = for_judging(m.settings), np.array(m.usual.landmarks)
-        strong = [strongest(spectrum, judging) for spectrum in processed]
-        judged = fit_warps(strong, landmarks, m.mz_range, m.peak_width, judging)
-
+    departures = _departures(m, [cohort.summaries[row] for row in rows], processed, warps)
     values, doubts = np.zeros((len(rows), len(m.mz))), [""] * len(rows)
     for i, (kept, warp) in enumerate(zip(processed, warps, strict=True)):
         spectrum, summary = kept.whole(), cohort.summaries[rows[i]]
@@ -158,10 +155,7 @@ def measure(
             values[i] = _features(m, spectrum, warp) / scale(m, spectrum)
         defects[i] = defects[i] or failure(count_peaks(spectrum, m.settings.snr), m.typical_peaks)
         if not defects[i]:
-            found = _doubts(m, warp, coverage(summary, m.mz_range))
-            doubts[i] = "; ".join(
-                found + (m.usual.departures(summary, judged[i]) if m.usual else [])
-            )
+            doubts[i] = "; ".join(_doubts(m, warp, coverage(summary, m.mz_range)) + departures[i])
     return Measurement(values, processed, warps, defects, doubts)
 
 
@@ -181,6 +175,28 @@ def _features(m: FeatureMap, spectrum: Processed, warp: Warp) -> np.ndarray:
     if m.centroided:
         return centroid_heights(spectrum, warp, m.mz, m.peak_width)
     return profile_heights(spectrum, warp, m.mz)
+
+
+def _departures(
+    m: FeatureMap, summaries: list[Summary], processed: list[Kept], warps: list[Warp]
+) -> list[list[str]]:
+    """How each spectrum is unlike those of training."""
+    if m.usual is None:
+        return [[] for _ in warps]
+    judging = for_judging(m.settings)
+    landmarks = m.landmarks if judging == m.settings else np.array(m.usual.landmarks)
+    against = landmarks, m.mz_range, m.peak_width, judging
+    if judging != m.settings:
+        warps = fit_warps([strongest(one, judging) for one in processed], *against)
+    poor = [i for i, warp in enumerate(warps) if warp.matches < 0.8 * m.usual.typical_matches]
+    far = {}
+    if poor and len(landmarks):
+        strong = [strongest(processed[i], judging) for i in poor]
+        far = dict(zip(poor, far_drifts(strong, [warps[i] for i in poor], *against), strict=True))
+    return [
+        m.usual.departures(summary, warp, far.get(i, (0.0, warp.matches)))
+        for i, (summary, warp) in enumerate(zip(summaries, warps, strict=True))
+    ]
 
 
 def _doubts(m: FeatureMap, warp: Warp, covered: float) -> list[str]:

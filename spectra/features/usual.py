@@ -37,12 +37,15 @@ class Usual(NamedTuple):
     most_at_ceiling: float
     most_at_floor: float
 
-    def departures(self, summary: Summary, warp: Warp) -> list[str]:
-        found = []
-        if warp.matches < self.fewest_matches:
+    def departures(self, summary: Summary, warp: Warp, far: tuple[float, int]) -> list[str]:
+        """`far` is a drift beyond the reach of alignment, or 0, and the matches without it."""
+        found, (drift, matches) = [], far
+        if drift and matches >= max(self.fewest_matches, self.typical_matches / 3, MIN_MATCHES):
+            found.append(f"shifted: by {drift:+.1%} of m/z, too far to align")
+        elif warp.matches < self.fewest_matches or drift:
             found.append(
-                f"foreign or shifted: {warp.matches} landmarks matched where "
-                f"{self.typical_matches:.0f} are usual"
+                f"foreign: {warp.matches} landmarks matched where {self.typical_matches:.0f} "
+                "are usual"
             )
         elif warp.matches >= MIN_MATCHES and warp.shift_ppm > self.most_shift_ppm:
             found.append(

@@ -1,0 +1,46 @@
+"""Noticing a drift beyond the reach of alignment, which then matches landmarks by chance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spectra.peaks.alignment import Warp, fit_warps
+from spectra.signal.settings import MAX_SHIFT, Settings
+from spectra.signal.widths import PeakWidth
+
+_CLEAR_GAIN = 1.25  # in matches
+
+
+def far_drifts(
+    peak_mz: Sequence[np.ndarray],
+    warps: Sequence[Warp],
+    landmarks: np.ndarray,
+    mz_range: tuple[float, float],
+    peak_width: PeakWidth,
+    settings: Settings,
+) -> list[tuple[float, int]]:
+    """For each spectrum, a relative drift that fits clearly better than its warp, or 0.
+
+    Beside it is the number of landmarks that match once it is taken out.
+    """
+    window = float(np.median(peak_width(landmarks) / landmarks)) / 2
+    drifts = [_commonest_drift(mz, landmarks, window) for mz in peak_mz]
+    far = [i for i, drift in enumerate(drifts) if abs(drift) > settings.max_shift - window]
+    moved = [peak_mz[i] / (1 + drifts[i]) for i in far]
+    found = [(0.0, warp.matches) for warp in warps]
+    for i, warp in zip(
+        far, fit_warps(moved, landmarks, mz_range, peak_width, settings), strict=True
+    ):
+        if warp.matches > _CLEAR_GAIN * warps[i].matches:
+            found[i] = drifts[i], warp.matches
+    return found
+
+
+def _commonest_drift(mz: np.ndarray, landmarks: np.ndarray, window: float) -> float:
+    pairs = (mz[:, None] / landmarks - 1).ravel()
+    pairs = np.sort(pairs[np.abs(pairs) <= MAX_SHIFT])
+    if not len(pairs):
+        return 0.0
+    ends = np.searchsorted(pairs, pairs + window)
+    first = np.argmax(ends - np.arange(len(pairs)))
+    return float(pairs[first : ends[first]].mean())
