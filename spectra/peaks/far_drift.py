@@ -8,7 +8,7 @@ from spectra.peaks.alignment import Warp, fit_warps
 from spectra.signal.settings import MAX_SHIFT, Settings
 from spectra.signal.widths import PeakWidth
 
-_CLEAR_GAIN = 1.25  # in matches
+_CLEAR_GAIN = 1.25
 
 
 def far_drifts(
@@ -31,9 +31,15 @@ def far_drifts(
     for i, warp in zip(
         far, fit_warps(moved, landmarks, mz_range, peak_width, settings), strict=True
     ):
-        if warp.matches > _CLEAR_GAIN * warps[i].matches:
+        if _fits_better(warp, warps[i]):
             found[i] = drifts[i], warp.matches
     return found
+
+
+def _fits_better(one: Warp, other: Warp) -> bool:
+    """Chance matches are fewer than true ones, or as many but further off."""
+    is_closer = _CLEAR_GAIN * one.residual_ppm < other.residual_ppm
+    return one.matches > (1 if is_closer else _CLEAR_GAIN) * other.matches
 
 
 def _commonest_drift(mz: np.ndarray, landmarks: np.ndarray, window: float) -> float:

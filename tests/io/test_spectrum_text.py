@@ -2,7 +2,7 @@ import pytest
 
 import jsig
 import spectra
-from spectra.reading import text
+from spectra.reading import files
 
 POINTS = "mz,intensity\n1000.5,3\n1001.5,4\n"
 
@@ -13,7 +13,7 @@ def test_a_spectrum_pasted_with_its_code_fence(write):
 
 
 def test_a_spectrum_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(text, "MOST_CHARACTERS", len(POINTS) - 1)
+    monkeypatch.setattr(files, "MOST_TEXT_BYTES", len(POINTS) - 1)
     with pytest.raises(ValueError, match=r"a\.csv: it is past the limit"):
         spectra.read(write("a.csv", POINTS))
 

@@ -1,8 +1,11 @@
 import base64
 import gzip
+import os
+import shutil
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -160,7 +163,10 @@ def test_bruker_masses_solve_the_flight_equation(tmp_path, file, order):
     [
         ({"NTBCal": "<V3.0CCalibrator 1\n V1.0CTOF2CalibrationConstants 1 2>"}, "cubic"),
         ({"Lift1": 5, "Lift2": 7}, "LIFT"),
-        ({"counts": range(60)}, "holds 60 points, but its acqu declares 100"),
+        ({"SPType": 2}, "LIFT"),
+        ({"SPType": 1}, "fragment"),
+        ({"counts": []}, "empty"),
+        ({"NTBCal": "<V1.0CTOF2CalibrationConstants 2e4 2 0 1e6 0 -9 0 2>"}, "ascending"),
         ({"file": "other"}, "acqus"),
         ({"ML1": 0}, "not calibrated"),
         ({"DW": ""}, "no number for DW"),
@@ -169,6 +175,179 @@ def test_bruker_masses_solve_the_flight_equation(tmp_path, file, order):
 def test_bruker_refusals(tmp_path, changes, cause):
     with pytest.raises(ValueError, match=cause):
         spectra.read(write_bruker(tmp_path, **changes))
+
+
+def test_bruker_cubic_calibration_matches_a_published_fit_to_brukers_export(tmp_path):
+    """The constants of a real acquisition, and the parabola through all points of its mzXML.
+
+    Both are from the discussion at github.com/sgibb/readBrukerFlexData/issues/3.
+    """
+    block = (
+        "<V3.0CCalibrator 12 1 V1.0CTOF2CalibrationConstants 48 0.25 3884.868239229128\n"
+        "1164156.9998801197 6.1682474689786355 -0.063083671657452864 -34.362308485323794 2 "
+        "V1.0CTOF2CalibrationConstants 0 0 0 0 0 0 0 -1  >"
+    )
+    size = 206_848
+    (one,) = spectra.read(write_bruker(tmp_path, np.zeros(size), TD=size, NTBCal=block))
+    parabola = np.polyfit(48 + 0.25 * np.arange(size), one.mz, 2)
+    assert [f"{own:.6e}" for own in parabola] == ["7.915023e-07", "-2.619041e-03", "2.599336e+01"]
+
+
+def test_bruker_fields_may_be_empty_and_a_fid_short(tmp_path):
+    (whole,) = spectra.read(write_bruker(tmp_path, Lift1="", Lift2="<>", TLift="", SPType=0))
+    with pytest.warns(spectra.SpectraWarning, match="holds 60 points, but its acqu declares 100"):
+        (short,) = spectra.read(write_bruker(tmp_path, range(60)))
+    np.testing.assert_array_equal(short.mz, whole.mz[:60])
+    np.testing.assert_array_equal(short.intensity, np.arange(60))
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["patient1/0_A1_1SLin", "patient1/0_A2_1SLin"],
+        ["p/0_A1/1/1SLin", "p/0_A1/1/1SRef"],
+        ["monday/p/0_A1/1/1SLin", "tuesday/p/0_A1/1/1SLin"],
+    ],
+)
+def test_each_bruker_acquisition_has_its_own_name(tmp_path, folders):
+    for folder in folders:
+        (tmp_path / folder).mkdir(parents=True)
+        write_bruker(tmp_path / folder)
+    names = [one.name for one in spectra.read(tmp_path)]
+    assert [name.removesuffix("/fid") for name in names] == folders
+
+
+@pytest.mark.parametrize("title", ["int,mz", "y,m/z", "Intensity,x", "counts,Mass (Da)", "I,MZ"])
+def test_a_title_that_names_either_axis_settles_both(tmp_path, title):
+    (tmp_path / "a.csv").write_text(f"{title}\n50,1000.1\n900,1000.2\n40,1000.3\n")
+    (one,) = spectra.read(tmp_path / "a.csv")
+    assert (one.mz.tolist(), one.intensity.tolist()) == ([1000.1, 1000.2, 1000.3], [50, 900, 40])
+
+
+@pytest.mark.parametrize("row", ["1000\t1,234", "1,000;7", "1000 12,345", '1000,"1,234"'])
+def test_a_comma_that_could_be_either_mark_is_refused(tmp_path, row):
+    (tmp_path / "a.txt").write_text(f"{row}\n1001{row[4 + (row[1] == ',')]}5\n")
+    with pytest.raises(ValueError, match="on line 1 is ambiguous"):
+        spectra.read(tmp_path / "a.txt")
+
+
+def mzxml(*attributes, centroided=0):
+    peaks = base64.b64encode(np.column_stack([MZ, INTENSITY]).astype(">f4").tobytes()).decode()
+    scans = "".join(
+        f'<scan num="{number}" msLevel="1" peaksCount="4" {own}>'
+        f'<peaks precision="32" byteOrder="network" pairOrder="m/z-int">{peaks}</peaks></scan>'
+        for number, own in enumerate(attributes, 1)
+    )
+    return (
+        f'<?xml version="1.0"?><mzXML><msRun scanCount="{len(attributes)}">'
+        f'<dataProcessing centroided="{centroided}"/>{scans}</msRun></mzXML>'
+    )
+
+
+@pytest.mark.parametrize("of_file", [0, 1])
+def test_an_mzxml_scan_speaks_for_itself(tmp_path, of_file):
+    scans = 'centroided="1" retentionTime="PT0S"', "centroided='0'", 'retentionTime="PT2M"'
+    (tmp_path / "a.mzXML").write_text(mzxml(*scans, centroided=of_file))
+    run = spectra.read(tmp_path / "a.mzXML")
+    assert [one.centroided for one in run[:2]] == [True, False]
+    assert is_centroided(run[2]) or not of_file
+    assert [one.retention_time for one in run] == [0, None, 120]
+
+
+@pytest.mark.parametrize("term", ["MS:1000620", "MS:1000804", "MS:1000805", "MS:1000806"])
+def test_a_scan_of_light_is_no_mass_spectrum(tmp_path, term):
+    mark = f'<cvParam cvRef="MS" accession="{term}" name="light"/><binaryDataArrayList'
+    (tmp_path / "a.mzML").write_text(mzml().replace("<binaryDataArrayList", mark))
+    assert [one.ms_level for one in spectra.read(tmp_path / "a.mzML")] == [0]
+    with pytest.raises(ValueError, match="holds no spectrum"):
+        spectra.fit([tmp_path / "a.mzML"])
+
+
+def ciphergen(voltage="massCalibrationU"):
+    fields = {voltage: 20000, "massCalibrationA": 2e8, "massCalibrationB": 1e-3}
+    fields |= {"massCalibrationT0": 0, "spotCorrectionFactor": 1, "digitizerRate": 1e6}
+    fields |= {"tofDataSamples": "5 6 7"}
+    return f"<spectrum>{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</spectrum>"
+
+
+@pytest.mark.parametrize("voltage", ["massCalibrationU", "ionSourceVoltage"])
+@pytest.mark.parametrize(("name", "pack"), [("a.xml", bytes), ("a.xml.gz", gzip.compress)])
+def test_ciphergen(tmp_path, voltage, name, pack):
+    (tmp_path / name).write_bytes(pack(ciphergen(voltage).encode()))
+    (one,) = spectra.read(tmp_path / name)
+    np.testing.assert_allclose(one.mz, [20, 24, 36])
+    assert (one.name, one.intensity.tolist()) == ("a", [5, 6, 7])
+
+
+def packed(folder, kind):
+    return Path(shutil.make_archive(str(folder), kind, folder))
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+def test_an_archive_reads_as_its_folder_would(tmp_path, kind):
+    (spot := tmp_path / "plate/p1/0_A1/1/1SLin").mkdir(parents=True)
+    (loose,) = spectra.read(write_bruker(spot))
+    (tmp_path / "plate/b.mzML.gz").write_bytes(gzip.compress(mzml().encode()))
+    (tmp_path / "plate/._b.mzML").write_text("a resource fork")
+    (tmp_path / "plate/notes.txt").write_text("words")
+    archive = packed(tmp_path / "plate", kind)
+    shutil.rmtree(tmp_path / "plate")
+    first, second = spectra.read(archive)
+    assert (first.name, second.name) == ("p1/0_A1/1", "b")
+    np.testing.assert_array_equal([first.mz, first.intensity], [loose.mz, loose.intensity])
+    np.testing.assert_array_equal(spectra.read(archive / "b.mzML.gz")[0].mz, MZ)
+    with pytest.raises(FileNotFoundError, match=r"c\.mzML"):
+        spectra.read(archive / "c.mzML")
+    assert list(tmp_path.iterdir()) == [archive]
+    archive.write_bytes(archive.read_bytes()[:600])
+    with pytest.raises(ValueError, match="archive is damaged"):
+        spectra.read(archive)
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_past_its_limits_is_refused(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("spectra.reading.archives.MOST_MEMBER_BYTES", 1000)
+    for name, rows, cause in [("large", 300, "past the limit"), ("bomb", 10**6, "200 times")]:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text("1 2\n" * rows)
+        with pytest.raises(ValueError, match=cause):
+            spectra.read(packed(tmp_path / name, kind))
+
+
+def damaged(content, rng):
+    """Cut short, or with a stretch dropped, repeated, or replaced by noise or an odd number."""
+    start = int(rng.integers(len(content)))
+    end = start + int(rng.integers(1, 9))
+    odd = [b"", content[start:end] * 9, rng.bytes(end - start), b"1e999", b"-1", b"9" * 12, b"\n"]
+    pick = int(rng.integers(len(odd) + 1))
+    return content[:start] + (b"" if pick == len(odd) else odd[pick] + content[end:])
+
+
+@pytest.mark.filterwarnings("ignore::spectra.SpectraWarning", "error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "name",
+    ["a.csv", "a.txt.gz", "a.mzML", "a.mzXML", "a.xml", "acqu", "fid", "p.zip", "p.tar.gz"],
+)
+def test_any_bytes_give_spectra_or_an_error_that_names_the_file(tmp_path, capfd, name):
+    table = b"m/z;Int\n1000,25;5\n1000,75;1234\n1001,25;-0,5\n"
+    texts = {"a.mzML": mzml(compress=True), "a.mzXML": mzxml("", ""), "a.xml": ciphergen()}
+    texts = {key: text.encode() for key, text in texts.items()}
+    (folder := tmp_path / "p").mkdir()
+    fid = write_bruker(folder, NTBCal="<V1.0CTOF2CalibrationConstants 2e4 2 9 1e6 0 1e-4 0 2>")
+    texts |= {"a.csv": table, "a.txt.gz": gzip.compress(table, mtime=0)}
+    path = packed(folder, {"p.zip": "zip"}.get(name, "gztar")) if name[0] == "p" else folder / name
+    sound, rng, refused = texts.get(name) or path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(int(os.environ.get("FUZZ", 100))):
+        path.write_bytes(damaged(sound, rng))
+        try:
+            run = spectra.read(fid if name == "acqu" else path)
+        except (ValueError, FileNotFoundError) as error:
+            assert str(error).startswith(f"cannot read {tmp_path}")
+            refused += 1
+        else:
+            assert all(np.isfinite([one.mz, one.intensity]).all() for one in run)
+    assert refused or name == "fid"
+    assert capfd.readouterr() == ("", "")
 
 
 def test_arrays_are_checked():
