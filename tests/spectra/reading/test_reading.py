@@ -98,6 +98,9 @@ def test_mzml_encodings(tmp_path, bits, compress, reverse):
     [
         ("cut.mzML", mzml()[:400].encode(), "cut short"),
         ("blank.mzML", b"", "empty"),
+        ("tags.mzML", mzml().replace("<binaryDataArray ", "<other ", 1).encode(), "damaged"),
+        ("zlib.mzML", mzml(compress=True).replace(">eJ", ">eJAAAA").encode(), "damaged"),
+        ("huge.mzML", mzml().replace('th="4"', 'th="9000000000"').encode(), "the limit is"),
         ("page.xml", b"<html></html>", "not mzML"),
         ("a.raw", b"1 2", "no known format"),
         ("cut.txt.gz", gzip.compress(b"1 2\n" * 99)[:-9], "ended before"),
@@ -252,6 +255,12 @@ def test_an_mzxml_scan_speaks_for_itself(tmp_path, of_file):
     assert [one.centroided for one in run[:2]] == [True, False]
     assert is_centroided(run[2]) or not of_file
     assert [one.retention_time for one in run] == [0, None, 120]
+
+
+def test_an_mzxml_scan_with_fewer_points_than_it_declares_is_refused(tmp_path):
+    (tmp_path / "a.mzXML").write_text(mzxml("").replace('Count="4"', 'Count="4000000"'))
+    with pytest.raises(ValueError, match="does not hold the 4,000,000 points"):
+        spectra.read(tmp_path / "a.mzXML")
 
 
 @pytest.mark.parametrize("term", ["MS:1000620", "MS:1000804", "MS:1000805", "MS:1000806"])
