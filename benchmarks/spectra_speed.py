@@ -39,13 +39,11 @@ def as_a_process(sheet):
         out, environment = Path(folder, "features.tsv"), os.environ | {"XDG_CACHE_HOME": folder}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         flags = "--average", "replicate_group"
-        (first, peak), *later = [
-            jsig_features(sheet, out, *flags, env=environment) for _ in range(4)
-        ]
+        first, *later = [jsig_features(sheet, out, *flags, env=environment) for _ in range(4)]
         table = pd.read_csv(out, sep="\t", index_col=0).rename(columns=float)
     table = table.rename(index=read_sheet(sheet.parent).replicate_group)
-    warm = statistics.median(seconds for seconds, _ in later)
-    return harness.Measured(table, warm, first - warm, peak)
+    warm = statistics.median(cost.wall for cost in later)
+    return harness.Measured(table, warm, first.wall - warm, first.peak_mb)
 
 
 def compared(work, ours, theirs, seconds):
@@ -69,7 +67,7 @@ def comparisons():
         yield compared(work, ours, peer.features, peer.processing_seconds)
     sheet = SPECTRA / "mouse_sepsis/samples.tsv"
     peer, work = run_maldiquant(sheet), "`jsig features` on 303 Bruker files, whole process"
-    yield compared(work, as_a_process(sheet), peer.features, peer.process_seconds)
+    yield compared(work, as_a_process(sheet), peer.features, peer.process.wall)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _pieces(table: pd.DataFrame, separator: str) -> Iterator[str]:
     """`table_text`. A large matrix comes a part at a time, and several times faster."""
-    is_matrix = table.size >= _CELLS_A_PIECE and all(kind == "float64" for kind in table.dtypes)
+    is_matrix = table.size >= _CELLS_A_PIECE and all(
+        kind in ("float32", "float64") for kind in table.dtypes
+    )
     names = table_text(table.iloc[:, :0], separator).split("\n")[1:-1] if is_matrix else []
     if not names or len(names) != len(table) or pd.isna(table.to_numpy().min()):
         yield table_text(table, separator)

@@ -148,7 +148,9 @@ def measure(
     warps = [known.get(row) or next(fitted) for row in rows]
 
     departures = _departures(m, [cohort.summaries[row] for row in rows], processed, warps)
-    values, doubts = np.zeros((len(rows), len(m.mz))), [""] * len(rows)
+    # Thousands of bins for each of 50,000 spectra would be gigabytes more in float64.
+    kind = np.float32 if m.settings.binning == "points" else np.float64
+    values, doubts = np.zeros((len(rows), len(m.mz)), kind), [""] * len(rows)
     for i, (kept, warp) in enumerate(zip(processed, warps, strict=True)):
         spectrum, summary = kept.whole(), cohort.summaries[rows[i]]
         if len(spectrum.mz):

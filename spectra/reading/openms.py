@@ -25,6 +25,7 @@ def pyopenms() -> Any:
 
     log = pyopenms.LogConfigHandler.getInstance()
     log.configure(log.parse([f"{n} clear" for n in ("INFO", "WARNING", "ERROR", "FATAL_ERROR")]))
+    log.setLogLevel("FATAL_ERROR")
     return pyopenms
 
 

@@ -132,19 +132,19 @@ def test_a_signature_keeps_the_settings_of_its_flags(run, patients, write_sheet,
         "is a matrix"
         in run("validate", tmp_path / "x.tsv", "--samples", sheet, "--snr", 0, status=2)[1]
     )
-    assert "snr must be" in run("validate", sheet, "--snr", -1, status=2)[1]
+    for command in ("validate", "panel"):
+        assert "snr must be" in run(command, sheet, "--snr", -1, status=2)[1]
     assert "weis or" in run("validate", sheet, "--preset", "other", status=2)[1]
 
 
-def test_a_panel_of_peaks(run, patients, write_sheet, tmp_path):
-    sheet = write_sheet(patients.spectra[:24], patients.labels[:24])
-    flags = ["--sizes", 2, "--folds", 3, "--repeats", 1, "--min-frequency", 0.5, "--json"]
-    out, _ = run("panel", sheet, *flags, "--out", tmp_path / "a.jsig")
-    members = pd.read_json(io.StringIO(out), typ="series")["sizes"]["2"]["members"]
+def test_a_panel_of_peaks(patients):
+    source, labels = spectra.source(patients.spectra[:24]), patients.labels[:24]
+    found = jsig.panel(source, labels, jsig.kfold(3), sizes=[2], selector=jsig.top_k("t", k=2))
     markers = patients.peaks.mz[patients.peaks.fold_change != 1]
-    np.testing.assert_allclose(sorted(map(float, members)), markers, rtol=5e-4)
-    assert [own["frequency"] for own in members.values()] == [1, 1]
-    assert jsig.load(tmp_path / "a.jsig").feature_map.settings.min_frequency == 0.5
+    np.testing.assert_allclose(sorted(found.members().index), markers, rtol=5e-4)
+    assert found.members().frequency.tolist() == [1, 1]
+    with pytest.raises(ValueError, match="needs a matrix"):
+        jsig.panel(source, labels, include=[markers.iloc[0]])
 
 
 @pytest.mark.parametrize(

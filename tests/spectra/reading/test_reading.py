@@ -1,6 +1,5 @@
 import base64
 import gzip
-import os
 import shutil
 import subprocess
 import sys
@@ -346,7 +345,7 @@ def test_any_bytes_give_spectra_or_an_error_that_names_the_file(tmp_path, capfd,
     texts |= {"a.csv": table, "a.txt.gz": gzip.compress(table, mtime=0)}
     path = packed(folder, {"p.zip": "zip"}.get(name, "gztar")) if name[0] == "p" else folder / name
     sound, rng, refused = texts.get(name) or path.read_bytes(), np.random.default_rng(0), 0
-    for _ in range(int(os.environ.get("FUZZ", 100))):
+    for _ in range(100):
         path.write_bytes(damaged(sound, rng))
         try:
             run = spectra.read(fid if name == "acqu" else path)
