@@ -1,5 +1,6 @@
 """A study's manifest: a TOML file that lists learners and data sets."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,9 +69,12 @@ class Manifest(_Table):
 def read_manifest(path: Path) -> tuple[Manifest, dict[str, Dataset]]:
     """The manifest, and its data sets by name."""
     try:
-        manifest = Manifest.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        manifest = Manifest.model_validate(tomllib.loads(text := path.read_text("utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}.") from None
+        # Escaped, the line shows a non-breaking space or a curly quote.
+        at = re.search(r"at line (\d+)", str(error))
+        line = f": {text.split(chr(10))[int(at[1]) - 1]!a}" if at else ""
+        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}{line}.") from None
     except pydantic.ValidationError as error:
         # A misspelt key is also a missing one, and says more.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

@@ -5,9 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from jsig.io.writing import require_fit_for_page, require_fit_for_table
+
+
+def _for_table(path: Path | None) -> Path | None:
+    require_fit_for_table(path)
+    return path
+
+
+def _for_page(path: Path | None) -> Path | None:
+    require_fit_for_page(path)
+    return path
+
+
 _DATA = (
-    "An expression matrix; a folder, or a quoted pattern such as 'salmon/*/quant.sf', with a file "
-    "of counts for each sample; or a sample sheet whose `file` column names spectra."
+    "A matrix (TSV, CSV, Excel, GEO, GCT, RES, ARFF, AnnData); counts (featureCounts, HTSeq, STAR, "
+    "salmon, kallisto, RSEM), also as a folder or a quoted pattern such as 'salmon/*/quant.sf'; "
+    "proteins (MaxQuant, DIA-NN, Olink, SomaScan); or a sheet whose `file` column names spectra."
 )
 Data = Annotated[Path, Argument(help=_DATA)]
 Samples = Annotated[Path | None, Option(help="A sample sheet, joined to DATA by sample id.")]
@@ -67,10 +81,15 @@ Calibrate = Annotated[
 ]
 FeatureTable = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Write every feature's weight, fold change, p-value and FDR."),
+    Option(
+        metavar="FILE",
+        callback=_for_table,
+        help="Write every feature's weight, fold change, p-value and FDR.",
+    ),
 ]
 Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Write a page with plots and methods.")
+    Path | None,
+    Option(metavar="FILE.html", callback=_for_page, help="Write a page with plots and methods."),
 ]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="The patient: replicates stay in one fold.")
@@ -90,9 +109,8 @@ Part = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help=("DATA's worksheet, AnnData layer or protein quantity. For counts, also those of a "
-"folder ")
-        "or a pattern: the strand or quantity, such as reverse or TPM.",
+        help="Which of DATA's matrices: a worksheet, an AnnData layer, STAR's strand (reverse), "
+        "salmon's TPM, a MaxQuant or DIA-NN quantity (iBAQ, Genes.MaxLFQ), or Olink's detected.",
     ),
 ]
 Codes = Annotated[

@@ -16,7 +16,7 @@ from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
 from jsig.cli.steps import steps_from
 from jsig.cli.train import save
-from jsig.io.writing import require_writable, write_table
+from jsig.io.writing import require_fit_for_signature, require_writable, write_table
 
 _Names = list[str] | None
 
@@ -71,6 +71,7 @@ def panel(
     """Find the smallest panel of features that predicts as well as a larger one."""
     flags = dict(locals())
     require_writable([out, report, feature_table], [*data, *(samples or ()), features])
+    require_fit_for_signature(out)
     if not re.fullmatch(r"[\d,; ]*\d[,; ]*", sizes):
         raise ValueError(f"--sizes takes whole numbers, as in 1,2,5, not {sizes!r}.")
     columns = Columns.of(flags)

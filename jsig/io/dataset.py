@@ -97,7 +97,10 @@ def as_sheet(
     """Notes on samples as a table of text, in which an empty cell or NA is missing."""
     index = pd.Index(ids, name="sample")
     if "" in index:
-        raise ValueError(f"Sample {list(ids).index('') + 1} has no id in {where}.")
+        raise ValueError(
+            f"Sample {list(ids).index('') + 1} has no id in {where}. Give it one, or remove "
+            "the row if it holds units or totals."
+        )
     if not index.is_unique:
         raise ValueError(
             f"Sample ids are repeated in {where}: {listed(index[index.duplicated()].unique())}. "

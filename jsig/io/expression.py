@@ -43,13 +43,14 @@ def read(
 ) -> tuple[pd.DataFrame, Any]:
     """Read an expression file. Returns x, with samples in rows, and the outcome y.
 
-    The formats are TSV, CSV, Excel, GEO series matrix, GDS SOFT, GCT, RES, ARFF, AnnData
-    `.h5ad` and MaxQuant `proteinGroups.txt`; text may be gzipped. In a plain table, samples may
-    be rows or columns: their ids, or the label's place, tell which. Whatever is left out, such
-    as a sample with no label, is named in a warning.
+    The formats are TSV, CSV, Excel, GEO series matrix, GDS SOFT, GCT, RES, ARFF and AnnData;
+    counts from featureCounts, HTSeq, STAR, salmon, kallisto and RSEM; and proteins from MaxQuant,
+    DIA-NN, Olink and SomaScan. Text may be gzipped. In a plain table, samples may be rows or
+    columns: their ids, or the label's place, tell which. Whatever is left out, such as a sample
+    with no label, is named in a warning.
 
     Args:
-        path: The matrix.
+        path: The matrix, or a folder or pattern with a file of counts for each sample.
         samples: A sample sheet, or what `read_samples` made of one, joined by id; or a CLS file.
         label: The column of labels, in the sheet or among the file's own annotations. The
             default is `label`. With neither a sheet nor a label named, every sample is kept, and
@@ -64,8 +65,8 @@ def read(
             numbers, such as a patient number or an Entrez id.
         samples_in: Where the samples are, if nothing else tells. The default is then columns.
         decimal: The decimal mark, needed only where every number could be read both ways.
-        part: Which matrix, where a file has several: a worksheet, an AnnData layer or "raw", or
-            a MaxQuant quantity such as "iBAQ".
+        part: Which matrix, where a file has several: a worksheet, an AnnData layer or "raw", a
+            strand such as "reverse", or a quantity such as "TPM" or "iBAQ".
         codes: For a CLS file with ambiguous class codes; see `read_samples`.
     """
     options: dict[str, Any] = {"features": features, "part": part, "codes": codes}

@@ -13,7 +13,8 @@ from jsig.results.wording import counted, listed, warn
 _ENDINGS = re.compile(
     r"((^|[._-])(bam|sam|cram|sorted|markdup|htseq|featurecounts|counts?|quant|genes|sf|"
     r"txt|tsv|csv|tab|xlsx|gz)|\.(raw|d|wiff|mzml|dia)|"
-    r"\.(genes|isoforms)\.results|(^|[._-])abundance\.tsv|[._-]?(Aligned(\.\w+)?\.out|ReadsPerGene\.out))+$",
+    r"\.(genes|isoforms)\.results|(^|[._-])abundance\.tsv|"
+    r"[._-]?(Aligned(\.\w+)?\.out|ReadsPerGene\.out))+$",
     re.IGNORECASE,
 )
 _FILE_HEADING = re.compile(r"file|path|bam", re.IGNORECASE)

@@ -1,7 +1,6 @@
 """Sample sheets: a row for each sample, with its label, patient, batch and so on."""
 
 import os
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -10,7 +9,7 @@ import pandas as pd
 
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
-from jsig.io.formats import excel, geo, plain, reader_of
+from jsig.io.formats import excel, geo, headings, plain, reader_of
 from jsig.io.formats.genepattern import read_cls
 from jsig.io.text import extension, read_lines
 from jsig.results.wording import listed
@@ -122,14 +121,10 @@ def column(sheet: pd.DataFrame, name: str) -> pd.Series:
     """A column of labels, groups or batches."""
     values = raw_column(sheet, name)
     spellings = pd.Series(values.dropna().unique(), dtype=object)
-    clashing = spellings[spellings.map(_loosely).duplicated(keep=False)]
+    clashing = spellings[spellings.map(headings.loosely).duplicated(keep=False)]
     if len(clashing):
         raise ValueError(
             f"Column {values.name!r} has values that differ only in letter case, spacing or a "
             f"full stop: {listed(clashing)}. Spell them alike, or further apart."
         )
     return values
-
-
-def _loosely(value: object) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".").split())

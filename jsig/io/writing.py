@@ -19,7 +19,7 @@ _FOREIGN = re.compile(
     r"\.(xls[xmb]?|ods|parquet|feather|h5(ad)?|gct|res|cls|arff|soft|adat|rds|rdata|mzx?ml"
     r"|pdf|png|svg|docx|zip|bz2|xz|zst)"
 )
-_NO_TABLES = (".jsig", ".json", ".html", ".htm")
+_TABLES, _PAGES = (".tsv", ".csv", ".tab"), (".html", ".htm")
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -40,16 +40,29 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
 
 
 def _require_own_format(path: Path, others: Collection[str] = ()) -> None:
-    if _FOREIGN.fullmatch(ending := extension(path)) or ending in others:
-        raise ValueError(
-            f"Cannot write {path}: it would not be the {ending} file that its name says. Tables "
-            "end in .tsv or .csv, signatures in .jsig, and reports in .html."
-        )
+    for ending in (extension(path), path.suffix.lower()):
+        if _FOREIGN.fullmatch(ending) or ending in others:
+            raise ValueError(
+                f"Cannot write {path}: it would not be the {ending} file that its name says. "
+                "Tables end in .tsv or .csv, signatures in .jsig, and reports in .html."
+            )
 
 
-def require_fit_for_signature(path: Path) -> None:
+def require_fit_for_table(path: Path | None) -> None:
+    if path:
+        _require_own_format(path, (*_PAGES, ".jsig", ".json"))
+
+
+def require_fit_for_page(path: Path | None) -> None:
+    if path:
+        _require_own_format(path, (*_TABLES, ".jsig", ".json", ".gz"))
+
+
+def require_fit_for_signature(path: Path | None) -> None:
     """A slip of the hand must not put a signature in the place of some data."""
-    _require_own_format(path, (".tsv", ".csv", ".tab", ".html", ".htm"))
+    if path is None:
+        return
+    _require_own_format(path, (*_TABLES, *_PAGES, ".gz"))
     if is_stream(path) or not path.is_file() or path.suffix.lower() == ".jsig":
         return
     with path.open("rb") as file:
@@ -73,7 +86,7 @@ def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> s
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """As CSV if the name says so, else as TSV; gzipped if the name ends in .gz."""
-    _require_own_format(path, _NO_TABLES)
+    require_fit_for_table(path)
     content = table_text(table, "," if extension(path) == ".csv" else "\t").encode()
     write_whole(path, gzip.compress(content) if is_gzipped(path) else content)
 

@@ -16,7 +16,7 @@ from jsig.analyses.disjoint import DisjointSignatures
 from jsig.analyses.panels import Panel
 from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_splits import RandomSplitStudy
-from jsig.io.writing import require_writable
+from jsig.io.writing import require_fit_for_page, require_writable
 from jsig.report import prose
 from jsig.report.blocks import Section
 from jsig.report.findings import Findings
@@ -78,6 +78,7 @@ def write_report(
     if (x is None) != (y is None) or (x is not None and signature is None):
         raise TypeError("The heat map takes signature=, x= and y= together.")
     require_writable([Path(path)], [])
+    require_fit_for_page(Path(path))
     comparison, p_values = None, None
     if isinstance(result, Comparison):
         comparison, result = result, result.results[result.best]

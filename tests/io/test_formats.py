@@ -96,6 +96,16 @@ def test_a_stray_quote_in_geo_s_table_header(write):
     assert x.index.tolist() == ["GSM2", "GSM1"]
 
 
+DATASET = """^DATASET = GDS1
+^SUBSET = GDS1_1
+!subset_description = normal
+!subset_sample_id = GSM1,GSM2
+!subset_type = label
+!dataset_table_begin
+ID_REF|IDENTIFIER|GSM1|GSM2
+g|TP53|1.5|2
+!dataset_table_end
+"""
 RES = "Description|Accession|a||b|\n|first||second\n2\none|g|1|P|2|A\n|h|3|M|4|P"
 
 

@@ -19,13 +19,14 @@ LOCATION = ("chr", "start", "end", "strand", "length")
 # HTSeq's, whose underscores early versions lack and R rewrites; STAR's; featureCounts'; those of
 # samtools idxstats and HUMAnN.
 _TALLY = re.compile(
-    r"(X?[_.]+|N[ _.-])?(no.?feature|too.low.aQual|not.aligned|alignment.not.unique|ambiguous(\[.*)?"
-    r"|un(mapped|aligned|assigned)([ _.]reads)?|multi.?mapp(ing|ed))"
-    r"|Unassigned[ _.]\w+|Assigned|\*|UNINTEGRATED|UNGROUPED",
+    r"(X?[_.]+|N[ _.-])?(no.?feature|too.low.aQual|not.aligned|alignment.not.unique"
+    r"|ambiguous(\[.*)?|un(mapped|aligned|assigned)([ _.]reads)?|multi.?mapp(ing|ed))"
+    r"|Unassigned[ _.]\w+|Assigned|\*|UNINTEGRATED|UNGROUPED|__[a-z_]+",
     re.IGNORECASE,
 )
 _ALIGNMENT = re.compile(r".+\.(bam|sam|cram)", re.IGNORECASE)
 _ENSEMBL, _WHOLE = re.compile(r"ENS[A-Z]+\d"), re.compile(r"\d{1,12}(\.0+)?")
+_DIGITS = re.compile(r"\d+")
 
 
 def is_tally(name: str) -> bool:
@@ -127,14 +128,16 @@ def _is_heading(name: str) -> bool:
 
 
 def _is_like_the_ids(name: str, table: Table) -> bool:
-    return (
-        " " not in name and not _is_heading(name) and _shape(name) in map(_shape, table.column(0))
-    )
+    if " " in name or _is_heading(name):
+        return False
+    ids = table.column(0)
+    is_numbered = _DIGITS.search(name) and any(map(_DIGITS.search, ids))
+    return bool(is_numbered) or _capitals(name) in map(_capitals, ids)
 
 
-def _shape(name: str) -> str:
-    """What ids of one kind share: a digit somewhere, or else their capitals."""
-    return "9" if re.search(r"\d", name) else re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", name))
+def _capitals(name: str) -> str:
+    """What the symbols of one species share: `A` for TP53 and MYC, `Aa` for Trp53 and Myc."""
+    return re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", _DIGITS.sub("", name)))
 
 
 def headless(lines: list[str], table: Table) -> Table:
@@ -157,8 +160,8 @@ def _is_a_row(cells: list[str], table: Table) -> bool:
     name, width = cells[0], len(table.header)
     if len(cells) < width:
         # An editor may have trimmed the line.
-        form = re.sub(r"\d+", "9", name)
-        return len(cells) == 1 and "9" in form and form == re.sub(r"\d+", "9", table.header[0])
+        form = _DIGITS.sub("9", name)
+        return len(cells) == 1 and "9" in form and form == _DIGITS.sub("9", table.header[0])
     if name == table.header[0] or is_tally(name) or is_number(cells[width - 1]):
         return True
     is_id = bool(name) and not name.startswith("#") and _is_like_the_ids(name, table)

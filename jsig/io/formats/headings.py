@@ -1,6 +1,7 @@
 """What the headings of a table say of the columns under them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 
@@ -21,8 +22,8 @@ DESCRIPTION = _form(
 )
 # Numbers that are no measurements, such as cBioPortal's, featureCounts' and Spectronaut's.
 ABOUT_FEATURES = _form(
-    r"entrez.*|(gene|transcript|probe|protein|exon|tx|eff|effective|sequence)? (id|length|start|end)"
-    r"|(start|end) (position|pos)|stop|width|chr(om|omosome)?( name)?|strand|index|gi"
+    r"(gene|transcript|probe|protein|exon|tx|eff|effective|sequence)? (id|length|start|end)"
+    r"|entrez.*|(start|end) (position|pos)|stop|width|chr(om|omosome)?( name)?|strand|index|gi"
     r"|(percent(age)? )?gc( content)?|array address id|(pg|eg|pep)\..*|mw( \[kda\])?"
     r"|mol(ecular)?\.? weight.*|calc\.? pi|#\s.+|(sequence )?coverage( \[%\])?|score"
     r"|(protein|top peptide) probability"
@@ -30,15 +31,17 @@ ABOUT_FEATURES = _form(
 ABOUT_SAMPLES = _form(
     r"(patient|subject|donor|batch|replicate)( (id|no|number))?|class|group|index"
     r"|(grand )?totals?|total (read|count)s?|lib(rary)? sizes?|(size|norm) factors?"
+    r"|sum|mean|average|median"
 )
 SUMMARY = _form(
-    r"((grand|row|col|column) )?(totals?|sums?|means?|average|avg|median|sd|st(d|dev|d dev)|variance)"
-    r":?|total (read|count)s?"
+    r"((grand|row|col|column) )?(totals?|sums?|means?|average|avg|median|sd|st(d|dev|d dev)"
+    r"|variance):?|total (read|count)s?"
 )
 # Of a test or of a measurement's quality. A sample's name may stand before or after these.
 _STATISTIC = _form(
-    r"(?<![a-z0-9])(detection|(adj )?[pq] val(ue)?s?|p adj(ust(ed)?)?|fdr|log(2|10)? (fc|fold change)"
-    r"|fold change|base mean|lfc se|ave expr|bead std(ev|err)?|avg nbeads|narrays|array stdev"
+    r"(?<![a-z0-9])(detection( p| score)?|(adj |detection )?[pq] val(ue)?s?|p adj(ust(ed)?)?|fdr"
+    r"|log(2|10)? (fc|fold change)|fold change"
+    r"|base mean|lfc se|ave expr|bead std(ev|err)?|avg nbeads|narrays|array stdev"
     r"|(min|max) signal|abs call|std (err(or)?|dev)|stdev|spectral count|(?<!\d\.)peptides$"
     r"|(?<=\.)pg\.(?!quantity|ms2quantity)\w+)(?![a-z])"
 )
@@ -54,6 +57,11 @@ _QUANTITY = _form(
 def plainly(heading: str) -> str:
     """Without case and separators, which spreadsheets and R rewrite."""
     return re.sub(r"[\s_.-]", "", heading.casefold())
+
+
+def loosely(value: object) -> str:
+    """A word without the case, spacing and full stop that people type differently."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".").split())
 
 
 def statistics_in(header: Sequence[str]) -> list[int]:

@@ -1,5 +1,6 @@
 """Matrices laid out by people, with samples in rows or in columns."""
 
+import collections
 import dataclasses
 import re
 from collections.abc import Collection, Sequence
@@ -141,11 +142,16 @@ def columns_of_text(table: Table) -> set[int]:
         present = [cell for cell in cells if cell not in MISSING]
         if not present and len(rows) < len(table.rows) and _is_near_an_edge(column, table):
             present = [cell for cell in table.column(column) if cell not in MISSING]
-        if present and 2 * sum(is_number(c) or stands_for_a_number(c) for c in present) < len(
-            present
-        ):
+        if _is_text(present):
             text.add(column)
     return text
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    words = [cell for cell in cells if not is_number(cell) and not stands_for_a_number(cell)]
+    # One word, again and again among measurements, stands for a missing value.
+    is_a_gap = len(set(words)) == 1 and any(map(_is_fractional, cells))
+    return 2 * len(words) > len(cells) and not is_a_gap
 
 
 def _is_near_an_edge(column: int, table: Table) -> bool:
@@ -181,6 +187,7 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     declared.update(_known_by_name(headings.ABOUT_FEATURES, header, settled, request))
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *described, *unused}))
+    columns = _without_repeated_headings(table, columns, samples)
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
     say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
@@ -195,6 +202,21 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
         sample_notes=notes,
         decimal=request.decimal,
     )
+
+
+def _without_repeated_headings(table: Table, columns: list[int], samples: set[int]) -> list[int]:
+    """A flag or a score may stand beside each sample. Only a sheet tells it from a replicate."""
+    counts = collections.Counter(table.header[c] for c in columns if c not in samples)
+    if not (repeated := [name for name, count in counts.items() if count > 1]):
+        return columns
+    if not samples:
+        raise ValueError(
+            f"Sample ids are repeated in {table.path}: {listed(repeated)}. Give each replicate an "
+            "id of its own. If those columns are no samples, name them in annotations= "
+            "(--annotation)."
+        )
+    warn(f"Left out the columns {listed(repeated)} of {table.path}, which the sample sheet lacks.")
+    return [column for column in columns if table.header[column] not in repeated]
 
 
 def _declared(header: Sequence[str], request: Request) -> set[int]:
