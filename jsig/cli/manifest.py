@@ -70,15 +70,15 @@ def read_manifest(path: Path) -> tuple[Manifest, dict[str, Dataset]]:
     """The manifest, and its data sets by name."""
     try:
         manifest = Manifest.model_validate(tomllib.loads(text := path.read_text("utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        # Escaped, the line shows a non-breaking space or a curly quote.
-        at = re.search(r"at line (\d+)", str(error))
-        line = f": {text.split(chr(10))[int(at[1]) - 1]!a}" if at else ""
-        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}{line}.") from None
     except pydantic.ValidationError as error:
         # A misspelt key is also a missing one, and says more.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise ValueError(_in_words(first, path)) from None
+    except ValueError as error:
+        # Escaped, the line shows a non-breaking space or a curly quote.
+        at = re.search(r"at line (\d+)", str(error))
+        line = f": {text.split(chr(10))[int(at[1]) - 1]!a}" if at else ""
+        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}{line}.") from None
     datasets: dict[str, Dataset] = {}
     for entry in manifest.dataset:
         if datasets.setdefault(name := entry.name or entry.data, entry) is not entry:

@@ -75,12 +75,15 @@ class Table:
             width = width_of(text, separator)
             if width > len(header) and not any(split(text, separator)[len(header) :]):
                 text, width = text.rsplit(separator, width - len(header))[0], len(header)
-            if width > len(header) or (not short_rows and any(header[width:])):
+            row = text + f'{separator}""' * (len(header) - width)
+            # A stray quote may swallow what was added.
+            is_whole = width == len(header) or width_of(row, separator) == len(header)
+            if not is_whole or (not short_rows and any(header[width:])):
                 raise ValueError(
                     f"Line {number} of {path} has {width} cells, but the header has {len(header)}. "
                     "Is the file cut short, or does a cell hold a stray separator or quote?"
                 )
-            rows.append(text + f'{separator}""' * (len(header) - width))
+            rows.append(row)
         return cls(path, separator, header, rows, [number for number, _ in body])
 
     def row(self, row: int) -> list[str]:

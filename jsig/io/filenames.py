@@ -17,6 +17,7 @@ _ENDINGS = re.compile(
     r"[._-]?(Aligned(\.\w+)?\.out|ReadsPerGene\.out))+$",
     re.IGNORECASE,
 )
+_LONGEST_ENDING = 200
 _FILE_HEADING = re.compile(r"file|path|bam", re.IGNORECASE)
 
 
@@ -39,7 +40,8 @@ def sample_ids(files: Sequence[str], sheet: pd.DataFrame | None) -> list[str]:
             f"such as {files[guessed[0]]!r} to {found[guessed[0]]!r}."
         )
     ids = [found.get(at, name) for at, name in enumerate(short)]
-    if repeated := [file for file, own in zip(files, ids, strict=True) if ids.count(own) > 1]:
+    counts = collections.Counter(ids)
+    if repeated := [file for file, own in zip(files, ids, strict=True) if counts[own] > 1]:
         raise ValueError(
             f"Several files have the same sample's name: {listed(repeated)}. Name each sample's "
             "file in a column `file` of the sample sheet."
@@ -60,7 +62,7 @@ def _parts(file: str) -> list[str]:
 
 
 def _stem(name: str) -> str:
-    return _ENDINGS.sub("", name)
+    return name[:-_LONGEST_ENDING] + _ENDINGS.sub("", name[-_LONGEST_ENDING:])
 
 
 def _folder(path: list[str]) -> str:

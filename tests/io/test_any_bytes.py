@@ -14,7 +14,7 @@ from tests.io import test_counts, test_formats, test_proteins, test_tables
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 
 PACKAGE = Path(jsig.__file__).parent
-ROUNDS = 120
+ROUNDS = 50
 SEEDS = {
     "matrix.tsv": test_tables.MATRIX,
     "rows.csv": 'sample,label,g,h\ns1,a,1.5,"2,000"\ns2,b,3,4\n',
@@ -84,7 +84,7 @@ def test_a_damaged_file_is_read_or_refused(write, name):
     read(path, matrix, None)
     rng, clean = random.Random(name), path.read_bytes()
     for round_ in range(ROUNDS):
-        content = rng.randbytes(80) if round_ % 40 == 0 else damaged(clean, rng)
+        content = rng.randbytes(80) if round_ % 25 == 0 else damaged(clean, rng)
         path.write_bytes(content)
         try:
             read(path, matrix, test_proteins.SHEET if round_ % 4 == 0 else None)

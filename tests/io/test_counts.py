@@ -5,6 +5,7 @@ import gzip
 import openpyxl
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 
 import jsig
 from jsig.io.expression import read_cohort
@@ -163,6 +164,7 @@ def test_a_signature_that_was_trained_on_a_summary_count_still_gets_it(write):
         ("G1,40,,\nG2,60,,\n", {"x": [40, 60]}),
         ("G1,40.0,7.0\nG2,60.0,0.0\n", {"1": [40, 60], "2": [7, 0]}),
         ("ENSG01,0.5,7\nENSG02,60,0\n", {"1": [0.5, 60], "2": [7, 0]}),
+        ("TP53,40,41\nMYC,60,0\n", {"1": [40, 60], "2": [41, 0]}),
         ("7157|40\n4609|60\n", {"x": [40, 60]}),
         ("TSPAN6|40|7\nTNMD|60|0\nDPM1|1|2\n", {"1": [40, 60, 1], "2": [7, 0, 2]}),
     ],
@@ -214,3 +216,47 @@ def test_files_go_by_the_sheets_ids(files, sheet, expected):
 def test_a_match_by_the_beginning_of_a_name_is_said():
     with pytest.warns(UserWarning, match="by how the name begins"):
         assert sample_ids(["s10_S2_L001.bam", "s1_S10_L001.bam"], SHEET) == ["s10", "s1"]
+
+
+@pytest.mark.parametrize("mark", ",.")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "G1|{}|1\nG2|7|2\n__no_feature|9|9\n",
+        "G1|{}\nG2|7\n__no_feature|9\n",
+        "N_unmapped|9|9|9\nG1|{}|1|39\nG2|7|2|58\n",
+        "Geneid|Chr|Start|End|Strand|Length|s1.bam\nG1|1|1|9|+|9|{}\nG2|1|11|19|+|9|7\n",
+        "Protein IDs|Intensity s1\nG1|{}\nG2|7\n",
+    ],
+)
+def test_a_mark_in_what_a_tool_counts_whole_groups_thousands(write, recwarn, text, mark):
+    x, _ = jsig.read(write("x.txt", text.format(f"1{mark}250")))
+    assert x.iloc[0].to_dict() == {"G1": 1250, "G2": 7}
+
+
+def test_star_is_known_however_its_numbers_are_spelled(write):
+    with pytest.warns(UserWarning, match="'unstranded'|summary counts"):
+        x, _ = jsig.read(write("x.txt", "N_unmapped|9.0E+03|9000|9000\nG1|40|1|39\n"))
+    assert x.to_dict("list") == {"G1": [40]}
+
+
+def test_a_first_gene_with_no_number_is_not_taken_for_a_header(write):
+    with pytest.raises(ValueError, match="'#DIV/0!' on line 1"):
+        jsig.read(write("x.txt", "TSPAN6|#DIV/0!\nDPM1|4\nFGR|7\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("{}/abundance.tsv", "target_id|length|eff_length|est_counts|tpm", "G{}|800|550|{}|2.5"),
+        (
+            "{}.genes.results",
+            "gene_id|transcript_id(s)|length|effective_length|expected_count|TPM|FPKM",
+            "G{}|T1,T2|800|550|{}|2.5|9",
+        ),
+    ],
+)
+def test_kallisto_and_rsem(folder, recwarn, name, header, row):
+    path = folder(name, "\n".join([header, row.format(1, "{0}"), row.format(2, "{1}")]))
+    assert jsig.read(path)[0].to_dict("index") == EXPECTED
+    assert_array_equal(jsig.read(path, part="TPM")[0], [[2.5, 2.5]] * 2)

@@ -1,6 +1,10 @@
 """The formats that have a specification, on small files written here."""
 
+import csv
 import datetime
+import io
+import re
+import zipfile
 
 import h5py
 import numpy as np
@@ -228,3 +232,81 @@ def test_h5ad_sparse_layers_and_missing_labels(tmp_path):
     assert x.loc["b"].to_dict() == {"f": 3, "g": 0, "h": 4} and y.tolist() == ["T"]
     with pytest.raises(ValueError, match="The choices: 'X', 'counts'"):
         jsig.read(path, part="raw")
+
+
+def workbook_with(path, formula):
+    """With this XML for the cell C2, as programs other than openpyxl write it."""
+    book, draft = openpyxl.Workbook(), io.BytesIO()
+    for row in [["gene", "a", "b"], ["g", 1.5, "=B2*2"], ["h", 0, 4]]:
+        book.active.append(row)
+    book.save(draft)
+    with zipfile.ZipFile(draft) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub('<c r="C2".*?</c>', formula, old.read(name).decode()))
+    return path
+
+
+@pytest.mark.parametrize("saved", ["", "<v/>", "<v>0</v>"])
+def test_a_formula_that_was_never_calculated_is_named(tmp_path, saved):
+    with pytest.raises(ValueError, match="no saved value in 'C2'"):
+        jsig.read(workbook_with(tmp_path / "x.xlsx", f'<c r="C2"><f>B2*2</f>{saved}</c>'))
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [('<c r="C2"><f>B2*2</f><v>3</v></c>', 3), ('<c r="C2" t="str"><f>""</f><v/></c>', np.nan)],
+)
+def test_a_formula_gives_its_saved_value(tmp_path, cell, expected):
+    x, _ = jsig.read(workbook_with(tmp_path / "x.xlsx", cell))
+    assert_array_equal(x, [[1.5, 0], [expected, 4]])
+
+
+def test_arff_comments_weights_and_a_class_called_na(write):
+    head = "@attribute 'a %' real % one\n@attribute class {x,NA,'5%'} % two\n@data % three\n"
+    path = write("x.arff", head + "1,x % note\n2,NA\n3,'5%',{5}\n{0 4, 1 NA}, {2} % note\n")
+    with pytest.warns(UserWarning, match="gives 2 rows a weight"):
+        x, y = jsig.read(path)
+    assert x["a %"].tolist() == [1, 2, 3, 4] and y.tolist() == ["x", "NA", "5%", "NA"]
+
+
+def test_arff_with_a_numeric_class(write):
+    arff = (
+        "@attribute g real\n@attribute sex {m,f}\n@attribute class numeric\n@data\n7,m,0\n8,f,1\n"
+    )
+    x, y = jsig.read(write("x.arff", arff))
+    assert x.columns.tolist() == ["g"] and y.tolist() == ["0", "1"]
+    with pytest.warns(UserWarning, match="Took 'sex' .* its last attribute is 'dose'"):
+        jsig.read(write("x.arff", arff.replace("class", "dose")))
+
+
+def test_geo_with_what_its_authors_pasted(tmp_path):
+    pasted = SERIES.replace("stage: II", "stage: II\r").replace("stray", "\N{MICRO SIGN}g\rof")
+    (path := tmp_path / "series.txt").write_bytes(pasted.replace("|", "\t").encode("latin-1"))
+    assert jsig.read(path, label="grade")[1].to_dict() == {"GSM1": "2", "GSM2": "3"}
+    assert jsig.read_samples(path).loc["GSM1", "stage"] == "II"
+
+
+def test_gct_marks_a_missing_value_as_its_tools_do(write):
+    x, _ = jsig.read(write("x.gct", GCT.replace("|2|3|", "|#NA|na|")))
+    assert_array_equal(x["g"], [1, np.nan, np.nan, 4])
+
+
+@pytest.mark.parametrize(
+    ("separator", "quoting"),
+    [("\t", csv.QUOTE_ALL), (",", csv.QUOTE_MINIMAL), (";", csv.QUOTE_ALL)],
+)
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("x.gct", GCT), ("x.res", RES), ("x.soft", DATASET), ("x.txt", re.sub('"', "", SERIES))],
+    ids=["GCT", "RES", "GDS", "series"],
+)
+def test_a_format_after_a_spreadsheet_has_padded_and_saved_it(
+    write, name, text, separator, quoting
+):
+    label = {"x.txt": "grade", "x.soft": "label"}.get(name)
+    expected, labels = jsig.read(path := write(name, text), label=label)
+    with path.open("w", newline="") as file:
+        rows = ((line.split("|") + [""] * 6)[:7] for line in [*text.splitlines(), ""])
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+    x, y = jsig.read(path, label=label)
+    assert x.equals(expected) and (label is None or y.equals(labels))

@@ -118,6 +118,11 @@ def test_olink(write, recwarn, part, low):
         assert remark in said(recwarn)
 
 
+def test_olink_with_a_row_of_totals(write, recwarn):
+    x, _ = jsig.read(write("npx.csv", NPX + "Total;;;;;;;;3.0;24.5;\n"))
+    assert x.shape == (2, 2) and "'Total'" in said(recwarn)
+
+
 def test_olink_leaves_out_what_failed(write, recwarn):
     x, _ = jsig.read(write("npx.csv", EXPLORE_HT))
     assert_array_equal(x, [[2.5, 3.5], [NAN, 4.5]])

@@ -48,6 +48,8 @@ SAME = {
     "padded title": "Study 7|||\n|||\n" + MATRIX,
     "comments": "# made by a script\n" + MATRIX + "# end\n",
     "empty rows": MATRIX.replace("\nNA", "\n\n|||\nNA") + "|||\n",
+    "row of dashes": MATRIX.replace("\n", "\n|-|-|-\n", 1),
+    "full-width digits": MATRIX.replace("34.5", "\uff13\uff14\uff0e\uff15"),
     "code fence": f"```\n{MATRIX}```\n",
     "all quoted": lines(lambda line: ",".join(f'"{cell}"' for cell in line.split("|"))),
     "ids quoted": lines(lambda line: '"' + line.replace("|", '"|', 1)),
@@ -78,6 +80,8 @@ REFUSED = {
     "Line 2 .* has no feature id": "gene|s2|s10|s1\n|1.5|2|3\n|4.5|5|6\n",
     "'8,5' .* does not fit the decimal mark": MATRIX.replace("8.5", "8,5"),
     "'1,234' .* is ambiguous": "gene|s2|s10|s1\na|1,234|2|3\nb|4|5|6\n",
+    "'1.250' .* is ambiguous": "gene|s2|s10|s1\na|1.250|2|3\nb|4|5|6\n",
+    "'1.234' .* is ambiguous": "gene|s2|s10|s1\na|1.234|2|3\nb|4|5|678\n",
     "Sample ids are repeated .*'s2'": MATRIX.replace("s10", "s2"),
     "Only in the matrix: 's11'. Only in the sample sheet: 's10'": MATRIX.replace("s10", "s11"),
     "No sample id of the sheet": MATRIX.replace("s", "t"),
@@ -121,6 +125,11 @@ def test_stray_quotes_lose_no_row(write):
     table = 'gene|note|a|b\ng|"5 prime|1|2\nh|3 prime"|3|4\ni|x|5|6\n'
     x, _ = jsig.read(write("x.tsv", table), annotations=["note"])
     assert x.loc["b"].to_dict() == {"g": 2, "h": 4, "i": 6}
+
+
+def test_a_line_break_in_the_middle_cell_of_a_row(write):
+    x, _ = jsig.read(write("x.tsv", 'gene|note|a\ng|"one\ntwo"|1\nh|x|2\n'), annotations=["note"])
+    assert x.loc["a"].to_dict() == {"g": 1, "h": 2}
 
 
 def test_ids_stay_text_and_dates_draw_a_warning(write):

@@ -117,7 +117,7 @@ def lacks_header(table: Table) -> bool:
         return True
     known = [cell for cell in below[-len(cells) :] if cell not in MISSING]
     if not all(map(_WHOLE.fullmatch, [*cells, *known])):
-        return False
+        return has_tallies(table) and _is_like_the_ids(name, table)
     numbers = [int(float(cell)) for cell in cells]
     is_numbering = numbers[0] <= 1 and all(b == a + 1 for a, b in itertools.pairwise(numbers))
     return len(set(numbers)) < len(numbers) or (_is_like_the_ids(name, table) and not is_numbering)

@@ -13,6 +13,7 @@ from jsig.results.wording import listed, warn
 from jsig.verbs.inputs.limits import require_size
 
 _CMAP_MISSING = -666
+_COUNT = re.compile(r"\d{1,18}")
 # A spreadsheet pads the short lines at the top with separators, and may quote them.
 _WORD = re.compile(r'[^\s,;"]+')
 
@@ -22,7 +23,7 @@ def read_gct(request: Request) -> Dataset:
     head = [_WORD.findall(line) for _, line in numbered(read_lines(path, 10))[:2]]
     version, sizes = [*head, [], []][0][:1], [*head, [], []][1]
     expected = {"#1.2": 2, "#1.3": 4}.get("".join(version))
-    if len(sizes) != expected or not all(size.isdecimal() for size in sizes):
+    if len(sizes) != expected or not all(map(_COUNT.fullmatch, sizes)):
         raise ValueError(
             f"{path} is not GCT 1.2 or 1.3: its first line must be #1.2 or #1.3, and its second "
             "the numbers of rows and columns (in 1.3 also of row and column annotations)."
@@ -65,7 +66,7 @@ def read_res(request: Request) -> Dataset:
     records = numbered(read_lines(path))
     # The line of sample descriptions may be blank.
     top = [" ".join(_WORD.findall(line)) for _, line in records[:3]]
-    count = next((i for i, words in enumerate(top) if i and words.isdecimal()), None)
+    count = next((i for i, words in enumerate(top) if i and _COUNT.fullmatch(words)), None)
     if count is None:
         raise ValueError(f"{path} is not a RES file: its third line must be the number of rows.")
     separator = separator_in(records[0][1])
@@ -85,7 +86,7 @@ def read_cls(path: Path, codes: str | None) -> list[str]:
     if lines and lines[0].lower().startswith("#numeric"):
         raise ValueError(f"{path} holds a continuous phenotype, and jsig predicts classes.")
     sizes = lines[0].split()[:2] if len(lines) > 2 and lines[1].startswith("#") else []
-    if len(sizes) < 2 or not all(size.isdecimal() for size in sizes):
+    if len(sizes) < 2 or not all(map(_COUNT.fullmatch, sizes)):
         raise ValueError(
             f"{path} is not a CLS file. Its three lines must be like '4 2 1', '# tumour normal' "
             "and '0 0 1 1'."
@@ -99,7 +100,7 @@ def read_cls(path: Path, codes: str | None) -> list[str]:
 
 def _meaning(used: list[str], names: list[str], codes: str | None, path: Path) -> dict[str, str]:
     """GSEA names the classes in order of first appearance; GenePattern's codes are indices."""
-    are_numbers, as_written = all(map(str.isdecimal, used)), {code: code for code in used}
+    are_numbers, as_written = all(map(_COUNT.fullmatch, used)), {code: code for code in used}
     if not are_numbers:
         folded = {name.casefold(): name for name in names}
         if set(used) <= set(names):

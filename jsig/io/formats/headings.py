@@ -46,7 +46,7 @@ _STATISTIC = _form(
     r"|(?<=\.)pg\.(?!quantity|ms2quantity)\w+)(?![a-z])"
 )
 # These are statistics only in the company of the one that names their tool.
-_BESIDE = {"lfcse": ("stat",), "aveexpr": ("t", "b", "f"), "logfc": ("logcpm", "lr", "f")}
+_BESIDE = {"lfcse": ("stat",), "aveexpr": ("t", "B", "F"), "logfc": ("logCPM", "LR", "F")}
 # What Illumina's software, Spectronaut and FragPipe add to a sample's name.
 _QUANTITY = _form(
     r"^\[\d+\]\s|^avg signal | avg signal$|(\.(raw|d|wiff|htrms))?\.pg\.(ms2)?quantity$"
@@ -73,7 +73,7 @@ def statistics_in(header: Sequence[str]) -> list[int]:
         for column, name in enumerate(header)
         if _STATISTIC.search(name)
         or SUMMARY.fullmatch(name)
-        or plainly(name) in beside
+        or name in beside
         # FragPipe gives each sample's intensity both raw and normalised.
         or (name.endswith(" Intensity") and plainly(f"{name[:-9]}MaxLFQ Intensity") in names)
     ]

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -32,10 +33,14 @@ def read_table(table: Table, request: Request) -> Dataset:
 
 def _without_empty_margin(table: Table) -> Table:
     """Spreadsheets often leave column A empty."""
-    while not table.header[0] and all(row.startswith(table.separator) for row in table.rows):
-        rows = [row[1:] for row in table.rows]
-        table = dataclasses.replace(table, header=table.header[1:], rows=rows)
-    return table
+    if table.header[0]:
+        return table
+    margin = min(
+        next((column for column, name in enumerate(table.header) if name), 0),
+        *(len(row) - len(row.lstrip(table.separator)) for row in table.rows),
+    )
+    rows = [row[margin:] for row in table.rows]
+    return dataclasses.replace(table, header=table.header[margin:], rows=rows)
 
 
 def _named_as_in_sheet(table: Table, request: Request) -> Table:
@@ -52,10 +57,12 @@ def _named_as_in_sheet(table: Table, request: Request) -> Table:
 
 
 def without_summary_rows(table: Table) -> Table:
-    while len(table.rows) > 1 and headings.SUMMARY.fullmatch(name := table.row(-1)[0]):
-        warn(f"Left out the row {name!r} at the foot of {table.path}: it looks like a summary.")
-        table = table.without_rows([len(table.rows) - 1])
-    return table
+    names = (table.row(row)[0] for row in range(len(table.rows) - 1, 0, -1))
+    if not (found := list(itertools.takewhile(headings.SUMMARY.fullmatch, names))[::-1]):
+        return table
+    rows = "rows" if found[1:] else "row"
+    warn(f"Left out the {rows} {listed(found)} at the foot of {table.path}, as a summary.")
+    return table.without_rows(range(len(table.rows) - len(found), len(table.rows)))
 
 
 def _orientation(table: Table, request: Request) -> str:
@@ -314,7 +321,8 @@ def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
         for position, cells in enumerate(reversed(unnamed)):
             is_label = position == 0 and not header[0] and "label" not in notes
             notes["label" if is_label else f"row {len(unnamed) - position}"] = cells
-        taken = listed(name for name in notes if name not in first)
+        ids = set(first)
+        taken = listed(name for name in notes if name not in ids)
         warn(f"Took the rows with no id at the top of {table.path} for the samples' {taken}.")
     table = dataclasses.replace(table, header=header)
     return table.without_rows([*range(leading), *named]), notes
