@@ -286,6 +286,13 @@ def test_geo_with_what_its_authors_pasted(tmp_path):
     assert jsig.read_samples(path).loc["GSM1", "stage"] == "II"
 
 
+def test_a_tab_in_a_cell_of_geo_shifts_no_label(write):
+    path = write("series.txt", SERIES.replace("stage: II", "stage:|II"))
+    assert jsig.read(path, label="grade")[1].to_dict() == {"GSM1": "2", "GSM2": "3"}
+    with pytest.raises(ValueError, match="more cells than samples"):
+        jsig.read(write("series.txt", SERIES.replace('"stage: II"', '"stage"|"II"')))
+
+
 def test_gct_marks_a_missing_value_as_its_tools_do(write):
     x, _ = jsig.read(write("x.gct", GCT.replace("|2|3|", "|#NA|na|")))
     assert_array_equal(x["g"], [1, np.nan, np.nan, 4])

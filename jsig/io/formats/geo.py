@@ -10,6 +10,7 @@ from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Records, Table, numbered, separator_in
 from jsig.io.text import read_lines
+from jsig.results.wording import listed
 
 
 def read_series_matrix(request: Request) -> Dataset:
@@ -55,13 +56,20 @@ def _whole_lines(records: Records) -> list[str]:
 
 def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
     """The characteristics, each cell by its own key, then the other fields that vary."""
-    lines = [_fields(line) for line in _whole_lines(records) if _bare(line).startswith("!Sample_")]
-    samples = next((cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession"), None)
-    if samples is None:
+    lines = [line for line in _whole_lines(records) if _bare(line).startswith("!Sample_")]
+    ids = (cells[1:] for cells in map(_fields, lines) if cells[0] == "!Sample_geo_accession")
+    if (samples := next(ids, None)) is None:
         raise ValueError(f"{path} has no line !Sample_geo_accession. Is it truncated?")
     samples = [sample for sample in samples if sample]
     characteristics, others = _Entries(), _Entries()
-    for heading, *cells in lines:
+    for line in lines:
+        heading, *cells = _fields(line)
+        if any(cells[len(samples) :]):  # A tab in a cell would shift the later samples' labels.
+            cells = split(line, separator_in(line))[1:]
+        if any(cells[len(samples) :]) and "characteristics" in heading:
+            raise ValueError(
+                f"A line {heading} of {path} has more cells than samples: {listed(cells)}."
+            )
         field = heading.removeprefix("!Sample_")
         for sample, cell in zip(samples, cells, strict=False):
             key, colon, value = cell.partition(":")
