@@ -19,11 +19,12 @@ def names_many(path: Path) -> bool:
 
 
 def read_folder(request: Request) -> Dataset:
-    by_tool = collections.defaultdict(list)
+    by_tool: dict[str | None, list[Path]] = collections.defaultdict(list)
     for path in _files(request.path):
         by_tool[_tool_of(path, request)].append(path)
     others = by_tool.pop(None, [])
-    if "RSEM" in by_tool and by_tool.pop("RSEM transcript", None):
+    if {"RSEM", "RSEM transcript"} <= by_tool.keys():
+        del by_tool["RSEM transcript"]
         warn(f"Read RSEM's files of genes in {request.path}, and not those of transcripts.")
     if len(by_tool) > 1:
         others += by_tool.pop(UNKNOWN_TOOL, [])
