@@ -24,7 +24,7 @@ def write_pairs(matrix: Path, sheet: Path, size: int, seed: int) -> None:
     """Raw intensities of a normal and a tumour sample from each patient."""
     rows = np.arange(size)
     logs = np.random.default_rng(seed).normal(LEVELS, 0.5, (size, len(GENES)))
-    logs[rows % 2 == 1, :6] += [0.7, -0.7] * 3
+    logs[rows % 2 == 1, :6] += [0.9, -0.9] * 3
     samples = pd.Index([f"s{seed}{row:02}" for row in rows], name="sample")
     write_matrix(matrix, np.exp2(logs), samples)
     columns = {

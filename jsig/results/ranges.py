@@ -12,7 +12,8 @@ _FEWEST_PATIENTS, _MOST_NAMED = 8, 5
 # The share of training patients who would pass, had each been left out, and a margin beyond it.
 _PASSING, _MARGIN, _LEAST_SLACK = 0.98, 1.25, 0.5
 _SHALLOWER = 5
-_FEWEST_FOR_A_SHIFT = 5
+# One wild feature is no shift of the whole.
+_FEWEST_FOR_A_SHIFT, _MOST_DEVIATION = 5, 4
 
 
 class Ranges(NamedTuple):
@@ -89,4 +90,5 @@ def _excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
 
 def _mean_deviation(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
     deviations = np.nan_to_num((values - centre) / np.where(spread > 0, spread, np.inf))
+    deviations = deviations.clip(-_MOST_DEVIATION, _MOST_DEVIATION)
     return deviations.sum(axis=1) / max(deviations.shape[1], 1)
