@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from jsig.cli import spectra_flags
+from jsig.cli import process, spectra_flags
 from jsig.cli.cohort import say
 from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
@@ -37,6 +37,7 @@ def features(
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
     choices = spectra_flags.SpectraFlags.of(locals())
     samples = read_samples(sheet)
+    process.run_programs_inline()
     import spectra
     from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
 

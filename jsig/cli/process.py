@@ -56,6 +56,14 @@ def keep_programs_of_spectra() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def run_programs_inline() -> None:
+    """Before JAX starts. Handing each of thousands of short calls to another thread is slow."""
+    if _is_own:
+        import jax
+
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
 def leave(status: int) -> NoReturn:
     """Exit now. A normal exit would wait for threads that are still compiling or computing."""
     if _is_own and threading.active_count() > 1:

@@ -20,7 +20,7 @@ _FOREIGN = re.compile(
     r"|pdf|png|svg|docx|zip|bz2|xz|zst)"
 )
 _CELLS_A_PIECE = 50_000
-_NO_TABLES = (".jsig", ".json", ".html", ".htm")
+_TABLES, _PAGES = (".tsv", ".csv", ".tab"), (".html", ".htm")
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -41,16 +41,29 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
 
 
 def _require_own_format(path: Path, others: Collection[str] = ()) -> None:
-    if _FOREIGN.fullmatch(ending := extension(path)) or ending in others:
-        raise ValueError(
-            f"Cannot write {path}: it would not be the {ending} file that its name says. Tables "
-            "end in .tsv or .csv, signatures in .jsig, and reports in .html."
-        )
+    for ending in (extension(path), path.suffix.lower()):
+        if _FOREIGN.fullmatch(ending) or ending in others:
+            raise ValueError(
+                f"Cannot write {path}: it would not be the {ending} file that its name says. "
+                "Tables end in .tsv or .csv, signatures in .jsig, and reports in .html."
+            )
 
 
-def require_fit_for_signature(path: Path) -> None:
+def require_fit_for_table(path: Path | None) -> None:
+    if path:
+        _require_own_format(path, (*_PAGES, ".jsig", ".json"))
+
+
+def require_fit_for_page(path: Path | None) -> None:
+    if path:
+        _require_own_format(path, (*_TABLES, ".jsig", ".json", ".gz"))
+
+
+def require_fit_for_signature(path: Path | None) -> None:
     """A slip of the hand must not put a signature in the place of some data."""
-    _require_own_format(path, (".tsv", ".csv", ".tab", ".html", ".htm"))
+    if path is None:
+        return
+    _require_own_format(path, (*_TABLES, *_PAGES, ".gz"))
     if is_stream(path) or not path.is_file() or path.suffix.lower() == ".jsig":
         return
     with path.open("rb") as file:
@@ -74,7 +87,7 @@ def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> s
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """As CSV if the name says so, else as TSV; gzipped if the name ends in .gz."""
-    _require_own_format(path, _NO_TABLES)
+    require_fit_for_table(path)
     pieces = map(str.encode, _pieces(table, "," if extension(path) == ".csv" else "\t"))
     write_whole(path, map(gzip.compress, pieces) if is_gzipped(path) else pieces)
 

@@ -1,6 +1,8 @@
 """Matrices laid out by people, with samples in rows or in columns."""
 
+import collections
 import dataclasses
+import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -31,10 +33,14 @@ def read_table(table: Table, request: Request) -> Dataset:
 
 def _without_empty_margin(table: Table) -> Table:
     """Spreadsheets often leave column A empty."""
-    while not table.header[0] and all(row.startswith(table.separator) for row in table.rows):
-        rows = [row[1:] for row in table.rows]
-        table = dataclasses.replace(table, header=table.header[1:], rows=rows)
-    return table
+    if table.header[0]:
+        return table
+    margin = min(
+        next((column for column, name in enumerate(table.header) if name), 0),
+        *(len(row) - len(row.lstrip(table.separator)) for row in table.rows),
+    )
+    rows = [row[margin:] for row in table.rows]
+    return dataclasses.replace(table, header=table.header[margin:], rows=rows)
 
 
 def _named_as_in_sheet(table: Table, request: Request) -> Table:
@@ -51,10 +57,12 @@ def _named_as_in_sheet(table: Table, request: Request) -> Table:
 
 
 def without_summary_rows(table: Table) -> Table:
-    while len(table.rows) > 1 and headings.SUMMARY.fullmatch(name := table.row(-1)[0]):
-        warn(f"Left out the row {name!r} at the foot of {table.path}: it looks like a summary.")
-        table = table.without_rows([len(table.rows) - 1])
-    return table
+    names = (table.row(row)[0] for row in range(len(table.rows) - 1, 0, -1))
+    if not (found := list(itertools.takewhile(headings.SUMMARY.fullmatch, names))[::-1]):
+        return table
+    rows = "rows" if found[1:] else "row"
+    warn(f"Left out the {rows} {listed(found)} at the foot of {table.path}, as a summary.")
+    return table.without_rows(range(len(table.rows) - len(found), len(table.rows)))
 
 
 def _orientation(table: Table, request: Request) -> str:
@@ -141,11 +149,16 @@ def columns_of_text(table: Table) -> set[int]:
         present = [cell for cell in cells if cell not in MISSING]
         if not present and len(rows) < len(table.rows) and _is_near_an_edge(column, table):
             present = [cell for cell in table.column(column) if cell not in MISSING]
-        if present and 2 * sum(is_number(c) or stands_for_a_number(c) for c in present) < len(
-            present
-        ):
+        if _is_text(present):
             text.add(column)
     return text
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    words = [cell for cell in cells if not is_number(cell) and not stands_for_a_number(cell)]
+    # One word, again and again among measurements, stands for a missing value.
+    is_a_gap = len(set(words)) == 1 and any(map(_is_fractional, cells))
+    return 2 * len(words) > len(cells) and not is_a_gap
 
 
 def _is_near_an_edge(column: int, table: Table) -> bool:
@@ -181,6 +194,7 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     declared.update(_known_by_name(headings.ABOUT_FEATURES, header, settled, request))
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *described, *unused}))
+    columns = _without_repeated_headings(table, columns, samples)
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
     say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
@@ -195,6 +209,21 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
         sample_notes=notes,
         decimal=request.decimal,
     )
+
+
+def _without_repeated_headings(table: Table, columns: list[int], samples: set[int]) -> list[int]:
+    """A flag or a score may stand beside each sample. Only a sheet tells it from a replicate."""
+    counts = collections.Counter(table.header[c] for c in columns if c not in samples)
+    if not (repeated := [name for name, count in counts.items() if count > 1]):
+        return columns
+    if not samples:
+        raise ValueError(
+            f"Sample ids are repeated in {table.path}: {listed(repeated)}. Give each replicate an "
+            "id of its own. If those columns are no samples, name them in annotations= "
+            "(--annotation)."
+        )
+    warn(f"Left out the columns {listed(repeated)} of {table.path}, which the sample sheet lacks.")
+    return [column for column in columns if table.header[column] not in repeated]
 
 
 def _declared(header: Sequence[str], request: Request) -> set[int]:
@@ -292,7 +321,8 @@ def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
         for position, cells in enumerate(reversed(unnamed)):
             is_label = position == 0 and not header[0] and "label" not in notes
             notes["label" if is_label else f"row {len(unnamed) - position}"] = cells
-        taken = listed(name for name in notes if name not in first)
+        ids = set(first)
+        taken = listed(name for name in notes if name not in ids)
         warn(f"Took the rows with no id at the top of {table.path} for the samples' {taken}.")
     table = dataclasses.replace(table, header=header)
     return table.without_rows([*range(leading), *named]), notes

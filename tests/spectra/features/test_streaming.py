@@ -75,14 +75,14 @@ def test_an_interrupted_analysis_goes_on_where_it_stopped(files, work, tmp_path,
 
 def test_a_damaged_cache_is_named(files, tmp_path):
     (tmp_path / cache.FILE_NAME).write_text("words" * 100)
-    with pytest.raises(ValueError, match="as a cache .* delete it"):
+    with pytest.raises(ValueError, match=r"as a cache .* delete it"):
         spectra.fit(files, cache=tmp_path)
 
 
 def test_unreadable_files_are_skipped_on_request_and_listed(files, tmp_path):
     (tmp_path / "bad.txt").write_text("words")
     given = [tmp_path / "bad.txt", *files, tmp_path / "lost.txt"]
-    with pytest.warns(spectra.SpectraWarning, match="2 spectra left out: bad .*lost .*no such"):
+    with pytest.warns(spectra.SpectraWarning, match=r"2 spectra left out: bad .*lost .*no such"):
         found = spectra.extract(given, skip_unreadable=True)
     assert found.quality["flags"].str.startswith("unreadable").sum() == 2
     pd.testing.assert_frame_equal(found.features, spectra.extract(files).features)
