@@ -5,13 +5,17 @@ feature_map = spectra.fit(training_spectra)
 features = spectra.transform(feature_map, any_spectra)
 """
 
-from spectra.features.extraction import Extraction, average, extract
-from spectra.features.feature_map import FeatureMap, transform
-from spectra.features.feature_source import Source, source
+from spectra.features.extraction import Extraction, average
+from spectra.features.feature_map import FeatureMap
+from spectra.features.feature_source import Source
 from spectra.features.inspection import align, process
-from spectra.features.learning import fit
-from spectra.features.storage import load, save
+from spectra.features.storage import save
+from spectra.lcms.injections import Injections
 from spectra.lcms.linking import link_runs
+from spectra.lcms.run_map import RunMap
+from spectra.lcms.settings import RunSettings
+from spectra.lcms.simulation import simulate_runs
+from spectra.lcms.verbs import extract, fit, load, source, transform
 from spectra.peaks.alignment import Warp
 from spectra.peaks.detection import detect_peaks
 from spectra.plot import plot_alignment, plot_stages
@@ -27,6 +31,9 @@ from spectra.simulation import simulate
 __all__ = [
     "Extraction",
     "FeatureMap",
+    "Injections",
+    "RunMap",
+    "RunSettings",
     "Settings",
     "Source",
     "SpectraWarning",
@@ -48,6 +55,7 @@ __all__ = [
     "read",
     "save",
     "simulate",
+    "simulate_runs",
     "smooth",
     "source",
     "stabilize",

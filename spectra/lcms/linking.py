@@ -1,23 +1,26 @@
 """LC-MS runs to a table, through pyopenms."""
 
-import os
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spectra.features.cohort import track
-from spectra.reading import read
+from spectra.lcms.scans import (
+    MIN_SCANS,
+    as_experiment,
+    column_name,
+    configured,
+    name_runs,
+    picked,
+    survey_scans,
+)
 from spectra.reading.openms import pyopenms
 from spectra.reading.spectrum import SpectraWarning, Spectrum, is_centroided, listing
 
-_MIN_SCANS = 5
 _LINK_SECONDS = 30.0
-_SIGNS = {1: "+", -1: "-", 0: ""}
 
 
 def link_runs(
@@ -39,14 +42,15 @@ def link_runs(
     Returns:
         A row for each run, and a column for each linked feature, named by m/z, polarity and
         retention time in seconds: `138.0548+@372.5`. Values are areas, 0 where not found.
-        All runs shape the columns, so this table is not refitted inside folds.
+        All runs shape the columns, so this table is not refitted inside folds. Peaks wider than
+        60 s and traces under 5 s are dropped. `spectra.extract` has neither limit.
     """
     if not ppm > 0 or (noise is not None and not noise >= 0):
         raise ValueError(f"ppm must be positive and noise 0 or more; got {ppm} and {noise}")
-    named = _name_runs(runs)
+    named = name_runs(runs)
     found: dict[int, dict[str, Any]] = {}
     for name, run in track(named.items(), "Finding features", len(named), progress):
-        scans = _survey_scans(name, run)
+        scans = survey_scans(name, run)
         for polarity in sorted({scan.polarity for scan in scans}, reverse=True):
             features = _find_features([s for s in scans if s.polarity == polarity], ppm, noise)
             if features.size():
@@ -56,80 +60,28 @@ def link_runs(
         raise ValueError(f"no feature was found in {listing(barren)}; check ppm and noise")
     if barren:
         warnings.warn(f"left out, with no feature: {listing(barren)}", SpectraWarning, stacklevel=2)
-    tables = [_link(maps, ppm, _SIGNS[polarity]) for polarity, maps in found.items()]
+    tables = [_link(maps, ppm, polarity) for polarity, maps in found.items()]
     kept = pd.Index([name for name in named if name not in barren], name="sample")
     return pd.concat([table.reindex(kept, fill_value=0.0) for table in tables], axis=1)
 
 
-def _name_runs(runs: Any) -> dict[str, Any]:
-    if isinstance(runs, Mapping | pd.Series):
-        pairs = [(str(name), run) for name, run in runs.items()]
-    else:
-        runs = [runs] if isinstance(runs, str | os.PathLike) else runs
-        pairs = [(_default_name(run) or f"run_{i}", run) for i, run in enumerate(runs, 1)]
-    if not pairs:
-        raise ValueError("no runs were given")
-    if repeated := [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]:
-        raise ValueError(f"several runs are named {listing(repeated)}; name them in a dict")
-    return dict(pairs)
-
-
-def _default_name(run: Any) -> str:
-    if isinstance(run, str | os.PathLike):
-        return Path(Path(run).name.removesuffix(".gz")).stem
-    return run[0].name.rpartition("#")[0] if len(run) else ""
-
-
-def _survey_scans(name: str, run: Any) -> list[Spectrum]:
-    is_path = isinstance(run, str | os.PathLike)
-    scans, who = (read(run), run) if is_path else (run, f"run {name}")
-    survey = [scan for scan in scans if scan.ms_level == 1]
-    if not scans:
-        raise ValueError(f"{who} holds no scans, only chromatograms or nothing at all")
-    if not survey:
-        raise ValueError(f"{who} holds only MS2 or UV scans, and features are found in MS1 scans")
-    timed = [scan for scan in survey if scan.retention_time is not None]
-    if len(timed) < _MIN_SCANS:
-        raise ValueError(
-            f"{who} is not an LC-MS run: it has {len(timed)} MS1 scans with a retention time"
-        )
-    return timed
-
-
-def _configured(algorithm: Any, values: Mapping[str, Any]) -> Any:
-    parameters = algorithm.getDefaults()
-    for name, value in values.items():
-        parameters.setValue(name, value)
-    algorithm.setParameters(parameters)
-    if hasattr(algorithm, "setLogType"):
-        algorithm.setLogType(pyopenms().LogType.NONE)
-    return algorithm
-
-
 def _find_features(scans: Sequence[Spectrum], ppm: float, noise: float | None) -> Any:
     oms = pyopenms()
-    experiment, features = oms.MSExperiment(), oms.FeatureMap()
-    for scan in scans:
-        converted = oms.MSSpectrum()
-        converted.set_peaks((np.array(scan.mz), np.array(scan.intensity, np.float32)))
-        converted.setRT(scan.retention_time)
-        converted.setMSLevel(1)
-        experiment.addSpectrum(converted)
-    experiment.sortSpectra(True)
-    experiment.updateRanges()
+    features = oms.FeatureMap()
+    experiment = as_experiment((scan.retention_time, scan.mz, scan.intensity) for scan in scans)
     if not is_centroided(max(scans, key=len)):
-        experiment = _configured(oms.PeakPickerHiRes(), {}).pickExperiment(experiment, False)
+        experiment = picked(experiment)
     heights = np.concatenate([scan.get_peaks()[1] for scan in experiment])
-    if len(scans) < _MIN_SCANS or not (heights > 0).any():
+    if len(scans) < MIN_SCANS or not (heights > 0).any():
         return features
     noise = np.quantile(heights[heights > 0], 0.05) if noise is None else noise
 
     tracing = {"mass_error_ppm": float(ppm), "noise_threshold_int": float(noise)}
-    traces = _configured(oms.MassTraceDetection(), tracing).run(experiment, 0)
-    splitting = _configured(oms.ElutionPeakDetection(), {"width_filtering": "fixed"})
+    traces = configured(oms.MassTraceDetection(), tracing).run(experiment, 0)
+    splitting = configured(oms.ElutionPeakDetection(), {"width_filtering": "fixed"})
     if traces := splitting.detectPeaks(traces):
         grouping = {"isotope_filtering_model": "none", "remove_single_traces": "false"}
-        _configured(oms.FeatureFindingMetabo(), grouping).run(traces, features)
+        configured(oms.FeatureFindingMetabo(), grouping).run(traces, features)
         features.setUniqueIds()
     return features
 
@@ -138,7 +90,7 @@ def _align(maps: Mapping[str, Any], ppm: float) -> None:
     """Move every run's retention times onto those of the run with most features."""
     oms = pyopenms()
     reference = max(maps, key=lambda name: maps[name].size())
-    aligner = _configured(
+    aligner = configured(
         oms.MapAlignmentAlgorithmPoseClustering(),
         {"pairfinder:distance_MZ:max_difference": float(ppm), "pairfinder:distance_MZ:unit": "ppm"},
     )
@@ -152,7 +104,7 @@ def _align(maps: Mapping[str, Any], ppm: float) -> None:
             warnings.warn(message, SpectraWarning, stacklevel=4)
 
 
-def _link(maps: Mapping[str, Any], ppm: float, sign: str) -> pd.DataFrame:
+def _link(maps: Mapping[str, Any], ppm: float, polarity: int) -> pd.DataFrame:
     oms = pyopenms()
     if len(maps) == 1:
         linked = [(f.getMZ(), f.getRT(), {0: f.getIntensity()}) for m in maps.values() for f in m]
@@ -167,13 +119,13 @@ def _link(maps: Mapping[str, Any], ppm: float, sign: str) -> pd.DataFrame:
             "link:charge_merging": "With_charge_zero",
             "warp:enabled": "false",
         }
-        _configured(oms.FeatureGroupingAlgorithmKD(), limits).group(list(maps.values()), consensus)
+        configured(oms.FeatureGroupingAlgorithmKD(), limits).group(list(maps.values()), consensus)
         linked = [
             (c.getMZ(), c.getRT(), {f.getMapIndex(): f.getIntensity() for f in c.getFeatureList()})
             for c in consensus
         ]
     linked.sort(key=lambda feature: feature[:2])
     areas = np.array([[area.get(run, 0.0) for *_, area in linked] for run in range(len(maps))])
-    names = [f"{mz:.4f}{sign}@{time:.1f}" for mz, time, _ in linked]
+    names = [column_name(mz, polarity, time) for mz, time, _ in linked]
     # Features that agree to these digits are one feature, split.
     return pd.DataFrame(areas.T, names, list(maps)).groupby(level=0, sort=False).sum().T

@@ -1,0 +1,76 @@
+"""One run's drift in time and in mass, against a list of landmarks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spectra.lcms.detection import best_of_each, near, position
+from spectra.lcms.settings import RunSettings
+
+MIN_MATCHES = 3
+_KNOTS = 40
+_NEIGHBOURS = 12
+
+
+class Drift(NamedTuple):
+    """A run is `delay` seconds late at the reference's times `knots`, and constantly so beyond."""
+
+    knots: np.ndarray
+    delay: np.ndarray
+    ppm: float
+    matches: int
+    residual: float  # seconds: the landmarks' median distance from the curve
+
+    def in_run(self, time: np.ndarray) -> np.ndarray:
+        return time + np.interp(time, self.knots, self.delay)
+
+    def removed(self, peaks: np.ndarray) -> np.ndarray:
+        moved = peaks.copy()
+        moved["time"] -= np.interp(peaks["time"], self.knots + self.delay, self.delay)
+        moved["mz"] *= np.exp(-self.ppm / 1e6)
+        return moved
+
+
+def find_drift(peaks: np.ndarray, landmarks: np.ndarray, settings: RunSettings) -> Drift:
+    """Pair peaks with landmarks by mass, and draw a robust, increasing curve through the pairs."""
+    mark, peak = near(position(landmarks, settings.ppm), position(peaks, settings.ppm), 1.5)
+    within = np.abs(peaks["time"][peak] - landmarks["time"][mark]) <= settings.shift_seconds
+    marks, found, mark = landmarks[mark[within]], peaks[peak[within]], mark[within]
+    time, delay = marks["time"], found["time"] - marks["time"]
+    # Among isomers, height is the first guess and nearness to the curve the later ones.
+    pairs = best_of_each(mark, np.abs(np.log(found["height"] / marks["height"])))
+    none = Drift(np.zeros(1), np.zeros(1), 0.0, 0, 0.0)
+    if len(pairs) < MIN_MATCHES:
+        return none
+    knots = np.unique(np.quantile(time[pairs], np.linspace(0, 1, _KNOTS)))
+    distance = np.abs(time[pairs] - knots[:, None])
+    nearest = np.argsort(distance, axis=1)[:, : max(_NEIGHBOURS, len(pairs) // 8)]
+    curve = np.median(delay[pairs][nearest], axis=1)
+    for _ in range(4):
+        error = np.abs(delay - np.interp(time, knots, curve))
+        pairs = best_of_each(mark, error)
+        limit = max(6 * np.median(error[pairs]), np.median(marks["width"]) / 2)
+        trust = np.maximum(1 - (error[pairs] / limit) ** 2, 0) ** 2
+        curve = _local_lines(time[pairs], delay[pairs], trust, knots)
+    # Time in the run goes forward, at a tenth of the reference's pace or more.
+    curve = np.maximum.accumulate(curve + 0.9 * knots) - 0.9 * knots
+    error = np.abs(delay - np.interp(time, knots, curve))[pairs]
+    matched = pairs[error < marks["width"][pairs]]
+    if len(matched) < MIN_MATCHES:
+        return none
+    ppm = 1e6 * np.median(np.log(found["mz"][matched] / marks["mz"][matched]))
+    return Drift(knots, curve, float(ppm), len(matched), float(np.median(error)))
+
+
+def _local_lines(x: np.ndarray, y: np.ndarray, trust: np.ndarray, at: np.ndarray) -> np.ndarray:
+    x, y, trust = x[trust > 0], y[trust > 0], trust[trust > 0]
+    offset = x - at[:, None]
+    neighbours = min(len(x), max(_NEIGHBOURS, len(x) // 6))
+    reach = 1.2 * np.sort(np.abs(offset), axis=1)[:, neighbours - 1, None] + 1e-6
+    weight = trust * np.maximum(1 - np.abs(offset / reach) ** 3, 0) ** 3
+    weight /= weight.sum(axis=1, keepdims=True)
+    centre = (weight * offset).sum(axis=1)
+    offset = offset - centre[:, None]
+    # The added second keeps a slope from being read off landmarks that elute together.
+    slope = (weight * offset) @ y / ((weight * offset**2).sum(axis=1) + 1.0)
+    return weight @ y - slope * centre

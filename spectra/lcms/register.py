@@ -1,0 +1,84 @@
+"""The ions that aligned runs have in common."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spectra.lcms.detection import PEAK, best_of_each, near, position
+
+
+class Register(NamedTuple):
+    """Ions, and each one's peak in each run: runs x ions, with height 0 where there is none."""
+
+    ions: np.ndarray
+    times: np.ndarray
+    heights: np.ndarray
+
+    @property
+    def frequency(self) -> np.ndarray:
+        return (self.heights > 0).mean(axis=0)
+
+
+def reach(width: np.ndarray, jitter: float) -> np.ndarray:
+    """How far from an ion's time its peak may be, given the scatter left after alignment."""
+    return np.hypot(0.6 * width, 4 * jitter)
+
+
+def cluster(peaks: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
+    """A number for each peak, shared by those of one ion. The tallest gather the others."""
+    at = position(peaks, ppm)
+    order = np.argsort(at, kind="stable")
+    at, time, limit = at[order], peaks["time"][order], reach(peaks["width"][order], jitter)
+    first, stop = np.searchsorted(at, [at - 2, at + 2])
+    ion = np.full(len(peaks), -1)
+    for seed in np.argsort(-peaks["height"][order], kind="stable").tolist():
+        if ion[seed] >= 0:
+            continue
+        free = first[seed] + np.flatnonzero(ion[first[seed] : stop[seed]] < 0)
+        members = np.array([seed])
+        for _ in range(3):  # the seed may lie at the edge of its ion
+            centre, when, within = (own[members].sum() / len(members) for own in (at, time, limit))
+            close = free[(np.abs(at[free] - centre) <= 1) & (np.abs(time[free] - when) <= within)]
+            if len(close) <= len(members):
+                break
+            members = close
+        ion[members] = ion[seed] = seed
+    return ion[np.argsort(order)]
+
+
+def register_ions(runs: Sequence[np.ndarray], ppm: float, jitter: float, least: int) -> Register:
+    """The ions that `least` of the runs show, in order of polarity and m/z."""
+    peaks = np.concatenate(runs)
+    run = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
+    ion = cluster(peaks, ppm, jitter)
+    kept = best_of_each(ion * len(runs) + run, -peaks["height"])
+    kept = kept[np.bincount(ion[kept])[ion[kept]] >= least]
+    _, column = np.unique(ion[kept], return_inverse=True)
+    ions = np.zeros(column.max(initial=-1) + 1, PEAK)
+    ions["polarity"][column] = peaks["polarity"][kept]
+    counts = np.bincount(column)
+    starts = np.cumsum(counts) - counts
+    for field in ("mz", "time", "width", "height"):
+        ranked = peaks[field][kept][np.lexsort([peaks[field][kept], column])]
+        ions[field] = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
+    times, heights = np.zeros((2, len(runs), len(ions)))
+    times[run[kept], column], heights[run[kept], column] = (
+        peaks["time"][kept],
+        peaks["height"][kept],
+    )
+    whole = np.flatnonzero(~_are_strays(ions, heights > 0, ppm, jitter))
+    whole = whole[np.lexsort([ions["time"][whole], position(ions[whole], ppm)])]
+    return Register(ions[whole], times[:, whole], heights[:, whole])
+
+
+def _are_strays(ions: np.ndarray, seen: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
+    """Peaks that fell just outside a commoner ion. True neighbours show in the same runs."""
+    at, counts = position(ions, ppm), seen.sum(axis=0)
+    one, other = near(at, at, 1.5)
+    apart = np.abs(ions["time"][one] - ions["time"][other]) / reach(ions["width"][other], jitter)
+    is_rarer = (counts[one] < counts[other]) | ((counts[one] == counts[other]) & (one > other))
+    one, other, apart = (own[is_rarer & (apart < 2)] for own in (one, other, apart))
+    together = (seen[:, one] & seen[:, other]).sum(axis=0) / counts[one]
+    is_same = (apart < 0.5) & (np.abs(at[one] - at[other]) < 1)
+    return np.isin(np.arange(len(ions)), one[(together < 0.25) | is_same])

@@ -1,0 +1,101 @@
+"""From what users give as runs to names and scans, and on to pyopenms."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spectra.reading import read
+from spectra.reading.openms import pyopenms
+from spectra.reading.spectrum import Spectrum, listing
+
+# One run or many; each a path, or the list of scans that `read` gives.
+# A dict or a Series names them by its keys.
+Runs = Any
+
+MIN_SCANS = 5
+SIGNS = {1: "+", -1: "-", 0: ""}
+
+
+def name_runs(runs: Runs) -> dict[str, Any]:
+    if isinstance(runs, Mapping | pd.Series):
+        pairs = [(str(name), _checked(run)) for name, run in runs.items()]
+    else:
+        runs = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        runs = [runs] if runs and isinstance(runs[0], Spectrum) else map(_checked, runs)
+        pairs = [(_default_name(run) or f"run_{i}", run) for i, run in enumerate(runs, 1)]
+    if not pairs:
+        raise ValueError("no runs were given")
+    if repeated := [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]:
+        raise ValueError(f"several runs are named {listing(repeated)}; name them in a dict")
+    return dict(pairs)
+
+
+def _checked(run: Any) -> Any:
+    if isinstance(run, str | os.PathLike):
+        return run
+    scans = list(run) if isinstance(run, Iterable) else [None]
+    if not all(isinstance(scan, Spectrum) for scan in scans):
+        raise ValueError(f"an LC-MS run is a path or a list of Spectrum, not {type(run).__name__}")
+    return scans
+
+
+def _default_name(run: Any) -> str:
+    if isinstance(run, str | os.PathLike):
+        return Path(Path(run).name.removesuffix(".gz")).stem
+    return run[0].name.rpartition("#")[0] if len(run) else ""
+
+
+def survey_scans(name: str, run: Any) -> list[Spectrum]:
+    """The MS1 scans that have a retention time."""
+    is_path = isinstance(run, str | os.PathLike)
+    scans, who = (read(run), run) if is_path else (run, f"run {name}")
+    survey = [scan for scan in scans if scan.ms_level == 1]
+    if not scans:
+        raise ValueError(f"{who} holds no scans, only chromatograms or nothing at all")
+    if not survey:
+        raise ValueError(f"{who} holds only MS2 or UV scans, and features are found in MS1 scans")
+    timed = [scan for scan in survey if scan.retention_time is not None]
+    if len(timed) < MIN_SCANS:
+        raise ValueError(
+            f"{who} is not an LC-MS run: it has {len(timed)} MS1 scans with a retention time"
+        )
+    return timed
+
+
+def configured(algorithm: Any, values: Mapping[str, Any]) -> Any:
+    parameters = algorithm.getDefaults()
+    for name, value in values.items():
+        parameters.setValue(name, value)
+    algorithm.setParameters(parameters)
+    if hasattr(algorithm, "setLogType"):
+        algorithm.setLogType(pyopenms().LogType.NONE)
+    return algorithm
+
+
+def as_experiment(scans: Iterable[tuple[Any, np.ndarray, np.ndarray]]) -> Any:
+    """Scans, each as (time, m/z, intensity), in pyopenms's form."""
+    oms = pyopenms()
+    experiment = oms.MSExperiment()
+    for time, mz, intensity in scans:
+        converted = oms.MSSpectrum()
+        converted.set_peaks((np.array(mz), np.array(intensity, np.float32)))
+        converted.setRT(float(time))
+        converted.setMSLevel(1)
+        experiment.addSpectrum(converted)
+    experiment.sortSpectra(True)
+    experiment.updateRanges()
+    return experiment
+
+
+def picked(profiles: Any) -> Any:
+    """An experiment of profiles as one of centroids."""
+    return configured(pyopenms().PeakPickerHiRes(), {}).pickExperiment(profiles, False)
+
+
+def column_name(mz: float, polarity: int, time: float) -> str:
+    return f"{mz:.4f}{SIGNS[polarity]}@{time:.1f}"
