@@ -16,6 +16,7 @@ _FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1]) / np.sqrt(70)
 _MIN_HEIGHT = 3.0  # times the noise
 _MIN_FALL = 0.25  # of the height, on both sides
 _MIN_FALL_IN_DEVIATIONS = 7.0  # more than the whole range of a steady ion's scatter
+_NEARBY_SCANS = 15
 _SENTINEL_MZ = 1e6
 
 PEAK = np.dtype(
@@ -129,14 +130,12 @@ def _cut(
     inner = (scan >= window[0][owner] + 2) & (scan < window[1][owner] - 2)
     smooth = np.convolve(raw, _SMOOTHING, "same") * inner
     rough = np.abs(np.convolve(raw, _FOURTH_DIFFERENCE, "same")) * inner
-    scatter = np.bincount(owner, rough) / np.maximum(np.bincount(owner, smooth), 1e-30)
-    scatter *= np.sqrt(np.pi / 2) * np.linalg.norm(_SMOOTHING)  # relative, after smoothing
 
     # Walls between the chromatograms let one search serve them all.
     walled = np.where(inner, smooth, np.inf)
     apex, shape = find_peaks(walled, height=(0, smooth.max()), prominence=0)
     fall, height, trace = shape["prominences"], smooth[apex], owner[apex]
-    by_chance = _MIN_FALL_IN_DEVIATIONS * scatter[trace] * (height - fall / 2)
+    by_chance = _MIN_FALL_IN_DEVIATIONS * _scatter(rough, smooth, owner, apex) * (height - fall / 2)
     kept = fall > np.clip(by_chance, _MIN_FALL * height, 0.9 * height)
     kept &= (scan[apex] >= first[trace]) & (scan[apex] < stop[trace])
     bases = tuple(shape[name][kept] for name in ("prominences", "left_bases", "right_bases"))
@@ -154,6 +153,20 @@ def _cut(
     unsmoothed = np.sqrt(np.maximum(width**2 - 8 * np.log(2), 1))
     peaks["width"], peaks["height"] = (end - start) * unsmoothed / width, smooth[apex]
     return peaks
+
+
+def _scatter(
+    rough: np.ndarray, smooth: np.ndarray, owner: np.ndarray, apex: np.ndarray
+) -> np.ndarray:
+    """The relative noise left after smoothing, along each apex's trace or near it if that is more.
+
+    One tall, clean peak would otherwise vouch for every spike on the background beside it.
+    """
+    whole = np.searchsorted(owner, [owner[apex], owner[apex] + 1])
+    nearby = np.clip([apex - _NEARBY_SCANS, apex + _NEARBY_SCANS + 1], *whole)
+    sums = np.pad(np.cumsum([rough, smooth], axis=1), [(0, 0), (1, 0)])
+    ratios = [np.divide(*(sums[:, stop] - sums[:, first])) for first, stop in (whole, nearby)]
+    return np.maximum(*ratios) * np.sqrt(np.pi / 2) * np.linalg.norm(_SMOOTHING)
 
 
 def _distinct(peaks: np.ndarray, ppm: float) -> np.ndarray:
