@@ -1,28 +1,42 @@
 """Many runs, each read and searched for peaks once however many maps are fitted to them."""
 
 import hashlib
-import shutil
+import os
 import tempfile
 import weakref
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
-from spectra.features.cohort import track
+from spectra.features.cache import Cache, key_of
+from spectra.features.cohort import Folder, track
 from spectra.lcms.chromatograms import Signal
-from spectra.lcms.detection import detect
+from spectra.lcms.detection import PEAK, Detection, detect
 from spectra.lcms.injections import Injections
 from spectra.lcms.scans import Runs, name_runs, survey_scans
 from spectra.lcms.settings import RunSettings
+from spectra.reading import content_digest
 from spectra.reading.spectrum import listing
 
-_KEPT_BYTES = 2**29  # beyond this, raw points wait in temporary files
+_KEPT_BYTES = 2**29  # beyond this, raw points wait in a temporary file
+_NOTHING = Detection(np.empty(0, PEAK), np.empty(0, PEAK), {})
 
 
 class RunCohort:
     """Named runs, with their peaks and raw points. It never changes, so threads may share it."""
 
-    def __init__(self, runs: Runs, settings: RunSettings, progress: bool = False) -> None:
+    def __init__(
+        self,
+        runs: Runs,
+        settings: RunSettings,
+        *,
+        progress: bool = False,
+        cache: Folder = None,
+        skip_unreadable: bool = False,
+    ) -> None:
         self.settings = settings
         self.injections = runs if isinstance(runs, Injections) else None
         named = self.injections.runs if self.injections else name_runs(runs)
@@ -31,42 +45,57 @@ class RunCohort:
         self.samples: list[int] = np.flatnonzero(~self.is_qc).tolist()
         self.peaks: list[np.ndarray] = []
         self.outside_widths: list[np.ndarray] = []
-        self._signals: list[dict[int, Signal | list[Path]]] = []
+        self._signals: list[dict[int, list[Callable[[], np.ndarray]]]] = []
         self._bytes = 0
-        self._folder: Path | None = None
-        errors: list[Exception] = []
+        self._cache = None if cache is None else Cache(cache)
+        errors: dict[int, Exception] = {}
         for name, run in track(named.items(), "Finding peaks", len(named), progress):
             try:
-                scans = survey_scans(name, run)
-            except (ValueError, OSError) as error:
-                errors.append(error)
-            if not errors:  # otherwise the rest are only read, to name all the bad files
-                found = detect(scans, settings)
-                self.peaks.append(found.peaks)
-                self.outside_widths.append(found.outside_widths)
-                self._signals.append({sign: self._kept(own) for sign, own in found.signals.items()})
-        if len(errors) == 1:
-            raise errors[0]
-        if errors:
-            causes = listing((f"\n  {error}" for error in errors), limit=5)
+                found = self._detection(name, run)
+            except (ValueError, FileNotFoundError) as error:
+                found, errors[len(self.peaks)] = _NOTHING, error
+            self.peaks.append(found.peaks)
+            self.outside_widths.append(found.outside_widths)
+            self._signals.append({k: list(map(self._kept, v)) for k, v in found.signals.items()})
+        if errors and (not skip_unreadable or len(errors) == len(named)):
+            if len(errors) == 1:
+                raise errors.popitem()[1]
+            causes = listing((f"\n  {error}" for error in errors.values()), limit=5)
             raise ValueError(f"{len(errors)} of {len(named)} runs cannot be used:{causes}")
+        self.unreadable = {row: " ".join(str(error).split()) for row, error in errors.items()}
         self.fingerprints = [hashlib.sha256(own.tobytes()).digest() for own in self.peaks]
 
     def signals(self, row: int) -> dict[int, Signal]:
         """A run's raw points, by polarity."""
-        return {
-            sign: own if isinstance(own, Signal) else Signal(*(np.load(p, "r") for p in own))
-            for sign, own in self._signals[row].items()
-        }
+        kept = self._signals[row].items()
+        return {sign: Signal(*(fetch() for fetch in own)) for sign, own in kept}
 
-    def _kept(self, signal: Signal) -> Signal | list[Path]:
-        self._bytes += sum(array.nbytes for array in signal)
-        if self._bytes <= _KEPT_BYTES:
-            return signal
-        if self._folder is None:
-            self._folder = Path(tempfile.mkdtemp(prefix="spectra-runs-"))
-            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        paths = [self._folder / f"{self._bytes}-{field}.npy" for field in Signal._fields]
-        for path, array in zip(paths, signal, strict=True):
-            np.save(path, array)
-        return paths
+    def _detection(self, name: str, run: Any) -> Detection:
+        own = self.settings
+        if self._cache is None or not isinstance(run, str | os.PathLike):
+            return detect(survey_scans(name, run), own)
+        digest = content_digest(Path(run))
+        key = key_of(digest, own.ppm, own.noise, own.peak_seconds, own.trace_seconds)
+        if (arrays := self._cache.get(key)) is not None:
+            return Detection.from_arrays(arrays)
+        found = detect(survey_scans(name, run), own)
+        if content_digest(Path(run)) != digest:
+            raise ValueError(f"{run} changed while it was read")
+        self._cache.put(key, found.to_arrays())
+        return found
+
+    def _kept(self, values: np.ndarray) -> Callable[[], np.ndarray]:
+        """On disk they are mapped, not read: a fold looks at few of a run's points."""
+        self._bytes += values.nbytes
+        if self._bytes <= _KEPT_BYTES or not len(values):
+            return lambda: values
+        offset = self._file.tell()
+        self._file.write(np.ascontiguousarray(values).data)
+        self._file.flush()
+        return partial(np.memmap, self._file, values.dtype, "r", offset, values.shape)
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file

@@ -19,6 +19,7 @@ _MIN_FALL_IN_DEVIATIONS = 7.0  # more than the whole range of a steady ion's sca
 _NEARBY_SCANS = 15
 _SENTINEL_MZ = 1e6
 
+POLARITY_STEP = 1e9  # more tolerances than any range of m/z has
 PEAK = np.dtype(
     [("polarity", "i1"), ("mz", "f8"), ("time", "f8"), ("width", "f8"), ("height", "f8")]
 )
@@ -28,6 +29,24 @@ class Detection(NamedTuple):
     peaks: np.ndarray  # of PEAK
     outside_widths: np.ndarray  # the peaks that `peak_seconds` left out
     signals: dict[int, Signal]  # by polarity
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {
+            f"{polarity} {field}": values
+            for polarity, signal in self.signals.items()
+            for field, values in signal._asdict().items()
+        }
+        arrays["polarities"] = np.array(list(self.signals), np.int8)
+        arrays["peaks"] = self.peaks.view(np.uint8)
+        return arrays | {"outside_widths": self.outside_widths.view(np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Detection":
+        signals = {
+            polarity: Signal(*(arrays[f"{polarity} {field}"] for field in Signal._fields))
+            for polarity in arrays["polarities"].tolist()
+        }
+        return cls(arrays["peaks"].view(PEAK), arrays["outside_widths"].view(PEAK), signals)
 
 
 def detect(scans: Sequence[Spectrum], settings: RunSettings) -> Detection:
@@ -59,7 +78,7 @@ def detect(scans: Sequence[Spectrum], settings: RunSettings) -> Detection:
 
 def position(peaks: np.ndarray, ppm: float) -> np.ndarray:
     """m/z in tolerances, with the polarities far apart."""
-    return in_tolerances(peaks["mz"], ppm) + 1e9 * peaks["polarity"].astype(float)
+    return in_tolerances(peaks["mz"], ppm) + POLARITY_STEP * peaks["polarity"].astype(float)
 
 
 def near(wanted: np.ndarray, known: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:

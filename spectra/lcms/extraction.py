@@ -1,6 +1,7 @@
 """Runs to a map, or to a table with each run's quality."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,19 +17,17 @@ from spectra.lcms.settings import RunSettings
 from spectra.reading.spectrum import SpectraWarning, listing
 
 
-def fit(runs: Runs, settings: RunSettings | None = None) -> RunMap:
-    cohort = RunCohort(runs, settings or RunSettings())
+def fit(runs: Runs, settings: RunSettings | None = None, **reading: Any) -> RunMap:
+    cohort = RunCohort(runs, settings or RunSettings(), **reading)
     feature_map, defects = learn(cohort, cohort.samples)
     warn_about(((cohort.names[row], defects[row]) for row in sorted(defects)), "left out")
     _warn_about_map(feature_map, cohort)
     return feature_map
 
 
-def extract(
-    runs: Runs, using: RunSettings | RunMap | None = None, *, progress: bool = False
-) -> Extraction:
+def extract(runs: Runs, using: RunSettings | RunMap | None = None, **reading: Any) -> Extraction:
     settings = using.settings if isinstance(using, RunMap) else using or RunSettings()
-    cohort = RunCohort(runs, settings, progress)
+    cohort = RunCohort(runs, settings, **reading)
     return extract_cohort(cohort, using if isinstance(using, RunMap) else None)
 
 

@@ -26,8 +26,8 @@ def learn(cohort: RunCohort, rows: Sequence[int]) -> tuple[RunMap, dict[int, str
     settings = cohort.settings
     # Sorting by content makes the order irrelevant, and any head of the list a fair sample.
     rows = sorted(rows, key=lambda row: cohort.fingerprints[row])
-    typical = float(np.median([len(cohort.peaks[row]) for row in rows]))
-    defects = {row: reason for row in rows if (reason := failure(cohort.peaks[row], typical))}
+    typical = float(np.median([len(own) for row in rows if len(own := cohort.peaks[row])] or 0))
+    defects = {row: reason for row in rows if (reason := failure(cohort, row, typical))}
     runs = [cohort.peaks[row] for row in rows if row not in defects]
     if not runs:
         raise ValueError(
@@ -48,7 +48,8 @@ def learn(cohort: RunCohort, rows: Sequence[int]) -> tuple[RunMap, dict[int, str
     ions = np.zeros(len(register.ions), ION)
     for field in register.ions.dtype.names or ():
         ions[field] = register.ions[field]
-    ions["frequency"], ions["main"] = register.frequency, np.arange(len(ions))
+    ions["wander"], ions["frequency"] = register.wander, register.frequency
+    ions["main"] = np.arange(len(ions))
     if settings.group_ions:
         ions["main"], ions["relation"] = group_ions(register, settings.ppm)
     feature_map = RunMap(ions, landmarks, jitter, typical, np.empty(0), settings)

@@ -17,6 +17,7 @@ from spectra.lcms.scans import (
     picked,
     survey_scans,
 )
+from spectra.lcms.settings import RunSettings
 from spectra.reading.openms import pyopenms
 from spectra.reading.spectrum import SpectraWarning, Spectrum, is_centroided, listing
 
@@ -24,7 +25,13 @@ _LINK_SECONDS = 30.0
 
 
 def link_runs(
-    runs: Any, *, ppm: float = 10.0, noise: float | None = None, progress: bool = False
+    runs: Any,
+    *,
+    ppm: float = 10.0,
+    noise: float | None = None,
+    peak_seconds: tuple[float, float] = (1.0, 60.0),
+    trace_seconds: float = 5.0,
+    progress: bool = False,
 ) -> pd.DataFrame:
     """Find the features of each LC-MS run, align retention times, and link across runs.
 
@@ -37,22 +44,26 @@ def link_runs(
             these also names them.
         ppm: the instrument's mass error.
         noise: points below this intensity are ignored. None takes each run's 5th percentile.
+        peak_seconds: peaks narrower or wider than this, at half height, are dropped.
+        trace_seconds: ions that stay above the noise for less than this are dropped.
         progress: show a progress bar on a terminal.
 
     Returns:
         A row for each run, and a column for each linked feature, named by m/z, polarity and
         retention time in seconds: `138.0548+@372.5`. Values are areas, 0 where not found.
-        All runs shape the columns, so this table is not refitted inside folds. Peaks wider than
-        60 s and traces under 5 s are dropped. `spectra.extract` has neither limit.
+        All runs shape the columns, so this table is not refitted inside folds.
+        `spectra.extract` gives one that can be, and fills its gaps.
     """
     if not ppm > 0 or (noise is not None and not noise >= 0):
         raise ValueError(f"ppm must be positive and noise 0 or more; got {ppm} and {noise}")
+    limits = RunSettings(peak_seconds=peak_seconds, trace_seconds=trace_seconds)
     named = name_runs(runs)
     found: dict[int, dict[str, Any]] = {}
     for name, run in track(named.items(), "Finding features", len(named), progress):
         scans = survey_scans(name, run)
         for polarity in sorted({scan.polarity for scan in scans}, reverse=True):
-            features = _find_features([s for s in scans if s.polarity == polarity], ppm, noise)
+            own = [scan for scan in scans if scan.polarity == polarity]
+            features = _find_features(own, ppm, noise, limits)
             if features.size():
                 found.setdefault(polarity, {})[name] = features
     barren = [name for name in named if not any(name in maps for maps in found.values())]
@@ -65,7 +76,9 @@ def link_runs(
     return pd.concat([table.reindex(kept, fill_value=0.0) for table in tables], axis=1)
 
 
-def _find_features(scans: Sequence[Spectrum], ppm: float, noise: float | None) -> Any:
+def _find_features(
+    scans: Sequence[Spectrum], ppm: float, noise: float | None, limits: RunSettings
+) -> Any:
     oms = pyopenms()
     features = oms.FeatureMap()
     experiment = as_experiment((scan.retention_time, scan.mz, scan.intensity) for scan in scans)
@@ -76,9 +89,15 @@ def _find_features(scans: Sequence[Spectrum], ppm: float, noise: float | None) -
         return features
     noise = np.quantile(heights[heights > 0], 0.05) if noise is None else noise
 
-    tracing = {"mass_error_ppm": float(ppm), "noise_threshold_int": float(noise)}
+    tracing = {
+        "mass_error_ppm": float(ppm),
+        "noise_threshold_int": float(noise),
+        "min_trace_length": limits.trace_seconds,
+    }
     traces = configured(oms.MassTraceDetection(), tracing).run(experiment, 0)
-    splitting = configured(oms.ElutionPeakDetection(), {"width_filtering": "fixed"})
+    narrowest, widest = limits.peak_seconds
+    widths = {"width_filtering": "fixed", "min_fwhm": narrowest, "max_fwhm": widest}
+    splitting = configured(oms.ElutionPeakDetection(), widths)
     if traces := splitting.detectPeaks(traces):
         grouping = {"isotope_filtering_model": "none", "remove_single_traces": "false"}
         configured(oms.FeatureFindingMetabo(), grouping).run(traces, features)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,8 +31,8 @@ class Row(NamedTuple):
     doubt: str
 
 
-def transform(feature_map: RunMap, runs: Runs) -> pd.DataFrame:
-    cohort = RunCohort(runs, feature_map.settings)
+def transform(feature_map: RunMap, runs: Runs, **reading: Any) -> pd.DataFrame:
+    cohort = RunCohort(runs, feature_map.settings, **reading)
     rows = measure(feature_map, cohort, cohort.samples)
     table = as_table(feature_map, cohort, rows)
     flags = {cohort.names[row]: own.defect or own.doubt for row, own in rows.items()}
@@ -86,10 +86,10 @@ def measure_run(feature_map: RunMap, cohort: RunCohort, row: int) -> Row:
     start, end = (drift.in_run(own) for own in _windows(feature_map, centre))
     ions, areas = feature_map.register[feature_map.measured], np.zeros(len(start))
     at = in_tolerances(ions["mz"], settings.ppm) + drift.ppm / settings.ppm
-    defect, covered = failure(peaks, feature_map.typical_peaks), np.zeros(len(ions), bool)
+    defect, covered = failure(cohort, row, feature_map.typical_peaks), np.zeros(len(ions), bool)
     for polarity in np.unique(ions["polarity"]).tolist():
         if (signal := signals.get(polarity)) is None:
-            defect = f"no scans of {_POLARITIES[polarity]} polarity"
+            defect = defect or f"no scans of {_POLARITIES[polarity]} polarity"
             continue
         own = ions["polarity"] == polarity
         areas[own] = signal.areas(at[own], start[own], end[own])
@@ -105,9 +105,10 @@ def measure_run(feature_map: RunMap, cohort: RunCohort, row: int) -> Row:
     return Row(areas, detected[feature_map.measured], drift, defect, "" if defect else doubt)
 
 
-def failure(peaks: np.ndarray, typical: float) -> str:
-    if not len(peaks):
-        return "no peaks"
+def failure(cohort: RunCohort, row: int, typical: float) -> str:
+    """Why a run cannot be used, whatever the register; empty if it can."""
+    if not len(peaks := cohort.peaks[row]):
+        return cohort.unreadable.get(row, "no peaks")
     is_failed = len(peaks) < 0.1 * typical
     return f"failed: {len(peaks)} peaks where {typical:.0f} are typical" * is_failed
 
@@ -127,9 +128,10 @@ def _centres(feature_map: RunMap, peaks: np.ndarray) -> tuple[np.ndarray, np.nda
     """Each ion's time in this run, on the reference's clock, and whether a peak showed it."""
     ions, ppm = feature_map.register, feature_map.settings.ppm
     ion, peak = near(position(ions, ppm), position(peaks, ppm), 1)
-    apart = np.abs(peaks["time"][peak] - ions["time"][ion])
+    limit = reach(ions["width"], feature_map.jitter) + ions["wander"]
+    apart = np.abs(peaks["time"][peak] - ions["time"][ion]) / limit[ion]
     pairs = best_of_each(peak, apart)  # a peak serves one ion
-    pairs = pairs[apart[pairs] <= reach(ions["width"][ion[pairs]], feature_map.jitter)]
+    pairs = pairs[apart[pairs] <= 1]
     pairs = pairs[best_of_each(ion[pairs], apart[pairs])]
     centre = ions["time"].copy()
     centre[ion[pairs]] = peaks["time"][peak[pairs]]

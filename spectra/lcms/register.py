@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectra.lcms.detection import PEAK, best_of_each, near, position
+from spectra.lcms.detection import PEAK, POLARITY_STEP, best_of_each, near, position
+
+_FARTHEST_WANDER = 3.0  # peak widths
+_LIKE_HEIGHT = 5.0  # times
+_MOST_TOGETHER = 0.25  # of the rarer one's runs, if two clusters are one ion
 
 
 class Register(NamedTuple):
@@ -14,6 +18,7 @@ class Register(NamedTuple):
     ions: np.ndarray
     times: np.ndarray
     heights: np.ndarray
+    wander: np.ndarray  # the seconds by which an ion strays from its neighbours' drift, or 0
 
     @property
     def frequency(self) -> np.ndarray:
@@ -51,7 +56,8 @@ def register_ions(runs: Sequence[np.ndarray], ppm: float, jitter: float, least: 
     """The ions that `least` of the runs show, in order of polarity and m/z."""
     peaks = np.concatenate(runs)
     run = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
-    ion = cluster(peaks, ppm, jitter)
+    first_guess = cluster(peaks, ppm, jitter)
+    ion = _join_wanderers(peaks, run, first_guess, ppm)
     kept = best_of_each(ion * len(runs) + run, -peaks["height"])
     kept = kept[np.bincount(ion[kept])[ion[kept]] >= least]
     _, column = np.unique(ion[kept], return_inverse=True)
@@ -63,13 +69,47 @@ def register_ions(runs: Sequence[np.ndarray], ppm: float, jitter: float, least: 
         ranked = peaks[field][kept][np.lexsort([peaks[field][kept], column])]
         ions[field] = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
     times, heights = np.zeros((2, len(runs), len(ions)))
-    times[run[kept], column], heights[run[kept], column] = (
-        peaks["time"][kept],
-        peaks["height"][kept],
-    )
+    times[run[kept], column] = peaks["time"][kept]
+    heights[run[kept], column] = peaks["height"][kept]
+    wander, is_joined = np.zeros(len(ions)), (ion != first_guess)[kept]
+    np.maximum.at(wander, column, np.abs(peaks["time"][kept] - ions["time"][column]))
+    wander *= np.isin(np.arange(len(ions)), column[is_joined])
     whole = np.flatnonzero(~_are_strays(ions, heights > 0, ppm, jitter))
     whole = whole[np.lexsort([ions["time"][whole], position(ions[whole], ppm)])]
-    return Register(ions[whole], times[:, whole], heights[:, whole])
+    return Register(ions[whole], times[:, whole], heights[:, whole], wander[whole])
+
+
+def _join_wanderers(peaks: np.ndarray, run: np.ndarray, ion: np.ndarray, ppm: float) -> np.ndarray:
+    """Some compounds drift on their own, and leave like clusters that no run has two of.
+
+    Not where a run has many like peaks of one m/z: a background ion's would add up to a column.
+    """
+    at = position(peaks, ppm)
+    in_run = at + 4 * POLARITY_STEP * run
+    peak, rival = near(in_run, in_run, 1)
+    like_peaks = np.bincount(peak, _LIKE_HEIGHT * peaks["height"][rival] > peaks["height"][peak])
+    names, member, counts = np.unique(ion, return_inverse=True, return_counts=True)
+    at, time, width, height, like_peaks = (
+        np.bincount(member, own) / counts
+        for own in (at, peaks["time"], peaks["width"], np.log(peaks["height"]), like_peaks)
+    )
+    lone = np.flatnonzero(like_peaks <= 2)
+    host, guest = (lone[own] for own in near(at[lone], at[lone], 1))
+    apart = np.abs(time[host] - time[guest]) / width[host]
+    is_like = (host != guest) & (apart < _FARTHEST_WANDER)
+    is_like &= np.abs(height[host] - height[guest]) < np.log(_LIKE_HEIGHT)
+    is_like &= np.abs(np.log(width[host] / width[guest])) < np.log(2)
+    host, guest, apart = host[is_like], guest[is_like], apart[is_like]
+    runs_of = [set(own) for own in np.split(run[np.argsort(member)], np.cumsum(counts)[:-1])]
+    home, has_guests = np.arange(len(names)), np.zeros(len(names), bool)
+    for pair in np.lexsort([apart, host, -counts[host]]):
+        one, other = host[pair], guest[pair]
+        is_free = home[one] == one and home[other] == other and not has_guests[other]
+        together = len(runs_of[one] & runs_of[other]) / min(counts[one], counts[other])
+        if is_free and together < _MOST_TOGETHER:
+            home[other], has_guests[one] = one, True
+            runs_of[one] |= runs_of[other]
+    return names[home[member]]
 
 
 def _are_strays(ions: np.ndarray, seen: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
@@ -81,4 +121,4 @@ def _are_strays(ions: np.ndarray, seen: np.ndarray, ppm: float, jitter: float) -
     one, other, apart = (own[is_rarer & (apart < 2)] for own in (one, other, apart))
     together = (seen[:, one] & seen[:, other]).sum(axis=0) / counts[one]
     is_same = (apart < 0.5) & (np.abs(at[one] - at[other]) < 1)
-    return np.isin(np.arange(len(ions)), one[(together < 0.25) | is_same])
+    return np.isin(np.arange(len(ions)), one[(together < _MOST_TOGETHER) | is_same])

@@ -16,7 +16,9 @@ KIND = "lcms"
 FORMAT_VERSION = 1
 
 # `main` is the position of the ion that is measured for this one's compound.
-ION = np.dtype([*PEAK.descr, ("frequency", "f8"), ("main", "i4"), ("relation", "i1")])
+ION = np.dtype(
+    [*PEAK.descr, ("wander", "f8"), ("frequency", "f8"), ("main", "i4"), ("relation", "i1")]
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +59,10 @@ class RunMap:
 
     @property
     def ions(self) -> pd.DataFrame:
-        """Each ion's m/z, time, width, height and frequency, its `column`, and its `relation`."""
+        """Every registered ion, with the `column` of its compound and its `relation` to that.
+
+        `wander` is how many seconds it strays from its neighbours' drift, if it does.
+        """
         names = pd.Index(names_of(self.register), name="ion")
         table = pd.DataFrame(self.register, names)
         table["column"] = names[table.pop("main")]

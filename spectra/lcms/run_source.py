@@ -1,6 +1,7 @@
 """LC-MS runs as input to cross-validation, with the map learned inside each fold."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,5 +68,5 @@ class RunSource:
         return [part.tolist() for part in np.split(names, np.cumsum(sizes)[:-1])]
 
 
-def source(runs: Runs, settings: RunSettings | None = None, *, progress: bool = False) -> RunSource:
-    return RunSource(RunCohort(runs, settings or RunSettings(), progress))
+def source(runs: Runs, settings: RunSettings | None = None, **reading: Any) -> RunSource:
+    return RunSource(RunCohort(runs, settings or RunSettings(), **reading))

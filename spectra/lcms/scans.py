@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spectra.reading import read
+from spectra.reading import files_at, name_of, read
 from spectra.reading.openms import pyopenms
 from spectra.reading.spectrum import Spectrum, listing
 
@@ -22,10 +22,12 @@ SIGNS = {1: "+", -1: "-", 0: ""}
 
 
 def name_runs(runs: Runs) -> dict[str, Any]:
+    if isinstance(runs, str | os.PathLike):
+        runs = dict(files_at(Path(runs)))  # an archive holds many
     if isinstance(runs, Mapping | pd.Series):
         pairs = [(str(name), _checked(run)) for name, run in runs.items()]
     else:
-        runs = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        runs = list(runs) if isinstance(runs, Iterable) else [runs]
         runs = [runs] if runs and isinstance(runs[0], Spectrum) else map(_checked, runs)
         pairs = [(_default_name(run) or f"run_{i}", run) for i, run in enumerate(runs, 1)]
     if not pairs:
@@ -46,13 +48,15 @@ def _checked(run: Any) -> Any:
 
 def _default_name(run: Any) -> str:
     if isinstance(run, str | os.PathLike):
-        return Path(Path(run).name.removesuffix(".gz")).stem
+        return name_of(Path(run))
     return run[0].name.rpartition("#")[0] if len(run) else ""
 
 
 def survey_scans(name: str, run: Any) -> list[Spectrum]:
     """The MS1 scans that have a retention time."""
     is_path = isinstance(run, str | os.PathLike)
+    if is_path and (count := len(files_at(Path(run)))) > 1:
+        raise ValueError(f"{run} holds {count} files, where one run needs one")
     scans, who = (read(run), run) if is_path else (run, f"run {name}")
     survey = [scan for scan in scans if scan.ms_level == 1]
     if not scans:

@@ -19,8 +19,8 @@ class SimulatedRuns(NamedTuple):
     Attributes:
         runs: each run's scans, by name, in the order of injection.
         labels: "case" or "control" for each sample; QC runs have none.
-        compounds: the `mz`, `time` and `width` of each, whether it is a `marker`, and whether
-            it has a `sodium` adduct.
+        compounds: the `mz`, `time` and `width` of each, whether it is a `marker`, has a
+            `sodium` adduct, or `wanders` in time on its own.
         areas: runs x compounds, the true area of [M+H]+ before the sensitivity drifts.
     """
 
@@ -100,7 +100,9 @@ def _compounds(random: np.random.Generator, n: int, seconds: float, width: float
     inward = np.sign(seconds / 2 - time[pairs : 2 * pairs])
     time[:pairs] = time[pairs : 2 * pairs] + inward * random.uniform(2.5, 5, pairs) * width
     widths = width * random.lognormal(0, 0.25, n)
-    return pd.DataFrame({"mz": mz, "time": time, "width": widths, "sodium": random.random(n) < 0.3})
+    wanders = (random.random(n) < 0.04) & (np.arange(n) >= 2 * pairs)
+    table = pd.DataFrame({"mz": mz, "time": time, "width": widths})
+    return table.assign(sodium=random.random(n) < 0.3, wanders=wanders)
 
 
 def _run(
@@ -115,7 +117,7 @@ def _run(
     offset, slope, bend = random.normal(0, shift * np.array([0.8, 0.6, 0.35]))
     along = time / seconds
     time = time + offset + slope * (2 * along - 1) + bend * np.sin(2 * np.pi * along)
-    time = time + random.normal(0, 0.08 * width)
+    time = time + random.normal(0, np.where(compounds["wanders"], 0.8, 0.08) * width)
     carbon = 0.011 * mz / 20
     sodium = 0.3 * compounds["sodium"].to_numpy() * random.lognormal(0, 0.15, len(mz))
     forms = {0: 1, 1.003355: carbon, 2.00671: carbon**2 / 2, 21.981944: sodium}
