@@ -11,6 +11,7 @@ import spectra
 from spectra.lcms.cohort import RunCohort
 from spectra.lcms.measuring import measure
 
+SETTINGS = spectra.RunSettings()
 SCENES = {
     "usual": {},
     "crowded": {"n_compounds": 1000},
@@ -37,7 +38,7 @@ def compound_of(columns, truth):
 def register_and_gaps(truth, n_training):
     """The map is fitted on the first runs, and areas are judged on the others."""
     names = list(truth.runs)
-    feature_map = spectra.fit({name: truth.runs[name] for name in names[:n_training]})
+    feature_map = spectra.fit({name: truth.runs[name] for name in names[:n_training]}, SETTINGS)
     new = RunCohort({name: truth.runs[name] for name in names[n_training:]}, feature_map.settings)
     rows = measure(feature_map, new, new.samples).values()
     compound = compound_of(feature_map.columns, truth)
@@ -58,10 +59,14 @@ def register_and_gaps(truth, n_training):
     }
 
 
-def error_of(truth):
+def errors_of(truth):
+    """Cross-validated from the runs, with a map for each fold, and from the true areas."""
     learner = jsig.chain(jsig.clip(1e4), jsig.log(), jsig.top_k("t", k=5), jsig.dlda())
-    source = spectra.source(truth.runs)
-    return float(jsig.cross_validate(learner, source, truth.labels, jsig.kfold(5)).error)
+    given = {"runs": spectra.source(truth.runs, SETTINGS), "true areas": truth.areas}
+    return {
+        name: float(jsig.cross_validate(learner, x, truth.labels, jsig.kfold(5)).error)
+        for name, x in given.items()
+    }
 
 
 def drift_errors(truth):
@@ -70,7 +75,7 @@ def drift_errors(truth):
     injections = spectra.Injections(truth.runs, qc=qc, order=range(len(truth.runs)))
     errors = {}
     for name, runs in {"plain": truth.runs, "corrected": injections}.items():
-        table = spectra.extract(runs).features.loc[truth.labels.index]
+        table = spectra.extract(runs, SETTINGS).features.loc[truth.labels.index]
         compound = compound_of(table.columns, truth)
         true = truth.areas.loc[table.index].to_numpy()[:, compound[compound >= 0]]
         errors[name] = np.median(np.log(table.to_numpy()[:, compound >= 0].clip(1) / true).std(0))
@@ -79,7 +84,7 @@ def drift_errors(truth):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--nulls", type=int, default=20)
     options = parser.parse_args()
@@ -97,13 +102,15 @@ def main():
         spectra.simulate_runs(30, dropouts=0, fading=0.7, qc_every=5, seed=s) for s in seeds
     )
     print(pd.DataFrame(map(drift_errors, drifting)).mean().round(3).to_string())
-    for fold_change, count in ((1, options.nulls), (3, min(options.seeds, options.nulls))):
+    for fold_change, count in ((1, options.nulls), (10, options.seeds)):
         cohorts = (
             spectra.simulate_runs(40, fold_change=fold_change, seconds=300, seed=seed)
             for seed in range(options.first_seed, options.first_seed + count)
         )
-        errors = pd.Series(map(error_of, cohorts), dtype=float)
-        print(f"error at fold change {fold_change}: {errors.mean():.3f} +- {errors.sem():.3f}")
+        errors = pd.DataFrame(map(errors_of, cohorts))
+        print(
+            f"error at fold change {fold_change}:", errors.agg(["mean", "sem"]).round(3), sep="\n"
+        )
 
 
 if __name__ == "__main__":

@@ -96,6 +96,36 @@ def write_spectra(folder: Path) -> None:
     pd.DataFrame(sheet).to_csv(folder / "study" / "samples.tsv", sep="\t", index=False)
 
 
+def write_run(path: Path, scans: list[spectra.Spectrum]) -> None:
+    oms = pyopenms()
+    experiment, positive = oms.MSExperiment(), oms.InstrumentSettings()
+    positive.setPolarity(oms.IonSource.Polarity.POSITIVE)
+    for scan in scans:
+        converted = oms.MSSpectrum()
+        converted.set_peaks((np.array(scan.mz), np.array(scan.intensity)))
+        converted.setRT(scan.retention_time)
+        converted.setType(oms.SpectrumSettings.SpectrumType.CENTROID)
+        converted.setInstrumentSettings(positive)
+        experiment.addSpectrum(converted)
+    oms.MzMLFile().store(str(path), experiment)
+
+
+def write_runs(folder: Path) -> None:
+    """LC-MS runs that fade, with the pool injected after every fourth sample."""
+    design = {"n_compounds": 30, "n_markers": 2, "fold_change": 5, "dropouts": 0.05}
+    truth = spectra.simulate_runs(
+        16, seconds=120, width=5, shift=4, fading=0.5, qc_every=4, **design
+    )
+    folder.mkdir(exist_ok=True)
+    for name, scans in truth.runs.items():
+        write_run(folder / f"{name}.mzML", scans)
+    names = pd.Index(list(truth.runs), name="sample")
+    sheet = pd.DataFrame({"file": names + ".mzML"}, names).join(truth.labels)
+    sheet["qc"], sheet["order"] = np.where(sheet["label"].isna(), "yes", "no"), range(len(names))
+    sheet.to_csv(folder / "injections.tsv", sep="\t")
+    sheet.dropna()[["file", "label"]][:-2].to_csv(folder / "samples.tsv", sep="\t")
+
+
 def write_all(folder: Path) -> None:
     write_pairs(folder / "expression.tsv.gz", folder / "samples.tsv", 40, seed=0)
     write_pairs(folder / "external.tsv.gz", folder / "external_samples.tsv", 20, seed=1)
@@ -108,6 +138,7 @@ def write_all(folder: Path) -> None:
     write_proteins(folder / "report.pg_matrix.tsv", folder / "expression.tsv.gz")
     write_proteins(folder / "new.pg_matrix.tsv", folder / "new_patients.tsv")
     write_spectra(folder)
+    write_runs(folder / "lcms")
 
 
 if __name__ == "__main__":

@@ -114,9 +114,9 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         training = Training(*known, Profile(**profile), ranges)
     feature_map = None
     if description["feature_map"] is not None:
-        from spectra import FeatureMap
+        from spectra.lcms.verbs import map_from_arrays
 
-        feature_map = FeatureMap.from_arrays(under("feature_map/"), description["feature_map"])
+        feature_map = map_from_arrays(under("feature_map/"), description["feature_map"])
     return Signature(
         learner=learner,
         params=from_arrays(form, "params", arrays),

@@ -29,7 +29,10 @@ def flatten(spectra: Spectra, skip_unreadable: bool) -> tuple[list[str | None], 
         # `read` gives a list, even of one spectrum.
         parts = item if isinstance(item, list) and not _is_array_pair(item) else [item]
         if named and len(parts) != 1:
-            raise ValueError(f"sample {key!r} has {len(parts)} spectra, and needs one")
+            raise ValueError(
+                f"sample {key!r} has {len(parts)} spectra, and needs one; if it is an LC-MS run, "
+                "give spectra.RunSettings() as the settings"
+            )
         keys += [str(key) if named else None] * len(parts)
         items += [_as_item(part) for part in parts]
     return keys, items
@@ -82,5 +85,5 @@ def read_one(path: Path) -> Spectrum:
         raise ValueError(f"{path} holds no spectrum (perhaps only chromatograms or UV scans)")
     raise ValueError(
         f"{path} holds {len(found)} spectra, where one sample needs one; if it is an LC-MS run, "
-        "make a table first with `jsig features` or spectra.link_runs"
+        "give spectra.RunSettings() as the settings"
     )

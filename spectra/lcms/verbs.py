@@ -2,13 +2,9 @@
 
 import functools
 import inspect
-import itertools
-import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
-
-import safetensors.numpy
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
 
 from spectra.features import extraction as of_spectra
 from spectra.features import feature_map, feature_source, learning, storage
@@ -16,78 +12,48 @@ from spectra.lcms import extraction, measuring, run_source
 from spectra.lcms.injections import Injections
 from spectra.lcms.run_map import KIND, RunMap
 from spectra.lcms.settings import RunSettings
-from spectra.reading import read
-from spectra.reading.spectrum import Spectrum
 
-_SCANS_OF_A_RUN = 20
-_XML = (".mzml", ".mzxml", ".mzdata", ".xml")
+Verb = TypeVar("Verb", bound=Callable[..., Any])
 
 
-def are_runs(items: Any) -> bool:
-    """Whether these are LC-MS runs and not single spectra, to judge by the first that opens."""
-    if isinstance(items, Mapping):
-        items = items.values()
-    if isinstance(items, str) or not isinstance(items, Iterable):
-        return isinstance(items, Injections)
-    for item in itertools.islice(items, 3):
-        if isinstance(item, str | os.PathLike):
-            if not os.fspath(item).lower().removesuffix(".gz").endswith(_XML):
-                return False
-            try:
-                item = read(item)
-            except (ValueError, OSError):
-                continue  # the verb will name it
-        scans = item if isinstance(item, list | tuple) else ()
-        times = {scan.retention_time for scan in scans if isinstance(scan, Spectrum)}
-        return len(times) >= _SCANS_OF_A_RUN
-    return False
-
-
-def _also_for_runs(for_spectra: Callable[..., Any], for_runs: Callable[..., Any]) -> Any:
-    """Settings or a map say which kind is meant. Without them, the input does."""
+def _also_for_runs(for_spectra: Verb, for_runs: Callable[..., Any], deciding: str) -> Verb:
+    """The argument named `deciding`, which is settings or a map, says which kind is meant."""
     signature = inspect.signature(for_spectra)
+    kinds = {"settings": RunSettings, "feature_map": RunMap, "using": RunSettings | RunMap}
 
     @functools.wraps(for_spectra)
     def verb(*arguments: Any, **options: Any) -> Any:
         call = signature.bind(*arguments, **options)
-        given = call.arguments
-        chosen = next((given[k] for k in ("settings", "using", "feature_map") if k in given), None)
-        items = first = given["spectra"]
-        if isinstance(items, Iterator):  # looking at it would use it up
-            first = list(itertools.islice(items, 3))
-            given["spectra"] = itertools.chain(first, items)
-        if isinstance(chosen, RunSettings | RunMap) or (chosen is None and are_runs(first)):
-            if unknown := set(call.kwargs) - set(inspect.signature(for_runs).parameters):
-                raise ValueError(f"{', '.join(sorted(unknown))} does not apply to LC-MS runs")
-            if isinstance(chosen, RunMap) and "settings" in given:
-                raise TypeError(f"{for_spectra.__name__} takes RunSettings, and not a map")
+        chosen, given = call.arguments.get(deciding), call.arguments["spectra"]
+        has_controls = isinstance(given, Injections)
+        if isinstance(chosen, kinds[deciding]) or (chosen is None and has_controls):
             return for_runs(*call.args, **call.kwargs)
-        if isinstance(items, Injections):
-            raise ValueError("Injections are LC-MS runs, which need RunSettings or a RunMap")
-        return for_spectra(*call.args, **call.kwargs)
+        if has_controls or isinstance(chosen, RunMap):
+            raise TypeError(f"for LC-MS runs, {deciding} cannot be a {type(chosen).__name__}")
+        return for_spectra(*arguments, **options)
 
     verb.__doc__ = (
         f"{inspect.getdoc(for_spectra)}\n\n"
-        "LC-MS runs serve as `spectra` too, each a path or a list of scans, or all as "
-        "`Injections`.\nTheir settings are `RunSettings`, and their map is a `RunMap`."
+        "With `RunSettings` or a `RunMap`, `spectra` are LC-MS runs: each a path or a list of\n"
+        "scans, or all as `Injections`."
     )
-    return verb
+    return cast(Verb, verb)
 
 
-fit = _also_for_runs(learning.fit, extraction.fit)
-transform = _also_for_runs(feature_map.transform, measuring.transform)
-extract = _also_for_runs(of_spectra.extract, extraction.extract)
-source = _also_for_runs(feature_source.source, run_source.source)
+fit = _also_for_runs(learning.fit, extraction.fit, "settings")
+transform = _also_for_runs(feature_map.transform, measuring.transform, "feature_map")
+extract = _also_for_runs(of_spectra.extract, extraction.extract, "using")
+source = _also_for_runs(feature_source.source, run_source.source, "settings")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a `FeatureMap` or a `RunMap` that `save` wrote, in this release or an earlier one."""
-    try:
-        with safetensors.safe_open(os.fspath(path), "numpy") as file:
-            description = json.loads(file.metadata()["spectra.feature_map"])
-        is_for_runs = description["kind"] == KIND
-    except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError):
-        is_for_runs = False  # the other reader says what is wrong
-    if is_for_runs:
-        return RunMap.from_arrays(safetensors.numpy.load_file(path), description)
-    return storage.load(path)
+    return map_from_arrays(*storage.read_arrays(path))
+
+
+def map_from_arrays(
+    arrays: Mapping[str, Any], description: Mapping[str, Any]
+) -> feature_map.FeatureMap | RunMap:
+    """The inverse of either map's `to_arrays`."""
+    is_for_runs = isinstance(description, Mapping) and description.get("kind") == KIND
+    return (RunMap if is_for_runs else feature_map.FeatureMap).from_arrays(arrays, description)
