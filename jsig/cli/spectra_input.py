@@ -2,26 +2,29 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
 import spectra
 from jsig.cli import process
+from jsig.cli.spectra_flags import SpectraFlags
 from jsig.io.sheets import file_column
 from jsig.results.wording import counted, listed
+from spectra.reading.archives import is_archive
 
 _MOST_FLAGS_SHOWN = 30
 
 process.keep_programs_of_spectra()
 
 
-def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:
+def spectra_source(sheet: pd.DataFrame, folder: Path, flags: SpectraFlags | None) -> spectra.Source:
     """The sheet's spectra as a feature source. Progress and quality flags go to standard error."""
+    files, flags = spectrum_files(sheet, folder), flags or SpectraFlags()
     with flags_held_back():
-        source = spectra.source(spectrum_files(sheet, folder), progress=True)
+        source = spectra.source(files, flags.settings(), progress=True, **flags.reading)
     report_flags(source.quality)
     return source
 
@@ -34,13 +37,25 @@ def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
     files = sheet.iloc[:, position]
     if (blank := files.isna()).any():
         raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
-    return {str(sample): folder / file.replace("\\", "/") for sample, file in files.items()}
+    paths = {str(sample): Path(file.replace("\\", "/")) for sample, file in files.items()}
+    root = _root_of(paths.values(), folder)
+    return {sample: root / path for sample, path in paths.items()}
+
+
+def _root_of(paths: Iterable[Path], folder: Path) -> Path:
+    """The sheet's folder; or its one archive, if nothing that the sheet names was unpacked."""
+    if any(folder.joinpath(*path.parts[:1]).exists() for path in paths):
+        return folder
+    archives = list(filter(is_archive, folder.iterdir()))
+    return archives[0] if len(archives) == 1 else folder
 
 
 def are_runs(files: dict[str, Path]) -> bool:
-    """Whether the files are LC-MS runs and not single spectra, to judge by the first."""
-    first = next((path for path in files.values() if path.is_file()), None)
-    return first is not None and len(spectra.read(first)) != 1
+    """Whether the files are LC-MS runs and not single spectra, to judge by the first that opens."""
+    for path in files.values():
+        with suppress(ValueError, OSError):  # whoever reads them next names it
+            return sum(scan.ms_level > 0 for scan in spectra.read(path)) > 1
+    return False
 
 
 @contextmanager

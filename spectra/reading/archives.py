@@ -42,17 +42,16 @@ class Archive:
     def _open_zip(self, path: Path) -> None:
         self._zip = zipfile.ZipFile(path)
         self._places = {_tidy(i.filename): i for i in self._zip.infolist() if not i.is_dir()}
+        _require_room(sum(member.file_size for member in self._zip.infolist()), path)
 
     def _open_tar(self, path: Path) -> None:
         """A compressed tar can only be read from its start, so it is copied out once."""
         self._copy = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._copy.close)
-        room = MOST_MEMBER_BYTES + _MOST_EXPANSION * path.stat().st_size
         with tarfile.open(path) as tar:
             for member in tar:
                 if member.isfile():
-                    if self._copy.tell() + member.size > room:
-                        raise ValueError(f"it grows over {_MOST_EXPANSION} times when unpacked")
+                    _require_room(self._copy.tell() + member.size, path)
                     self._places[_tidy(member.name)] = self._copy.tell(), member.size
                     shutil.copyfileobj(tar.extractfile(member), self._copy)  # type: ignore[misc]
                 elif member.islnk() and _tidy(member.linkname) in self._places:
@@ -128,6 +127,11 @@ _opening = threading.Lock()
 @lru_cache(maxsize=16)
 def _opened(path: Path, _state: tuple[int, ...]) -> Archive:
     return Archive(path)
+
+
+def _require_room(unpacked: int, path: Path) -> None:
+    if unpacked > MOST_MEMBER_BYTES and unpacked > _MOST_EXPANSION * path.stat().st_size:
+        raise ValueError(f"it grows over {_MOST_EXPANSION} times when unpacked, to over 1 GiB")
 
 
 def _tidy(name: str) -> str:
