@@ -110,7 +110,12 @@ def load(
         x, sheet = read_cohort(data[0], samples[0] if samples else None, first, **reading)
     if x is not None and for_spectra and for_spectra.given:
         raise ValueError(f"{for_spectra.given[0]} is for a sheet of spectra, and DATA is a matrix.")
-    sheet = columns.kept(sheet)
+    controls = sheet[:0]
+    if for_spectra and for_spectra.correct_drift:
+        from jsig.cli.lcms_input import is_qc
+
+        controls = sheet[is_qc(sheet)]
+    sheet = columns.kept(sheet.drop(controls.index))
     y = columns.outcome.known_in(sheet, reading.get("decimal"))
     sheet = sheet.loc[y.index]
     groups, batch = (
@@ -128,7 +133,8 @@ def load(
         if has_cohorts:
             raise ValueError("Spectra cannot be scaled by cohort. Name the column with --batch.")
         files = sheet.columns[find_name("file", list(sheet.columns)) or 0]
-        x = spectra_source(sheet.rename(columns={files: "file"}), data[0].parent, for_spectra)
+        measured = pd.concat([sheet, controls]).rename(columns={files: "file"})
+        x = spectra_source(measured, data[0].parent, for_spectra)
     elif len(y) < len(x):
         x = x.loc[y.index]
     covariates = columns.covariates_in(sheet, reading.get("decimal"))

@@ -1,7 +1,7 @@
 """`jsig features`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -32,46 +32,43 @@ def features(
     bin_width: spectra_flags.BinWidth = None,
     cache: spectra_flags.Cache = None,
     skip_unreadable: spectra_flags.SkipUnreadable = False,
-    ppm: Annotated[float | None, Option(help="For LC-MS runs: the mass error.")] = None,
+    ppm: spectra_flags.Ppm = None,
+    noise: spectra_flags.Noise = None,
+    peak_seconds: spectra_flags.PeakSeconds = None,
+    trace_seconds: spectra_flags.TraceSeconds = None,
+    shift_seconds: spectra_flags.ShiftSeconds = None,
+    every_ion: spectra_flags.EveryIon = False,
+    correct_drift: spectra_flags.CorrectDrift = False,
 ) -> None:
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
     choices = spectra_flags.SpectraFlags.of(locals())
     samples = read_samples(sheet)
     import spectra
-    from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
+    from jsig.cli.lcms_input import runs_for
+    from jsig.cli.spectra_input import flags_held_back, report_flags, spectrum_files, with_settings
 
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
-    settings = choices.settings()
-    if map_file and settings:
+    if map_file is None:
+        given, using = with_settings(files, samples, choices)
+    elif choices.has_settings:
         raise ValueError("A saved map brings its own settings, so --map takes no others.")
-
-    result = None
-    if are_runs(files):
-        if choices.given or map_file or save_map or quality:
-            raise ValueError("These are LC-MS runs, to which only --ppm and --average apply.")
-        table = spectra.link_runs(files, progress=True, **_given(ppm=ppm))
     else:
-        if ppm is not None:
-            raise ValueError("--ppm is for LC-MS runs; for single spectra use --resolution.")
-        using = spectra.load(map_file) if map_file else settings or spectra.Settings()
-        with flags_held_back():
-            result = spectra.extract(files, using, progress=True, **choices.reading)
-        report_flags(result.quality)
-        table = result.features
+        using = spectra.load(map_file)
+        given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
+    with flags_held_back():
+        result = spectra.extract(given, using, progress=True, **choices.reading)
+    report_flags(result.quality)
+    table = result.features
     if specimens is not None:
         # Rows keep ids that the sheet has, so that it still supplies their labels.
         first_ids = table.index[~specimens[table.index].duplicated()]
         table = spectra.average(table, specimens).set_axis(first_ids)
 
     write_table(table.rename_axis("sample"), out)
-    if result and quality:
+    if quality:
         write_table(result.quality.rename_axis("sample"), quality)
-    if result and save_map:
+    if save_map:
         spectra.save(result.feature_map, save_map)
     say(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

@@ -108,9 +108,9 @@ def read_new(
 
 
 def _is_feature_matrix(data: Path) -> bool:
-    """As `jsig features` writes one: the header is `sample` and then m/z values."""
+    """As `jsig features` writes one: the header is `sample` and then m/z values or ions."""
     try:
-        return any(re.match(r"sample([\t,][\d.]+)+$", line) for line in read_lines(data, 1))
+        return any(re.match(r"sample([\t,][\d.+@-]+)+$", line) for line in read_lines(data, 1))
     except ValueError:
         return False
 
@@ -123,7 +123,9 @@ def _spectra(
     skip_unreadable: bool,
 ) -> NewSamples:
     # Imported here so that the other commands start without them.
+    from jsig.cli.lcms_input import measured_runs
     from jsig.cli.spectra_input import spectrum_files
+    from spectra import RunMap
     from spectra.features.cohort import Cohort
     from spectra.features.feature_map import measure
     from spectra.features.quality_control import own_figures
@@ -132,6 +134,10 @@ def _spectra(
         raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
     sheet = read_samples(data) if is_sheet else None
     files = data if sheet is None else spectrum_files(sheet, data.parent)
+    if isinstance(signature.feature_map, RunMap):
+        x, quality = measured_runs(signature.feature_map, files, sheet, skip_unreadable)
+        sheet = x[[]] if sheet is None else sheet.loc[x.index]
+        return NewSamples(x, sheet, quality.pop("flags"), quality.pop("usable"), quality)
     cohort = Cohort(files, progress=True, skip_unreadable=skip_unreadable)
     found = measure(signature.feature_map, cohort, range(len(cohort)))
     ids = pd.Index(cohort.names, name="sample")

@@ -75,6 +75,13 @@ def panel(
     bin_width: spectra_flags.BinWidth = None,
     cache: spectra_flags.Cache = None,
     skip_unreadable: spectra_flags.SkipUnreadable = False,
+    ppm: spectra_flags.Ppm = None,
+    noise: spectra_flags.Noise = None,
+    peak_seconds: spectra_flags.PeakSeconds = None,
+    trace_seconds: spectra_flags.TraceSeconds = None,
+    shift_seconds: spectra_flags.ShiftSeconds = None,
+    every_ion: spectra_flags.EveryIon = False,
+    correct_drift: spectra_flags.CorrectDrift = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the smallest panel of features that predicts as well as a larger one."""

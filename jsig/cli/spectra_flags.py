@@ -7,6 +7,9 @@ from typer import Option
 
 PRESETS = ("weis", "maldiquant")
 _READING = ("cache", "skip_unreadable")
+_FOR_RUNS: tuple[str, ...] = ("ppm", "noise", "peak_seconds", "trace_seconds", "shift_seconds")
+_FOR_RUNS += ("every_ion", "correct_drift")
+_FOR_SPECTRA = ("preset", "mz_range", "resolution", "snr", "calibrant", "bin_width")
 
 Preset = Annotated[
     str | None,
@@ -36,6 +39,25 @@ Cache = Annotated[
 SkipUnreadable = Annotated[
     bool, Option("--skip-unreadable", help="Leave out and list the spectra that cannot be read.")
 ]
+Ppm = Annotated[float | None, Option(help="For LC-MS runs: the mass error. [default: 10]")]
+Noise = Annotated[float | None, Option(help="For LC-MS runs: the intensity of the noise.")]
+PeakSeconds = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="LOW HIGH", help="For LC-MS runs: the widths of peaks. [default: 0.5 120]"),
+]
+TraceSeconds = Annotated[
+    float | None, Option(help="For LC-MS runs: the shortest trace. [default: five scans]")
+]
+ShiftSeconds = Annotated[
+    float | None, Option(help="For LC-MS runs: the largest drift in time. [default: 60]")
+]
+EveryIon = Annotated[
+    bool, Option("--every-ion", help="For LC-MS runs: columns for isotopes and adducts too.")
+]
+CorrectDrift = Annotated[
+    bool,
+    Option("--correct-drift", help="For LC-MS runs: by the sheet's columns qc, order and batch."),
+]
 
 
 class SpectraFlags(NamedTuple):
@@ -50,6 +72,13 @@ class SpectraFlags(NamedTuple):
     bin_width: float | None = None
     cache: Path | None = None
     skip_unreadable: bool = False
+    ppm: float | None = None
+    noise: float | None = None
+    peak_seconds: tuple[float, float] | None = None
+    trace_seconds: float | None = None
+    shift_seconds: float | None = None
+    every_ion: bool = False
+    correct_drift: bool = False
 
     @classmethod
     def of(cls, flags: dict[str, Any]) -> "SpectraFlags":
@@ -64,9 +93,23 @@ class SpectraFlags(NamedTuple):
     @property
     def given(self) -> list[str]:
         """The flags that were used, as they are typed."""
-        used = [
-            name for name, own in self._asdict().items() if own is not None and own is not False
-        ]
+        return self._typed(self._fields)
+
+    @property
+    def only_for_spectra(self) -> list[str]:
+        return self._typed(_FOR_SPECTRA)
+
+    @property
+    def only_for_runs(self) -> list[str]:
+        return self._typed(_FOR_RUNS)
+
+    @property
+    def has_settings(self) -> bool:
+        """Whether any was used that a saved map would overrule."""
+        return bool(self._typed((*_FOR_SPECTRA, *_FOR_RUNS, "min_frequency")))
+
+    def _typed(self, names: tuple[str, ...]) -> list[str]:
+        used = [n for n in names if (own := getattr(self, n)) is not None and own is not False]
         return [f"--{name.replace('_', '-')}" for name in used]
 
     @property
@@ -78,10 +121,15 @@ class SpectraFlags(NamedTuple):
         """A preset or the defaults, changed by the other flags. None if there are neither."""
         from spectra import Settings
 
+        if self.only_for_runs:
+            raise ValueError(
+                f"{self.only_for_runs[0]} is for LC-MS runs; for single spectra use --resolution "
+                "or --snr."
+            )
         changes = {
             "calibrants" if name == "calibrant" else name: value
             for name, value in self._asdict().items()
-            if value is not None and name not in ("preset", *_READING)
+            if value is not None and name != "preset" and name in (*_FOR_SPECTRA, "min_frequency")
         }
         if self.calibrant:
             changes["warp"] = Settings.warp  # a preset may not align at all

@@ -5,11 +5,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import spectra
 from jsig.cli import process
+from jsig.cli.lcms_input import injections, run_settings
 from jsig.cli.spectra_flags import SpectraFlags
 from jsig.io.sheets import file_column
 from jsig.results.wording import counted, listed
@@ -22,11 +24,21 @@ process.keep_programs_of_spectra()
 
 def spectra_source(sheet: pd.DataFrame, folder: Path, flags: SpectraFlags | None) -> spectra.Source:
     """The sheet's spectra as a feature source. Progress and quality flags go to standard error."""
-    files, flags = spectrum_files(sheet, folder), flags or SpectraFlags()
+    flags = flags or SpectraFlags()
+    given, settings = with_settings(spectrum_files(sheet, folder), sheet, flags)
     with flags_held_back():
-        source = spectra.source(files, flags.settings(), progress=True, **flags.reading)
+        source = spectra.source(given, settings, progress=True, **flags.reading)
     report_flags(source.quality)
     return source
+
+
+def with_settings(
+    files: dict[str, Path], sheet: pd.DataFrame, flags: SpectraFlags
+) -> tuple[Any, Any]:
+    """The first two arguments of `spectra.source` or `spectra.extract`, for spectra or runs."""
+    if not are_runs(files):
+        return files, flags.settings()
+    return injections(files, sheet) if flags.correct_drift else files, run_settings(flags)
 
 
 def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
@@ -62,7 +74,7 @@ def are_runs(files: dict[str, Path]) -> bool:
 def flags_held_back() -> Iterator[None]:
     """Silence the warnings that `report_flags` says more readably."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\d+ spectr(um|a) ", spectra.SpectraWarning)
+        warnings.filterwarnings("ignore", r"\d+ (spectr(um|a)|runs?) ", spectra.SpectraWarning)
         yield
 
 
@@ -75,5 +87,6 @@ def report_flags(quality: pd.DataFrame) -> None:
     if len(kept) > _MOST_FLAGS_SHOWN:
         more = counted(len(kept) - _MOST_FLAGS_SHOWN, "more flag")
         lines.append(f"note: {more}; `jsig features --quality FILE` lists them all.")
-    lines.append(f"Using {len(quality) - len(left_out)} of {len(quality)} spectra.")
+    kind = "runs" if "pooled_qc" in quality else "spectra"
+    lines.append(f"Using {len(quality) - len(left_out)} of {len(quality)} {kind}.")
     print("\n".join(lines), file=sys.stderr)

@@ -31,7 +31,7 @@ def flatten(spectra: Spectra, skip_unreadable: bool) -> tuple[list[str | None], 
         if named and len(parts) != 1:
             raise ValueError(
                 f"sample {key!r} has {len(parts)} spectra, and needs one; if it is an LC-MS run, "
-                "give spectra.RunSettings() as the settings"
+                "it needs a map made with spectra.RunSettings"
             )
         keys += [str(key) if named else None] * len(parts)
         items += [_as_item(part) for part in parts]
@@ -85,5 +85,5 @@ def read_one(path: Path) -> Spectrum:
         raise ValueError(f"{path} holds no spectrum (perhaps only chromatograms or UV scans)")
     raise ValueError(
         f"{path} holds {len(found)} spectra, where one sample needs one; if it is an LC-MS run, "
-        "give spectra.RunSettings() as the settings"
+        "it needs a map made with spectra.RunSettings"
     )

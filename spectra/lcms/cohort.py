@@ -57,12 +57,14 @@ class RunCohort:
             self.peaks.append(found.peaks)
             self.outside_widths.append(found.outside_widths)
             self._signals.append({k: list(map(self._kept, v)) for k, v in found.signals.items()})
-        if errors and (not skip_unreadable or len(errors) == len(named)):
+        if errors and not skip_unreadable:
             if len(errors) == 1:
                 raise errors.popitem()[1]
             causes = listing((f"\n  {error}" for error in errors.values()), limit=5)
             raise ValueError(f"{len(errors)} of {len(named)} runs cannot be used:{causes}")
-        self.unreadable = {row: " ".join(str(error).split()) for row, error in errors.items()}
+        self.unreadable = {
+            row: " ".join(f"unreadable: {error}".split()) for row, error in errors.items()
+        }
         self.fingerprints = [hashlib.sha256(own.tobytes()).digest() for own in self.peaks]
 
     def signals(self, row: int) -> dict[int, Signal]:

@@ -39,7 +39,7 @@ def extract_cohort(cohort: RunCohort, feature_map: RunMap | None = None) -> Extr
     controls = {
         r: measure_run(feature_map, cohort, r) for r in np.flatnonzero(cohort.is_qc).tolist()
     }
-    quality = _quality(cohort, dict(sorted((rows | controls).items())))
+    quality = quality_table(cohort, dict(sorted((rows | controls).items())))
     usable = {row: own for row, own in rows.items() if not own.defect}
     if not usable:
         notes = listing(f"{cohort.names[row]} ({own.defect})" for row, own in rows.items())
@@ -51,7 +51,7 @@ def extract_cohort(cohort: RunCohort, feature_map: RunMap | None = None) -> Extr
     return Extraction(table, quality, feature_map)  # type: ignore[arg-type]
 
 
-def _quality(cohort: RunCohort, rows: dict[int, Row]) -> pd.DataFrame:
+def quality_table(cohort: RunCohort, rows: dict[int, Row]) -> pd.DataFrame:
     records, first = [], dict[bytes, int]()
     for row, own in rows.items():
         original = first.setdefault(cohort.fingerprints[row], row)

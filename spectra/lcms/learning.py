@@ -30,9 +30,10 @@ def learn(cohort: RunCohort, rows: Sequence[int]) -> tuple[RunMap, dict[int, str
     defects = {row: reason for row in rows if (reason := failure(cohort, row, typical))}
     runs = [cohort.peaks[row] for row in rows if row not in defects]
     if not runs:
+        causes = listing(f"{cohort.names[row]} ({defects[row]})" for row in sorted(rows))
         raise ValueError(
-            f"no peak was found in {listing(cohort.names[row] for row in sorted(rows))}; check "
-            "ppm, noise, peak_seconds and trace_seconds"
+            f"none of the runs can be used: {causes}; check ppm, noise, peak_seconds and "
+            "trace_seconds"
         )
     landmarks = _landmarks(runs, settings)
     least = max(min(2, len(runs)), math.ceil(settings.min_frequency * len(runs) - 1e-9))

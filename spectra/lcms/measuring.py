@@ -32,13 +32,18 @@ class Row(NamedTuple):
 
 
 def transform(feature_map: RunMap, runs: Runs, **reading: Any) -> pd.DataFrame:
+    table = flagged_table(feature_map, runs, **reading)
+    warn_about(table.attrs["flags"].items(), "gave features that should not be trusted")
+    return table
+
+
+def flagged_table(feature_map: RunMap, runs: Runs, **reading: Any) -> pd.DataFrame:
     cohort = RunCohort(runs, feature_map.settings, **reading)
     rows = measure(feature_map, cohort, cohort.samples)
     table = as_table(feature_map, cohort, rows)
     flags = {cohort.names[row]: own.defect or own.doubt for row, own in rows.items()}
     table.attrs["flags"] = {name: flag for name, flag in flags.items() if flag}
     table.attrs["unusable"] = [cohort.names[row] for row, own in rows.items() if own.defect]
-    warn_about(flags.items(), "gave features that should not be trusted")
     return table
 
 

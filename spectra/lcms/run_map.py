@@ -75,6 +75,12 @@ class RunMap:
 
         return transform(self, runs)
 
+    def _transform_quietly(self, runs: Runs) -> pd.DataFrame:
+        """For a caller that shows the flags itself: no warning, and a row for any file."""
+        from spectra.lcms.measuring import flagged_table
+
+        return flagged_table(self, runs, skip_unreadable=True)
+
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The map as named arrays and a JSON-able description, for storing in another file."""
         arrays = {"qc_level": self.qc_level}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spectra.reading import files_at, name_of, read
+from spectra.reading.archives import is_archive
 from spectra.reading.openms import pyopenms
 from spectra.reading.spectrum import Spectrum, listing
 
@@ -23,7 +24,7 @@ SIGNS = {1: "+", -1: "-", 0: ""}
 
 def name_runs(runs: Runs) -> dict[str, Any]:
     if isinstance(runs, str | os.PathLike):
-        runs = dict(files_at(Path(runs)))  # an archive holds many
+        runs = dict(files_at(Path(runs))) if is_archive(Path(runs)) else [runs]
     if isinstance(runs, Mapping | pd.Series):
         pairs = [(str(name), _checked(run)) for name, run in runs.items()]
     else:

@@ -16,8 +16,8 @@ def benchmark():
 
 
 @pytest.fixture(scope="session")
-def write_run():
-    return runpy.run_path(str(ROOT / "docs" / "example_files.py"))["write_run"]
+def example_files():
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "example_files.py")))
 
 
 @pytest.fixture(scope="session")

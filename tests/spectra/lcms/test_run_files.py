@@ -8,11 +8,11 @@ from spectra import RunSettings, SpectraWarning
 
 
 @pytest.fixture
-def paths(study, write_run, tmp_path):
+def paths(study, example_files, tmp_path):
     (tmp_path / "runs").mkdir()
     paths = [tmp_path / "runs" / f"{name}.mzML" for name in list(study.runs)[:3]]
     for path in paths:
-        write_run(path, study.runs[path.stem])
+        example_files.write_run(path, study.runs[path.stem])
     return paths
 
 
@@ -27,7 +27,7 @@ def test_a_file_cut_short_is_refused_or_on_request_listed(paths):
     paths[1].write_bytes(paths[1].read_bytes()[:5000])
     with pytest.raises(ValueError, match=r"s002\.mzML: it is damaged"):
         spectra.extract(paths, RunSettings())
-    with pytest.warns(SpectraWarning, match=r"1 run left out: s002 \(cannot read"):
+    with pytest.warns(SpectraWarning, match=r"1 run left out: s002 \(unreadable: cannot read"):
         found = spectra.extract(paths, RunSettings(), skip_unreadable=True)
     assert found.features.index.tolist() == ["s001", "s003"]
     assert found.quality["usable"].tolist() == [True, False, True]
