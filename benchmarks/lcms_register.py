@@ -1,6 +1,7 @@
 """The LC-MS map against simulated truth: register, filled gaps, null classes and drift."""
 
 import argparse
+import time
 import warnings
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import jsig
 import spectra
 from spectra.lcms.cohort import RunCohort
+from spectra.lcms.learning import learn
 from spectra.lcms.measuring import measure
 
 SETTINGS = spectra.RunSettings()
@@ -23,13 +25,13 @@ SCENES = {
 
 def compound_of(columns, truth):
     """For each column, the compound whose [M+H]+ it is, or -1. Each is found once at most."""
-    mz, time = np.array([name.split("+@") for name in columns], float).T
+    mz, when = np.array([name.split("+@") for name in columns], float).T
     known = truth.compounds
     is_near = np.abs(mz[:, None] / known.mz.to_numpy() - 1) < 10e-6
     # A map keeps its training runs' median time, which is off by their median drift.
     one, other = np.nonzero(is_near & (is_near.sum(axis=1, keepdims=True) == 1))
-    delay = np.polyfit(time[one], time[one] - known.time.to_numpy()[other], 3)
-    apart = np.abs((time - np.polyval(delay, time))[:, None] - known.time.to_numpy())
+    delay = np.polyfit(when[one], when[one] - known.time.to_numpy()[other], 3)
+    apart = np.abs((when - np.polyval(delay, when))[:, None] - known.time.to_numpy())
     apart = np.where(is_near, apart / known.width.to_numpy(), np.inf)
     found = np.where(apart.min(axis=1) < 1, apart.argmin(axis=1), -1)
     return np.where(pd.Series(found).duplicated(), -1, found)
@@ -82,6 +84,17 @@ def drift_errors(truth):
     return errors
 
 
+def cpu_seconds(seed):
+    """For runs of 5,000 compounds and about 400,000 points."""
+    runs = spectra.simulate_runs(10, n_compounds=5000, seconds=1200, seed=seed).runs
+    clock = [time.process_time()]
+    cohort = RunCohort(runs, SETTINGS)
+    clock.append(time.process_time())
+    measure(learn(cohort, cohort.samples)[0], cohort, cohort.samples)
+    clock.append(time.process_time())
+    return pd.Series(np.diff(clock) / len(runs), ["detection, a run", "each fold, a run"])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=1000)
@@ -111,6 +124,7 @@ def main():
         print(
             f"error at fold change {fold_change}:", errors.agg(["mean", "sem"]).round(3), sep="\n"
         )
+    print(cpu_seconds(options.first_seed).round(2).to_string())
 
 
 if __name__ == "__main__":

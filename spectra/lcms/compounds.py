@@ -33,15 +33,14 @@ def group_ions(register: Register, ppm: float) -> tuple[np.ndarray, np.ndarray]:
     from scipy.sparse.csgraph import connected_components
 
     ions, count = register.ions, len(register.ions)
-    is_isotope, links = np.zeros(count, bool), [(0, 0)]
-    for light, heavy, tallest in _isotope_pairs(ions, ppm):
-        if _go_together(register, light, heavy, tallest):
-            is_isotope[heavy] = True
-            links.append((light, heavy))
-    for light, heavy in _adduct_pairs(ions, ppm):
-        if not is_isotope[[light, heavy]].any() and _go_together(register, light, heavy):
-            links.append((light, heavy))
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (count, count))
+    is_isotope, links = np.zeros(count, bool), []
+    for pairs, tallest in _isotope_pairs(ions, ppm):
+        links.append(pairs[:, _go_together(register, pairs, tallest)])
+        is_isotope[links[-1][1]] = True
+    for pairs in _adduct_pairs(ions, ppm):
+        links.append(pairs[:, ~is_isotope[pairs].any(axis=0) & _go_together(register, pairs)])
+    light, heavy = np.concatenate(links, axis=1)
+    graph = coo_array((np.ones(len(light)), (light, heavy)), (count, count))
     compound = connected_components(graph, directed=False)[1]
     # Rounded, so that one run more or less seldom changes the ion that is measured.
     order = np.lexsort([-ions["height"], -register.frequency.round(1), is_isotope, compound])
@@ -49,46 +48,54 @@ def group_ions(register: Register, ppm: float) -> tuple[np.ndarray, np.ndarray]:
     return main, np.where(main == np.arange(count), 0, np.where(is_isotope, 1, 2))
 
 
-def _isotope_pairs(ions: np.ndarray, ppm: float) -> Iterator[tuple[int, int, float]]:
+def _isotope_pairs(ions: np.ndarray, ppm: float) -> Iterator[tuple[np.ndarray, np.ndarray | float]]:
     for charge in (1, 2, 3):
-        for light, heavy in zip(*_pairs(ions, _CARBON / charge, ppm), strict=True):
-            # Twice as tall as if the ion were all carbon.
-            yield light, heavy, 2 * 0.011 * charge * ions["mz"][light] / 12
+        pairs = _pairs(ions, _CARBON / charge, ppm)
+        # Twice as tall as if the ion were all carbon.
+        yield pairs, 2 * 0.011 * charge * ions["mz"][pairs[0]] / 12
     for mass, tallest in _OTHER_ISOTOPES.values():
-        for light, heavy in zip(*_pairs(ions, mass, ppm), strict=True):
-            yield light, heavy, tallest
+        yield _pairs(ions, mass, ppm), tallest
 
 
-def _adduct_pairs(ions: np.ndarray, ppm: float) -> Iterator[tuple[int, int]]:
+def _adduct_pairs(ions: np.ndarray, ppm: float) -> Iterator[np.ndarray]:
     for polarity, adducts in _ADDUCTS.items():
         for mass in adducts.values():
-            light, heavy = _pairs(ions, mass, ppm)
-            is_possible = ions["polarity"][light] != -polarity
-            yield from zip(light[is_possible], heavy[is_possible], strict=True)
+            pairs = _pairs(ions, mass, ppm)
+            yield pairs[:, ions["polarity"][pairs[0]] != -polarity]
 
 
-def _pairs(ions: np.ndarray, mass: float, ppm: float) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(ions: np.ndarray, mass: float, ppm: float) -> np.ndarray:
+    """A row of light ions, over a row of those that elute with them and are `mass` heavier."""
     heavier = ions.copy()
     heavier["mz"] += mass
     light, heavy = near(position(heavier, ppm), position(ions, ppm), 1)
     coelute = np.abs(ions["time"][light] - ions["time"][heavy]) < ions["width"][light]
     coelute &= ions["mz"][heavy] > ions["mz"][light]
-    return light[coelute], heavy[coelute]
+    return np.array([light[coelute], heavy[coelute]])
 
 
-def _go_together(register: Register, light: int, heavy: int, tallest: float = np.inf) -> bool:
-    pair = [light, heavy]
-    seen = register.heights[:, pair] > 0
-    both = seen.all(axis=1)
-    if 2 * both.sum() <= seen.sum(axis=0).min():
-        return False
-    apart = np.median(np.abs(np.diff(register.times[:, pair][both])))
-    if apart > _MOST_APART * register.ions["width"][pair].max():
-        return False
-    logs = np.log(register.heights[:, pair][both])
-    if np.diff(logs).mean() > np.log(tallest):
-        return False
-    scatter = np.diff(logs).std()
+def _go_together(
+    register: Register, pairs: np.ndarray, tallest: np.ndarray | float = np.inf
+) -> np.ndarray:
+    heights = register.heights.T[pairs]  # 2 x pairs x runs
+    both = (heights > 0).all(axis=0)
+    together = both.sum(axis=1)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return (values * both).sum(axis=-1) / np.maximum(together, 1)
+
+    def variance(values: np.ndarray) -> np.ndarray:
+        return mean((values - mean(values)[..., None]) ** 2)
+
+    apart = np.abs(np.subtract(*register.times.T[pairs]))
+    limit = _MOST_APART * register.ions["width"][pairs].max(axis=0)
+    logs = np.log(np.where(both, heights, 1))
+    ratio = logs[1] - logs[0]
     # With equal variances, this is a correlation above the limit.
-    covary = scatter**2 < (1 - _MIN_CORRELATION) * logs.var(axis=0).sum()
-    return bool(scatter < _STEADY_RATIO or (covary and both.sum() >= _RUNS_FOR_CORRELATION))
+    covary = variance(ratio) < (1 - _MIN_CORRELATION) * variance(logs).sum(axis=0)
+    return (
+        (2 * together > (heights > 0).sum(axis=2).min(axis=0))
+        & (mean(apart <= limit[:, None]) >= 0.5)
+        & (mean(ratio) <= np.log(tallest))
+        & ((variance(ratio) < _STEADY_RATIO**2) | (covary & (together >= _RUNS_FOR_CORRELATION)))
+    )
