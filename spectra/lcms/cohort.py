@@ -5,7 +5,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -43,6 +43,7 @@ class RunCohort:
         self.names = list(named)
         self.is_qc = self.injections.is_qc if self.injections else np.zeros(len(named), bool)
         self.samples: list[int] = np.flatnonzero(~self.is_qc).tolist()
+        self.controls: list[int] = np.flatnonzero(self.is_qc).tolist()
         self.peaks: list[np.ndarray] = []
         self.outside_widths: list[np.ndarray] = []
         self._signals: list[dict[int, list[Callable[[], np.ndarray]]]] = []
@@ -91,10 +92,11 @@ class RunCohort:
         self._bytes += values.nbytes
         if self._bytes <= _KEPT_BYTES or not len(values):
             return lambda: values
-        offset = self._file.tell()
-        self._file.write(np.ascontiguousarray(values).data)
-        self._file.flush()
-        return partial(np.memmap, self._file, values.dtype, "r", offset, values.shape)
+        file, kind, shape = self._file, values.dtype, values.shape
+        offset = file.tell()
+        file.write(np.ascontiguousarray(values).data)
+        file.flush()
+        return lambda: np.memmap(file, kind, "r", offset, shape)
 
     @cached_property
     def _file(self) -> IO[bytes]:

@@ -36,9 +36,7 @@ def extract_cohort(cohort: RunCohort, feature_map: RunMap | None = None) -> Extr
         feature_map = learn(cohort, cohort.samples)[0]
         _warn_about_map(feature_map, cohort)
     rows = measure(feature_map, cohort, cohort.samples)
-    controls = {
-        r: measure_run(feature_map, cohort, r) for r in np.flatnonzero(cohort.is_qc).tolist()
-    }
+    controls = {row: measure_run(feature_map, cohort, row) for row in cohort.controls}
     quality = quality_table(cohort, dict(sorted((rows | controls).items())))
     usable = {row: own for row, own in rows.items() if not own.defect}
     if not usable:

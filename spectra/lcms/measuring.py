@@ -61,7 +61,10 @@ def measure(feature_map: RunMap, cohort: RunCohort, rows: Sequence[int]) -> dict
     if injections is None or not has_level:
         lacking = "no QC runs came with it" if has_level else "the map was fitted without QC runs"
         note = f"not corrected for drift: {lacking}"
-        return {row: own._replace(doubt=_joined(own.doubt, note)) for row, own in found.items()}
+        return {
+            row: own if own.defect else own._replace(doubt=_joined(own.doubt, note))
+            for row, own in found.items()
+        }
     controls = usable_controls(feature_map, cohort)
     for batch in np.unique(injections.batch[list(rows)]):
         own_rows = [row for row in rows if injections.batch[row] == batch]
@@ -77,8 +80,8 @@ def measure(feature_map: RunMap, cohort: RunCohort, rows: Sequence[int]) -> dict
 def usable_controls(feature_map: RunMap, cohort: RunCohort) -> dict[int, np.ndarray]:
     """The areas in each QC run that has neither defect nor doubt."""
     assert cohort.injections is not None
-    rows = {row: measure_run(feature_map, cohort, row) for row in np.flatnonzero(cohort.is_qc)}
-    controls = {int(row): own.areas for row, own in rows.items() if not own.defect + own.doubt}
+    rows = {row: measure_run(feature_map, cohort, row) for row in cohort.controls}
+    controls = {row: own.areas for row, own in rows.items() if not own.defect + own.doubt}
     cohort.injections.require_controls(np.isin(np.arange(len(cohort.names)), list(controls)))
     return controls
 
