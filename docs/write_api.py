@@ -24,7 +24,16 @@ HEADINGS = {
     "Classifiers": ("jsig.learners.",),
     "Validation and its results": ("jsig.",),
 }
-CLASSES_THAT_USERS_CALL = ("Classifier", "Problem", "Range", "Settings", "Spectrum", "TrainingSet")
+CLASSES_THAT_USERS_CALL = (
+    "Classifier",
+    "Problem",
+    "Range",
+    "Settings",
+    "Spectrum",
+    "TrainingSet",
+    "Injections",
+    "RunSettings",
+)
 MODULES = {
     "Plots": jsig.plot,
     "Contracts": jsig.core,
