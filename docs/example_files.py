@@ -96,6 +96,20 @@ def write_spectra(folder: Path) -> None:
     pd.DataFrame(sheet).to_csv(folder / "study" / "samples.tsv", sep="\t", index=False)
 
 
+def write_plate(folder: Path) -> None:
+    """Three spots of each of two specimens. One spot saturated the detector."""
+    run = spectra.simulate(20, n_peaks=15, resolution=300, mz_range=(2000, 3000)).spectra[14:]
+    run[5] = spectra.Spectrum(
+        run[5].mz, run[5].intensity.clip(0, np.quantile(run[5].intensity, 0.98))
+    )
+    spots = pd.Index(["A1", "B1", "A2", "B2", "A3", "B3"], name="sample")
+    folder.mkdir(exist_ok=True)
+    for spot, spectrum in zip(spots, run, strict=True):
+        write_mzml(folder / f"{spot}.mzML", spectrum)
+    sheet = pd.DataFrame({"file": spots + ".mzML", "specimen": spots.str[0]}, spots)
+    sheet.to_csv(folder / "spots.tsv", sep="\t")
+
+
 def write_run(path: Path, scans: list[spectra.Spectrum]) -> None:
     oms = pyopenms()
     experiment, positive = oms.MSExperiment(), oms.InstrumentSettings()
@@ -138,6 +152,7 @@ def write_all(folder: Path) -> None:
     write_proteins(folder / "report.pg_matrix.tsv", folder / "expression.tsv.gz")
     write_proteins(folder / "new.pg_matrix.tsv", folder / "new_patients.tsv")
     write_spectra(folder)
+    write_plate(folder / "plate")
     write_runs(folder / "lcms")
 
 
