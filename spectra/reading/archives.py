@@ -53,12 +53,12 @@ class Archive:
                 if member.isfile():
                     _require_room(self._copy.tell() + member.size, path)
                     self._places[_tidy(member.name)] = self._copy.tell(), member.size
-                    shutil.copyfileobj(tar.extractfile(member), self._copy)  # type: ignore[misc]
+                    shutil.copyfileobj(tar.extractfile(member), self._copy)  # type: ignore[arg-type]
                 elif member.islnk() and _tidy(member.linkname) in self._places:
                     self._places[_tidy(member.name)] = self._places[_tidy(member.linkname)]
             # tarfile takes a cut between members for the end, and stops short of the checksum.
-            tar.fileobj.seek(tar.offset)  # type: ignore[union-attr]
-            ending = tar.fileobj.read(2**20)  # type: ignore[union-attr]
+            tar.fileobj.seek(tar.offset)
+            ending = tar.fileobj.read(2**20)
             if not ending or any(ending):
                 raise EOFError("its end is missing")
 

@@ -1,8 +1,10 @@
 """What is at a path before jsig writes there, and what its name promises."""
 
+import gzip
 import os
 import stat
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +12,7 @@ from jsig.io.writing import (
     require_fit_for_page,
     require_fit_for_signature,
     require_writable,
+    table_text,
     write_table,
 )
 
@@ -58,3 +61,14 @@ def test_a_table_is_not_written_under_another_formats_name(tmp_path, name):
 def test_neither_a_signature_nor_a_page_takes_a_tables_name(tmp_path, check, name):
     with pytest.raises(ValueError, match="that its name says"):
         check(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz"])
+@pytest.mark.parametrize("gap", [1.0, np.nan])
+def test_a_large_matrix_is_written_as_a_small_one_is(tmp_path, name, gap):
+    values = np.random.default_rng(0).lognormal(0, 20, (300, 200))
+    values[7, 7] = gap
+    table = pd.DataFrame(values, ["=1+1", 'a,"b"', "50%", *map(str, range(297))])
+    write_table(table, tmp_path / name)
+    with (gzip.open if "gz" in name else open)(tmp_path / name, "rt") as file:
+        assert file.read() == table_text(table, "," if "csv" in name else "\t")
