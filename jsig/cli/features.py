@@ -1,10 +1,11 @@
 """`jsig features`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
+from jsig.cli import spectra_flags
 from jsig.cli.cohort import say
 from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
@@ -22,66 +23,52 @@ def features(
     map_file: Annotated[
         Path | None, Option("--map", help="Apply a saved feature map, and learn none.")
     ] = None,
-    mz_range: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Use only this part.")
-    ] = None,
-    resolution: Annotated[
-        float | None, Option(help="m/z over peak width; by default learned from the spectra.")
-    ] = None,
-    snr: Annotated[float | None, Option(help="The least signal-to-noise of a peak.")] = None,
-    min_frequency: Annotated[
-        float | None, Option(help="The share of spectra that must show a peak.")
-    ] = None,
-    calibrant: Annotated[
-        list[float] | None, Option(metavar="MZ", help="Align to this m/z. Give three or more.")
-    ] = None,
-    bin_width: Annotated[float | None, Option(help="Fixed bins of m/z, and not peaks.")] = None,
-    ppm: Annotated[float | None, Option(help="For LC-MS runs: the mass error.")] = None,
+    preset: spectra_flags.Preset = None,
+    mz_range: spectra_flags.MzRange = None,
+    resolution: spectra_flags.Resolution = None,
+    snr: spectra_flags.Snr = None,
+    min_frequency: spectra_flags.MinFrequency = None,
+    calibrant: spectra_flags.Calibrants = None,
+    bin_width: spectra_flags.BinWidth = None,
+    cache: spectra_flags.Cache = None,
+    skip_unreadable: spectra_flags.SkipUnreadable = False,
+    ppm: spectra_flags.Ppm = None,
+    noise: spectra_flags.Noise = None,
+    peak_seconds: spectra_flags.PeakSeconds = None,
+    trace_seconds: spectra_flags.TraceSeconds = None,
+    shift_seconds: spectra_flags.ShiftSeconds = None,
+    every_ion: spectra_flags.EveryIon = False,
+    correct_drift: spectra_flags.CorrectDrift = False,
 ) -> None:
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
+    choices = spectra_flags.SpectraFlags.of(locals())
     samples = read_samples(sheet)
     import spectra
-    from jsig.cli.spectra_input import are_runs, flags_held_back, report_flags, spectrum_files
+    from jsig.cli.lcms_input import runs_for
+    from jsig.cli.spectra_input import flags_held_back, report_flags, spectrum_files, with_settings
 
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
-    choices = _given(
-        mz_range=mz_range,
-        resolution=resolution,
-        snr=snr,
-        min_frequency=min_frequency,
-        calibrants=calibrant or None,
-        bin_width=bin_width,
-    )
-    if map_file and choices:
+    if map_file is None:
+        given, using = with_settings(files, samples, choices)
+    elif choices.has_settings:
         raise ValueError("A saved map brings its own settings, so --map takes no others.")
-
-    result = None
-    if are_runs(files):
-        if choices or map_file or save_map or quality:
-            raise ValueError("These are LC-MS runs, to which only --ppm and --average apply.")
-        table = spectra.link_runs(files, progress=True, **_given(ppm=ppm))
     else:
-        if ppm is not None:
-            raise ValueError("--ppm is for LC-MS runs; for single spectra use --resolution.")
-        using = spectra.load(map_file) if map_file else spectra.Settings(**choices)
-        with flags_held_back():
-            result = spectra.extract(files, using, progress=True)
-        report_flags(result.quality)
-        table = result.features
+        using = spectra.load(map_file)
+        given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
+    with flags_held_back():
+        result = spectra.extract(given, using, progress=True, **choices.reading)
+    report_flags(result.quality)
+    table = result.features
     if specimens is not None:
         # Rows keep ids that the sheet has, so that it still supplies their labels.
         first_ids = table.index[~specimens[table.index].duplicated()]
         table = spectra.average(table, specimens).set_axis(first_ids)
 
     write_table(table.rename_axis("sample"), out)
-    if result and quality:
+    if quality:
         write_table(result.quality.rename_axis("sample"), quality)
-    if result and save_map:
+    if save_map:
         spectra.save(result.feature_map, save_map)
     say(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

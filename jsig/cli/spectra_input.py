@@ -2,28 +2,43 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import spectra
 from jsig.cli import process
+from jsig.cli.lcms_input import injections, run_settings
+from jsig.cli.spectra_flags import SpectraFlags
 from jsig.io.sheets import file_column
 from jsig.results.wording import counted, listed
+from spectra.reading.archives import is_archive
 
 _MOST_FLAGS_SHOWN = 30
 
 process.keep_programs_of_spectra()
 
 
-def spectra_source(sheet: pd.DataFrame, folder: Path) -> spectra.Source:
+def spectra_source(sheet: pd.DataFrame, folder: Path, flags: SpectraFlags | None) -> spectra.Source:
     """The sheet's spectra as a feature source. Progress and quality flags go to standard error."""
+    flags = flags or SpectraFlags()
+    given, settings = with_settings(spectrum_files(sheet, folder), sheet, flags)
     with flags_held_back():
-        source = spectra.source(spectrum_files(sheet, folder), progress=True)
+        source = spectra.source(given, settings, progress=True, **flags.reading)
     report_flags(source.quality)
     return source
+
+
+def with_settings(
+    files: dict[str, Path], sheet: pd.DataFrame, flags: SpectraFlags
+) -> tuple[Any, Any]:
+    """The first two arguments of `spectra.source` or `spectra.extract`, for spectra or runs."""
+    if not are_runs(files):
+        return files, flags.settings()
+    return injections(files, sheet) if flags.correct_drift else files, run_settings(flags)
 
 
 def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
@@ -34,20 +49,32 @@ def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
     files = sheet.iloc[:, position]
     if (blank := files.isna()).any():
         raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
-    return {str(sample): folder / file.replace("\\", "/") for sample, file in files.items()}
+    paths = {str(sample): Path(file.replace("\\", "/")) for sample, file in files.items()}
+    root = _root_of(paths.values(), folder)
+    return {sample: root / path for sample, path in paths.items()}
+
+
+def _root_of(paths: Iterable[Path], folder: Path) -> Path:
+    """The sheet's folder; or its one archive, if nothing that the sheet names was unpacked."""
+    if any(folder.joinpath(*path.parts[:1]).exists() for path in paths):
+        return folder
+    archives = list(filter(is_archive, folder.iterdir()))
+    return archives[0] if len(archives) == 1 else folder
 
 
 def are_runs(files: dict[str, Path]) -> bool:
-    """Whether the files are LC-MS runs and not single spectra, to judge by the first."""
-    first = next((path for path in files.values() if path.is_file()), None)
-    return first is not None and len(spectra.read(first)) != 1
+    """Whether the files are LC-MS runs and not single spectra, to judge by the first that opens."""
+    for path in files.values():
+        with suppress(ValueError, OSError):  # whoever reads them next names it
+            return sum(scan.ms_level > 0 for scan in spectra.read(path)) > 1
+    return False
 
 
 @contextmanager
 def flags_held_back() -> Iterator[None]:
     """Silence the warnings that `report_flags` says more readably."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\d+ spectr(um|a) ", spectra.SpectraWarning)
+        warnings.filterwarnings("ignore", r"\d+ (spectr(um|a)|runs?) ", spectra.SpectraWarning)
         yield
 
 
@@ -60,5 +87,6 @@ def report_flags(quality: pd.DataFrame) -> None:
     if len(kept) > _MOST_FLAGS_SHOWN:
         more = counted(len(kept) - _MOST_FLAGS_SHOWN, "more flag")
         lines.append(f"note: {more}; `jsig features --quality FILE` lists them all.")
-    lines.append(f"Using {len(quality) - len(left_out)} of {len(quality)} spectra.")
+    kind = "runs" if "pooled_qc" in quality else "spectra"
+    lines.append(f"Using {len(quality) - len(left_out)} of {len(quality)} {kind}.")
     print("\n".join(lines), file=sys.stderr)

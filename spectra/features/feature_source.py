@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spectra.features.cohort import Cohort, Spectra
+from spectra.features.cohort import Cohort, Folder
 from spectra.features.extraction import extract_cohort
 from spectra.features.feature_map import FeatureMap, measure
+from spectra.features.inputs import Spectra
 from spectra.features.learning import learn
 from spectra.peaks.grouping import group_peaks, pool
 from spectra.reading.spectrum import listing
@@ -44,7 +45,7 @@ class Source:
 
     def fit(self, rows: np.ndarray) -> FeatureMap:
         """Exactly the map that `spectra.fit` learns from these rows alone."""
-        return learn(self._cohort, self._rows[np.asarray(rows)].tolist(), self.settings)[0]
+        return learn(self._cohort, self._rows[np.asarray(rows)].tolist(), self.settings).feature_map
 
     def transform(self, feature_map: FeatureMap) -> pd.DataFrame:
         """The features of all of `samples`, exactly as `spectra.transform` gives them."""
@@ -62,7 +63,14 @@ class Source:
         return [[str(value) for value in part.round(4)] for part in np.split(mz, ends[:-1])]
 
 
-def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool = False) -> Source:
+def source(
+    spectra: Spectra,
+    settings: Settings | None = None,
+    *,
+    progress: bool = False,
+    cache: Folder = None,
+    skip_unreadable: bool = False,
+) -> Source:
     """Prepare spectra for `jsig.cross_validate` and `jsig.fit`, which take it as `x`.
 
     Peak widths, range, landmarks and register are learned anew from each training set. The
@@ -74,5 +82,7 @@ def source(spectra: Spectra, settings: Settings | None = None, *, progress: bool
         spectra: as for `spectra.fit`; their names are the sample ids.
         settings: as for `spectra.fit`.
         progress: show a progress bar on a terminal.
+        cache: as for `spectra.fit`.
+        skip_unreadable: as for `spectra.fit`; `quality` lists those files, with the causes.
     """
-    return Source(Cohort(spectra, progress), or_default(settings))
+    return Source(Cohort(spectra, progress, cache, skip_unreadable), or_default(settings))

@@ -10,22 +10,24 @@ _MIN_SPECTRA_FOR_OUTLIERS = 8
 _OUTLIER_DEVIATIONS = 5.0
 
 
+def own_figures(cohort: Cohort, result: Measurement) -> pd.DataFrame:
+    """The figures of each spectrum that the rest of its cohort has no part in."""
+    figures = {
+        "ion_current": [summary.ion_current for summary in cohort.summaries],
+        "noise": [spectrum.noise for spectrum in result.processed],
+        "peaks": [len(spectrum.peak_mz) for spectrum in result.processed],
+        "landmarks": [warp.matches for warp in result.warps],
+        "shift_ppm": [warp.shift_ppm for warp in result.warps],
+        "residual_ppm": [warp.residual_ppm for warp in result.warps],
+    }
+    return pd.DataFrame(figures, pd.Index(cohort.names, name="sample"))
+
+
 def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
     """The table that `Extraction.quality` describes, for all rows of the cohort."""
     usable = np.array([not defect for defect in result.defects])
-    table = pd.DataFrame(
-        {
-            "ion_current": [summary.ion_current for summary in cohort.summaries],
-            "noise": [spectrum.noise for spectrum in result.processed],
-            "peaks": [len(spectrum.peak_mz) for spectrum in result.processed],
-            "landmarks": [warp.matches for warp in result.warps],
-            "shift_ppm": [warp.shift_ppm for warp in result.warps],
-            "residual_ppm": [warp.residual_ppm for warp in result.warps],
-            "correlation": _correlation_with_median(result.values, usable),
-            "usable": usable,
-        },
-        index=pd.Index(cohort.names, name="sample"),
-    )
+    correlation = _correlation_with_median(result.values, usable)
+    table = own_figures(cohort, result).assign(correlation=correlation, usable=usable)
     notes = zip(result.defects, result.doubts, _duplicates(cohort), _outliers(table), strict=True)
     table["flags"] = ["; ".join(filter(None, row)) for row in notes]
     return table
@@ -34,10 +36,16 @@ def quality_table(cohort: Cohort, result: Measurement) -> pd.DataFrame:
 def _correlation_with_median(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
     if not usable.any():
         return np.zeros(len(values))
-    typical = np.median(values[usable], axis=0)
-    typical, values = typical - typical.mean(), values - values.mean(axis=1, keepdims=True)
-    norms = np.linalg.norm(values, axis=1) * np.linalg.norm(typical)
-    return values @ typical / np.where(norms > 0, norms, 1)
+    # A part at a time, since copies of a large table would be most of the memory.
+    columns = np.array_split(values, 1 + values.shape[1] // 64, axis=1)
+    typical = np.concatenate([np.median(part[usable], axis=0) for part in columns])
+    typical -= typical.mean()
+    correlations = []
+    for part in np.array_split(values, 1 + len(values) // 1024):
+        centred = part - part.mean(axis=1, keepdims=True)
+        norms = np.linalg.norm(centred, axis=1) * np.linalg.norm(typical)
+        correlations.append(np.einsum("ij,j->i", centred, typical) / np.where(norms > 0, norms, 1))
+    return np.concatenate(correlations)
 
 
 def _duplicates(cohort: Cohort) -> list[str]:

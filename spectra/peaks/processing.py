@@ -1,7 +1,7 @@
 """The work on one spectrum, from raw points to a corrected profile and its peaks."""
 
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from spectra.peaks.detection import apex_offset, detect_peaks
 from spectra.reading.spectrum import Spectrum
 from spectra.signal.baselines import estimate_baseline
 from spectra.signal.noise import differences_gain, estimate_noise
-from spectra.signal.resampling import resample
+from spectra.signal.resampling import ArrayKey, resample
 from spectra.signal.settings import Settings
 from spectra.signal.smoothing import filter_weights, smooth, stabilize
 from spectra.signal.widths import PeakWidth
@@ -50,6 +50,17 @@ class Processed(NamedTuple):
     peak_mz: np.ndarray
     peak_strength: np.ndarray
     noise: float
+
+
+class PeakList(Protocol):
+    """The part of `Processed` that is small enough to hold for any number of spectra."""
+
+    @property
+    def peak_mz(self) -> np.ndarray: ...
+    @property
+    def peak_strength(self) -> np.ndarray: ...
+    @property
+    def noise(self) -> float: ...
 
 
 NOTHING = Processed(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0.0)
@@ -104,10 +115,15 @@ def _prepare(
     if settings.noise != "differences":
         padded[1] = 1
     elif settings.resample:
-        padded[1, : len(y)] = np.interp(cell_size, _CELL_SIZES, _noise_gains(settings))
+        padded[1, : len(y)] = _gains_along(ArrayKey(cell_size), settings)
     else:
         padded[1] = _noise_gains(settings)[-1]
     return mz, padded
+
+
+@lru_cache(maxsize=16)
+def _gains_along(cell_size: ArrayKey, settings: Settings) -> np.ndarray:
+    return np.interp(cell_size.values, _CELL_SIZES, _noise_gains(settings)).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
