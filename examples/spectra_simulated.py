@@ -19,11 +19,11 @@ print(feature_map, quality.head(3).round(2).to_string(), sep="\n", end="\n\n")
 # A source learns the map again in every fold.
 source, labels = spectra.source(training), truth.labels[:50]
 learner = jsig.recipe("pam")
-print(jsig.cross_validate(learner, source, labels, jsig.kfold(5, repeats=2)))
+print(jsig.cross_validate(learner, source, labels, jsig.kfold(5, repeats=2), positive="case"))
 print("\nThe true markers:", truth.peaks.query("fold_change != 1").round(1), sep="\n")
 
 # The signature holds its map, and so takes raw spectra.
-signature = jsig.fit(learner, source, labels)
+signature = jsig.fit(learner, source, labels, positive="case")
 right = jsig.predict(signature, new) == truth.labels[50:]
 print(f"\n{right.sum()} of {len(new)} new patients are classified correctly.")
 

@@ -21,7 +21,7 @@ def formula(signature: Signature) -> str:
     """`linear_weights` in plain text."""
     table = linear_weights(signature)
     lines = []
-    for heading in table.columns[: table.columns.get_loc("value")]:  # type: ignore[misc]
+    for heading in table.columns[: table.columns.get_loc("value")]:
         intercept, *weights = table[heading]
         name = (
             f"score({heading.removeprefix('weight ')})" if len(signature.classes) > 2 else "score"

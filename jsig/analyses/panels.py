@@ -104,10 +104,10 @@ class Panel:
             members = self.members(size)[["frequency", "stand_ins"]].rename(index=str)
             told = {"features": members.index.tolist(), "members": members.to_dict("index")}
             sizes[str(size)] = result.to_dict() | told
-        told = {"sizes": sizes, "size": self.size, "stable": list(map(str, self.stable))}
+        whole = {"sizes": sizes, "size": self.size, "stable": list(map(str, self.stable))}
         if self.comparison is not None:
-            told["winner"] = self.comparison.to_dict()["winner"]
-        return told
+            whole["winner"] = self.comparison.to_dict()["winner"]
+        return whole
 
     def _members_in_words(self) -> pd.DataFrame:
         table = self.members().drop(columns="importance").rename(columns={"stand_ins": "stand-ins"})
@@ -153,7 +153,7 @@ def panel(
     sizes: Sequence[int] = SIZES,
     include: Sequence[Any] = (),
     exclude: Sequence[Any] = (),
-    steps: Sequence[Step] = (),
+    steps: Any = (),
     selector: Learner | Step | None = None,
     metric: str | None = None,
     specificity: float | None = None,

@@ -112,7 +112,8 @@ def panel(
     with contextlib.suppress(ValueError):  # after a step that is not linear
         formula = found.formula()
     if as_json:
-        whole = found.to_dict() | {"formula": formula, "plan": repr(plan), "seed": seed}
+        whole: dict[str, Any] = found.to_dict()
+        whole |= {"formula": formula, "plan": repr(plan), "seed": seed}
         whole["sizes"] = {name: own | {"p_value": None} for name, own in whole["sizes"].items()}
         print(json.dumps(whole, indent=2), flush=True)
     else:

@@ -26,7 +26,7 @@ def ranges_of(learner: Learner, relevance: Any, measured: Any, data: TrainingSet
     if any(isinstance(part, PairOrders) for part in learner.walk()):
         return None
     live = data.weight > 0
-    patient = np.flatnonzero(live) if data.groups is None else data.groups[live]
+    patient = np.flatnonzero(live) if data.groups is None else np.asarray(data.groups)[live]
     reads = reads_of(learner, data.features.values[live], relevance.needed)  # type: ignore[arg-type]
     return Ranges.of(np.asarray(measured)[:, np.asarray(relevance.used)][live], patient, reads)
 

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 from examples import many_signatures, selection_bias
 
 
@@ -16,3 +19,9 @@ def test_breast_cancer_has_many_signatures(shared_data):
     assert later.between(first.interval_low, first.interval_high).all()
     assert (run.table.error < run.majority_error).all()
     assert study.table.stability[40] < 0.3
+
+
+def test_genes_add_to_the_clinic_in_breast_cancer(shared_data, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["", shared_data / "outcomes" / "breast_three_cohorts"])
+    result = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "prognosis.py"))["result"]
+    assert result.concordance > result.clinical.concordance + 0.03

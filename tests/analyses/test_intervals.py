@@ -45,9 +45,12 @@ def test_a_test_set_gives_the_conditional_error_on_all_its_patients():
 
 
 def test_in_a_small_simulation_the_default_covers_and_the_spread_of_folds_does_not():
-    table = estimators.simulate(estimators.Setting(1, 40, "weak"), 30, [estimators.cross_validated])
+    setting = estimators.Setting(1, 40, "weak")
+    table = estimators.simulate(setting, 200, [estimators.cross_validated])
     coverage = table.groupby(["quantity", "method"]).covers.mean()
-    assert coverage.loc[:, list(estimators.PLANS)].min() >= 0.85
+    # Each has a standard error of 1.5 points.
+    offered = coverage.loc[:, list(estimators.PLANS)]
+    assert offered.min() >= 0.91 and offered.mean() >= 0.95
     assert coverage["error", "spread of folds"] < 0.7
 
 

@@ -13,14 +13,15 @@ from jsig.core import Features, TrainingSet
 from jsig.core.contracts import has_error
 from tests.conformance.subjects import SUBJECTS
 
-ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 9
+ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 30
+NEW_CLASSES = np.arange(NEW_ROWS) % CLASSES
 KEYS_FOR_RANDOM_FITS, TOLERANCE_OF_THEIR_MEAN = 40, 0.06
 
 
-def raw_intensities(y, rng):
+def raw_intensities(y, rng, noise=1.0):
     signal = np.zeros((CLASSES, FEATURES))
     signal[:, :9] = np.tile(np.eye(CLASSES), 3) * np.linspace(2.0, 1.0, 9)
-    noise = rng.normal(size=(len(y), FEATURES))
+    noise = rng.normal(0, noise, (len(y), FEATURES))
     return np.linspace(1000, 1400, FEATURES) + np.linspace(30, 90, FEATURES) * (signal[y] + noise)
 
 
@@ -33,7 +34,7 @@ def case(**changes):
         "weight": np.ones(ROWS),
         "groups": np.arange(ROWS),
         "mask": np.ones(FEATURES, bool),
-        "new": raw_intensities(np.arange(NEW_ROWS) % CLASSES, rng),
+        "new": raw_intensities(NEW_CLASSES, rng, noise=0.4),
     } | changes
 
 
@@ -91,8 +92,8 @@ def subject(request):
 
 def test_it_learns_and_says_what_it_used(subject):
     found = outcome(subject, case())
-    own_class = found["proba"][np.arange(NEW_ROWS), np.arange(NEW_ROWS) % CLASSES]
-    assert own_class.mean() > 1 / CLASSES + 0.02
+    # Guessing does as well once in a thousand times.
+    assert (found["proba"].argmax(axis=1) == NEW_CLASSES).mean() > 0.6
     assert found["used"].any()
     assert (found["importance"] >= 0).all() and not found["importance"][~found["used"]].any()
 
@@ -146,7 +147,7 @@ def test_a_row_is_scored_apart_from_its_company(subject):
 
 def constant_in_the_fold(given):
     given["weight"][0] = 0
-    given["x"][1:, 10:35] = 1234.567
+    given["x"][1:, 10:35] = given["new"][:, 10:35] = 1234.567
 
 
 def duplicate_samples(given):
@@ -164,14 +165,16 @@ def absent_class(given):
 @pytest.mark.parametrize(
     "spoil", [constant_in_the_fold, duplicate_samples, separable, absent_class]
 )
-def test_degenerate_folds_give_probabilities(subject, spoil):
+def test_degenerate_folds_give_finite_scores_and_still_teach(subject, spoil):
     given = case()
     spoil(given)
     proba = outcome(subject, given)["proba"]
     assert np.isfinite(proba).all()
-    assert_allclose(proba.sum(axis=1), 1, atol=1e-5)
+    calls = proba.argmax(axis=1)
     if spoil is absent_class:
-        assert (proba.argmax(axis=1) != 1).all()
+        assert (calls != 1).all() and (calls == NEW_CLASSES)[NEW_CLASSES != 1].mean() >= 0.75
+    if spoil is constant_in_the_fold:
+        assert (calls == NEW_CLASSES).mean() > 0.5
 
 
 def up_to_a_factor(proba):

@@ -133,7 +133,10 @@ def test_the_test_of_added_value_keeps_the_covariates_link():
     assert (found := test(X)).p_value == 0.01
     # Were the covariates shuffled away from the outcome, the RMSE would be its deviation.
     assert found.null.max() < 0.85 * SHEET["value"].std()
-    assert test(X.assign(g1=X["g0"])).p_value > 0.1
+    # Genes that only repeat a covariate add nothing.
+    noise = np.random.default_rng(0).normal(size=(10, *X.shape))
+    echoes = [(0 * X + own).assign(g0=X["g0"], g1=X["g0"]) for own in noise]
+    assert np.mean([test(own).p_value for own in echoes]) > 0.3
 
 
 def test_curves_use_the_outcomes_measure():

@@ -92,11 +92,12 @@ class Strongest(SearchStep, name="strongest"):
         return (*self.include, *self.exclude)
 
     def fit(self, data: TrainingSet, key: Array) -> Searched:
-        features, named = data.features, np.array(self.positions or self.named_features, int)
+        features = data.features
+        named: Any = np.array(self.positions or self.named_features, int)
         forced = named[: len(self.include)]
-        data = data.with_features(features.masked(~np.isin(np.arange(features.width), named)))
+        data = data.with_features(features.masked(~jnp.isin(jnp.arange(features.width), named)))
         if len(forced):
-            beside = [features.covariates] * (features.covariates is not None)
+            beside = [] if features.covariates is None else [features.covariates]
             data = data.with_covariates(jnp.hstack([*beside, features.take(forced).dense()]))
         wanted = jnp.maximum(self.k - len(forced), 1)
         scores, problems = strengths(self.selector, wanted, data, key)

@@ -1,3 +1,4 @@
+import spectra
 from examples import external_validation, spectra_signature
 
 
@@ -6,7 +7,6 @@ def test_a_signature_from_one_laboratory_holds_in_another(shared_data):
     assert result.n_patients == 34 and round(34 * result.error) <= 4
 
 
-def test_one_raw_spectrum_is_classified_from_the_saved_signature(capsys):
-    probabilities = spectra_signature.main()
-    assert probabilities.index.tolist() == ["s041"]
-    assert f"is a {probabilities.iloc[0].idxmax()}." in capsys.readouterr().out
+def test_raw_spectra_are_classified_from_the_saved_signature():
+    truth = spectra.simulate(50, n_peaks=40, mz_range=(2000, 5000)).labels[40:]
+    assert (spectra_signature.main().idxmax(axis=1) == truth).sum() >= 9
