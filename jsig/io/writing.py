@@ -19,8 +19,8 @@ _FOREIGN = re.compile(
     r"\.(xls[xmb]?|ods|parquet|feather|h5(ad)?|gct|res|cls|arff|soft|adat|rds|rdata|mzx?ml"
     r"|pdf|png|svg|docx|zip|bz2|xz|zst)"
 )
-_CELLS_A_PIECE = 50_000
 _TABLES, _PAGES = (".tsv", ".csv", ".tab"), (".html", ".htm")
+_CELLS_A_PIECE = 50_000
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
