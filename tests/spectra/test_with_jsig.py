@@ -29,7 +29,7 @@ def patients():
 def test_validation_from_spectra_finds_the_markers(patients):
     learner = jsig.chain(jsig.top_k("t", k=2), jsig.dlda())
     source = spectra.source(patients.spectra)
-    result = jsig.cross_validate(learner, source, patients.labels, jsig.kfold(4))
+    result = jsig.cross_validate(learner, source, patients.labels, jsig.kfold(4), positive="case")
     assert result.error < 0.1
     chosen = result.selection_frequency[lambda share: share == 1].index.astype(float)
     markers = patients.peaks.mz[patients.peaks.fold_change != 1]
@@ -38,7 +38,7 @@ def test_validation_from_spectra_finds_the_markers(patients):
 
 def test_a_signature_takes_raw_spectra(patients):
     source = spectra.source(patients.spectra[:24])
-    signature = jsig.fit(jsig.dlda(), source, patients.labels[:24])
+    signature = jsig.fit(jsig.dlda(), source, patients.labels[:24], positive="case")
     predicted = jsig.predict(signature, patients.spectra[24:])
     assert predicted.to_dict() == patients.labels[24:].to_dict()
 
