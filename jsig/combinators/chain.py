@@ -71,6 +71,11 @@ class Chain(Wrapper, name="chain"):
         of_steps = (step.problems(own) for step, own in zip(steps, params, strict=True))
         return scores, add_problems([rejected, *of_steps, problems])
 
+    def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
+        params, data, rejected = fit_steps(self.parts[:-1], data, key)
+        last, scores = self.parts[-1]._fit_with_scores(data, key)
+        return ChainParams((*params, last), rejected), scores
+
     @property
     def has_scoring_shortcut(self) -> bool:
         return self.parts[-1].has_scoring_shortcut

@@ -93,8 +93,8 @@ class Tune(Resampling, name="tune"):
                 learner = bind(self.learner, values)
                 if not in_lane:
                     return *learner.fit_and_score(fold, key), None
-                params = learner.fit(fold, key)
-                return learner.scores(params, fold.features), learner.problems(params), params
+                params, scores = learner._fit_with_scores(fold, key)
+                return scores, learner.problems(params), params
 
             scores, *rest = _over_every_combination(candidate, grids)
             return scores.reshape(-1, *scores.shape[-2:]), *rest

@@ -173,8 +173,13 @@ class Learner(Trainable):
 
         Inner folds need no more, so a learner with a shortcut to these may take it here.
         """
+        params, scores = self._fit_with_scores(data, key)
+        return scores, self.problems(params)
+
+    def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[Any, Array]:
+        """A learner whose fit comes by every row's scores anyway gives those."""
         params = self.fit(data, key)
-        return self.scores(params, data.features), self.problems(params)
+        return params, self.scores(params, data.features)
 
     @property
     def has_scoring_shortcut(self) -> bool:

@@ -171,6 +171,9 @@ class Sparse(_Penalized):
     is_lasso: ClassVar[bool]
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
+        return self._fit_with_scores(data, key)[0]
+
+    def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
         posed = self._posed(data)
         sizes = set_sizes(*posed.design.values.shape, *posed.null.shape, is_lasso=self.is_lasso)
         share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
@@ -186,10 +189,13 @@ class Sparse(_Penalized):
         )
         path = solve_path(task, posed.penalty, sizes)
         params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
+        predictor = path.predictor + matmul(posed.null, posed.terms.rows)
+        scores = as_scores(data, posed.likelihood, predictor)
         if most is None:
-            return params
+            return params, scores
         has_ended = None if is_limited else path.penalty > posed.penalty
-        return params._replace(penalty=path.penalty * posed.likelihood.unit, has_ended=has_ended)
+        penalty = path.penalty * posed.likelihood.unit
+        return params._replace(penalty=penalty, has_ended=has_ended), scores
 
     def sized(self, count: Any) -> Self:
         """This learner with the penalty at which it has about `count` features."""

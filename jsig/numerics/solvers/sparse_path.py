@@ -17,8 +17,12 @@ from jsig.numerics.solvers.newton import Likelihood
 _TOLERANCE = {4: 1e-3, 8: 1e-6}
 # Towards a distant penalty the path goes in steps of this ratio, or the warm start is lost.
 _STEEPEST_FALL = 0.7
+# Over a smaller step, the change in a solution is mostly the solver's tolerance.
+_LEAST_FALL = 0.005
 _SMALLEST_SET, _CELLS_OF_LARGEST_SET = 64, 2**22
 _MOST_SETS_PER_PENALTY = 100
+# One matrix product checks a stretch of the path against all features. It has this share of it.
+_STRETCHES, _LONGEST_STRETCH = 6, 16
 
 
 class Design(NamedTuple):
@@ -53,6 +57,7 @@ class Task(NamedTuple):
 class Path(NamedTuple):
     coefficients: Float[Array, "penalties rows p"]
     of_terms: Float[Array, "penalties rows terms"]  # beyond the likelihood's base
+    predictor: Float[Array, "penalties rows n"]  # likewise; of held-out rows too
     penalty: Float[Array, " penalties"]  # more than was asked for, if the path ended before
     converged: Bool[Array, " penalties"]
     reached: Bool[Array, " penalties"]  # False where the largest working set was too small
@@ -90,7 +95,7 @@ def _path_solver(sizes: tuple[int, ...]) -> jax.custom_batching.custom_vmap:
 
     @solve.def_vmap
     def over_lanes(count: int, batched: Any, task: Task, penalties: Array) -> tuple[Path, Path]:
-        everywhere = Path(True, True, True, True, True)  # type: ignore[arg-type]
+        everywhere = Path(*[True] * len(Path._fields))  # type: ignore[arg-type]
         if not any(jax.tree.leaves(batched[0])):
             path = solve(task, penalties.ravel())
             return jax.tree.map(lambda a: a.reshape(count, -1, *a.shape[1:]), path), everywhere
@@ -107,9 +112,11 @@ def _path_solver(sizes: tuple[int, ...]) -> jax.custom_batching.custom_vmap:
 class _Progress(NamedTuple):
     solved: Array  # how many of the penalties are done
     level: Array  # the last penalty whose conditions held over all features
-    coefficients: Float[Array, " rows_times_p"]
-    of_terms: Float[Array, " rows_times_terms"]
+    fitted_at: Array  # the penalty of the coefficients, which is lower if they failed there
+    coefficients: Float[Array, " rows_times_terms_and_p"]  # the terms first
+    velocity: Float[Array, " rows_times_terms_and_p"]  # as the penalty's logarithm falls
     slopes: Float[Array, " rows_times_p"]  # the size of the loss's gradient
+    stretch: Array  # how many steps to risk before the next check
     sets: Array  # how many working sets were drawn
     has_ended: Array
     path: Path
@@ -117,40 +124,43 @@ class _Progress(NamedTuple):
 
 def _follow(sizes: tuple[int, ...], task: Task, penalties: Array) -> Path:
     design, terms = task.design, len(task.terms)
-    count, rows, width = len(penalties), len(task.likelihood.base), len(design.centre)
+    count, rows, (n, width) = len(penalties), len(task.likelihood.base), design.values.shape
     zeros, unset = functools.partial(jnp.zeros, dtype=design.values.dtype), jnp.zeros(count, bool)
     slopes = design.null_slopes(task.likelihood).ravel()
+    level, longest = slopes.max() / task.l1_share, min(count // _STRETCHES + 1, _LONGEST_STRETCH)
+    empty = zeros((count, rows * width)), zeros((count, rows, terms)), zeros((count, rows, n))
     progress = _Progress(
         solved=jnp.asarray(0),
-        level=slopes.max() / task.l1_share,
-        coefficients=zeros(rows * width),
-        of_terms=zeros(rows * terms),
+        level=level,
+        fitted_at=level,
+        coefficients=zeros(rows * (terms + width)),
+        velocity=zeros(rows * (terms + width)),
         slopes=slopes,
+        stretch=jnp.asarray(longest),
         sets=jnp.asarray(0),
         has_ended=jnp.asarray(False),
-        path=Path(
-            zeros((count, rows, width)), zeros((count, rows, terms)), zeros(count), unset, unset
-        ),
+        path=Path(*empty, zeros(count), unset, unset),
     )
     order = jnp.argsort(-penalties) if count > 1 else jnp.zeros(1, int)
     for size in sizes:
-        # A set that is nearly full is redrawn at every step, so the next size takes over early.
+        # A set that is nearly full fails at every step, so the next size takes over early.
         room = size if size == rows * (width + terms) else (size - rows * terms) * 7 // 8
 
         def goes_on(progress: _Progress, room: int = room) -> Array:
             is_stuck = progress.sets >= _MOST_SETS_PER_PENALTY * (count + 10)
-            fits = (progress.coefficients != 0).sum() < room
+            fits = (progress.coefficients[rows * terms :] != 0).sum() < room
             return (progress.solved < count) & fits & ~is_stuck & ~progress.has_ended
 
-        advance = functools.partial(_on_one_set, size, task, penalties, order)
+        advance = functools.partial(_on_one_set, size, longest, task, penalties, order)
         progress = jax.lax.while_loop(goes_on, advance, progress)
+    path = progress.path
+    path = path._replace(coefficients=path.coefficients.reshape(count, rows, width))
     if task.most_used is None:
-        return progress.path
+        return path
     # The penalties beyond the end share its model.
-    is_beyond = progress.has_ended & ~progress.path.reached
-    last = order[progress.solved - 1]
-    source = jnp.where(is_beyond, last, jnp.arange(count))
-    return jax.tree.map(lambda part: part[source], progress.path)
+    is_beyond = progress.has_ended & ~path.reached
+    source = jnp.where(is_beyond, order[progress.solved - 1], jnp.arange(count))
+    return jax.tree.map(lambda part: part[source], path)
 
 
 def _features_among(feature: Array, is_used: Array, rows: int) -> Array:
@@ -160,67 +170,110 @@ def _features_among(feature: Array, is_used: Array, rows: int) -> Array:
     return is_used.sum()
 
 
+class _Step(NamedTuple):
+    """A solution on the working set alone."""
+
+    point: Float[Array, " size"]
+    velocity: Float[Array, " size"]
+    residual: Float[Array, "rows n"]
+    level: Array
+    solved: Array  # counting this one, if it is at a penalty that was asked for
+    converged: Array
+    ends: Array
+
+
 def _on_one_set(
-    size: int, task: Task, penalties: Array, order: Array, progress: _Progress
+    size: int, longest: int, task: Task, penalties: Array, order: Array, progress: _Progress
 ) -> _Progress:
-    """Go down the path on the likeliest variables, until one outside them should enter."""
+    """Go some way down the path on the likeliest variables, and keep the steps that hold for all."""
     design, likelihood, l1_share = task[:3]
     rows, width, dtype = len(likelihood.base), len(design.centre), design.values.dtype
-    free = len(progress.of_terms)
-    priority = jnp.where(progress.coefficients != 0, jnp.inf, progress.slopes)
+    free = rows * len(task.terms)
+    priority = jnp.where(progress.coefficients[free:] != 0, jnp.inf, progress.slopes)
     members = jax.lax.top_k(priority, size - free)[1]
-    is_outside = jnp.ones(rows * width, bool).at[members].set(False)
+    places = jnp.concatenate([jnp.arange(free), free + members])
     own_class, feature = jnp.divmod(members, width)
     columns = (design.values[:, feature] - design.centre[feature]) * design.factor[feature]
     columns = jnp.concatenate([jnp.tile(task.terms, (rows, 1)), columns.T])
     own_class = jnp.concatenate([jnp.arange(free) // len(task.terms), own_class])
-    variables = Variables(
-        jnp.where(likelihood.weight > 0, columns, 0), own_class == jnp.arange(rows)[:, None]
-    )
+    every_row = Variables(columns, own_class == jnp.arange(rows)[:, None])
+    variables = every_row._replace(columns=jnp.where(likelihood.weight > 0, columns, 0))
     is_penalized = (jnp.arange(size) >= free).astype(dtype)
     term_penalty = jnp.pad(jnp.tile(task.term_penalty, rows), (0, size - free))
     spread = jnp.pad(design.spread[feature], (free, 0), constant_values=1)
     # An intercept is held to the standard of the widest column.
     strictness = jnp.where(is_penalized, 1, ratio(1.0, design.spread.max()))
-    rounding = 16 * jnp.finfo(dtype).eps * spread
+    rounding, tolerance = 16 * jnp.finfo(dtype).eps * spread, _TOLERANCE[dtype.itemsize]
 
-    def descend(state: tuple[_Progress, Array, Array]) -> tuple[_Progress, Array, Array]:
-        progress, point, _ = state
-        slot = order[progress.solved]
-        level = jnp.maximum(penalties[slot], _STEEPEST_FALL * progress.level)
+    def descend(state: tuple[Any, ...]) -> tuple[Any, ...]:
+        taken, above, last, steps = state
+        wanted = penalties[order[last.solved]]
+        level = jnp.maximum(wanted, _STEEPEST_FALL * above)
         lasso, ridge = level * l1_share, level * (1 - l1_share)
-        slack = _TOLERANCE[dtype.itemsize] * lasso
+        # The path is nearly straight, so going on as before saves most of Newton's steps.
+        fall = jnp.log(jnp.maximum(ratio(last.level, level), 1))
+        guess = last.point + fall * last.velocity
         point, residual, converged = solve_on(
             variables,
             likelihood,
-            point,
+            jnp.where((guess * last.point > 0) | (is_penalized == 0), guess, 0),
             lasso * is_penalized,
             ridge * is_penalized + term_penalty,
-            jnp.maximum(slack * strictness, rounding),
+            jnp.maximum(tolerance * lasso * strictness, rounding),
         )
-        slopes = jnp.abs(design.products(residual)).ravel()
-        holds = ~converged | (jnp.where(is_outside, slopes, 0).max() <= lasso + slack)
-        ends = progress.has_ended
+        velocity = jnp.where(fall > 0, 0, last.velocity) + ratio(point - last.point, fall)
+        velocity = jnp.where(converged & ((fall == 0) | (fall > _LEAST_FALL)), velocity, 0)
+        ends = last.ends
         if task.most_used is not None:
-            ends = holds & (_features_among(feature, point[free:] != 0, rows) > task.most_used)
-        arrived = ends | (holds & ~(level > penalties[slot]))
-        coefficients = progress.coefficients.at[members].set(point[free:], unique_indices=True)
-        by_class = coefficients.reshape(rows, width), point[:free].reshape(rows, -1)
-        found = Path(*by_class, level, converged, arrived)
-        progress = progress._replace(
-            solved=progress.solved + arrived,
-            level=jnp.where(holds, level, progress.level),
-            coefficients=coefficients,
-            of_terms=point[:free],
-            slopes=slopes,
-            has_ended=ends,
-            path=jax.tree.map(lambda store, new: store.at[slot].set(new), progress.path, found),
-        )
-        return progress, point, holds & ~ends
+            ends = _features_among(feature, point[free:] != 0, rows) > task.most_used
+        solved = last.solved + (ends | ~(level > wanted))
+        step = _Step(point, velocity, residual, level, solved, converged, ends)
+        return taken + 1, level, step, jax.tree.map(lambda a, b: a.at[taken].set(b), steps, step)
 
-    def goes_on(state: tuple[_Progress, Array, Array]) -> Array:
-        return state[2] & (state[0].solved < len(penalties))
+    def goes_on(state: tuple[Any, ...]) -> Array:
+        taken, _, last, _ = state
+        return (taken < progress.stretch) & (last.solved < len(penalties)) & ~last.ends
 
-    point = jnp.concatenate([progress.of_terms, progress.coefficients[members]])
-    start = progress._replace(sets=progress.sets + 1), point, jnp.asarray(True)
-    return jax.lax.while_loop(goes_on, descend, start)[0]
+    no = jnp.asarray(False)
+    moving = progress.coefficients[places], progress.velocity[places]
+    nothing = jnp.zeros((rows, columns.shape[1]), dtype)
+    first = _Step(*moving, nothing, progress.fitted_at, progress.solved, no, no)
+    blank = jax.tree.map(lambda part: jnp.zeros((longest, *part.shape), part.dtype), first)
+    start = jnp.asarray(0), progress.level, first, blank
+    taken, _, _, steps = jax.lax.while_loop(goes_on, descend, start)
+
+    slopes = jnp.abs(design.products(steps.residual.reshape(longest * rows, -1)))
+    slopes = slopes.reshape(longest, -1)
+    is_outside = jnp.ones(rows * width, bool).at[members].set(False)
+    steepest = jnp.where(is_outside, slopes, 0).max(axis=1)
+    holds = ~steps.converged | (steepest <= steps.level * l1_share * (1 + tolerance))
+    number = jnp.arange(longest)
+    good = jnp.where(holds & (number < taken), longest, number).min()
+    before = jnp.concatenate([progress.solved[None], steps.solved])
+    slots = jnp.where((number < good) & (steps.solved > before[:-1]), order[before[:-1]], len(order))
+
+    def stored(store: Array, new: Array) -> Array:
+        return store.at[slots].set(new, mode="drop")
+
+    path = progress.path
+    of_terms = steps.point[:, :free].reshape(longest, rows, -1)
+    others = of_terms, jax.vmap(every_row.predictor)(steps.point), steps.level, steps.converged
+    coefficients = path.coefficients.at[slots[:, None], members]
+    # The first step that failed shows which variables the next set needs.
+    at = jnp.minimum(good, taken - 1)
+    last = jax.tree.map(lambda part: part[at], steps)
+    return _Progress(
+        solved=before[good],
+        level=jnp.concatenate([progress.level[None], steps.level])[good],
+        fitted_at=last.level,
+        coefficients=progress.coefficients.at[places].set(last.point, unique_indices=True),
+        velocity=jnp.zeros_like(progress.velocity).at[places].set(last.velocity),
+        slopes=slopes[at],
+        stretch=jnp.where(good == taken, progress.stretch + 1, good + 1).clip(2, longest),
+        sets=progress.sets + 1,
+        has_ended=last.ends & (good == taken),
+        path=Path(
+            coefficients.set(steps.point[:, free:], mode="drop"),
+            *map(stored, path[1:], (*others, True)),
+        ),
+    )
