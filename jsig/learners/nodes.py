@@ -24,6 +24,10 @@ def is_mixed(weight: Float[Array, "nodes classes"]) -> Bool[Array, " nodes"]:
     return (weight > 0).sum(axis=1) > 1
 
 
+def most_nodes(rows: int, deepest: int | None) -> int:
+    return 2 * (rows if deepest is None else min(rows, 2 ** min(deepest, rows))) - 1
+
+
 class Nodes(NamedTuple):
     """Node 0 is the root. A node's children are `left` and `left + 1`; a leaf has `left` 0."""
 
@@ -84,33 +88,20 @@ class Growing(NamedTuple):
     class_weights: Float[Array, "classes n"]
 
     @classmethod
-    def root(
-        cls,
-        class_weights: Float[Array, "classes n"],
-        deepest: int | None,
-        can_split: Callable[[Array], Array] = is_mixed,
-    ) -> Growing:
+    def root(cls, class_weights: Float[Array, "classes n"], deepest: int | None) -> Growing:
         rows = class_weights.shape[1]
-        leaves = rows if deepest is None else min(rows, 2 ** min(deepest, rows))
-        is_root = jnp.arange(2 * leaves - 1) == 0
+        is_root = jnp.arange(most_nodes(rows, deepest)) == 0
         whole, real = (jnp.zeros(len(is_root), kind) for kind in (jnp.int32, class_weights.dtype))
         weight = is_root[:, None] * class_weights.sum(axis=1)
         nodes = Nodes(whole, whole, real, real, whole, weight)
-        return cls(
-            nodes, can_split(weight), jnp.int32(1), jnp.zeros(rows, jnp.int32), class_weights
-        )
+        return cls(nodes, is_mixed(weight), jnp.int32(1), jnp.zeros(rows, jnp.int32), class_weights)
 
-    def split(
-        self,
-        find_cut: Callable[[Array, Array], Cut],
-        deepest: int | None,
-        can_split: Callable[[Array], Array] = is_mixed,
-    ) -> Growing:
-        """Split the next open node by `find_cut(its class weights, its number)`, or close it."""
+    def split(self, find_cut: Callable[[Array], Cut], deepest: int | None) -> Growing:
+        """Split the next open node by `find_cut(its class weights)`, or close it."""
         nodes, node = self.nodes, self.is_open.argmax()
         inside = (self.node_of_row == node) & self.is_open[node]
         table = self.class_weights * inside
-        cut = find_cut(table, node)
+        cut = find_cut(table)
 
         number = jnp.arange(len(self.is_open))
         here = cut.found & (number == node)
@@ -118,7 +109,7 @@ class Growing(NamedTuple):
         weight = nodes.weight + is_left[:, None] * (table * ~cut.goes_right).sum(axis=1)
         weight += is_right[:, None] * (table * cut.goes_right).sum(axis=1)
         depth = nodes.depth[node] + 1
-        opens = (is_left | is_right) & can_split(weight) & (deepest is None or depth < deepest)
+        opens = (is_left | is_right) & is_mixed(weight) & (deepest is None or depth < deepest)
         return Growing(
             Nodes(
                 jnp.where(here, self.size, nodes.left),

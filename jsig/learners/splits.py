@@ -21,7 +21,7 @@ from jsig.core.moments import moments
 from jsig.numerics.linalg import ratio
 
 # Up to this size, gathering columns costs less than transposing them.
-_CELLS_IN_CACHE = 2**22
+CELLS_IN_CACHE = 2**22
 
 
 class Sorted(NamedTuple):
@@ -43,7 +43,7 @@ class Sorted(NamedTuple):
 
     def taker(self) -> Callable[[Array], Sorted]:
         """`take` for many calls. A large table is copied so that a feature's rows are adjacent."""
-        if self.rows.size <= _CELLS_IN_CACHE:
+        if self.rows.size <= CELLS_IN_CACHE:
             return self.take
         by_feature = jax.lax.optimization_barrier([part.T for part in self])
         return lambda columns: Sorted(
@@ -166,7 +166,7 @@ def best_cut(
 
     Equal gains go to the feature of highest `preference`; one with minus infinity is left out.
     """
-    feature, gain = _best_feature(node, ordered, preference)
+    feature, gain = winner_of(best_gains(node, ordered), preference)
     return _cut_on(node, features, feature, ordered.take(feature), gain)
 
 
@@ -178,14 +178,14 @@ def best_cut_among(
     columns: Int[Array, " m"],
 ) -> Cut:
     """`best_cut` of some columns, whose order comes from a `Sorted.taker`."""
-    winner, gain = _best_feature(node, take(columns), preference)
+    winner, gain = winner_of(best_gains(node, take(columns)), preference)
     # Taking the winner anew is faster than reading it from the candidates.
     return _cut_on(node, features, columns[winner], take(columns[winner]), gain)
 
 
-def _best_feature(node: Node, ordered: Sorted, preference: Array) -> tuple[Array, Array]:
-    gains = jnp.where(preference > -jnp.inf, best_gains(node, ordered), -jnp.inf)
-    winner = jnp.where(_ties_with_best(gains), preference, -jnp.inf).argmax()
+def winner_of(gains: Array, preference: Array) -> tuple[Array, Array]:
+    gains = jnp.where(preference > -jnp.inf, gains, -jnp.inf)
+    winner = jnp.where(ties_with_best(gains), preference, -jnp.inf).argmax()
     return winner, gains[winner]
 
 
@@ -193,9 +193,16 @@ def _cut_on(node: Node, features: Features, feature: Array, own: Sorted, gain: A
     rows, rises = own
     rows = rows.astype(jnp.int32)
     left = list(jnp.cumsum(node.shares()[:, rows], axis=1))
-    position = _ties_with_best(node.judge()(left, rises)).argmax()
-    values, inside = features.values[:, feature], node.weights() > 0
-    is_above = values > values[rows[position]]
+    position = ties_with_best(node.judge()(left, rises)).argmax()
+    values = features.values[:, feature]
+    return cut_above(values[rows[position]], node, features, feature, values, gain)
+
+
+def cut_above(
+    bar: Array, node: Node, features: Features, feature: Array, values: Array, gain: Array
+) -> Cut:
+    """The cut midway across the gap above `bar` in the `values` of the node's rows."""
+    is_above, inside = values > bar, node.weights() > 0
     low = jnp.where(inside & ~is_above, values, -jnp.inf).max()
     high = jnp.where(inside & is_above, values, jnp.inf).min()
     middle = low / 2 + high / 2
@@ -211,7 +218,7 @@ def _cut_on(node: Node, features: Features, feature: Array, own: Sorted, gain: A
     )
 
 
-def _ties_with_best(gains: Array) -> Array:
+def ties_with_best(gains: Array) -> Array:
     """Equal gains are summed in different orders, and so differ by rounding."""
     best = gains.max()
     return gains >= best - 128 * jnp.finfo(gains.dtype).eps * jnp.abs(best)

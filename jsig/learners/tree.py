@@ -78,7 +78,7 @@ class Stump(SingleTree, name="stump"):
     """
 
     def grow(self, class_weights: Array, find_cut: Callable[[Array, Array | float], Cut]) -> Nodes:
-        return Growing.root(class_weights, 1).split(lambda table, _: find_cut(table, 0.0), 1).nodes
+        return Growing.root(class_weights, 1).split(lambda table: find_cut(table, 0.0), 1).nodes
 
 
 class Tree(SingleTree, name="tree"):
@@ -110,7 +110,7 @@ class Tree(SingleTree, name="tree"):
         min_leaf = 0.0 if self.min_leaf is None else self.min_leaf
         return jax.lax.while_loop(
             lambda tree: tree.is_open.any(),
-            lambda tree: tree.split(lambda table, _: find_cut(table, min_leaf), self.deepest),
+            lambda tree: tree.split(lambda table: find_cut(table, min_leaf), self.deepest),
             Growing.root(class_weights, self.deepest),
         ).nodes
 

@@ -2,12 +2,11 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float
 
 from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
@@ -15,15 +14,14 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.ensembles import members
+from jsig.learners.ensembles.growth import Rules, Soil, grow
 from jsig.learners.ensembles.targets import Shares, Values, target_of
-from jsig.learners.nodes import Growing, Nodes
-from jsig.learners.splits import IMPURITIES, Cut, Sorted, best_cut_among, values_at
+from jsig.learners.nodes import Nodes
+from jsig.learners.splits import IMPURITIES, values_at
+from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.keys import side_key, uniform_table
 from jsig.numerics.linalg import ratio
 from jsig.steps.selection.subset import COUNT
-
-# Trees take turns at splitting, so many at a time that a pass over the rows stays in cache.
-_CANDIDATES_AT_ONCE = 4096
 
 
 class Trees(NamedTuple):
@@ -77,8 +75,7 @@ class Forest(Learner, name="forest"):
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
         features, varies = data.features, moments(data).varies
-        take = Sorted.of(features).taker()
-        (usable,), count = jnp.nonzero(varies, size=features.width), varies.sum()
+        count = varies.sum()
         slots = min(self.max_split_features or math.isqrt(features.width), features.width)
         own_width = data.own_size()[1]
         own_slots = jnp.minimum(self.max_split_features or jnp.sqrt(own_width + 0.5), own_width)
@@ -87,22 +84,12 @@ class Forest(Learner, name="forest"):
         size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
         target, sums = target_of(data)
         min_leaf = target.default_leaf() if self.min_leaf is None else self.min_leaf
-        can_split = functools.partial(target.can_split, min_leaf=min_leaf)
-
-        def split(tree: Growing, key: Array) -> Growing:
-            def find_cut(table: Array, number: Array) -> Cut:
-                draws, luck = uniform_table(jax.random.fold_in(key, number), (2, slots), own_slots)
-                columns = usable[distinct_draws(draws, size, count, features.width)]
-                luck = jnp.where(jnp.arange(slots) < size, luck, -jnp.inf)
-                node = target.node(table, self.criterion, min_leaf)
-                return best_cut_among(node, features, take, luck, columns)
-
-            return tree.split(find_cut, self.max_depth, can_split)
-
         times = members.Patients.of(data).draw(key, self.trees)
-        roots = jax.vmap(lambda own: Growing.root(sums * own, self.max_depth, can_split))(times)
         keys = jax.random.split(side_key(key, 0), self.trees)
-        nodes = _grow_in_turns(split, roots, keys, max(_CANDIDATES_AT_ONCE // slots, 1))
+        limits = size, own_slots, jnp.asarray(min_leaf, sums.dtype)
+        soil = Soil(features, target, sums, times, keys, varies, *limits)
+        rules = Rules(self.criterion, self.max_depth, slots)
+        nodes = one_lane_at_a_time(functools.partial(grow, rules))(soil)
 
         by_permutation = None
         if self.importance == "permutation":
@@ -131,50 +118,6 @@ class Forest(Learner, name="forest"):
         name = "error" if isinstance(params.target, Shares) else "rmse"
         name = name if params.out_of_bag_scores is None else "concordance"
         return {f"out_of_bag_{name}": params.out_of_bag_error}
-
-
-def distinct_draws(
-    uniform: Float[Array, " slots"], size: Array, count: Array, most: int
-) -> Int[Array, " slots"]:
-    """In the first `size` slots, a uniform subset of `range(count)`, for `count <= most`.
-
-    Floyd's algorithm, for all slots at once: slot i draws up to its own ceiling, and takes that
-    ceiling if the draw is taken already, by an earlier draw or as an earlier slot's ceiling.
-    """
-    slot = jnp.arange(len(uniform))
-    ceiling = jnp.minimum(count - size + slot, most - 1)
-    drawn = jnp.minimum((uniform * (ceiling + 1)).astype(slot.dtype), ceiling)
-    repeats = jnp.full(most, len(slot)).at[drawn].min(slot)[drawn] < slot
-    owner = drawn - (count - size)
-    is_ceiling = (owner >= 0) & (owner < slot)
-
-    def spread(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        taken = repeats | (is_ceiling & state[0][jnp.maximum(owner, 0)])
-        return taken, (taken != state[0]).any()
-
-    taken, _ = jax.lax.while_loop(lambda state: state[1], spread, (repeats, jnp.asarray(True)))
-    return jnp.where(taken, ceiling, drawn)
-
-
-def _grow_in_turns(
-    split: Callable[[Growing, Array], Growing], forest: Growing, keys: Array, lanes: int
-) -> Nodes:
-    """Split the first few unfinished trees until none is left, so that none waits for another."""
-    count = len(keys)
-
-    def turn(state: tuple[Growing, Bool[Array, " trees"]]) -> tuple[Growing, Array]:
-        forest, unfinished = state
-        (chosen,) = jnp.nonzero(unfinished, size=min(lanes, count), fill_value=count)
-        some = jax.tree.map(lambda part: part[jnp.minimum(chosen, count - 1)], (forest, keys))
-        grown = jax.vmap(split)(*some)
-        return jax.tree.map(
-            lambda part, new: part.at[chosen].set(new, mode="drop"),
-            state,
-            (grown, grown.is_open.any(axis=1)),
-        )
-
-    start = (forest, forest.is_open.any(axis=1))
-    return jax.lax.while_loop(lambda state: state[1].any(), turn, start)[0].nodes
 
 
 def _leaf_means(nodes: Nodes, target: Shares | Values, features: Features) -> Array:

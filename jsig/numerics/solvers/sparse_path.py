@@ -250,7 +250,9 @@ def _on_one_set(
     number = jnp.arange(longest)
     good = jnp.where(holds & (number < taken), longest, number).min()
     before = jnp.concatenate([progress.solved[None], steps.solved])
-    slots = jnp.where((number < good) & (steps.solved > before[:-1]), order[before[:-1]], len(order))
+    slots = jnp.where(
+        (number < good) & (steps.solved > before[:-1]), order[before[:-1]], len(order)
+    )
 
     def stored(store: Array, new: Array) -> Array:
         return store.at[slots].set(new, mode="drop")

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 import jsig
-from jsig.learners.ensembles.forest import distinct_draws
+from jsig.learners.ensembles.growth import distinct_draws
 from jsig.learners.ensembles.members import Patients
 from jsig.learners.splits import Sorted
 from tests import cohorts
