@@ -33,10 +33,14 @@ class Sorted(NamedTuple):
 
     @classmethod
     def of(cls, features: Features) -> Sorted:
-        rows = features.order().T
-        values = jnp.take_along_axis(features.values, rows, axis=0, mode="promise_in_bounds")
-        rises = jnp.pad(values[1:] > values[:-1], ((0, 1), (0, 0)), constant_values=True)
-        return cls(rows.astype(np.min_scalar_type(len(rows) - 1)), rises)
+        order, (rows, width) = features.order(), features.values.shape
+        # Looked up a feature at a time, and by one index, they are read from cache.
+        by_feature = jax.lax.optimization_barrier(features.values.T.ravel())
+        places = order + rows * jnp.arange(width, dtype=order.dtype)[:, None]
+        values = by_feature.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        values = jax.lax.optimization_barrier(values)
+        rises = jnp.pad(values[:, 1:] > values[:, :-1], ((0, 0), (0, 1)), constant_values=True)
+        return cls(order.astype(np.min_scalar_type(rows - 1)).T, rises.T)
 
     def take(self, columns: Array) -> Sorted:
         return Sorted(*(part.at[:, columns].get(mode="promise_in_bounds") for part in self))

@@ -14,6 +14,8 @@ from jsig.core.features import Features
 from jsig.learners.splits import CELLS_IN_CACHE, Cut, Node, cut_above, ties_with_best, winner_of
 
 BLOCK = 16
+# Candidates beyond a multiple of this would be taken one at a time.
+_VECTOR = 8
 # From rows and columns, which broadcast: their values.
 Reader = Callable[[Array, Array], Array]
 
@@ -40,6 +42,11 @@ def best_cut_of_few(
     blocks: Int[Array, ""],
 ) -> Cut:
     """`best_cut` of some columns. The node's table is of `rows`, and 0 after so many `blocks`."""
+    spare = 0, -len(columns) % _VECTOR
+    columns, preference = (
+        jnp.pad(columns, spare),
+        jnp.pad(preference, spare, constant_values=-jnp.inf),
+    )
     gain, by_block = node.judge(), rows.reshape(-1, BLOCK)
     shares = node.shares().reshape(len(node.table), -1, BLOCK)
     blank = jnp.full((*by_block.shape, len(columns)), -jnp.inf, shares.dtype)

@@ -185,7 +185,7 @@ class _Step(NamedTuple):
 def _on_one_set(
     size: int, longest: int, task: Task, penalties: Array, order: Array, progress: _Progress
 ) -> _Progress:
-    """Go some way down the path on the likeliest variables, and keep the steps that hold for all."""
+    """Go some way down the path on the likeliest variables. Keep the steps that hold for all."""
     design, likelihood, l1_share = task[:3]
     rows, width, dtype = len(likelihood.base), len(design.centre), design.values.dtype
     free = rows * len(task.terms)
@@ -250,9 +250,8 @@ def _on_one_set(
     number = jnp.arange(longest)
     good = jnp.where(holds & (number < taken), longest, number).min()
     before = jnp.concatenate([progress.solved[None], steps.solved])
-    slots = jnp.where(
-        (number < good) & (steps.solved > before[:-1]), order[before[:-1]], len(order)
-    )
+    has_arrived = (number < good) & (steps.solved > before[:-1])
+    slots = jnp.where(has_arrived, order[before[:-1]], len(order))
 
     def stored(store: Array, new: Array) -> Array:
         return store.at[slots].set(new, mode="drop")
