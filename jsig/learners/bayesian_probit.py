@@ -60,7 +60,7 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
         level: The probability that a credible interval holds.
         chains: How many chains run side by side.
         draws: How many draws each chain keeps, after a warm-up a quarter as long.
-        thinning: How many sweeps lie between two kept draws.
+        thinning: How many sweeps lie between two kept draws; as many again for every 200 rows.
         class_weight: As for `svm`.
     """
 

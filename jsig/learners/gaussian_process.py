@@ -15,6 +15,7 @@ from jsig.core.features import Features
 from jsig.learners.kernels import Basis, Kernel, LinearKernel, PolynomialKernel, RBFKernel
 from jsig.learners.latent import LatentClassifier, LatentParams, kernel_relevance, named_by_task
 from jsig.numerics.batching import one_lane_at_a_time
+from jsig.numerics.live_rows import on_live_rows
 from jsig.numerics.solvers.laplace import Mode, averaged_log_odds, find_mode, maximise_evidence
 
 GP_NOT_CONVERGED = Problem(
@@ -77,6 +78,16 @@ class GP(LatentClassifier, name="gp"):
         return GPParams(basis, *solve(start, inner, basis.count, signs, data.weight))
 
     def _fit_task(
+        self, start: Array, inner: Array, count: Array, signs: Array, weight: Array
+    ) -> tuple[Array, Mode]:
+        def solve(rows: Array | slice) -> tuple[Array, Mode]:
+            own = inner[rows][:, rows], count, signs[rows], weight[rows]
+            settings, mode = self._fit_rows(start, *own)
+            return settings, mode if isinstance(rows, slice) else mode.among(rows, len(weight))
+
+        return on_live_rows(solve, weight)
+
+    def _fit_rows(
         self, start: Array, inner: Array, count: Array, signs: Array, weight: Array
     ) -> tuple[Array, Mode]:
         lengths = jnp.diagonal(inner) + jnp.diagonal(inner)[:, None]

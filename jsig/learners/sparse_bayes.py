@@ -24,6 +24,7 @@ from jsig.learners.latent import (
 )
 from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.live_rows import on_live_rows
 from jsig.numerics.solvers.relevance import solve_relevance
 from jsig.numerics.solvers.sparse_probit import SparseFit, solve_sparse_probit
 
@@ -41,7 +42,16 @@ RVM_EMPTY = Problem(
 )
 
 _solve_sparse_probit = one_lane_at_a_time(solve_sparse_probit)
-_solve_relevance = one_lane_at_a_time(solve_relevance)
+
+
+@one_lane_at_a_time
+def _solve_relevance(columns: Float[Array, "m n"], signs: Array, weight: Array) -> SparseFit:
+    def solve(rows: Array | slice) -> SparseFit:
+        own = jnp.pad(columns[:, rows], ((1, 0), (0, 0)), constant_values=1)
+        fit = solve_relevance(own, signs[rows], weight[rows])
+        return SparseFit(fit.coefficients[1:], fit.coefficients[0], fit.converged)
+
+    return on_live_rows(solve, weight)
 
 
 class SparseParams(NamedTuple):
@@ -158,8 +168,7 @@ class RVM(_SparseClassifier, name="rvm"):
     empty: ClassVar[Problem] = RVM_EMPTY
 
     def _solve(self, columns: Array, signs: Array, weight: Array) -> SparseFit:
-        fit = _solve_relevance(jnp.pad(columns, ((1, 0), (0, 0)), constant_values=1), signs, weight)
-        return SparseFit(fit.coefficients[1:], fit.coefficients[0], fit.converged)
+        return _solve_relevance(columns, signs, weight)
 
     def log_odds_of_tasks(self, fitted: SparseParams, features: Features) -> Array:
         return self._latent(fitted, features)

@@ -34,4 +34,5 @@ def gp() -> Learner:
 
 
 def jcfo() -> Learner:
-    return _tuned(JCFO(penalty=Grid(0.3, 1, 4, 8, 16, 24), iterations=Grid(5, 20, 50)))
+    joint = JCFO(penalty=Grid(0.3, 1, 4, 8, 16, 24), iterations=Grid(5, 20, 50))
+    return _tuned(Chain(TopK("f", k=500), joint))

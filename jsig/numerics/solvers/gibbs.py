@@ -3,11 +3,13 @@
     P(s_i) = Phi(s_i sum_j gamma_j factor_ji),  gamma_j ~ N(0, 1 / lambda_j),  lambda_j ~ Exp(1)
 
 A sweep draws the latent normals of Albert and Chib (1993), then the coefficients, which are
-independent because the factors are orthogonal, then the precisions. Two additions leave the
+independent because the factors are orthogonal, then the precisions. Three additions leave the
 posterior as it is:
 
 - Where classes separate, the latent normals pin the size of the coefficients and the chain crawls.
   So each sweep also proposes to stretch the most telling coefficients by a common factor.
+- With many rows they pin the direction too. So each round of sweeps begins with a Hamiltonian move of
+  all coefficients (Neal 2011), whose step size each chain learns while it warms up.
 - A row of weight w has the likelihood Phi(m)^w, for which there is no latent normal. It is given
   that of Phi(sqrt(w) m + offset), which has the same slope at 0 and the same tail, and a Metropolis
   test corrects the difference. With weights of 0 and 1 there is none, and the test always passes.
@@ -27,6 +29,10 @@ from jsig.numerics.solvers.normal_tails import (
     positive_normal,
     slope_and_curvature,
 )
+
+_LEAPS, _ACCEPTED = 24, 0.75
+# Chains mix more slowly on more rows, so a draw then takes several rounds of all the moves.
+_ROWS_PER_ROUND = 200
 
 
 class _Model(NamedTuple):
@@ -65,17 +71,50 @@ def sample_probit(
     sweep_all = jax.vmap(_sweep, (None, 0, 0))
     width = rows + 3 * count + 4
 
-    def record(state: _Chain, index: Array) -> tuple[_Chain, Array]:
-        # One call for all that the sweeps need: each call of the generator is a loop in XLA.
-        shape, dtype = (thinning, chains, width), factors.dtype
-        uniform = jax.random.uniform(side_key(key, index), shape, dtype, jnp.finfo(dtype).epsneg)
-        state, _ = jax.lax.scan(lambda s, u: (sweep_all(model, s, u), None), state, uniform)
-        return state, state.coefficients
+    rounds, leap_all = 1 + rows // _ROWS_PER_ROUND, jax.vmap(_hamiltonian_move, (None, 0, 0, 0))
+    warm_up = -(-draws // 4) * rounds
 
-    first, warm_up = jax.random.normal(key, (chains, count), factors.dtype), -(-draws // 4)
+    def record(carry: tuple[_Chain, Array], index: Array) -> tuple[tuple[_Chain, Array], Array]:
+        # One call for all that the sweeps need: each call of the generator is a loop in XLA.
+        (state, step), shape, dtype = carry, (thinning + 1, chains, width), factors.dtype
+        uniform = jax.random.uniform(side_key(key, index), shape, dtype, jnp.finfo(dtype).epsneg)
+        state, chance = leap_all(model, state, step, uniform[0])
+        step *= jnp.exp(jnp.where(index < warm_up, 1 - index / warm_up, 0) * (chance - _ACCEPTED))
+        state, _ = jax.lax.scan(lambda s, u: (sweep_all(model, s, u), None), state, uniform[1:])
+        return (state, step), state.coefficients
+
+    first = jax.random.normal(key, (chains, count), factors.dtype)
     start = _Chain(first, jnp.ones_like(first), matmul(first, signed))
-    _, recorded = jax.lax.scan(record, start, jnp.arange(warm_up + draws))
-    return recorded[warm_up:].swapaxes(0, 1)
+    step = jnp.full(chains, 0.3, factors.dtype)
+    _, recorded = jax.lax.scan(record, (start, step), jnp.arange(warm_up + draws * rounds))
+    return recorded[warm_up::rounds].swapaxes(0, 1)
+
+
+def _hamiltonian_move(
+    model: _Model, chain: _Chain, step: Array, uniform: Array
+) -> tuple[_Chain, Array]:
+    """Given the precisions. Also gives the chance that the move had of being accepted."""
+    count, precisions = len(chain.coefficients), chain.precisions
+    # Only the rows near the boundary curve the likelihood, so most of the information is idle.
+    stride = step * (0.5 + uniform[count]) / jnp.sqrt(precisions + 0.02 * model.information)
+
+    def energy(point: Array, momentum: Array, margin: Array) -> Array:
+        prior = (precisions * point**2 + momentum**2).sum() / 2
+        return prior - matmul(model.weight, log_cdf(margin))
+
+    def leap(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        point = state[0] + stride * state[1] / 2
+        pull = matmul(model.signed, model.weight * mills_ratio(matmul(point, model.signed)))
+        momentum = state[1] + stride * (pull - precisions * point)
+        return point + stride * momentum / 2, momentum
+
+    start = chain.coefficients, _normal(uniform[:count])
+    point, momentum = jax.lax.fori_loop(0, _LEAPS, leap, start)
+    margin = matmul(point, model.signed)
+    gain = energy(*start, chain.margin) - energy(point, momentum, margin)
+    chance = jnp.nan_to_num(jnp.exp(jnp.minimum(gain, 0)))
+    moved = _Chain(point, precisions, margin)
+    return jax.tree.map(lambda *both: jnp.where(uniform[-1] < chance, *both), moved, chain), chance
 
 
 def _matching_offset(weight: Array) -> Array:

@@ -6,6 +6,7 @@ by an EM step in beta, then by a Gauss-Newton step in theta >= 0 of the same rid
 """
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import jax
@@ -29,6 +30,7 @@ _VANISHED = 1e-6
 _EMPTY = 1e-8
 _FEWEST_COLUMNS = 100
 _MOST_STAGES = 4
+_FEWEST_FOR_LOW_RANK = 128
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,13 +125,18 @@ _Carry = tuple[Array, JointFit, Array, JointFit]
 def _iterate(
     kernel: ScaledKernel, x: Array, posterior: _Posterior, until_alive: int, start: _Carry
 ) -> _Carry:
+    step_in_beta = functools.partial(_step_in_beta, kernel)
+    if kernel.kind == "linear" and len(x) >= max(2 * x.shape[1], _FEWEST_FOR_LOW_RANK):
+        root = jnp.linalg.qr(x * jnp.sqrt(posterior.weight)[:, None], mode="r")
+        step_in_beta = functools.partial(_low_rank_step_in_beta, root)
+
     def goes_on(carry: _Carry) -> Array:
         done, fit, _, path = carry
         return (done < len(path.intercept)) & (jnp.count_nonzero(fit.scales) > until_alive)
 
     def iteration(carry: _Carry) -> _Carry:
         done, fit, value, path = carry
-        fit, value = _step_in_beta(kernel, x, posterior, fit, value)
+        fit, value = step_in_beta(x, posterior, fit, value)
         fit, value = _step_in_scales(kernel, x, posterior, fit, value)
         is_empty = jnp.abs(fit.latent - fit.intercept).max() + fit.scales.sum() < _EMPTY
         fit = fit._replace(scales=jnp.where(is_empty, 0, fit.scales))
@@ -163,6 +170,29 @@ def _step_in_beta(
     def trial(share: Array) -> tuple[JointFit, Array]:
         intercept, beta = fit.intercept + share * shift, _pruned(fit.beta + share * step)
         found = JointFit(intercept, beta, fit.scales, intercept + matmul(gram, beta))
+        return found, posterior.value(found)
+
+    return backtrack(trial, fit, value)
+
+
+def _low_rank_step_in_beta(
+    root: Float[Array, "p p"], x: Array, posterior: _Posterior, fit: JointFit, value: Array
+) -> tuple[JointFit, Array]:
+    """The same step for a linear kernel of few genes, in their dimension. It builds no kernel.
+
+    `root' root` is the genes' weighted covariance, and their means are 0.
+    """
+    residual, penalty = posterior.residual(fit), posterior.sample_penalty
+    spread = jnp.sqrt(jnp.abs(fit.beta) / penalty)
+    slope = matmul(x, fit.scales * matmul(residual, x)) - penalty * jnp.sign(fit.beta)
+    thin, right = matmul(root * fit.scales, x.T) * spread, spread * slope
+    solved = solve_factored(factor_plus_identity(matmul(thin, thin.T)), matmul(thin, right))
+    step, shift = spread * (right - matmul(solved, thin)), residual.sum() / posterior.weight.sum()
+
+    def trial(share: Array) -> tuple[JointFit, Array]:
+        intercept, beta = fit.intercept + share * shift, _pruned(fit.beta + share * step)
+        latent = intercept + matmul(x, fit.scales * matmul(beta, x))
+        found = JointFit(intercept, beta, fit.scales, latent)
         return found, posterior.value(found)
 
     return backtrack(trial, fit, value)

@@ -40,6 +40,13 @@ class Mode(NamedTuple):
         explained = matmul(self.inverse_factor, (cross * self.root_curvature).T)
         return matmul(cross, self.dual), jnp.maximum(own - (explained**2).sum(axis=0), 0)
 
+    def among(self, rows: Array, count: int) -> "Mode":
+        """As if fitted on `count` rows, of which all but these had weight 0."""
+        source = jnp.full(count, len(rows)).at[rows].set(jnp.arange(len(rows)))
+        dual, latent, root = (jnp.pad(part, (0, 1))[source] for part in self[:3])
+        factor = jnp.pad(self.inverse_factor, (0, 1))[source][:, source]
+        return Mode(dual, latent, root, factor, *self[4:])
+
 
 class _Newton(NamedTuple):
     mode: Mode  # with L itself in place of its inverse
