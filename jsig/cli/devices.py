@@ -37,11 +37,7 @@ def devices(
     cpu, accelerator = _cpu_and_accelerator()
     cohort, differing = jsig.simulate(patients, genes, planted=20, shift=1.0), []
     print(f"{accelerator.device_kind} against the CPU: {patients:,} patients, {genes:,} genes")
-    print(
-        f"{'learner':<20}{'same calls':>10}{'CPU (s)':>10}{'device (s)':>12}{'speed-up':>10}",
-        end="",
-    )
-    print(f"{'with compiling':>16}")
+    print("learner             same calls   CPU (s)  device (s)  speed-up  with compiling")
     for name, recipe in recipes.items():
         say(f"Validating {name} ...")
         plain, quick = (_timed(own, recipe, cohort, repeats) for own in (cpu, accelerator))
