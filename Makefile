@@ -9,9 +9,9 @@ demo: .venv/.installed
 	$(BIN)/jsig demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
 
-# What depends most on JAX's version, on the oldest that is supported.
+# The conformance suite and what depends most on JAX's version, on the oldest that is supported.
 test-oldest: .venv-oldest/.installed
 	.venv-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup -m oldest
 

@@ -17,7 +17,9 @@ GENES = 64
 
 def errors(folder, repeats=10, shuffles=10):
     """The error with the genes chosen outside and inside the folds, by kind of labels."""
-    x, y = jsig.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv", label="label")
+    # As in the paper, the pairing of samples is ignored.
+    labels = jsig.read_samples(folder / "samples.tsv")[["label"]]
+    x, y = jsig.read(folder / "expression.tsv.gz", samples=labels)
     # These two steps look at one sample at a time, so they may come before the folds.
     x = np.log(x)
     x = x.sub(x.mean(axis=1), axis=0).div(x.std(axis=1), axis=0)

@@ -14,14 +14,14 @@ def errors(data_sets=50, genes=5000):
         jsig.chain(jsig.standardize(), jsig.top_k("t", k=jsig.grid(10, 30, 100)), jsig.dlda()),
         jsig.kfold(10),
     )
-    y = np.repeat(["control", "case"], 25)
+    y = np.repeat(["normal", "tumour"], 25)
     right, wrong = [], []
     for seed in range(data_sets):
         x = np.random.default_rng(seed).normal(size=(len(y), genes))
         right.append(jsig.cross_validate(nested, x, y, jsig.kfold(10), key=seed).error)
 
         # The mistake: this ranking has seen the samples that will be held out.
-        t = stats.ttest_ind(x[y == "case"], x[y == "control"]).statistic
+        t = stats.ttest_ind(x[y == "tumour"], x[y == "normal"]).statistic
         chosen = x[:, np.argsort(-np.abs(t))[:30]]
         wrong.append(jsig.cross_validate(jsig.dlda(), chosen, y, jsig.kfold(10), key=seed).error)
     return np.mean(right), np.mean(wrong)

@@ -10,6 +10,7 @@ import scipy
 
 from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
+from jsig.results.annotation import beside
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.preprocessing.elementwise import Log
@@ -74,7 +75,7 @@ def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -
     table = pd.concat([weights.reindex(tests.index, fill_value=0), tests], axis=1)
     table = table.sort_values(["importance", "p_value"], ascending=[False, True], kind="stable")
     described = (cohort.names if cohort.names.annotation else names).described(table.index)
-    return table.join(described, rsuffix=" (annotation)")
+    return beside(table, described)
 
 
 def _as_logs(signature: Signature, values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from jsig.combinators.chain import leading_fixed
 from jsig.core.contracts import Step
 from jsig.core.features import Features
+from jsig.results.annotation import beside
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.batch import ComBat
 from jsig.steps.preprocessing.distributions import QuantileNormalize
@@ -82,8 +83,7 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
     table = pd.DataFrame(weights[rows], index, headings)
     value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
     table["value"] = ["1", *[value or "as measured"] * len(genes), *["covariate"] * len(clinical)]
-    described = signature._names.described(table.index)
-    return table.join(described.rename(columns={name: f"{name} (annotation)" for name in table}))
+    return beside(table, signature._names.described(table.index))
 
 
 def _value_steps(signature: Signature) -> tuple[Step, ...]:

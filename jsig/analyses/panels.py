@@ -21,6 +21,7 @@ from jsig.core.contracts import Learner, Step
 from jsig.core.plans import TEN_FOLDS, KFold
 from jsig.learners.penalized import Lasso, Ridge
 from jsig.outcomes.measures import gain
+from jsig.results.annotation import beside
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, describe
@@ -91,7 +92,7 @@ class Panel:
         table["stand_ins"] = pd.Series(
             {name: stand_ins(alike[name]) for name in alike}, dtype=object
         )
-        return table.join(signature.annotation, rsuffix=" (annotation)")
+        return beside(table, signature.annotation)
 
     def formula(self, size: int | None = None) -> str:
         """The signature's score in plain text."""

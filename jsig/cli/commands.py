@@ -3,6 +3,7 @@
 import typer
 
 from jsig.cli.catalogue import learners
+from jsig.cli.devices import devices
 from jsig.cli.features import features
 from jsig.cli.panel import panel
 from jsig.cli.predict import evaluate, predict
@@ -17,5 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, learners, validate, panel, train, show, predict, evaluate, features, study):
+_OF_SIGNATURES = train, show, predict, evaluate
+for command in (demo, learners, validate, panel, *_OF_SIGNATURES, features, study, devices):
     app.command()(command)

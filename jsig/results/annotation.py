@@ -38,3 +38,7 @@ def unpack(packed: str | None, features: pd.Index) -> pd.DataFrame:
     stored = json.loads(packed)
     table = pd.DataFrame(stored["columns"], stored["features"])
     return table.reindex([str(name) for name in features], fill_value="").set_axis(features)
+
+
+def beside(table: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
+    return table.join(described.rename(columns={name: f"{name} (annotation)" for name in table}))

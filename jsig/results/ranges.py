@@ -11,7 +11,7 @@ import pandas as pd
 _FEWEST_PATIENTS, _MOST_NAMED = 8, 5
 # The share of training patients who would pass, had each been left out, and a margin beyond it.
 _PASSING, _MARGIN, _LEAST_SLACK = 0.98, 1.25, 0.5
-_SHALLOWER = 5
+_SHALLOWER, _FAR = 5, 2
 # One wild feature is no shift of the whole.
 _FEWEST_FOR_A_SHIFT, _MOST_DEVIATION = 5, 4
 
@@ -53,16 +53,18 @@ class Ranges(NamedTuple):
         )
         return cls(*map(np.asarray, (*fields, 0.0 if reads is None else reads.min())))
 
-    def remarks(self, values: np.ndarray, names: Sequence[Any], reads: np.ndarray) -> list[str]:
-        """For each row, why it is unlike the training samples; or nothing."""
+    def remarks(
+        self, values: np.ndarray, names: Sequence[Any], reads: np.ndarray
+    ) -> tuple[list[str], np.ndarray]:
+        """For each row, why it is unlike the training samples or nothing, and whether far off."""
         excess = _excess(values, self.low, self.high)
         shifts = _mean_deviation(values, self.centre, self.spread)
         is_shifted = (shifts < self.shifts[0]) | (shifts > self.shifts[1])
         is_shifted &= len(names) >= _FEWEST_FOR_A_SHIFT
-        found = []
-        for own, shifted, shift, depth in zip(excess, is_shifted, shifts, reads, strict=True):
-            said = []
-            if self.fewest_reads and depth * _SHALLOWER < self.fewest_reads:
+        found, is_shallow = [], (self.fewest_reads > 0) & (reads * _SHALLOWER < self.fewest_reads)
+        for row, (own, shifted, shift) in enumerate(zip(excess, is_shifted, shifts, strict=True)):
+            said, depth = [], reads[row]
+            if is_shallow[row]:
                 said.append(
                     f"shallow library ({depth:,.0f} reads, against {self.fewest_reads:,.0f} "
                     "or more)"
@@ -80,7 +82,7 @@ class Ranges(NamedTuple):
                     f"({', '.join(str(names[at]) for at in outside[:_MOST_NAMED])}{more})"
                 )
             found.append("; ".join(said))
-        return found
+        return found, is_shallow | (excess > _FAR * self.slack).any(axis=1)
 
 
 def _excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

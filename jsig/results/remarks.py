@@ -16,6 +16,9 @@ def remarks_on(result: Any) -> tuple[str, ...]:
                 f"Every patient was called {result.classes[calls.argmax()]!r}, so the error only "
                 "reflects the sizes of the classes."
             )
+    choices = getattr(result, "choices", None)
+    if choices is not None and not result._names.covariates and not choices["features"].any():
+        remarks.append("No fold used any feature, so the predictions ignore the data.")
     if isinstance(getattr(result, "plan", None), LeaveOneBatchOut):
         remarks.append(
             "The interval is for the mean over these batches. It leaves out how much batches "

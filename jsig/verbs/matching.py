@@ -11,6 +11,7 @@ from jsig.numerics.batching import is_traced
 from jsig.results.signature import Signature
 from jsig.results.wording import counted, listed, warn
 from jsig.steps.preprocessing.distributions import SampleStep
+from jsig.steps.selection.orders import PairOrders
 from jsig.verbs.inputs.checks import imputes
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
@@ -190,6 +191,10 @@ def _with_clear_matches(position: np.ndarray, trained: pd.Index, given: pd.Index
     return np.where((position >= 0) | trained.duplicated(keep=False), position, found)
 
 
+def _compares(steps: Sequence[Any]) -> bool:
+    return any(isinstance(step, PairOrders) for step in steps)
+
+
 def _checked_and_filled(
     signature: Signature, matrix: Matrix, impute: bool, notes: list[str]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -200,13 +205,14 @@ def _checked_and_filled(
     pipelines = signature.learner.pipelines()
     rescales = all(any(isinstance(step, SampleStep) for step in steps) for steps in pipelines)
     difference, rows = profile.other_scale(known, rescales)
-    if difference and signature.feature_map is None:
+    rows &= signature.feature_map is None and not all(map(_compares, pipelines))
+    if difference and rows.any():
         notes.append(
             f"The values of {counted(int(rows.sum()), 'sample')} {difference}. Give them as in "
             "training, before the signature's own steps, or the predictions mean little."
         )
     gaps = np.isnan(values) & needed
-    flags = {"other scale": rows & (signature.feature_map is None), "imputed": gaps.any(axis=1)}
+    flags = {"other scale": rows, "imputed": gaps.any(axis=1)}
     if (blank := np.isnan(known).all(axis=1)).any() and len(columns):
         raise ValueError(
             f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing "

@@ -1,5 +1,6 @@
 """Noticing new samples that are unlike those a signature was trained on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.selection.orders import PairOrders
 from jsig.verbs.inputs.matrix import Matrix
+
+# The share of ordinary samples that may be flagged, and how rarely their batch should warn.
+_FALSE_ALARMS, _LEVEL = 0.045, 0.05
 
 
 def reads_of(learner: Learner, values: np.ndarray, needed: Any) -> np.ndarray | None:
@@ -36,10 +40,21 @@ def empty_libraries(signature: Signature, matrix: Matrix) -> np.ndarray:
     return np.zeros(len(matrix.values), bool) if reads is None else reads == 0
 
 
-def remarks_on_rows(signature: Signature, matrix: Matrix, measured: Any) -> list[str]:
+def remarks_on_rows(
+    signature: Signature, matrix: Matrix, measured: Any
+) -> tuple[list[str], np.ndarray]:
+    """As from `Ranges.remarks`."""
     if signature._training is None or (ranges := signature._training.ranges) is None:
-        return [""] * len(matrix.values)
+        return [""] * len(matrix.values), np.zeros(len(matrix.values), bool)
     used, needed = (np.asarray(own) for own in signature._relevance[:2])
     reads = reads_of(signature.learner, matrix.values, needed)
     depths = np.zeros(len(measured)) if reads is None else reads
     return ranges.remarks(np.asarray(measured)[:, used], signature.features[used].tolist(), depths)
+
+
+def are_too_many(remarks: Sequence[str]) -> bool:
+    """Whether more rows have a remark than false alarms explain. One sample alone does."""
+    from scipy.special import bdtrc
+
+    flagged = sum(map(bool, remarks))
+    return flagged > 0 and bool(bdtrc(flagged - 1, len(remarks), _FALSE_ALARMS) < _LEVEL)

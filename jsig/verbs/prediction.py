@@ -104,7 +104,7 @@ def predict_flags(
     A sample is flagged if a feature that the signature uses lies far outside its training range,
     if those features are high or low as a whole, if its library has under a fifth of the reads of
     the shallowest in training, or if a value was imputed. A spectrum has its quality flags,
-    even one that `predict` refuses. The arguments are those of `predict`, which warns of the same.
+    even one that `predict` refuses. The arguments are those of `predict`, which warns if one is far off or more are flagged than chance explains.
     """
     found = score(
         signature, with_unusable_rows(signature, x), id_map, impute, covariates, warns=False
@@ -183,7 +183,8 @@ def _unseen_labels(y: Any, matched: Matched, classes: tuple[Any, ...]) -> pd.Ser
     labels = pd.Series(per_sample(y, matched.matrix, "y"))
     unseen = labels[~labels.isin(classes)]
     is_misspelt = unseen.map(loosely).isin([loosely(own) for own in classes]).any()
-    return nothing if is_misspelt or len(unseen) == len(labels) else unseen
+    is_renamed = unseen.nunique() == 1 and labels.nunique() == len(classes) == 2
+    return nothing if is_misspelt or is_renamed or len(unseen) == len(labels) else unseen
 
 
 def _on_unseen(unseen: pd.Series, found: Any) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from jsig.verbs.inputs.checks import require_values
 from jsig.verbs.inputs.cohort import imputed_covariates
 from jsig.verbs.inputs.covariates import as_covariates
 from jsig.verbs.matching import Matched, in_training_order
-from jsig.verbs.outliers import empty_libraries, remarks_on_rows
+from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows
 
 
 class Scored(NamedTuple):
@@ -31,6 +31,7 @@ class Scored(NamedTuple):
     details: dict[str, Any]
     sets: Any = None
     unlike: Sequence[str] = ()  # for each row, how it differs from the training samples
+    is_alarming: bool = False  # beyond what a batch of ordinary samples shows
 
     def flags(self) -> list[str]:
         known = self.matched.flags.items()
@@ -139,7 +140,7 @@ def score(
         flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
         matched = matched._replace(flags=flags)
     found = scored(signature, matched, clinical)
-    for remark in found.remarks() if warns else ():
+    for remark in found.remarks() if warns and found.is_alarming else ():
         warn(remark)
     return found
 
@@ -162,11 +163,15 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
             "Either its values lie far outside the training data or below what a log allows, or "
             "the signature comes from a fit under jit that failed: fit it outside to see why."
         )
-    doubts = [matched.doubts or [""] * len(scores), remarks_on_rows(signature, matrix, measured)]
+    outside, is_far = remarks_on_rows(signature, matrix, measured)
+    # On another scale all is out of range, and that has been said.
+    is_told = matched.flags.get("other scale", np.zeros(len(scores), bool))
+    doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]
     if sets is not None:
         doubts.append(np.where(sets[:, -1], "unlike every class", "").tolist())
     unlike = ["; ".join(filter(None, own)) for own in zip(*doubts, strict=True)]
-    return Scored(signature, matched, scores, details, sets, unlike)
+    is_alarming = any(matched.doubts) or (is_far & ~is_told).any() or are_too_many(unlike)
+    return Scored(signature, matched, scores, details, sets, unlike, bool(is_alarming))
 
 
 @Program

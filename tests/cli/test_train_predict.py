@@ -55,7 +55,7 @@ def test_a_fresh_process_with_shuffled_columns_gives_what_memory_gave():
     shuffled[3:4].T.to_csv("one.tsv", sep="\t")
     command = [sys.executable, "-m", "jsig", "predict", "a.jsig", "rows.csv", "one.tsv"]
     found = table(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-    expected = jsig.predict_proba(jsig.fit(LEARNER, X, Y, key=4), X)
+    expected = jsig.predict_proba(jsig.fit(LEARNER, X, Y, key=4, positive="normal"), X)
     assert found.columns.tolist() == ["predicted", "'=1+1", "normal", "flags"]
     assert found.index[0] == "'-cmd" and set(found["predicted"]) == {"'=1+1", "normal"}
     assert_allclose(found.iloc[:, 1:3], expected.iloc[[*range(30), 3]], atol=1e-5)

@@ -30,21 +30,15 @@ def few_genes(classifier, **options):
 SIZES = jsig.grid(2, 5, 10)
 
 SUBJECTS = {
-    "clip": step(jsig.clip(900, 1500)),
-    "log": step(jsig.log()),
-    "scale_samples": step(jsig.scale_samples()),
+    "clip log scale_samples": step(jsig.clip(900, 1500), jsig.log(), jsig.scale_samples()),
     "standardize": Subject(jsig.chain(jsig.standardize(), jsig.pam(1.0))),
-    "impute": step(jsig.impute()),
     "impute_knn": step(jsig.missing_filter(), jsig.impute_knn(k=3)),
     "quantile_normalize": step(jsig.log_cpm(), jsig.quantile_normalize()),
     "rank_samples": step(jsig.impute("minimum"), jsig.rank_samples()),
-    "count_filter": step(jsig.count_filter(min_count=1100, min_fraction=0.3)),
-    "size_factors": step(jsig.size_factors()),
+    "count_filter size_factors": step(jsig.count_filter(1050, 0.3), jsig.size_factors()),
     "combat": step(jsig.combat(max_batches=3)),
-    "variance_filter": step(jsig.variance_filter(keep_fraction=0.5)),
-    "top_k t": step(jsig.top_k("t", k=5)),
-    "top_k welch": step(jsig.top_k("welch", k=5)),
-    "top_k snr": step(jsig.top_k("snr", k=5)),
+    "impute variance_filter": step(jsig.impute(), jsig.variance_filter(keep_fraction=0.9)),
+    "top_k t welch snr": step(jsig.top_k("t", 20), jsig.top_k("welch", 10), jsig.top_k("snr", 5)),
     "dlda": Subject(jsig.dlda(priors="equal")),
     "dqda": Subject(jsig.dqda()),
     "naive_bayes": Subject(jsig.naive_bayes()),
@@ -76,7 +70,7 @@ SUBJECTS = {
     "embedded_selection": step(jsig.embedded_selection(jsig.pam(0.5, relative=True))),
     "strongest": step(jsig.strongest(jsig.lasso(), k=6)),
     "stable": Subject(
-        jsig.chain(jsig.stable(jsig.top_k("f", k=5), 2.0, pairs=10), jsig.ridge(0.1)), random=True
+        jsig.chain(jsig.stable(jsig.top_k("f", k=4), 2.0, per_half=4), jsig.ridge(0.1)), random=True
     ),
     "conformal": Subject(jsig.conformal(jsig.dlda(), plan=jsig.kfold(3))),
     "pca": step(jsig.pca(k=8)),
@@ -116,6 +110,9 @@ SUBJECTS = {
     ),
     "best_of": Subject(jsig.best_of(jsig.dlda(), jsig.pam(1.0), plan=jsig.kfold(3))),
 }
+
+# An eager run compiles every operation apart, so one of each family stands for the others.
+RUN_EAGERLY = ["quantile_normalize", "pam", "lda shrunk", "svm", "lasso", "tree", "spr", "tune"]
 
 # For survival and for values.
 OF_OTHER_OUTCOMES = {

@@ -11,10 +11,12 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core import Features, TrainingSet
 from jsig.core.contracts import has_error
-from tests.conformance.subjects import SUBJECTS
+from tests.conformance.subjects import RUN_EAGERLY, SUBJECTS
 
 ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 30
 NEW_CLASSES = np.arange(NEW_ROWS) % CLASSES
+pytestmark = pytest.mark.oldest
+
 KEYS_FOR_RANDOM_FITS, TOLERANCE_OF_THEIR_MEAN = 40, 0.06
 
 
@@ -109,18 +111,6 @@ def test_rows_of_weight_zero_change_nothing(subject):
     assert (found["used"] == expected["used"]).all()
 
 
-def test_weight_zero_and_a_mask_equal_deletion(subject):
-    rows, columns = [0, 7, 8, 21], [1, 2, 30]
-    masked = case(
-        weight=without(np.ones(ROWS), rows), mask=without(np.ones(FEATURES, bool), columns)
-    )
-    deleted = {name: np.delete(masked[name], rows, 0) for name in ("x", "y", "weight", "groups")}
-    deleted |= {name: np.delete(masked[name], columns, -1) for name in ("mask", "new")}
-    deleted["x"] = np.delete(deleted["x"], columns, 1)
-    assert_same_fit(subject, masked, deleted)
-    assert not outcome(subject, masked)["used"][columns].any()
-
-
 def test_weight_two_equals_a_repeated_row(subject):
     doubled, repeated = case(), case()
     doubled["weight"][[3, 4, -1, -2]] = 2, 2, 0, 0
@@ -183,11 +173,17 @@ def up_to_a_factor(proba):
     return scores / np.abs(scores).max(axis=(-2, -1), keepdims=True)
 
 
-def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
-    """Through the verbs, with NaN in a row of weight 0."""
-    given = case()
-    weights = np.stack([without(np.ones(ROWS), [5]), without(np.ones(ROWS), [5, 6, 11])])
-    x = np.where(np.arange(ROWS)[:, None] == 5, np.nan, given["x"])
+def test_deletion_in_float64_under_vmap_equals_weight_zero_and_a_mask(subject):
+    """Through the verbs, with NaN in a row of weight 0. Each of the three would compile apart."""
+    rows, columns = [0, 7, 8, 21], [1, 2, 30]
+    mask = without(np.ones(FEATURES, bool), columns)
+    each = [case(mask=mask, weight=without(np.ones(ROWS), rows + own)) for own in ([5], [5, 6, 11])]
+    assert not outcome(subject, each[0])["used"][columns].any()
+
+    given = {name: np.delete(case()[name], rows, 0) for name in ("y", "groups")}
+    given["new"] = case()["new"][:, mask]
+    weights = np.stack([np.delete(own["weight"], rows) for own in each])
+    x = np.delete(np.where(np.arange(ROWS)[:, None] == 5, np.nan, case()["x"]), rows, 0)[:, mask]
 
     def through_the_verbs(weight, key):
         ids = {"groups": given["groups"], "batch": given["groups"] % 2}
@@ -203,9 +199,7 @@ def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
         over_weights = lowered.compile()
         wide = np.stack([over_weights(weights, jax.random.key(seed)) for seed in seeds])
     assert wide.dtype == np.float64
-    narrow = np.array(
-        [[outcome(subject, case(weight=w), s)["proba"] for w in weights] for s in seeds]
-    )
+    narrow = np.array([[outcome(subject, own, seed)["proba"] for own in each] for seed in seeds])
     if subject.learner.gives_margins():
         wide, narrow = up_to_a_factor(wide), up_to_a_factor(narrow)
     if subject.random:
@@ -214,9 +208,12 @@ def test_float64_under_vmap_agrees_with_float32_under_jit(subject):
         assert_allclose(wide, narrow, atol=subject.tolerance)
 
 
-def test_eager_agrees_with_jit(subject):
-    eager = fit_and_predict(subject.learner, jax.tree.map(jnp.asarray, case()), jax.random.key(0))
-    assert_allclose(eager["proba"], outcome(subject, case())["proba"], atol=subject.tolerance)
+@pytest.mark.xdist_group("eager")
+@pytest.mark.parametrize("name", RUN_EAGERLY)
+def test_eager_agrees_with_jit(name):
+    learner, key = SUBJECTS[name].learner, jax.random.key(0)
+    eager = fit_and_predict(learner, jax.tree.map(jnp.asarray, case()), key)
+    assert_allclose(eager["proba"], compiled(learner, case(), key)["proba"], atol=2e-3)
 
 
 def test_it_lowers_for_accelerators_without_callbacks(subject):

@@ -11,7 +11,17 @@ def found():
     learner, plan = jsig.pam(threshold=0.8), jsig.kfold(3, repeats=3)
     filtered = jsig.chain(jsig.top_k("t", k=4), jsig.dlda())
     compared = jsig.compare({"<b>$pam^{$": learner, "dlda": filtered}, X, Y, plan)
+    x, sheet = cohorts.prognostic()
+    ranked = jsig.chain(jsig.top_k("association", k=2), jsig.compound())
+    survival, values = (
+        jsig.cross_validate(ranked, x, cohorts.outcome_of(sheet, kind), jsig.kfold(4, repeats=2))
+        for kind in ("survival", "continuous")
+    )
     return {
+        "survival": survival,
+        "values": values,
+        "by_batch": jsig.evaluate(jsig.fit(learner, X, Y), X, Y, batch=BATCH),
+        "panel": jsig.panel(X, Y, plan, sizes=[1, 3], selector=jsig.top_k("t")),
         "comparison": compared,
         "result": compared.results["<b>$pam^{$"],
         "signature": jsig.fit(learner, X, Y),

@@ -50,7 +50,8 @@ class Page(html.parser.HTMLParser):
 @pytest.fixture(scope="module")
 def full_page(found, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
-    extras = {name: found[name] for name in found.keys() - {"comparison", "result", "path"}}
+    apart = {"comparison", "result", "path", "survival", "values", "panel", "by_batch"}
+    extras = {name: found[name] for name in found.keys() - apart}
     jsig.write_report(found["result"], path, title=MARKUP, x=X, y=Y, **extras)
     return path
 

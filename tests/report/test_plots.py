@@ -13,6 +13,10 @@ pytestmark = pytest.mark.xdist_group("report")
 # What each plot is drawn from, and the names that it must show.
 PLOTS = {
     "bootstrap": ("bootstrap", [".632+"]),
+    "by_batch": ("by_batch", [MARKUP, FORMULA]),
+    "kaplan_meier": ("survival", ["high"]),
+    "panel_sizes": ("panel", ["error"]),
+    "predicted_values": ("values", ["predicted"]),
     "calibration": ("result", [CLASSES[0]]),
     "coefficient_path": ("path", [MARKUP, FORMULA]),
     "comparison": ("comparison", ["<b>$pam^{$"]),

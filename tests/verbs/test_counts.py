@@ -35,7 +35,7 @@ def test_fitting_to_raw_counts_warns_once_with_the_remedy():
         (jsig.chain(jsig.count_filter(), jsig.quantile_normalize(), jsig.dlda()), 1),
         (jsig.chain(jsig.size_factors(), jsig.recipe("pam")), 0),
         (jsig.chain(jsig.clip(1), jsig.log(), jsig.recipe("svm")), 0),
-        (jsig.chain(jsig.top_pairs(k=3), jsig.dlda()), 0),
+        (jsig.chain(jsig.pair_orders(k=3), jsig.dlda()), 0),
         (jsig.best_of(jsig.forest(), jsig.chain(jsig.log_cpm(), jsig.dlda())), 0),
         (jsig.best_of(jsig.forest(), jsig.dlda()), 1),
     ],

@@ -27,7 +27,7 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
     signature = jsig.fit(jsig.chain(jsig.log_cpm(), jsig.dlda()), counts, Y)
     assert jsig.predict_flags(signature, counts // 20).str.contains("shallow library").all()
     assert (jsig.predict_flags(signature, counts * 3) == "").all()
-    with pytest.raises(ValueError, match="no reads for sample 's0'"):
+    with pytest.raises(ValueError, match="no reads for sample 's0'"), pytest.warns(match="logs"):
         jsig.predict(signature, 0 * counts)
     with pytest.warns(UserWarning, match="looks like logs"):
         jsig.fit(signature.learner, X + 9, Y)
@@ -67,7 +67,9 @@ def test_cohorts_on_their_own_scales_and_coarse_features_are_no_duplicates():
 
 
 def test_a_classifier_that_says_nothing_is_named():
-    assert "Every patient was called" in repr(jsig.cross_validate(jsig.pam(99), X, Y))
+    uneven = Y.where(np.arange(30) < 10, "normal")
+    assert "Every patient was called 'normal'" in repr(jsig.cross_validate(jsig.pam(99), X, uneven))
+    assert "No fold used any feature" in repr(jsig.cross_validate(jsig.pam(99), X, Y))
     with pytest.warns(UserWarning, match="No feature varies"):
         jsig.cross_validate(jsig.dlda(), 0 * X + 3, Y)
 
@@ -88,7 +90,7 @@ def test_a_weight_of_two_counts_twice_in_tuning(criterion):
             0
         ]
 
-    assert loss(np.arange(30), np.bincount(rows)) == pytest.approx(loss(rows, None), rel=1e-5)
+    np.testing.assert_allclose(loss(np.arange(30), np.bincount(rows)), loss(rows, None), 1e-5)
 
 
 def test_every_level_of_folds_is_checked():

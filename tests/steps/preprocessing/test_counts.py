@@ -45,7 +45,7 @@ def test_a_missing_count_stays_missing_and_spoils_no_other():
         (COUNTS - 1, "never negative"),
         (COUNTS * (np.arange(14) != 3)[:, None], "a sample has no reads"),
         (COUNTS * (np.arange(40) % 14 != np.arange(14)[:, None]), "reads in every training sample"),
-        (np.log10(COUNTS + 1), "count_filter kept no feature"),
+        (np.minimum(COUNTS, 2), "count_filter kept no feature"),
     ],
 )
 def test_what_cannot_be_normalised_is_refused(x, message):
@@ -57,5 +57,5 @@ def test_a_new_library_may_be_deeper_but_not_empty(recwarn):
     signature = jsig.fit(LEARNER, COUNTS, Y)
     expected = jsig.predict_proba(signature, COUNTS)
     assert_allclose(jsig.predict_proba(signature, 30 * COUNTS), expected, atol=1e-3)
-    with pytest.raises(ValueError, match="no finite score"):
+    with pytest.raises(ValueError, match="no reads for row 0"):
         jsig.predict(signature, 0 * COUNTS[:1])
