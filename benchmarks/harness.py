@@ -41,6 +41,13 @@ def outcome(name):
     return jsig.read(folder / "expression.tsv.gz", sheet, **columns)
 
 
+def classifiers():
+    from jsig.recipes import RECIPES
+    from jsig.verbs.inputs.serving import serves
+
+    return [name for name in RECIPES if serves(name, "classes")]
+
+
 def golub():
     """Golub's 72 x 7,129, clipped to [100, 16000] and logged, with labels 0 and 1."""
     return logged("golub_leukemia", 100, 16000)

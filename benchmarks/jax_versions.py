@@ -9,8 +9,6 @@ import sys
 
 import harness
 
-from jsig.recipes import RECIPES
-
 TURNS = 3
 
 
@@ -46,4 +44,4 @@ def compare(pythons, names):
 
 
 if __name__ == "__main__":
-    compare(sys.argv[1:3], sys.argv[3:] or RECIPES) if sys.argv[1:] else serve()
+    compare(sys.argv[1:3], sys.argv[3:] or harness.classifiers()) if sys.argv[1:] else serve()

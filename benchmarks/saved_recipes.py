@@ -14,13 +14,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import harness
 import jax
 import numpy as np
 import pandas as pd
 
 import jsig
 import jsig.cli
-from jsig.recipes import RECIPES
 
 TRAINING, NEW, GENES, ALONE = 36, 8, 60, 3
 TOLERANCE = 1e-4
@@ -70,4 +70,4 @@ if __name__ == "__main__":
     parser.add_argument("recipes", nargs="*", metavar="RECIPE")
     parser.add_argument("--classes", type=int, default=2)
     options = parser.parse_args()
-    main(options.recipes or RECIPES, options.classes)
+    main(options.recipes or harness.classifiers(), options.classes)

@@ -108,8 +108,6 @@ def growth(names):
 
 
 if __name__ == "__main__":
-    from jsig.recipes import RECIPES
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipes", nargs="*")
     parser.add_argument("--seconds", type=float, default=600)
@@ -118,5 +116,5 @@ if __name__ == "__main__":
     if given.growth:
         growth(given.recipes or LINEAR_TIME)
     else:
-        sizes(given.recipes or RECIPES, given.seconds)
+        sizes(given.recipes or harness.classifiers(), given.seconds)
     print(f"\n{harness.hardware()}")

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 _MOST_ROWS = 200
 # Logs to base 2 of intensities stay below this; raw intensities pass it.
 _LARGEST_LOG = 50
 _FEWEST_VALUES_FOR_A_FACTOR = 20
+_FEATURES_FOR_A_LEVEL = 1000
 
 
 class Profile(NamedTuple):
@@ -48,6 +50,19 @@ class Profile(NamedTuple):
             if not 1 / allowed < typical < allowed:
                 return f"are {typical:.2g} times the size of the training data", ~crossed
         return "", crossed
+
+    def levels(self, values: np.ndarray, of_width: int) -> np.ndarray:
+        """How far each sample's typical feature lies above its training median, in logs.
+
+        NaN for a sample with too few of the `of_width` features to tell.
+        """
+        some = slice(None, None, max(values.shape[1] // _FEATURES_FOR_A_LEVEL, 1))
+        values, median = values[:, some].astype(float), self.median[some]
+        if np.fmax.reduce(self.largest_size, initial=0) > _LARGEST_LOG:
+            values, median = (np.log2(np.where(own > 0, own, np.nan)) for own in (values, median))
+        above = pd.DataFrame(values - median)
+        enough = max(min(of_width, _FEATURES_FOR_A_LEVEL) // 2, _FEWEST_VALUES_FOR_A_FACTOR)
+        return above.median(axis=1).where(above.count(axis=1) >= enough).to_numpy()
 
     def stand_ins(self, values: np.ndarray, rescales: bool) -> np.ndarray:
         """The training medians. If the learner rescales samples, on each sample's own scale."""

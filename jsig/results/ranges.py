@@ -12,8 +12,14 @@ _FEWEST_PATIENTS, _MOST_NAMED = 8, 5
 # The share of training patients who would pass, had each been left out, and a margin beyond it.
 _PASSING, _MARGIN, _LEAST_SLACK = 0.98, 1.25, 0.5
 _SHALLOWER, _FAR = 5, 2
-# One wild feature is no shift of the whole.
-_FEWEST_FOR_A_SHIFT, _MOST_DEVIATION = 5, 4
+_FEWEST_FOR_A_SHIFT, _MOST_FOR_A_SHIFT, _FOLDS = 5, 300, 8
+
+
+class Totals(NamedTuple):
+    """Of each sample as a whole, before any step. NaN where unknown or of no concern."""
+
+    reads: np.ndarray
+    level: np.ndarray  # as from `Profile.levels`
 
 
 class Ranges(NamedTuple):
@@ -23,13 +29,15 @@ class Ranges(NamedTuple):
     high: np.ndarray
     slack: np.ndarray  # how far beyond one a new sample may go, in widths of that range
     centre: np.ndarray
-    spread: np.ndarray
-    shifts: np.ndarray  # the limits of a sample's mean over those features, in their spreads
-    fewest_reads: np.ndarray  # 0 unless the values are counts
+    gauge: np.ndarray  # the weights that best tell what was added to all of them
+    shifts: np.ndarray  # the limits of that
+    levels: np.ndarray  # the limits of a sample's level
+    fewest_reads: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, patient: np.ndarray, reads: np.ndarray | None) -> Ranges | None:
-        by_patient = pd.DataFrame(values, dtype=float).groupby(patient)
+    def of(cls, values: np.ndarray, patient: np.ndarray, totals: Totals) -> Ranges | None:
+        values, patient = values.astype(float), pd.factorize(patient)[0]
+        by_patient = pd.DataFrame(values).groupby(patient)
         if by_patient.ngroups < _FEWEST_PATIENTS:
             return None
         lowest, highest = by_patient.min().to_numpy(), by_patient.max().to_numpy()
@@ -40,47 +48,40 @@ class Ranges(NamedTuple):
         beyond = np.maximum(_excess(lowest, *others), _excess(highest, *others))
         usual = np.sort(beyond.max(axis=1, initial=0))
         slack = _MARGIN * usual[min(int(_PASSING * (len(usual) + 1)), len(usual) - 1)]
-        centre, spread = values.mean(axis=0), values.std(axis=0)
-        shifts = _mean_deviation(values, centre, spread)
-        reach = np.array([-1, 1]) * (_MARGIN - 1) * np.ptp(shifts) / 2
-        fields = (
-            low,
-            high,
-            max(slack, _LEAST_SLACK),
-            centre,
-            spread,
-            np.quantile(shifts, [0, 1]) + reach,
-        )
-        return cls(*map(np.asarray, (*fields, 0.0 if reads is None else reads.min())))
+        centre = np.nan_to_num(pd.DataFrame(values).mean().to_numpy())
+        deviations, shifts = np.nan_to_num(values - centre), np.zeros(len(values))
+        for fold in range(_FOLDS):
+            held = patient % _FOLDS == fold
+            mean = deviations[~held].mean(axis=0)
+            shifts[held] = (deviations[held] - mean) @ _gauge(deviations[~held] - mean)
+        limits = _widened(shifts), _widened(totals.level), totals.reads.min()
+        fields = low, high, max(slack, _LEAST_SLACK), centre, _gauge(deviations), *limits
+        return cls(*map(np.asarray, fields))
 
     def remarks(
-        self, values: np.ndarray, names: Sequence[Any], reads: np.ndarray
+        self, values: np.ndarray, names: Sequence[Any], totals: Totals
     ) -> tuple[list[str], np.ndarray]:
         """For each row, why it is unlike the training samples or nothing, and whether far off."""
         excess = _excess(values, self.low, self.high)
-        shifts = _mean_deviation(values, self.centre, self.spread)
-        is_shifted = (shifts < self.shifts[0]) | (shifts > self.shifts[1])
-        is_shifted &= len(names) >= _FEWEST_FOR_A_SHIFT
-        found, is_shallow = [], (self.fewest_reads > 0) & (reads * _SHALLOWER < self.fewest_reads)
-        for row, (own, shifted, shift) in enumerate(zip(excess, is_shifted, shifts, strict=True)):
-            said, depth = [], reads[row]
+        is_outside, is_shallow = excess > self.slack, totals.reads * _SHALLOWER < self.fewest_reads
+        of_used = _side(np.nan_to_num(values - self.centre) @ self.gauge, self.shifts)
+        # A wild feature or two move the gauge, but are no shift of the whole.
+        is_local = is_outside.any(axis=1) & (2 * (excess > 0).sum(axis=1) < len(names))
+        of_all = _side(totals.level, self.levels)
+        found = []
+        for row, side in enumerate(np.where(of_all, of_all, of_used * ~is_local)):
+            said = []
             if is_shallow[row]:
+                reads = f"{totals.reads[row]:,.0f} reads, against {self.fewest_reads:,.0f} or more"
+                said.append(f"shallow library ({reads})")
+            if side:
                 said.append(
-                    f"shallow library ({depth:,.0f} reads, against {self.fewest_reads:,.0f} "
-                    "or more)"
+                    f"shifted (its features are {'high' if side > 0 else 'low'} as a whole)"
                 )
-            if shifted:
-                said.append(
-                    "shifted (its features are "
-                    f"{'high' if shift > self.shifts[1] else 'low'} as a whole)"
-                )
-            if (own > self.slack).any() or (shifted and own.any()):
-                outside = np.argsort(-own)[: (own > (0 if shifted else self.slack)).sum()]
-                more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
-                said.append(
-                    "out of range "
-                    f"({', '.join(str(names[at]) for at in outside[:_MOST_NAMED])}{more})"
-                )
+            if count := (excess[row] > 0 if side else is_outside[row]).sum():
+                farthest = np.argsort(-excess[row])[: min(count, _MOST_NAMED)]
+                more = f" and {count - _MOST_NAMED} more" * int(count > _MOST_NAMED)
+                said.append(f"out of range ({', '.join(str(names[at]) for at in farthest)}{more})")
             found.append("; ".join(said))
         return found, is_shallow | (excess > _FAR * self.slack).any(axis=1)
 
@@ -90,7 +91,23 @@ def _excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
     return np.nan_to_num(beyond / np.where(high > low, high - low, np.inf))
 
 
-def _mean_deviation(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    deviations = np.nan_to_num((values - centre) / np.where(spread > 0, spread, np.inf))
-    deviations = deviations.clip(-_MOST_DEVIATION, _MOST_DEVIATION)
-    return deviations.sum(axis=1) / max(deviations.shape[1], 1)
+def _gauge(deviations: np.ndarray) -> np.ndarray:
+    """Generalised least squares, which tells a common shift from features that rise together."""
+    spread, gauge = deviations.std(axis=0), np.zeros(deviations.shape[1])
+    if len(varying := np.flatnonzero(spread)) >= _FEWEST_FOR_A_SHIFT:
+        own = varying[:: -(-len(varying) // _MOST_FOR_A_SHIFT)]
+        scores, shrinkage = deviations[:, own] / spread[own], len(own) / (4 * len(deviations))
+        correlation = scores.T @ scores / len(scores) + shrinkage * np.eye(len(own))
+        gauge[own] = np.linalg.solve(correlation, 1 / spread[own]) / spread[own]
+        gauge /= gauge.sum()
+    return gauge
+
+
+def _widened(seen: np.ndarray) -> np.ndarray:
+    """With few patients, their range alone would be passed too often."""
+    margin = np.ptp(seen) * max(_MARGIN - 1, 10 / len(seen)) / 2
+    return np.array([seen.min() - margin, seen.max() + margin])
+
+
+def _side(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    return (values > limits[1]).astype(int) - (values < limits[0])

@@ -102,9 +102,9 @@ def fit(
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
-    # A feature map judges its spectra itself.
-    ranges = ranges_of(learner, relevance, measured, data) if feature_map is None else None
     profile = Profile.of(matrix.values, np.asarray(data.weight))
+    # A feature map judges its spectra itself.
+    ranges = ranges_of(learner, relevance, measured, data, profile) if feature_map is None else None
     training = Training(
         np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile, ranges
     )

@@ -26,6 +26,7 @@ class Matched(NamedTuple):
     notes: tuple[str, ...] = ()
     flags: Mapping[str, np.ndarray] = {}  # for each remark, the rows that it applies to
     doubts: Sequence[str] = ()  # a feature map's flags for each row
+    levels: np.ndarray | float = np.nan  # as from `Profile.levels`
 
 
 def in_training_order(
@@ -55,13 +56,14 @@ def in_training_order(
         raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
     values = matrix.values
     flags: dict[str, np.ndarray] = {}
+    levels: np.ndarray | float = np.nan
     if not is_pure and signature._training is not None:
-        values, flags = _checked_and_filled(signature, matrix, impute, notes)
+        values, flags, levels = _checked_and_filled(signature, matrix, impute, notes)
     for note in notes:
         warn(note)
     # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
     values = (jnp if is_pure else np).where(needed, values, 1)
-    return Matched(matrix._replace(values=values), tuple(notes), flags, doubts)
+    return Matched(matrix._replace(values=values), tuple(notes), flags, doubts, levels)
 
 
 def with_unusable_rows(signature: Signature, x: Any) -> Any:
@@ -197,7 +199,7 @@ def _compares(steps: Sequence[Any]) -> bool:
 
 def _checked_and_filled(
     signature: Signature, matrix: Matrix, impute: bool, notes: list[str]
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray | float]:
     assert signature._training is not None
     values, needed = matrix.values, np.asarray(signature._needed)
     columns = np.flatnonzero(needed | ~np.isnan(values).all(axis=0))
@@ -228,4 +230,4 @@ def _checked_and_filled(
             notes.append(f"Imputed {counted(scattered, 'missing value')} from the training data.")
         values = values.copy()
         values[:, columns] = np.where(np.isnan(known), profile.stand_ins(known, rescales), known)
-    return values, flags
+    return values, flags, np.nan if rescales else profile.levels(known, len(needed))

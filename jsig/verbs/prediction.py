@@ -104,7 +104,8 @@ def predict_flags(
     A sample is flagged if a feature that the signature uses lies far outside its training range,
     if those features are high or low as a whole, if its library has under a fifth of the reads of
     the shallowest in training, or if a value was imputed. A spectrum has its quality flags,
-    even one that `predict` refuses. The arguments are those of `predict`, which warns if one is far off or more are flagged than chance explains.
+    even one that `predict` refuses. The arguments are those of `predict`, which warns
+    if one is far off or more are flagged than chance explains.
     """
     found = score(
         signature, with_unusable_rows(signature, x), id_map, impute, covariates, warns=False

@@ -163,7 +163,7 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
             "Either its values lie far outside the training data or below what a log allows, or "
             "the signature comes from a fit under jit that failed: fit it outside to see why."
         )
-    outside, is_far = remarks_on_rows(signature, matrix, measured)
+    outside, is_far = remarks_on_rows(signature, matched, measured)
     # On another scale all is out of range, and that has been said.
     is_told = matched.flags.get("other scale", np.zeros(len(scores), bool))
     doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]

@@ -8,8 +8,8 @@ posterior as it is:
 
 - Where classes separate, the latent normals pin the size of the coefficients and the chain crawls.
   So each sweep also proposes to stretch the most telling coefficients by a common factor.
-- With many rows they pin the direction too. So each round of sweeps begins with a Hamiltonian move of
-  all coefficients (Neal 2011), whose step size each chain learns while it warms up.
+- With many rows they pin the direction too. So each round of sweeps begins with a Hamiltonian move
+  of all coefficients (Neal 2011), whose step size each chain learns while it warms up.
 - A row of weight w has the likelihood Phi(m)^w, for which there is no latent normal. It is given
   that of Phi(sqrt(w) m + offset), which has the same slope at 0 and the same tail, and a Metropolis
   test corrects the difference. With weights of 0 and 1 there is none, and the test always passes.
