@@ -62,7 +62,7 @@ SUBJECTS = {
     "mrmr": step(jsig.mrmr("mutual_information", k=4)),
     "correlation_filter": step(jsig.correlation_filter(k=4, max_correlation=0.4)),
     "top_pairs": step(jsig.top_pairs(k=10)),
-    "pair_orders": step(jsig.pair_orders(k=4, candidates=20)),
+    "pair_orders": step(jsig.pair_orders(k=8, candidates=20)),
     "forward_selection": step(jsig.forward_selection(jsig.dlda(), k=3, plan=jsig.kfold(3))),
     "backward_elimination": step(jsig.backward_elimination(jsig.dlda(), k=9, plan=jsig.kfold(3))),
     "forward_backward": step(jsig.forward_backward(jsig.dlda(), k=4, plan=jsig.kfold(3))),
@@ -118,7 +118,7 @@ RUN_EAGERLY = ["quantile_normalize", "pam", "lda shrunk", "svm", "lasso", "tree"
 OF_OTHER_OUTCOMES = {
     "ridge": Subject(jsig.ridge(0.3)),
     "elastic_net": Subject(jsig.elastic_net(0.2, relative=True)),
-    "forest": Subject(jsig.forest(30), random=True, draws_by_row=True),
+    "forest": Subject(jsig.forest(150), random=True, draws_by_row=True),
     "top_k superpc compound": Subject(
         jsig.best_of(
             jsig.chain(jsig.top_k("association", k=3), jsig.compound()),

@@ -1,7 +1,7 @@
 """Growing all the trees of a forest at once, nodes of like size side by side.
 
 Each tree keeps its rows in an order in which every node's are adjacent. A node's random draws
-depend on its place in that order, so it does not matter when the node is split.
+depend on the way to it from the root, so it does not matter when the node is split.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from jsig.numerics.keys import uniform_table
 _CANDIDATES_AT_ONCE = 2048
 # A larger node is quicker to sweep in sorted order, though that passes over every row.
 _MOST_BLOCKS = 10
+_SCRAMBLER = 2654435761
 
 
 class Rules(NamedTuple):
@@ -53,6 +54,7 @@ class _Forest(NamedTuple):
     nodes: Nodes  # of all trees, end to end
     start: Int[Array, " nodes"]  # of the node's rows in its tree's order
     count: Int[Array, " nodes"]  # type: ignore[assignment]
+    way: Int[Array, " nodes"]  # a hash of the turns that lead to it
     order: Int[Array, "trees n"]
     size: Int[Array, " trees"]
     waiting: Int[Array, "stacks room"]  # nodes to split, by their number of blocks
@@ -101,6 +103,7 @@ def _roots(rules: Rules, soil: Soil, stacks: int) -> _Forest:
         Nodes(whole, whole, real, real, whole, weights),
         start=whole,
         count=whole.at[roots].set(count),
+        way=whole.astype(jnp.uint32),
         order=order.set(jnp.arange(rows, dtype=jnp.int32)),
         size=jnp.ones(trees, jnp.int32),
         waiting=jnp.zeros((stacks, trees * max(min(rows, each) // 2 + 1, 1)), jnp.int32),
@@ -141,13 +144,13 @@ def _split_some(
     times = jnp.where(inside, soil.times[tree[:, None], own], 0)
     table = soil.sums[:, own].swapaxes(0, 1) * times[:, None]
 
-    def best(key: Array, name: Array, table: Array, own: Array) -> Cut:
-        draws, luck = uniform_table(jax.random.fold_in(key, name), (2, rules.slots), soil.own_slots)
+    def best(key: Array, way: Array, table: Array, own: Array) -> Cut:
+        draws, luck = uniform_table(jax.random.fold_in(key, way), (2, rules.slots), soil.own_slots)
         columns = usable[distinct_draws(draws, soil.candidates, soil.varies.sum(), len(usable))]
         luck = jnp.where(jnp.arange(rules.slots) < soil.candidates, luck, -jnp.inf)
         return cutter(table, own, luck, columns, stack + 1)
 
-    cut = jax.vmap(best)(soil.keys[tree], start * 2**16 + count, table, own)
+    cut = jax.vmap(best)(soil.keys[tree], forest.way[node], table, own)
     found = cut.found & (lane < height)
     sides = jnp.stack([~cut.goes_right, cut.goes_right]) & inside
     place = jnp.where(found[:, None] & inside, start[:, None] + _places(*sides), rows)
@@ -158,6 +161,8 @@ def _split_some(
     children = children.ravel().astype(jnp.int32)
     counts, depth = sides.sum(axis=2, dtype=jnp.int32), jnp.tile(nodes.depth[node] + 1, 2)
     weight = jnp.where(sides[:, :, None], table, 0).sum(axis=3).reshape(len(children), -1)
+
+    ways = (forest.way[node] ^ (forest.way[node] >> 15)) + jnp.array([[1], [2]], jnp.uint32)
 
     def put(store: Array, where: Array, new: Array) -> Array:
         return store.at[where].set(new, mode="drop")
@@ -173,6 +178,7 @@ def _split_some(
         ),
         put(forest.start, children, jnp.concatenate([start, start + counts[0]])),
         put(forest.count, children, counts.ravel()),
+        put(forest.way, children, ways.ravel() * jnp.uint32(_SCRAMBLER)),
         forest.order.at[tree[:, None], place].set(own, mode="drop"),
         forest.size.at[tree].add(2 * found.astype(jnp.int32)),
         forest.waiting,

@@ -275,6 +275,6 @@ def _on_one_set(
         has_ended=last.ends & (good == taken),
         path=Path(
             coefficients.set(steps.point[:, free:], mode="drop"),
-            *map(stored, path[1:], (*others, True)),
+            *map(stored, path[1:], (*others, has_arrived)),
         ),
     )
