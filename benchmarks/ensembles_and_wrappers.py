@@ -1,8 +1,8 @@
-"""10 x 10-fold cross-validation on Golub: boosting, forests, SVM-RFE and forward selection.
+"""10 x 10-fold cross-validation on Golub: boosting, SVM-RFE and forward selection.
 
 The peers get jsig's splits and spread them over the cores. They are timed on the first few and
 scaled up, and their answers are compared with jsig's on those. Name some of the comparisons to
-run only them. ranger needs R with ranger and jsonlite.
+run only them.
 """
 
 import sys
@@ -24,7 +24,6 @@ def learner(name):
     forward = jsig.forward_selection(bayes, k=5, plan=jsig.kfold(5))
     return {
         "adaboost": jsig.adaboost(rounds=100),
-        "forest": jsig.forest(500),
         "rfe": svm_rfe(100),
         "halving": svm_rfe(0.5),
         "forward": jsig.chain(jsig.top_k("f", k=SHORTLIST), forward, bayes),
@@ -49,7 +48,7 @@ class Answer:
 
 
 def peer(name):
-    from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+    from sklearn.ensemble import AdaBoostClassifier
     from sklearn.feature_selection import RFE, SelectKBest, SequentialFeatureSelector
     from sklearn.naive_bayes import GaussianNB
     from sklearn.pipeline import make_pipeline
@@ -76,7 +75,6 @@ def peer(name):
     forward = SequentialFeatureSelector(GaussianNB(), n_features_to_select=5, cv=5)
     return {
         "adaboost": AdaBoostClassifier(n_estimators=100),
-        "forest": RandomForestClassifier(500),
         "rfe": svm_rfe(down_to(64, 100)),
         "halving": svm_rfe(Halving(SVC())),
         "forward": make_pipeline(SelectKBest(k=SHORTLIST), forward, GaussianNB()),
@@ -101,16 +99,9 @@ def scikit_learn(name, x, y, splits):
         return harness.timed(parallel, [delayed(peer_fold)(name, x, y, *own) for own in splits])
 
 
-def ranger(x, y, splits):
-    tests = [test + 1 for _, test in splits]
-    found = harness.run_r("forest_ranger.R", x=x, y=y, tests=tests, cores=harness.CORES)
-    return found["error"], found["seconds"]
-
-
 # The work, the folds that scikit-learn is timed on, and the share of labels that must agree.
 WORK = {
     "adaboost": ("AdaBoost, 100 stumps, 4 labels flipped", 4, 0.9),
-    "forest": ("Forest of 500 trees", 10, 0.9),
     "rfe": ("SVM-RFE to 64 genes, 100 a round", 10, 0.97),
     "halving": ("SVM-RFE to 64 genes by halving", 100, 0.97),
     "forward": (f"Forward selection of 5 in {SHORTLIST} genes, naive Bayes", 2, 0.75),
@@ -137,13 +128,6 @@ def comparisons(names=tuple(WORK)):
             agrees=same.mean() >= least,
             scaled="" if folds == FOLDS else f"from {folds} folds",
         )
-        if name == "forest":
-            error, (peer_error, seconds) = (predicted[:5] != y).mean(), ranger(x, y, splits[:50])
-            agreement = f"error {error:.3f} and {peer_error:.3f}"
-            agrees = abs(error - peer_error) < 0.02
-            yield harness.Comparison(
-                work, ours, "ranger", 2 * seconds, agreement, agrees, "from 50 folds"
-            )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import harness
 import numpy as np
-from ensembles_and_wrappers import ranger
+from forest_peers import ranger
 
 import jsig
 

@@ -2,7 +2,7 @@
 suppressMessages({ library(ranger); library(parallel) })
 paths <- commandArgs(trailingOnly = TRUE)
 given <- jsonlite::read_json(paths[1], simplifyVector = TRUE)
-x <- given$x
+x <- matrix(readBin(given$file, "double", file.size(given$file) / 8), nrow = length(given$y))
 colnames(x) <- paste0("g", seq_len(ncol(x)))
 y <- factor(given$y)
 tests <- if (is.matrix(given$tests)) asplit(given$tests, 1) else given$tests

@@ -53,6 +53,10 @@ def golub():
     return logged("golub_leukemia", 100, 16000)
 
 
+def singh():
+    return logged("singh_prostate", 10, 16000)
+
+
 def logged(name, floor, ceiling):
     x, y = expression(name)
     return np.log2(x.clip(floor, ceiling).to_numpy()), (y == y.max()).to_numpy(int)
@@ -105,13 +109,17 @@ def run_r(script, **inputs):
 
     The script gets the two paths as its arguments. Set RSCRIPT to choose an installation of R.
     """
+    return run_script(os.environ.get("RSCRIPT", "Rscript"), script, **inputs)
+
+
+def run_script(program, script, **inputs):
     with tempfile.TemporaryDirectory() as folder:
         given, answer = Path(folder, "in.json"), Path(folder, "out.json")
         given.write_text(json.dumps(inputs, default=lambda array: array.tolist()))
         script = Path(__file__).parent / script
         # The peer spreads folds over the cores itself; BLAS threads would only compete with that.
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, given, answer]
+        command = [program, script, given, answer]
         subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
         return json.loads(answer.read_text())
 

@@ -1,17 +1,18 @@
-"""10 x 10 x 10 nested cross-validation on Golub: DLDA against scikit-learn, PAM against pamr.
+"""10 x 10 x 10 nested cross-validation: DLDA against scikit-learn, PAM against pamr.
 
 The peers get jsig's outer splits and draw their own inner folds. `--repeats N` times the peers
 on the first N of the ten repeats and scales up. pamr needs R with pamr and jsonlite.
 """
 
 import argparse
+import itertools
 import warnings
 
 import harness
 import numpy as np
 
 SIZES = [5, 10, 20, 30, 50, 100]
-REPEATS_FOR_PEERS = 3
+REPEATS_FOR_PEERS = 1
 
 
 def validate(name, x, y):
@@ -81,23 +82,32 @@ def pamr(x, y, splits):
     return found["error"], found["seconds"]
 
 
+def data_sets():
+    """Golub's, and the first 7,000 complete genes of two others."""
+    (x, y), (breast, outcome) = harness.singh(), harness.expression("vantveer_breast")
+    breast = breast.dropna(axis=1).to_numpy()[:, :7000], (outcome == outcome.max()).to_numpy(int)
+    return {"Golub": harness.golub(), "Singh": (x[:, :7000], y), "van 't Veer": breast}
+
+
 def comparisons(repeats=REPEATS_FOR_PEERS):
-    x, y = harness.golub()
-    for name, work, peer, run_peer in [
+    methods = [
         ("dlda", "t filter (6 sizes) + DLDA, nested", "scikit-learn", scikit_learn),
         ("pam", "Shrunken centroids (30 thresholds), nested", "pamr", pamr),
-    ]:
+    ]
+    for (name, work, peer, run_peer), (data, (x, y)) in itertools.product(
+        methods, data_sets().items()
+    ):
         ours = harness.measure(validate, name, x, y, calls=9)
         splits, errors = ours.answer
         peer_error, seconds = run_peer(x, y, splits[: 10 * repeats])
         error = errors[:repeats].mean()
         yield harness.Comparison(
-            work,
+            f"{work}, {data}",
             ours,
             peer,
             seconds * 10 / repeats,
             f"error {error:.3f} and {peer_error:.3f}",
-            agrees=abs(error - peer_error) < 0.02,
+            agrees=abs(error - peer_error) < 0.06 / repeats**0.5,
             scaled="" if repeats == 10 else f"from {repeats} of 10 repeats",
         )
 

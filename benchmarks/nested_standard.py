@@ -1,5 +1,5 @@
-"""10 x 10 x 10 nested cross-validation on Golub: SVM and k-NN against scikit-learn, ridge and
-lasso paths against cv.glmnet.
+"""10 x 10 x 10 nested cross-validation on Golub: SVM and k-NN against scikit-learn, the ridge
+path against cv.glmnet.
 
 The peers get jsig's outer splits and draw their own inner folds. `--folds N` times them on the
 first N of the 100 outer folds and scales up. glmnet needs R with glmnet and jsonlite.
@@ -79,7 +79,6 @@ WORK = {
     "svm": ("Scaling + t filter (6 sizes) + SVM (5 costs)", "scikit-learn", scikit_learn, "svm"),
     "knn": ("Scaling + t filter (6 sizes) + k-NN (5 k)", "scikit-learn", scikit_learn, "knn"),
     "ridge": ("L2 logistic path (100 penalties)", "cv.glmnet", glmnet, 0),
-    "lasso": ("L1 logistic path (100 penalties)", "cv.glmnet", glmnet, 1),
 }
 
 

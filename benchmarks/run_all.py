@@ -13,6 +13,8 @@ import harness
 SCRIPTS = [
     "nested_discriminants",
     "nested_standard",
+    "lasso_peers",
+    "forest_peers",
     "ensembles_and_wrappers",
     "bayesian_speed",
     "permutations",
@@ -29,10 +31,11 @@ def replace_rows(page, script, rows):
     """The page with new rows for one script. Each row starts with the name of its script."""
     old = [line for line in TABLE.search(page)[0].splitlines() if line.startswith("| `")]
     kept = [line for line in old if line.split("`")[1] != script]
-    lines = kept + [harness.table_row([f"`{script}`", *cells]) for cells in rows]
+    machine, version = harness.hardware().split(", JAX ")
+    lines = kept + [harness.table_row([f"`{script}`", *cells, version]) for cells in rows]
     lines.sort(key=lambda line: SCRIPTS.index(line.split("`")[1]))
-    table = "\n".join([harness.table_head(["Script", *harness.HEADINGS]), *lines])
-    return TABLE.sub(lambda _: f"\n{table}\n\nMeasured on {harness.hardware()}.\n\n", page)
+    table = "\n".join([harness.table_head(["Script", *harness.HEADINGS, "JAX"]), *lines])
+    return TABLE.sub(lambda _: f"\n{table}\n\nMeasured on {machine}.\n\n", page)
 
 
 def main():
@@ -42,7 +45,7 @@ def main():
     if unknown := set(scripts) - set(SCRIPTS):
         parser.error(f"there is no comparison {', '.join(unknown)}")
     measured = re.search(r"Measured on (.*)\.", TABLE.search(PAGE.read_text())[0])
-    if set(scripts) != set(SCRIPTS) and measured and measured[1] != harness.hardware():
+    if set(scripts) != set(SCRIPTS) and measured and not harness.hardware().startswith(measured[1]):
         parser.error(f"the other rows were measured on {measured[1]}, so rerun them all")
     for script in scripts:
         comparisons = harness.report(importlib.import_module(script).comparisons())

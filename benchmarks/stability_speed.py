@@ -7,7 +7,7 @@ import stability_errors as methods
 
 def comparisons():
     x, y, _ = methods.cohort(100, 0.5, 0.8, np.random.default_rng(0), 5000)
-    real, labels = harness.logged("singh_prostate", 10, 16000)
+    real, labels = harness.singh()
     real = real[:100, np.argsort(-real.std(axis=0))[:5000]]
     for name, own, outcome in [
         ("simulated values", x, y),
