@@ -8,19 +8,24 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from jsig.combinators.chain import fit_steps
+from jsig.core.contracts import Step
 from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
-from jsig.results.annotation import beside
+from jsig.results.annotation import SCALED_BY_COHORT, beside
 from jsig.results.signature import Signature, require_one_signature
-from jsig.steps.preprocessing.distributions import LogCPM
-from jsig.steps.preprocessing.elementwise import Log
+from jsig.steps.preprocessing.counts import SizeFactors
+from jsig.steps.preprocessing.distributions import LogCPM, QuantileNormalize
+from jsig.steps.preprocessing.elementwise import Clip, Log
 from jsig.steps.selection.association import univariate
 from jsig.verbs.inputs.cohort import as_cohort, as_features
 from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.inputs.raw_counts import are_counts
 from jsig.verbs.inputs.source import is_source
 
 # Logs of intensities or counts stay below this.
 _LARGEST_LOG = 50
+_Logs = Log | LogCPM | SizeFactors
 
 
 def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -> pd.DataFrame:
@@ -31,10 +36,12 @@ def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -
     over all the features of `x`. A weight says how a feature helps beside the others, so the two
     may disagree.
 
-    Values are taken as logs to base 2, after the signature's own `log` or `log_cpm` if it has one.
-    Values that reach above 50 and are never negative are logged here. The effect is the
+    Values are taken as logs to base 2, after the signature's own logs, size factors or quantile
+    normalisation. Without those, raw counts become log counts per million, and other values that
+    reach above 50 and are never negative are logged. The effect is the
     `log2_fold_change` of the positive class (with no such class, the highest against the lowest),
     the `hazard_ratio` for one standard deviation (one Newton step from 1), or the `correlation`.
+    After `scale_cohorts` there is no fold change, and a `standardized_difference` stands for it.
 
     Args:
         signature: From `fit` or `load`.
@@ -53,13 +60,13 @@ def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -
     data, live = cohort.data, cohort.data.weight > 0
     outcome = [column[live] for column in data.outcome.columns(data.y)]
     patient = np.flatnonzero(live) if data.groups is None else data.groups[live]
-    means = (
-        pd.DataFrame(_as_logs(signature, matrix.values)[live]).groupby([patient, *outcome]).mean()
-    )
+    means = pd.DataFrame(_as_logs(signature, data)[live]).groupby([patient, *outcome]).mean()
     outcome = [means.index.get_level_values(at + 1).to_numpy() for at in range(len(outcome))]
     with np.errstate(all="ignore"):
         if signature.classes:
-            name, effect, p = "log2_fold_change", *_of_classes(means, outcome[0], names.positive)
+            is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
+            name = "standardized_difference" if is_scaled else "log2_fold_change"
+            effect, p = _of_classes(means, outcome[0], names.positive)
         elif signature.outcome == "survival":
             name, effect, p = "hazard_ratio", *_of_survival(means, data.outcome, outcome)
         else:
@@ -78,18 +85,24 @@ def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -
     return beside(table, described)
 
 
-def _as_logs(signature: Signature, values: np.ndarray) -> np.ndarray:
-    features = as_features(values)
-    steps = signature.learner.pipelines()[0]
-    last = next((at for at, step in enumerate(steps) if isinstance(step, Log | LogCPM)), None)
-    if last is not None and all(step.fixed for step in steps[:last]):
-        for step in steps[: last + 1]:
-            features = step.transform(None, features)
-        unit = np.log2(getattr(steps[last], "base", 2))
-        return np.asarray(features.dense(), float) * unit
+def _as_logs(signature: Signature, data: TrainingSet) -> np.ndarray:
+    """Normalised as by the signature, but for every feature: its filters are left out."""
+    values, steps = np.asarray(data.features.values), signature.learner.pipelines()[0]
+    steps = tuple(own for own in steps if isinstance(own, Clip | QuantileNormalize | _Logs))
+    logs = [step for step in steps if isinstance(step, _Logs)]
+    if not logs and are_counts(values):
+        steps, logs = (LogCPM(),), [LogCPM()]
+    if steps:
+        values = np.asarray(Program(_normalised)(steps, data))
+    if logs:
+        return values.astype(float) * np.log2(getattr(logs[-1], "base", 2))
     if np.nanmax(values) > _LARGEST_LOG and (lowest := np.nanmin(values)) >= 0:
         return np.log2(values.astype(float) + (lowest == 0))
     return values.astype(float)
+
+
+def _normalised(steps: tuple[Step, ...], data: TrainingSet) -> jax.Array:
+    return fit_steps(steps, data, jax.random.key(0))[1].features.dense()
 
 
 def _of_classes(x: pd.DataFrame, y: np.ndarray, positive: int | None) -> tuple[Any, Any]:

@@ -82,6 +82,8 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
     index = pd.Index([INTERCEPT, *genes, *clinical], name="feature")
     table = pd.DataFrame(weights[rows], index, headings)
     value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
+    if "scaled" in signature.training:
+        value = ", then ".join(filter(None, ["scale_cohorts()", value]))
     table["value"] = ["1", *[value or "as measured"] * len(genes), *["covariate"] * len(clinical)]
     return beside(table, signature._names.described(table.index))
 

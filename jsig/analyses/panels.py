@@ -221,7 +221,9 @@ def panel(
     names = table.columns if is_source(x) else names
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
     ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
-    stable = fit(Chain(*steps, Stable(selector), Ridge()), x, y, key=key, **given).weights.index
+    rest = x if not named.exclude else pd.DataFrame(matrix.values, matrix.samples, names)
+    rest = rest if not named.exclude else rest.drop(columns=list(named.exclude), errors="ignore")
+    stable = fit(Chain(*steps, Stable(selector), Ridge()), rest, y, key=key, **given).weights.index
     return Panel(results, chosen, compared, stable.tolist(), fitted, ranks)
 
 

@@ -132,8 +132,7 @@ def _rows(
         if len(results) > 1:
             by = ranked_by(next(iter(results.values())).outcome, metric)
             winner = Winner(results, by, jax.random.key_data(key))
-            shown = [own for own in METRICS if own in rows[winner.name]]
-            rows[winner.name]["corrected"] = {own: winner.row(own) for own in shown}
+            rows[winner.name]["corrected"] = winner.table.to_dict("index")
         yield from rows.values()
 
 
@@ -212,6 +211,8 @@ def _row(endpoint: str, learner: str, outcome: _Outcome, metric: str) -> dict[st
             row |= {
                 "clinical": result.clinical._main[1],
                 "added_value": result.added_value.estimate,
+                "added_value_low": result.added_value.interval[0],
+                "added_value_high": result.added_value.interval[1],
             }
         if getattr(result, "auc_is_pooled", False):
             notes += ("The AUC is pooled over folds, which biases it down.",)

@@ -64,6 +64,10 @@ class Loaded:
                 "Cohorts are compared by ranks, which are the same for logs and raw values. Leave "
                 "out --log, --floor and --ceiling."
             )
+        of_counts = jsig.log_cpm | jsig.size_factors | jsig.count_filter
+        if self.has_cohorts and any(isinstance(step, of_counts) for step in steps):
+            say("note: counts are divided by library size and ranked, in place of their steps.")
+            steps = [step for step in steps if not isinstance(step, of_counts)]
         if self.batch is not None:
             sized = jsig.combat(max_batches=max(2, self.batch.nunique()))
             steps = [sized if isinstance(step, jsig.combat) else step for step in steps]

@@ -70,8 +70,9 @@ def stacked(matrices: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.Seri
 def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
     """Put each cohort's features on one scale: a value becomes the normal score of its rank.
 
-    Ranks are taken within the cohort, so logs, log ratios and raw intensities come out alike. No
-    outcome is read. But a patient's values now depend on the others of their cohort: a new cohort
+    Ranks are taken within the cohort, so logs, log ratios and raw intensities come out alike. Raw
+    counts are first divided by their library's size, so give all genes. No outcome is read.
+    But a patient's values now depend on the others of their cohort: a new cohort
     is scaled in the same way, needs 10 samples, and should have a like mix of patients. For one
     patient alone, use a recipe such as "gene-pairs" on unscaled values.
 
@@ -79,6 +80,8 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
         x: Samples in rows. Missing values stay missing.
         cohort: The cohort of each sample, joined by id if a Series. By default all are one.
     """
+    from jsig.verbs.inputs.raw_counts import are_counts  # which imports JAX
+
     if not isinstance(x, pd.DataFrame):
         raise TypeError(f"scale_cohorts takes a DataFrame, not {type(x).__name__}.")
     if not isinstance(cohort, pd.Series):
@@ -95,6 +98,8 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
                 f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
             )
         own = pd.DataFrame(values[rows])
+        if are_counts(values[rows]):
+            own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
         values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
     scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
     scaled.attrs = {**x.attrs, SCALED_BY_COHORT: True}

@@ -19,6 +19,10 @@ from jsig.results.ranges import Ranges
 from jsig.results.wording import IN_WORDS, listed, plain
 
 _STATIC = {"static": True}
+NEEDS_SCALING = (
+    "This signature was trained on cohorts that were each put on one scale. Give it a whole new "
+    "cohort through jsig.scale_cohorts, as the command line does, or its predictions mean nothing."
+)
 NOT_CALIBRATED = (
     "The probabilities are not calibrated on held-out patients, and may be far too sure or too "
     "unsure. For that, use jsig.calibrate (--calibrate)."
@@ -219,6 +223,7 @@ class Signature:
             *([table] if len(weights) else []),
             *([clinical] if self.covariates else []),
             *self.notes,
+            *[NEEDS_SCALING] * ("scaled" in self.training),
             *[NOT_CALIBRATED] * (not self._is_calibrated),
         ]
         return "\n".join(lines)

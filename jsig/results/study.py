@@ -18,6 +18,7 @@ _COLUMNS = [
     *("learner", "error", "interval_low", "interval_high", "majority_error", "balanced_error"),
     *("auc", "n_patients", "rank", "mean_rank", "failure", "notes"),
 ]
+_ADDED_VALUE = ("clinical", "added_value", "added_value_low", "added_value_high")
 _WINNER = [*_TASK, "learner", "measure", "own", "corrected", "interval_low", "interval_high"]
 
 
@@ -52,9 +53,11 @@ class Study:
 
     @classmethod
     def of(cls, rows: list[dict[str, Any]], metric: str) -> "Study":
-        others = ("concordance", "rmse", "r2", "clinical", "added_value")
+        others = ("concordance", "r2", "rmse")
         found = [name for name in others if name == metric or any(name in row for row in rows)]
-        table = pd.DataFrame(rows, columns=[*_COLUMNS[:3], *found, *_COLUMNS[3:]])
+        added = _ADDED_VALUE if any("clinical" in row for row in rows) else ()
+        names = [*_COLUMNS[:3], *found, *_COLUMNS[3:6], *added, *_COLUMNS[6:]]
+        table = pd.DataFrame(rows, columns=names)
         table = table.astype({"n_patients": "Int64"})
         if found and table["error"].isna().all():
             table = table.drop(columns=["error", "majority_error", "balanced_error"])

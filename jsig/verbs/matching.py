@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.batching import is_traced
-from jsig.results.signature import Signature
+from jsig.results.annotation import SCALED_BY_COHORT
+from jsig.results.signature import NEEDS_SCALING, Signature
 from jsig.results.wording import counted, listed, warn
 from jsig.steps.preprocessing.distributions import SampleStep
 from jsig.steps.selection.orders import PairOrders
@@ -38,6 +39,9 @@ def in_training_order(
     doubts = [told.get(name, "") for name in x.index] if told else ()
     trained, needed = signature.features, signature._needed
     notes: list[str] = []
+    is_unscaled = isinstance(x, pd.DataFrame) and not x.attrs.get(SCALED_BY_COHORT)
+    if is_unscaled and not is_traced(signature) and "scaled" in signature.training:
+        notes.append(NEEDS_SCALING)
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         x = x.set_axis(kept_apart(x.columns), axis=1)
         x = x if id_map is None else _renamed(x, id_map, trained, notes)

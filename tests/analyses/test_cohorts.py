@@ -49,3 +49,18 @@ def test_the_feature_table_has_welchs_test_on_patients():
     raw = jsig.fit(jsig.chain(jsig.top_k("t", k=2), jsig.dlda()), twice[0][:30], twice[1][:30])
     found = jsig.feature_table(raw, *twice, groups=np.tile(range(30), 2)).sort_index()
     assert_allclose(found[["log2_fold_change", "p_value", "fdr"]], expected, rtol=2e-3)
+
+
+def test_depth_alone_is_no_finding_in_the_feature_table_or_across_cohorts():
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    counts = pd.DataFrame(rng.poisson(np.outer(1 + y, np.geomspace(1, 3000, 40))))
+    signature = jsig.fit(jsig.chain(jsig.size_factors(), jsig.dlda()), counts, y)
+    assert (jsig.feature_table(signature, counts, y)["fdr"] < 0.05).mean() < 0.15
+    scaled = jsig.scale_cohorts(counts)
+    assert abs(scaled[y == 1].mean().mean()) < 0.1
+
+    signature = jsig.fit(jsig.dlda(), scaled, y)
+    assert jsig.export_weights(signature)["value"].iloc[1] == "scale_cohorts()"
+    with pytest.warns(UserWarning) as said:
+        jsig.predict(signature, counts)
+    assert "jsig.scale_cohorts" in str(said[0].message)

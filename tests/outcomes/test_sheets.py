@@ -82,3 +82,13 @@ def test_covariates_are_numbers_or_levels_whatever_their_spelling():
         as_covariates(sheet.assign(er="weak"), matrix, known)
     with pytest.raises(ValueError, match="lack 'er'"):
         as_covariates(sheet[["age"]], matrix, known)
+
+
+def test_a_dash_beside_a_plus_is_negative_and_not_unknown():
+    y = jsig.survival([1, 2, 3, 4], ["+", "-", " - ", ""])
+    assert y.event[:3].tolist() == [True, False, False]
+    assert np.isnan(y.time).tolist() == [False, False, False, True]
+    her2 = pd.DataFrame({"her2": ["-", "+", "++", "-", "", "+", "-", "++"]})
+    coded, known = as_covariates(her2, as_matrix(np.zeros((8, 1))))
+    np.testing.assert_array_equal(coded[:5], [[0, 0], [1, 0], [0, 1], [0, 0], [np.nan] * 2])
+    assert as_covariates(her2[:1], as_matrix(np.zeros((1, 1))), known)[0].tolist() == [[0, 0]]

@@ -158,5 +158,6 @@ def test_a_study_ranks_by_each_outcomes_measure_and_corrects_its_winners():
     assert found.mean_ranks.to_dict() == {"filtered": 1, "one": 2}
     expected = jsig.cross_validate(FILTERED, X, SURVIVAL, PLAN).concordance
     winners = found.winners.set_index("measure")
+    assert {"brier", "uno_concordance", "rmse"} <= set(winners.index)
     assert found.table["concordance"][0] == winners["own"]["concordance"] == expected
     assert winners["corrected"]["concordance"] <= expected and "1 - R squared" in repr(found)

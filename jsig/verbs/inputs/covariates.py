@@ -12,7 +12,14 @@ from jsig.results.names import Covariate
 from jsig.results.wording import counted, listed
 from jsig.verbs.inputs.labels import joined_by_id
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.spelled import as_numbers, folded, is_numeric
+from jsig.verbs.inputs.spelled import (
+    MINUS,
+    NEGATIVE,
+    as_numbers,
+    folded,
+    is_numeric,
+    with_signs_in_words,
+)
 
 MOST_COLUMNS = 100
 
@@ -97,7 +104,7 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
 
 
 def _described(column: pd.Series) -> Covariate:
-    name = str(column.name)
+    name, column = str(column.name), with_signs_in_words(column)
     if is_numeric(column):
         distinct = len(pd.Series(as_numbers(column, name)).dropna().unique())
         covariate = Covariate(name)
@@ -143,6 +150,8 @@ def _coded(column: pd.Series, covariate: Covariate) -> np.ndarray:
                 lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell
             )
         return as_numbers(column, covariate.name)
+    if NEGATIVE in covariate.levels:
+        column = column.astype(object).mask(column.astype(str).str.strip().isin(MINUS), NEGATIVE)
     levels, cells = [folded(own) for own in covariate.levels], [folded(own) for own in column]
     if unknown := [str(own) for own in column.unique() if folded(own) not in (*levels, None)]:
         raise ValueError(

@@ -19,7 +19,7 @@ _ROWS_INSPECTED, _FEWEST_FEATURES, _LARGEST_LOG = 10, 20, 50
 
 
 def warn_of_raw_counts(learner: Learner, matrix: Matrix) -> None:
-    if not is_traced(matrix.values) and _expects_logs(learner) and _are_counts(matrix.values):
+    if not is_traced(matrix.values) and _expects_logs(learner) and are_counts(matrix.values):
         warn(
             "x looks like raw counts, and no step takes logs or ranks, so sequencing depth and a "
             "few abundant genes will sway the classifier. Put these before it: "
@@ -58,7 +58,7 @@ def _is_users_own(part: Component) -> bool:
     return not type(part).__module__.startswith("jsig.")
 
 
-def _are_counts(values: np.ndarray) -> bool:
+def are_counts(values: np.ndarray) -> bool:
     """Intensities may be whole and skewed too, but they go below 0 or stay well above it."""
     rows = values[:: max(1, len(values) // _ROWS_INSPECTED)]
     positive = rows[rows > 0]

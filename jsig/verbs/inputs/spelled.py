@@ -12,12 +12,14 @@ from jsig.results.wording import listed, plain
 _UNKNOWN = re.compile(
     r"[-?.]*|#?n/?a|nan|null|<na>|unknown|missing|not (available|applicable|reported|evaluated)"
 )
+MINUS, NEGATIVE = ("-", "\N{MINUS SIGN}", "\N{EN DASH}"), "(-)"
 _EVENT = re.compile(
-    r"1|t|true|y|yes|dead|deceased|died|death|event|relapsed?|recurr(ed|ence)|progress(ed|ion)"
+    r"1|\+|t|true|y|yes|dead|deceased|died|death|event|relapsed?|recurr(ed|ence)|progress(ed|ion)"
     r"|metastasis"
 )
 _CENSORED = re.compile(
-    r"0|f|false|n|no|alive|living|censor(ed)?|(disease|event|relapse|progression|recurrence) ?free"
+    r"0|\( \)|f|false|n|no|alive|living|censor(ed)?"  # the second is NEGATIVE, less its dash
+    r"|(disease|event|relapse|progression|recurrence) ?free"
     r"|no (event|relapse|recurrence|progression|metastasis)"
 )
 # In a column with such a heading, 1 and yes may mean either.
@@ -34,6 +36,24 @@ def folded(cell: Any) -> str | None:
     if _UNKNOWN.fullmatch(text.strip("[]'")):
         return None
     return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", text)
+
+
+def with_signs_in_words(values: Any) -> Any:
+    """A dash means unknown, but not in a column that has a plus too."""
+    cells = pd.Series(np.ravel(values), dtype=object).map(lambda cell: str(cell).strip())
+    if (
+        not cells.str.fullmatch(r"\++|[123]\+|\+/-").any()
+        or not (is_minus := cells.isin(MINUS)).any()
+    ):
+        return values
+    spelled = np.where(
+        is_minus.to_numpy().reshape(np.shape(values)), NEGATIVE, np.asarray(values, object)
+    )
+    return (
+        pd.Series(spelled, values.index, name=values.name)
+        if isinstance(values, pd.Series)
+        else spelled
+    )
 
 
 def called(values: Any, otherwise: str) -> str:
@@ -83,7 +103,7 @@ def as_times(values: Any, decimal: str | None = None) -> np.ndarray:
 
 def as_events(values: Any, event_value: Any = None) -> np.ndarray:
     """1 for an event, 0 for a censored time, NaN where unknown."""
-    cells, where = np.asarray(values), called(values, "event")
+    cells, where = np.asarray(with_signs_in_words(values)), called(values, "event")
     codes, distinct = pd.factorize(cells.ravel())
     spellings = [folded(cell) for cell in distinct]
     known = list(dict.fromkeys(own for own in spellings if own is not None))
