@@ -39,10 +39,12 @@ def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFr
     details = agreement = pd.DataFrame()
     if usable.any():
         x, covariates = new.x[usable], new.covariates(signature)
-        scored = each = score(signature, x, asked.id_map, asked.impute, covariates)
+        scored = each = score(signature, x, asked.id_map, asked.impute, covariates, warns=False)
         flags[usable] = [
             "; ".join(filter(None, own)) for own in zip(flags[usable], each.flags(), strict=True)
         ]
+        if doubted := sum(any(own) for own in zip(new.flags[usable], each.unlike, strict=True)):
+            say(f"warning: {doubted:,} of {len(x):,} unlike the training samples: see the flags.")
         if asked.group:
             scored = _pooled(each, members)
             agreement = _agreement(each, scored, members).set_axis(called)
@@ -124,7 +126,8 @@ def _answers(scored: Scored, asked: Asked) -> tuple[pd.DataFrame, pd.DataFrame]:
     if scored.signature.classes:
         found = [found[0].astype(object), scored.probabilities()]
     if "set" in more:
-        found.append(more.pop("set").map(lambda own: " or ".join(map(str, own))))
+        sets = more.pop("set").map(lambda own: " or ".join(map(str, own)))
+        found.append(sets.mask(more["unknown"], "none of these"))
     if scored.signature.outcome == "survival":
         found.append(more.pop("risk_group"))
         if asked.times:

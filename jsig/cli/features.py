@@ -46,22 +46,33 @@ def features(
     process.run_programs_inline()
     import spectra
     from jsig.cli.lcms_input import runs_for
-    from jsig.cli.spectra_input import flags_held_back, report_flags, spectrum_files, with_settings
+    from jsig.cli.spectra_input import (
+        are_runs,
+        flags_held_back,
+        report_flags,
+        spectrum_files,
+        with_settings,
+    )
 
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
-    if map_file is None:
-        given, using = with_settings(files, samples, choices)
-    elif choices.has_settings:
-        raise ValueError("A saved map brings its own settings, so --map takes no others.")
+    uses_map = map_file or save_map or quality or set(choices.given) - {"--ppm"}
+    if not uses_map and are_runs(files):
+        say("note: gaps in this table of runs are 0. With --save-map they are filled in.")
+        table = spectra.link_runs(files, progress=True, **({} if ppm is None else {"ppm": ppm}))
     else:
-        using = spectra.load(map_file)
-        given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
-    with flags_held_back():
-        result = spectra.extract(given, using, progress=True, **choices.reading)
-    report_flags(result.quality)
-    table = result.features
+        if map_file is None:
+            given, using = with_settings(files, samples, choices)
+        elif choices.has_settings:
+            raise ValueError("A saved map brings its own settings, so --map takes no others.")
+        else:
+            using = spectra.load(map_file)
+            given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
+        with flags_held_back():
+            result = spectra.extract(given, using, progress=True, **choices.reading)
+        report_flags(result.quality)
+        table = result.features
     if specimens is not None:
         # Rows keep ids that the sheet has, so that it still supplies their labels.
         first_ids = table.index[~specimens[table.index].duplicated()]

@@ -16,7 +16,7 @@ from jsig.numerics.linalg import matmul, ratio
 
 # Scores that carry no information keep this slope per standard deviation, and so their order.
 FLATTEST = 1e-2
-_MOST_STEPS = 100
+_MOST_STEPS, _DAMPING = 100, 1e-4
 
 
 class ScoreMap(NamedTuple):
@@ -99,8 +99,8 @@ def fit_platt(
     weight = jnp.where((fold >= 0) & (own & possible).any(axis=-1), data.weight, 0)
     weight = ratio(weight, weight.sum())[..., None]
     doubt = 1 / (data.class_weights().sum(axis=1)[data.y, None] + 2)
-    rivals = possible.sum(axis=-1, keepdims=True, dtype=scores.dtype) - 1
-    target = jnp.where(own, 1 - doubt * (rivals > 0), ratio(doubt, rivals) * possible)
+    target = doubt * _doubted(scores, own, possible & ~own, weight[..., 0])
+    target = jnp.where(own, 1 - target.sum(axis=-1, keepdims=True), target)
 
     centred = jnp.where(possible, scores - scores.max(axis=-1, keepdims=True), 0)
     spread = jnp.sqrt((weight * centred**2).sum())
@@ -120,6 +120,25 @@ def fit_platt(
     return ScoreMap(slope, jnp.zeros(data.n_classes) if keep_labels else best[1:])
 
 
+def _doubted(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
+    """Each rival's share of a row's doubt.
+
+    Among more than two classes, doubt given to a distant one would flatten the slope for all. So
+    it goes to the nearest rival, and shrinks where even that is farther than for some other class.
+    """
+    if scores.shape[-1] == 2:
+        return is_rival
+    nearest = jnp.where(is_rival, scores, IMPOSSIBLE).max(axis=-1, keepdims=True)
+    lead = jnp.where(own, scores, 0).sum(axis=-1, keepdims=True) - nearest
+    gap = jnp.where((weight[..., None] > 0) & (nearest > IMPOSSIBLE / 2), jnp.abs(lead), 0)
+    by_class = weight[..., None] * own
+    typical = ratio((by_class * gap).sum(axis=(0, 1)), by_class.sum(axis=(0, 1)), jnp.inf)
+    least = jnp.where(typical > 0, typical, jnp.inf).min()
+    is_nearest = is_rival & (scores >= nearest)
+    share = ratio(is_nearest, is_nearest.sum(axis=-1, keepdims=True, dtype=scores.dtype))
+    return share * jnp.minimum(ratio(least, gap, 1.0), 1)
+
+
 def _least_log_loss(
     design: Array, possible: Array, target: Array, weight: Array, start: Array
 ) -> Array:
@@ -137,8 +156,10 @@ def _least_log_loss(
         descent = matmul((weight * target).ravel(), residual)
         hessian = matmul(residual.T * (weight * proba).ravel(), residual)
         hessian += 16 * eps * jnp.diag(jnp.diagonal(hessian) + eps)
+        # The offset of a class that is never in doubt has no curvature, and would run away.
+        hessian += jnp.diag(jnp.full_like(point, _DAMPING).at[0].set(0))
         direction = _solve(hessian, descent)
-        tried = point + 0.25 ** jnp.arange(6)[:, None] * direction
+        tried = point + 0.25 ** jnp.arange(12)[:, None] * direction
         losses = jax.vmap(lambda own: -(weight * target * log_proba(own)).sum())(tried)
         gain = matmul(descent, direction)
         # Close to the optimum the losses differ by rounding alone, and the full step is right.

@@ -174,7 +174,7 @@ def _metrics(result: Any) -> list[str]:
     rows = [
         _row(
             "error",
-            f"{_figure(result.error, result.interval)}  the share of patients misclassified",
+            f"{_figure(result.error, result.interval)}  the share of wrong calls",
         ),
         _row(
             "majority-class error",

@@ -139,6 +139,11 @@ def score(
             warn(note)
         flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
         matched = matched._replace(flags=flags)
+    if not warns and not is_traced(values := matched.matrix.values):
+        # Only flags are wanted, so an empty library gets one, and counts that any step takes.
+        is_empty = empty_libraries(signature, matched.matrix)
+        matrix = matched.matrix._replace(values=values + is_empty[:, None])
+        matched = matched._replace(matrix=matrix, flags={**matched.flags, "no reads": is_empty})
     found = scored(signature, matched, clinical)
     for remark in found.remarks() if warns and found.is_alarming else ():
         warn(remark)
@@ -164,8 +169,10 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
             "the signature comes from a fit under jit that failed: fit it outside to see why."
         )
     outside, is_far = remarks_on_rows(signature, matched, measured)
-    # On another scale all is out of range, and that has been said.
-    is_told = matched.flags.get("other scale", np.zeros(len(scores), bool))
+    # Such rows are out of range throughout, and the cause has been given.
+    is_told = np.zeros(len(scores), bool)
+    for cause in ("other scale", "no reads"):
+        is_told |= matched.flags.get(cause, False)
     doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]
     if sets is not None:
         doubts.append(np.where(sets[:, -1], "unlike every class", "").tolist())

@@ -53,6 +53,17 @@ def test_platt_scaling_finds_the_optimum_of_platts_objective(keep_labels, shift)
     assert_allclose(proba, expit(log_odds(best)), atol=1e-4 if shift > 0 else 0.02)
 
 
+@pytest.mark.parametrize("keep_labels", [False, True])
+def test_a_distant_class_does_not_flatten_the_others(keep_labels):
+    y, centres = np.repeat([0, 1, 2], 12), np.array([0.0, 8.0, 100.0])
+    x = centres[y] + np.random.default_rng(0).normal(size=36)
+    scores, fold = -((x[None, :, None] - centres) ** 2) / 2, np.zeros((1, 36), int)
+    fit = jax.jit(fit_platt, static_argnames="keep_labels")
+    found = fit(scores, fold, training_set(x[:, None], y), keep_labels=keep_labels)
+    own = jax.nn.softmax(found.scores(scores[0]))[np.arange(36), y]
+    assert own[:24].mean() == pytest.approx(13 / 14, abs=0.05) and own[24:].min() > 0.99
+
+
 def test_calibration_is_paid_for_when_asked_and_changes_no_label(monkeypatch):
     calls, fit = [], jsig.calibrate.fit
     monkeypatch.setenv("JSIG_CACHE", "off")

@@ -106,5 +106,5 @@ def test_refused_input_writes_nothing(patients, write_sheet, tmp_path, capsys):
 def test_features_links_lcms_runs(real_spectra, tmp_path, capsys):
     sheet = real_spectra / "lcms_lb12hl/samples.tsv"
     assert run("features", sheet, "--out", tmp_path / "x.tsv") == 0
-    assert (read(tmp_path / "x.tsv") > 0).all().sum() > 100
+    assert (read(tmp_path / "x.tsv") > 0).all().sum() > 150
     assert "Using 3 of 3 runs" in capsys.readouterr().err

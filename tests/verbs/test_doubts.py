@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import jsig
+from jsig.verbs.inputs.doubts import patient_column
 from tests.cohorts import gaussian, named, training_set
 
 X, Y = named(*gaussian())
@@ -29,6 +30,9 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
     assert (jsig.predict_flags(signature, counts * 3) == "").all()
     with pytest.raises(ValueError, match="no reads for sample 's0'"), pytest.warns(match="logs"):
         jsig.predict(signature, 0 * counts)
+    mixed = pd.concat([counts[:1], 0 * counts[1:2]])
+    with pytest.warns(match="logs"):
+        assert jsig.predict_flags(signature, mixed).str.contains("no reads").tolist() == [0, 1]
     with pytest.warns(UserWarning, match="looks like logs"):
         jsig.fit(signature.learner, X + 9, Y)
 
@@ -99,3 +103,26 @@ def test_every_level_of_folds_is_checked():
     deep = jsig.best_of(jsig.recipe("dlda"), jsig.dlda())
     with pytest.warns(UserWarning, match="3 levels of folds"):
         Experiment.of("test", deep, X, np.arange(30) < 3, None).require_sizes()
+
+
+@pytest.mark.parametrize("name", ["patient_num", "Patient #", "case_submitter_id", "donor id:ch1"])
+def test_other_names_of_a_patient_column(name):
+    assert patient_column(pd.DataFrame({"patient age": 1, name: np.arange(12) // 2})) == name
+
+
+def test_patient_ids_that_look_alike_and_a_class_called_na_draw_warnings():
+    with pytest.warns(UserWarning, match="groups has values that differ only in letter case"):
+        jsig.fit(jsig.dlda(), X, Y, groups=[f"{'Pp'[i % 2]}{i // 2}" for i in range(30)])
+    with pytest.warns(UserWarning, match="'NA', which counts as a class"):
+        jsig.fit(jsig.dlda(), X, Y.replace("normal", "NA"))
+
+
+def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=(260, 1))
+    x = severity * np.linspace(0.3, 2.5, 10) + rng.normal(0, 0.5, (260, 10))
+    signature = jsig.fit(jsig.dlda(), x[:60], severity[:60, 0] > 0)
+    assert (jsig.predict_flags(signature, x[60:]) != "").mean() <= 0.05
+    jsig.predict(signature, x[60:])
+    assert not recwarn
+    assert jsig.predict_flags(signature, x[60:] + 2).str.contains("shifted").mean() > 0.95

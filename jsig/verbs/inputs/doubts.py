@@ -17,10 +17,12 @@ _UNAFFECTED = re.compile(
     r"|non(cancer|tumou?r|responder|malignant)\w*)([ _-]tissue)?"
 )
 _PATIENT = re.compile(
-    r"(patient|subject|subj|donor|individual|participant|person|animal|mouse|rat|case|pat|pt)"
-    r"[ _.-]?(id|no|nr|number|code|barcode|name)?|usubjid|pid"
+    r"(\w+[ _.-])?(patient|subject|subj|donor|individual|participant|person|animal|mouse|rat|case"
+    r"|pat|pt)([ _.-]?(submitter|study|unique))?[ _.-]?(id|no|nr|num|number|code|barcode|name|#)?"
+    r"(:ch1)?|usubjid|pid"
 )
 _FEWEST_PATIENTS = 4
+_BLANKS = ("na", "n/a", "#n/a", "nan", "null", "?")
 
 
 def loosely(label: object) -> str:
@@ -30,12 +32,27 @@ def loosely(label: object) -> str:
 
 
 def require_distinct(labels: Any, what: str) -> None:
-    spellings = pd.Series(list(labels), dtype=object)
-    if len(clashing := spellings[spellings.map(loosely).duplicated(keep=False)]):
-        raise ValueError(
-            f"{what} has values that differ only in letter case, spacing, a full stop or the "
-            f"spelling of a number: {listed(clashing)}. Spell them alike, or further apart."
+    if clash := _alike(labels, what):
+        raise ValueError(clash)
+    if blank := [own for own in labels if str(own).strip().casefold() in _BLANKS]:
+        warn(
+            f"{what} has {blank[0]!r}, which counts as a class. If it means unknown, leave it out."
         )
+
+
+def warn_of_alike_ids(ids: Any, what: str) -> None:
+    if clash := _alike(ids, what):
+        warn(f"{clash} As they stand, each counts on its own.")
+
+
+def _alike(values: Any, what: str) -> str:
+    spellings = pd.Series(list(values), dtype=object)
+    if not len(clashing := spellings[spellings.map(loosely).duplicated(keep=False)]):
+        return ""
+    return (
+        f"{what} has values that differ only in letter case, spacing, a full stop or the "
+        f"spelling of a number: {listed(clashing)}. Spell them alike, or further apart."
+    )
 
 
 def warn_of_default_positive(classes: tuple[Any, ...]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced
 from jsig.results.wording import counted, listed, plain
+from jsig.verbs.inputs.doubts import warn_of_alike_ids
 from jsig.verbs.inputs.matrix import Matrix
 
 
@@ -80,7 +81,9 @@ def id_codes(values: Any, what: str) -> Any:
     """Integer codes for group or batch ids of any type."""
     if is_traced(values):
         return traced_integers(values, what)
-    return pd.factorize(values)[0].astype(np.int32)
+    codes, distinct = pd.factorize(values)
+    warn_of_alike_ids(distinct, what)
+    return codes.astype(np.int32)
 
 
 def traced_integers(values: Any, what: str) -> Any:
