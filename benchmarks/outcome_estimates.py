@@ -17,6 +17,7 @@ import pandas as pd
 
 import jsig
 
+KINDS = ["classes", "survival", "continuous"]
 FEATURES, PLAN = 200, jsig.kfold(5)
 FILTER = jsig.top_k("association", k=jsig.grid(3, 10, 30))
 LEARNERS = {
@@ -38,11 +39,11 @@ def cohort(kind, patients, effect, rng, age_effect=0.0, echo=0.0):
     return x, jsig.continuous(value) if kind == "continuous" else value > 0, age
 
 
-def coverage(cohorts):
+def coverage(cohorts, kinds, first_seed):
     for kind, name, patients, effect in itertools.product(
-        ["survival", "continuous"], ["compound", "lasso"], [50, 150], [0, 1.2]
+        [own for own in kinds if own != "classes"], ["compound", "lasso"], [50, 150], [0, 1.2]
     ):
-        rng, rows = np.random.default_rng(0), []
+        rng, rows = np.random.default_rng(first_seed), []
         has_age = name == "lasso"
         for seed in range(cohorts):
             (x, y, age), new = (cohort(kind, n, effect, rng, has_age) for n in (patients, 1000))
@@ -64,14 +65,14 @@ def coverage(cohorts):
         yield [kind, name + " + age" * has_age, patients, effect], pd.DataFrame(rows).mean()
 
 
-def levels(cohorts):
+def levels(cohorts, kinds, first_seed):
     cases = [(kind, "compound", None) for kind in ("survival", "continuous")]
     for kind, echo in itertools.product(["survival", "continuous", "classes"], [0.0, 0.7]):
         cases += [
             (kind, name, echo) for name in ("lasso", "dlda" if kind == "classes" else "compound")
         ]
-    for kind, name, echo in cases:
-        rng, rows = np.random.default_rng(0), []
+    for kind, name, echo in (case for case in cases if case[0] in kinds):
+        rng, rows = np.random.default_rng(first_seed), []
         learner = (
             LEARNERS[name]
             if name != "compound"
@@ -93,9 +94,9 @@ def levels(cohorts):
         )
 
 
-def winner(cohorts):
-    for kind in ("classes", "survival", "continuous"):
-        rng, tables = np.random.default_rng(0), []
+def winner(cohorts, kinds, first_seed):
+    for kind in kinds:
+        rng, tables = np.random.default_rng(first_seed), []
         model, sizes = jsig.dlda() if kind == "classes" else jsig.ridge(1.0), range(1, 21)
         learners = [
             jsig.chain(jsig.top_k("association", k=k * k // 2 + 1, max_k=201), model) for k in sizes
@@ -111,8 +112,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["coverage", "levels", "winner"])
     parser.add_argument("--cohorts", type=int, default=200)
+    parser.add_argument("--outcomes", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    for case, figures in globals()[options.part](options.cohorts):
+    for case, figures in globals()[options.part](options.cohorts, options.outcomes, options.seed):
         cells = [f"{name} {share:.3f}" for name, share in figures.items()]
         print(harness.table_row([*map(str, case), ", ".join(cells)]), flush=True)

@@ -12,6 +12,8 @@ from jsig.numerics.intervals import student_975, wilson
 
 # Patients' own spread understates that of a share near 0 or 1, so its n is at most this per event.
 _MOST_SIZE_PER_EVENT = 4
+# No theorem: it is what covers in benchmarks/outcome_estimates.py.
+_REFITTING = 5
 
 
 class Scale(NamedTuple):
@@ -48,6 +50,15 @@ def share_limits(loss: Any, variance: Any, events: Any, inflation: Any) -> Calla
     numpy, most = numpy_for(loss, variance, events), _MOST_SIZE_PER_EVENT * events
     size = numpy.fmin(quotient(loss * (1 - loss), variance), most).clip(1)
     return lambda centre: wilson(centre, size / inflation)
+
+
+def refitting_spread(patients: Any, inflation: Any) -> Any:
+    """How far the log of a squared error differs between fits, beyond what patients show of it.
+
+    Set against a like model, a fit that found little errs as that does, patient by patient, though
+    the fit on all patients may find more. A test set judges one fit, and has no such spread.
+    """
+    return (inflation > 1) * _REFITTING / patients
 
 
 def log_limits(loss: Any, variance: Any, patients: Any, inflation: Any) -> Callable[[Any], Any]:

@@ -15,7 +15,7 @@ from jsig.core.contracts import Learner
 from jsig.core.plans import Folds, LeaveOneBatchOut
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
-from jsig.outcomes.measures import Measure, gain
+from jsig.outcomes.measures import Measure, gain, refitting_spread
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.batches import by_batch
@@ -117,6 +117,10 @@ class Performance:
     def _added_value(self, own: Measure) -> AddedValue:
         assert self.clinical is not None
         estimate, spread = gain(own, self.clinical._figures._measure(), self._figures._inflation)
+        if self.outcome == "continuous":
+            inflation = self._figures._inflation
+            of_root = own.estimate * refitting_spread(len(own.part), inflation) / 2
+            spread = float(np.sqrt(spread**2 + inflation * of_root**2))
         reach = NORMAL_975 * spread
         return AddedValue(estimate, (estimate - reach, estimate + reach), self._main[0])
 

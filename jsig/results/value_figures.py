@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.batching import numpy_for
-from jsig.outcomes.measures import COMPLEMENT, ROOT, Measure, Scale, influences, log_limits
+from jsig.outcomes.measures import (
+    COMPLEMENT,
+    ROOT,
+    Measure,
+    Scale,
+    influences,
+    log_limits,
+    refitting_spread,
+)
 from jsig.results.figures import Figures, as_number, for_json, on_host
 from jsig.results.signature import as_written
 
@@ -18,7 +26,10 @@ class ValueFigures(Figures):
         sums = on_host(self._tally.sums)
         loss, pull = influences(sums[0], sums[whole])
         patients = numpy_for(loss).sum(sums[2] > 0, axis=-1)
-        limits = log_limits(loss, (pull**2).sum(axis=-1), patients, self._inflation)
+        variance = (pull**2).sum(axis=-1)
+        if scale == COMPLEMENT:
+            variance += (loss * refitting_spread(patients, self._inflation)) ** 2
+        limits = log_limits(loss, variance, patients, self._inflation)
         ends = scale.interval(*limits(loss))
         return as_number(scale.shown(loss)), tuple(map(as_number, ends)), limits
 

@@ -22,6 +22,6 @@ def test_breast_cancer_has_many_signatures(shared_data):
 
 
 def test_genes_add_to_the_clinic_in_breast_cancer(shared_data, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["", shared_data / "outcomes" / "breast_seven_genes"])
+    monkeypatch.setattr("sys.argv", ["", f"{shared_data}/outcomes/breast_seven_genes"])
     result = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "prognosis.py"))["result"]
     assert result.concordance > result.clinical.concordance + 0.03
