@@ -1,7 +1,7 @@
 """`jsig features`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -60,7 +60,8 @@ def features(
     uses_map = map_file or save_map or quality or set(choices.given) - {"--ppm"}
     if not uses_map and are_runs(files):
         say("note: gaps in this table of runs are 0. With --save-map they are filled in.")
-        table = spectra.link_runs(files, progress=True, **({} if ppm is None else {"ppm": ppm}))
+        settings: dict[str, Any] = {} if ppm is None else {"ppm": ppm}
+        table = spectra.link_runs(files, progress=True, **settings)
     else:
         if map_file is None:
             given, using = with_settings(files, samples, choices)

@@ -107,4 +107,4 @@ def test_features_links_lcms_runs(real_spectra, tmp_path, capsys):
     sheet = real_spectra / "lcms_lb12hl/samples.tsv"
     assert run("features", sheet, "--out", tmp_path / "x.tsv") == 0
     assert (read(tmp_path / "x.tsv") > 0).all().sum() > 150
-    assert "Using 3 of 3 runs" in capsys.readouterr().err
+    assert "With --save-map they are filled in" in capsys.readouterr().err
