@@ -4,7 +4,7 @@
 
 coverage: how often each 95% interval holds the figure of the signature on 1,000 new patients.
 levels: how often each test rejects when there is nothing to find.
-winner: the best of 20 learners on noise, as it is and corrected.
+winner: on noise, the mean of 20 learners, and their best as it is and corrected.
 """
 
 import argparse
@@ -104,7 +104,11 @@ def winner(cohorts, kinds, first_seed):
         for seed in range(cohorts):
             x, y, _ = cohort(kind, 60, 0, rng)
             compared = jsig.compare(learners, x, y, PLAN, key=seed)
-            tables.append(compared.corrected[["own", "corrected"]].stack())
+            table = compared.corrected[["own", "corrected"]]
+            table.insert(0, "any", compared.table.mean(numeric_only=True))
+            tables.append(
+                table.dropna().stack().pipe(lambda own: own.set_axis(own.index.map(" ".join)))
+            )
         yield [kind], pd.DataFrame(tables).mean()
 
 
