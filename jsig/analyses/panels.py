@@ -24,8 +24,8 @@ from jsig.outcomes.measures import gain
 from jsig.results.annotation import beside
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
-from jsig.results.summaries import NOT_BIOMARKERS, describe
-from jsig.results.wording import counted, listed, measure_in_words, metric_for
+from jsig.results.summaries import NOT_BIOMARKERS, cohort_in_words, describe
+from jsig.results.wording import listed, measure_in_words, metric_for
 from jsig.steps.selection.stability import Stable
 from jsig.steps.selection.strongest import Strongest
 from jsig.verbs.cross_validation import cross_validate
@@ -136,8 +136,7 @@ class Panel:
         members = self._members_in_words()
         notes = dict.fromkeys(note for own in self.results.values() for note in own.notes)
         return describe(
-            f"Panels of {counted(self.results[self.size].n_patients, 'patient')}, chosen anew in "
-            "every fold",
+            f"Panels of {cohort_in_words(self.results[self.size])}, chosen anew in every fold",
             self._findings(),
             (*notes, NOT_BIOMARKERS),
             table.to_string(float_format="{:.3f}".format, index=False),
