@@ -26,7 +26,7 @@ NOTHING_STABLE = Problem(
     "note",
     only_if_chosen=True,
 )
-_MOST_PER_HALF, _CELLS_AT_ONCE = 30, 2**18
+_MOST_PER_HALF, _CELLS_AT_ONCE = 50, 2**18
 # The best feature must pass this stricter bound before any is kept.
 _GATE = 0.1
 
@@ -55,7 +55,7 @@ class Stable(SubsetStep, name="stable"):
         selector: A learner with feature weights, or a filter that ranks, such as `top_k`. A
             `lasso` or an `elastic_net` goes down its path as far as needed, whatever its penalty.
         false_discoveries: The bound on their expected number.
-        per_half: By default a fifth of the patients, but at most 30 and about the root of the
+        per_half: By default a quarter of the patients, but at most 50 and about the root of the
             number of features. No more can be found than a half picks.
         pairs: How many splits into halves.
     """
@@ -79,7 +79,9 @@ class Stable(SubsetStep, name="stable"):
             patients = (
                 (data.first_rows() == jnp.arange(len(data.weight))) & (data.weight > 0)
             ).sum()
-            size = jnp.minimum(patients / 5, jnp.sqrt(0.8 * features)).astype(int).clip(1, most)
+            # More picks raise the threshold, which keeps out the neighbours of a true feature.
+            room = jnp.clip(features / 10, jnp.sqrt(0.8 * features), jnp.sqrt(2.5 * features))
+            size = jnp.minimum(patients / 4, room).astype(int).clip(1, most)
         halves = jnp.concatenate(Holdout(0.5, repeats=self.pairs).split(data, side_key(key, 0)))[
             :, 0
         ]
