@@ -93,7 +93,11 @@ def expression_learners():
         "spr": jsig.recipe("spr"),
         "spr-linear": tuned(jsig.spr(penalties, kernel="linear")),
         "spr-quadratic": tuned(jsig.spr(penalties, kernel="polynomial")),
-        "jcfo": jsig.recipe("jcfo"),
+        "jcfo": jsig.tune(
+            jsig.jcfo(jsig.grid(0.3, 1, 4, 8, 16, 24), iterations=jsig.grid(5, 20, 50)),
+            jsig.kfold(5),
+            criterion="log_loss",
+        ),
         "jcfo-quadratic": jsig.jcfo(kernel="polynomial"),
         "probit": jsig.recipe("probit"),
         "rvm-recipe": jsig.recipe("rvm"),

@@ -35,6 +35,10 @@ def validate(name, shape, most_seconds):
     import jsig
 
     x, y = cohort(*shape)
+    name, _, outcome = name.partition(":")
+    if outcome == "survival":
+        death, end = np.random.default_rng(0).exponential([np.exp(-y), 0 * y + 2.0])
+        y = jsig.survival(np.minimum(death, end), death <= end)
     compiling = []
     jax.monitoring.register_event_duration_secs_listener(
         lambda event, seconds, **_: compiling.append(seconds * ("jaxpr_trace" not in event))
@@ -53,12 +57,12 @@ def validate(name, shape, most_seconds):
     return seconds, is_whole, harness.peak_mb() / 1024, " ".join(str(w.message) for w in caught)
 
 
-def sizes(names, most_seconds):
-    headings = [f"{n:,} x {p:,}: {what}" for n, p in SHAPES for what in ("seconds", "GiB")]
-    print(f"| Recipe | {' | '.join(headings)} |\n|{'---|' * 5}")
+def sizes(names, most_seconds, shapes):
+    headings = [f"{n:,} x {p:,}: {what}" for n, p in shapes for what in ("seconds", "GiB")]
+    print(f"| Recipe | {' | '.join(headings)} |\n|{'---|' * (1 + len(headings))}")
     for name in names:
         cells = []
-        for shape in SHAPES:
+        for shape in shapes:
             seconds, is_whole, peak, notes = harness.in_fresh_process(
                 validate, name, shape, most_seconds
             )
@@ -109,12 +113,14 @@ def growth(names):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recipes", nargs="*")
+    parser.add_argument("recipes", nargs="*", help="as in lasso, or lasso:survival")
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--growth", action="store_true")
+    parser.add_argument("--samples", type=int, help="only the size that has so many")
     given = parser.parse_args()
+    shapes = [shape for shape in SHAPES if given.samples in (None, shape[0])]
     if given.growth:
         growth(given.recipes or LINEAR_TIME)
     else:
-        sizes(given.recipes or harness.classifiers(), given.seconds)
+        sizes(given.recipes or harness.classifiers(), given.seconds, shapes)
     print(f"\n{harness.hardware()}")
