@@ -48,7 +48,7 @@ _FAMILIES = {
         "spr": "Sparse probit regression on all genes; the penalty is tuned.",
         "rvm": "Relevance vector machine with a linear kernel; the number of genes is tuned.",
         "gp": "Gaussian process with a learned RBF kernel; the number of genes is tuned.",
-        "jcfo": "Linear JCFO, with a scale for every gene; the penalty and the iterations are tuned.",
+        "jcfo": "Linear JCFO on the best 500 genes; the penalty and the iterations are tuned.",
     },
     "ranks": {
         "gene-pairs": "Ridge on which of two genes is higher, for one patient on any scale; the pairs are tuned.",
