@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jsig.core.contracts import Trainable
 from jsig.engine.checkpoint import Checkpoint, CheckpointError, Finished, fingerprint
 from jsig.engine.compiling import Effort, Executable, Program
 from jsig.engine.devices import Placement
@@ -84,6 +85,10 @@ def start_compiling(job: Job, shared: Any, items: Any) -> None:
 
 def _effort(shared: Any) -> Effort:
     """By the largest array, or sooner if there is a sort order, which fits sweep many times."""
+    parts = jax.tree.leaves(shared, is_leaf=lambda node: isinstance(node, Trainable))
+    learners = (own for part in parts if isinstance(part, Trainable) for own in part.walk())
+    if any(getattr(own, "_is_stepwise", False) for own in learners):
+        return "stepwise"
     leaves = jax.tree.leaves(shared)
     work = max(leaf.size * (4 if leaf.dtype.kind == "i" else 1) for leaf in leaves if np.ndim(leaf))
     return "long" if work > _MOST_CELLS_OF_SHORT_WORK else "short"

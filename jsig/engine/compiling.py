@@ -27,7 +27,7 @@ from jsig.engine.threads import awaited, in_background
 from jsig.numerics.batching import is_traced
 from jsig.numerics.keys import is_key
 
-Effort = Literal["brief", "short", "long"] | None
+Effort = Literal["brief", "short", "long", "stepwise"] | None
 
 # Each holds some hundred memory maps, of which a process may have only so many.
 _MOST_PROGRAMS = 48
@@ -170,6 +170,10 @@ def _options(effort: Effort) -> dict[str, Any]:
     elif jax.__version__.startswith("0.12."):
         # Lone operations then go to Eigen and the older emitter: quicker to compile and to run.
         options["xla_disable_hlo_passes"] = "fusion-wrapper"
+        if effort == "stepwise":
+            # YNNPACK queues helpers for each product. While two fits hold both of XLA's threads
+            # none is taken up, and a few hundred thousand of them fill the memory.
+            options["xla_cpu_experimental_ynn_fusion_type"] = ""
     return options
 
 

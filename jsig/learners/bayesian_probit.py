@@ -1,7 +1,7 @@
 """Probit regression on singular factors, with the whole posterior."""
 
 import functools
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -69,6 +69,8 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
     chains: int = static(default=4, range=Range(1, 64, integer=True), kw_only=True)
     draws: int = static(default=250, range=Range(8, 100_000, integer=True), kw_only=True)
     thinning: int = static(default=10, range=Range(1, 1000, integer=True), kw_only=True)
+
+    _is_stepwise: ClassVar[bool] = True  # a fit is a great many small products
 
     def bears_padding(self, rows: int, columns: int) -> bool:
         return False  # the number and the signs of the factors decide what the chains draw

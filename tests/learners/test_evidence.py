@@ -121,3 +121,15 @@ def test_the_rvm_picks_planted_genes():
     assert signature.weights.index[0] in study.planted and len(signature.weights) < 8
     fresh = study.draw(1000)
     assert (jsig.predict(signature, fresh.x) != fresh.y).mean() < 0.2
+
+
+@pytest.mark.parametrize("learner", [jsig.gp(), jsig.rvm()], ids=["gp", "rvm"])
+def test_a_fit_on_the_live_rows_alone_equals_one_without_the_others(learner, monkeypatch):
+    monkeypatch.setenv("JSIG_CACHE", "off")
+    monkeypatch.setattr("jsig.numerics.live_rows._FEWEST_ROWS", 45)
+    study, is_live = jsig.simulate(51, 5, planted=2, shift=1.5), np.arange(51) % 3 > 0
+    x, y = study.x.to_numpy(), study.y.to_numpy()
+    weighted = jsig.fit(learner, x, y, weight=is_live)
+    deleted = jsig.fit(learner, x[is_live], y[is_live])
+    expected = jsig.predict_proba(deleted, x[is_live])
+    np.testing.assert_allclose(jsig.predict_proba(weighted, x[is_live]), expected, atol=5e-3)

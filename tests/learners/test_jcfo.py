@@ -85,3 +85,15 @@ def test_a_signature_without_kept_samples_says_so():
     study = jsig.simulate(10, 10)
     with pytest.raises(ValueError, match="Only a signature of jcfo"):
         _ = jsig.fit(jsig.dlda(), study.x, study.y).kept_samples
+
+
+def test_few_genes_on_many_rows_take_the_same_steps_as_with_a_kernel(monkeypatch):
+    study = jsig.simulate(130, 12, planted=3, shift=1.0)
+    given = stats.zscore(study.x.to_numpy()), 2.0 * study.y.to_numpy() - 1, np.ones(130), 2.0, 2.0
+
+    def path():
+        return jax.jit(functools.partial(joint_path, ScaledKernel("linear", 2), 10))(*given)
+
+    in_genes = path()
+    monkeypatch.setattr("jsig.numerics.solvers.joint_scales._FEWEST_FOR_LOW_RANK", 1000)
+    assert_allclose(in_genes.latent, path().latent, atol=0.01)

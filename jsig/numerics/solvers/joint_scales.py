@@ -125,10 +125,11 @@ _Carry = tuple[Array, JointFit, Array, JointFit]
 def _iterate(
     kernel: ScaledKernel, x: Array, posterior: _Posterior, until_alive: int, start: _Carry
 ) -> _Carry:
-    step_in_beta = functools.partial(_step_in_beta, kernel)
+    step_in_beta, covariance = functools.partial(_step_in_beta, kernel), None
     if kernel.kind == "linear" and len(x) >= max(2 * x.shape[1], _FEWEST_FOR_LOW_RANK):
         root = jnp.linalg.qr(x * jnp.sqrt(posterior.weight)[:, None], mode="r")
         step_in_beta = functools.partial(_low_rank_step_in_beta, root)
+        covariance = matmul(root.T, root)
 
     def goes_on(carry: _Carry) -> Array:
         done, fit, _, path = carry
@@ -137,7 +138,7 @@ def _iterate(
     def iteration(carry: _Carry) -> _Carry:
         done, fit, value, path = carry
         fit, value = step_in_beta(x, posterior, fit, value)
-        fit, value = _step_in_scales(kernel, x, posterior, fit, value)
+        fit, value = _step_in_scales(kernel, x, covariance, posterior, fit, value)
         is_empty = jnp.abs(fit.latent - fit.intercept).max() + fit.scales.sum() < _EMPTY
         fit = fit._replace(scales=jnp.where(is_empty, 0, fit.scales))
         return done + 1, fit, value, jax.tree.map(lambda all, new: all.at[done].set(new), path, fit)
@@ -183,11 +184,13 @@ def _low_rank_step_in_beta(
     `root' root` is the genes' weighted covariance, and their means are 0.
     """
     residual, penalty = posterior.residual(fit), posterior.sample_penalty
-    spread = jnp.sqrt(jnp.abs(fit.beta) / penalty)
+    variance = jnp.abs(fit.beta) / penalty
     slope = matmul(x, fit.scales * matmul(residual, x)) - penalty * jnp.sign(fit.beta)
-    thin, right = matmul(root * fit.scales, x.T) * spread, spread * slope
-    solved = solve_factored(factor_plus_identity(matmul(thin, thin.T)), matmul(thin, right))
-    step, shift = spread * (right - matmul(solved, thin)), residual.sum() / posterior.weight.sum()
+    thin, right = matmul(root * fit.scales, x.T), variance * slope
+    solved = solve_factored(
+        factor_plus_identity(weighted_gram(thin, variance)), matmul(thin, right)
+    )
+    step, shift = right - variance * matmul(solved, thin), residual.sum() / posterior.weight.sum()
 
     def trial(share: Array) -> tuple[JointFit, Array]:
         intercept, beta = fit.intercept + share * shift, _pruned(fit.beta + share * step)
@@ -199,7 +202,12 @@ def _low_rank_step_in_beta(
 
 
 def _step_in_scales(
-    kernel: ScaledKernel, x: Array, posterior: _Posterior, fit: JointFit, value: Array
+    kernel: ScaledKernel,
+    x: Array,
+    covariance: Array | None,
+    posterior: _Posterior,
+    fit: JointFit,
+    value: Array,
 ) -> tuple[JointFit, Array]:
     residual, weight, penalty = posterior.residual(fit), posterior.weight, posterior.gene_penalty
     # The Jacobian is `design * factor + means`. For the linear kernel it is never formed.
@@ -212,7 +220,12 @@ def _step_in_scales(
     slope = factor * matmul(residual, design)
     # The second term slows the scales that are heading below 0.
     variance = fit.scales / (penalty + jnp.maximum(-slope - means * residual.sum(), 0))
-    step = _wide_ridge_step(design, factor, weight, variance, slope - penalty)
+    if covariance is None:
+        step = _wide_ridge_step(design, factor, weight, variance, slope - penalty)
+    else:
+        spread = jnp.sqrt(variance)
+        lower = factor_plus_identity(covariance * jnp.outer(spread * factor, spread * factor))
+        step = spread * solve_factored(lower, spread * (slope - penalty))
     shift = residual.sum() / weight.sum() - matmul(means, step)
 
     def trial(share: Array) -> tuple[JointFit, Array]:

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.contracts import Problems, add_problems
-from jsig.numerics.linalg import matmul
+from jsig.numerics.linalg import matmul, weighted_gram
 from jsig.numerics.quantiles import marked_indices, top_indices, top_mask
 
-_COLUMNS_AT_ONCE = 128
+_COLUMNS_AT_ONCE, _ROWS_FOR_SYMMETRY = 128, 500
 
 
 class Judge(NamedTuple):
@@ -74,13 +74,16 @@ def gram_judge(
 
 
 def _gram_of(rows: Float[Array, "n p"], chosen: Bool[Array, " p"]) -> Float[Array, "n n"]:
-    at_once, count = min(_COLUMNS_AT_ONCE, len(chosen)), chosen.sum()
+    at_once, count = min(max(_COLUMNS_AT_ONCE, len(rows) // 2), len(chosen)), chosen.sum()
     columns = marked_indices(chosen, len(chosen) + at_once)
 
     def add(block: Array, gram: Array) -> Array:
         own = jax.lax.dynamic_slice_in_dim(columns, block * at_once, at_once)
         part = rows.at[:, own].get(mode="promise_in_bounds")
-        part = jnp.where(block * at_once + jnp.arange(at_once) < count, part, 0)
+        is_real = block * at_once + jnp.arange(at_once) < count
+        if len(rows) >= _ROWS_FOR_SYMMETRY:
+            return gram + weighted_gram(jax.lax.optimization_barrier(part), is_real)
+        part = jnp.where(is_real, part, 0)
         return gram + matmul(part, part.T)
 
     empty = jnp.zeros((len(rows), len(rows)), rows.dtype)

@@ -101,3 +101,19 @@ def test_bagging_equals_a_loop_over_its_samples(combine):
     unseen = (each * (times == 0)[..., None]).sum(axis=0)
     error = (unseen.argmax(axis=1) != y)[(times == 0).any(axis=0)].mean()
     assert_allclose(signature.diagnostics["out_of_bag_error"], error, atol=1e-6)
+
+
+def test_large_and_small_nodes_are_cut_as_scikit_learn_cuts_them():
+    """With every feature a candidate, a tree is CART on its bootstrap sample."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 3)).round(1).astype(np.float32)
+    y = x[:, 0] + x[:, 1] ** 2 + rng.normal(size=400)
+    signature = jsig.fit(jsig.forest(1, 3, max_depth=4), x, jsig.continuous(y))
+    data = cohorts.training_set(x, np.arange(400) % 2)
+    (times,) = np.asarray(Patients.of(data).draw(jax.random.key(0), 1))
+    drawn = np.repeat(np.arange(400), times.astype(int))
+    peer = DecisionTreeRegressor(max_depth=4, min_samples_leaf=2).fit(x[drawn], y[drawn])
+    assert np.count_nonzero(times) > 160
+    assert_allclose(jsig.predict(signature, x[drawn]), peer.predict(x[drawn]), atol=1e-3)
