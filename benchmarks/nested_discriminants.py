@@ -89,7 +89,7 @@ def data_sets():
     return {"Golub": harness.golub(), "Singh": (x[:, :7000], y), "van 't Veer": breast}
 
 
-def comparisons(repeats=REPEATS_FOR_PEERS):
+def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam")):
     methods = [
         ("dlda", "t filter (6 sizes) + DLDA, nested", "scikit-learn", scikit_learn),
         ("pam", "Shrunken centroids (30 thresholds), nested", "pamr", pamr),
@@ -97,6 +97,8 @@ def comparisons(repeats=REPEATS_FOR_PEERS):
     for (name, work, peer, run_peer), (data, (x, y)) in itertools.product(
         methods, data_sets().items()
     ):
+        if name not in names:
+            continue
         ours = harness.measure(validate, name, x, y, calls=9)
         splits, errors = ours.answer
         peer_error, seconds = run_peer(x, y, splits[: 10 * repeats])
@@ -115,4 +117,6 @@ def comparisons(repeats=REPEATS_FOR_PEERS):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=REPEATS_FOR_PEERS)
-    harness.report(comparisons(parser.parse_args().repeats))
+    parser.add_argument("names", nargs="*", default=["dlda", "pam"])
+    given = parser.parse_args()
+    harness.report(comparisons(given.repeats, given.names))
