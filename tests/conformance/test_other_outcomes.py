@@ -95,7 +95,8 @@ def run(request):
 
 def test_it_learns(run):
     sign = 1 if run.kind == "survival" else -1
-    assert sign * np.corrcoef(run(case()), rows(NEW_ROWS, 1)[2])[0, 1] > 0.5
+    of_one_age = case(new_age=np.full((NEW_ROWS, 1), 60.0))  # so that only the genes can tell
+    assert sign * np.corrcoef(run(of_one_age), rows(NEW_ROWS, 1)[2])[0, 1] > 0.5
     assert run.used[0]
 
 
