@@ -90,7 +90,8 @@ def test_predict_keeps_a_row_for_every_file(run, saved, patients, spoiled, write
     causes = ["unreadable", "empty", "", "unreadable", *spoiled]
     assert all(why in flag for why, flag in zip(causes, found["flags"], strict=True))
     assert found.loc["s025", ["predicted", "flags", "peaks"]].tolist() == ["healthy", "", 20]
-    assert all(line.startswith("warning: no prediction") for line in err.splitlines())
+    others = [line for line in err.splitlines() if not line.startswith("warning: no prediction")]
+    assert others and all("unlike the training samples: see the flags" in line for line in others)
     assert "no such file" in run("predict", saved, tmp_path / "typo.tsv", status=2)[1]
     assert "s026.csv" in run("evaluate", saved, sheet, status=2)[1]
 
