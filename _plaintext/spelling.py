@@ -1,6 +1,7 @@
 """Numbers as people spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in "0123456789+-.,"}
@@ -58,3 +59,8 @@ def value_of(cell: str, mark: str) -> float | None:
 
 def cleaned(text: str) -> str:
     return _SPACED.sub("", text.strip().translate(_PLAIN))
+
+
+def folded(value: object) -> str:
+    """A word without the case, spacing and full stop that people type differently."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".").split())

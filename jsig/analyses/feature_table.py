@@ -13,6 +13,7 @@ from jsig.core.contracts import Step
 from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
 from jsig.results.annotation import SCALED_BY_COHORT, beside
+from jsig.results.profile import LARGEST_LOG
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, QuantileNormalize
@@ -23,8 +24,6 @@ from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.raw_counts import are_counts
 from jsig.verbs.inputs.source import is_source
 
-# Logs of intensities or counts stay below this.
-_LARGEST_LOG = 50
 _Logs = Log | LogCPM | SizeFactors
 
 
@@ -96,7 +95,7 @@ def _as_logs(signature: Signature, data: TrainingSet) -> np.ndarray:
         values = np.asarray(Program(_normalised)(steps, data))
     if logs:
         return values.astype(float) * np.log2(getattr(logs[-1], "base", 2))
-    if np.nanmax(values) > _LARGEST_LOG and (lowest := np.nanmin(values)) >= 0:
+    if np.nanmax(values) > LARGEST_LOG and (lowest := np.nanmin(values)) >= 0:
         return np.log2(values.astype(float) + (lowest == 0))
     return values.astype(float)
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
+from _plaintext.spelling import folded
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats import excel, geo, headings, plain, reader_of
@@ -45,8 +46,10 @@ def read_samples(
     if reader_of(path) is geo.read_series_matrix:
         samples, notes = geo.read_series_samples(path)
         return as_sheet(notes, samples, path)
-    cells = read_cells(path, part, lambda table: plain.sample_id_column(table.header) is not None)
-    id_column = plain.sample_id_column(list(cells.columns)) or 0
+    cells = read_cells(
+        path, part, lambda table: headings.sample_id_column(table.header) is not None
+    )
+    id_column = headings.sample_id_column(list(cells.columns)) or 0
     heading = cells.columns[id_column]
     # A sheet of spectra may have no ids but its file names.
     others = cells if heading.casefold() == "file" else cells.drop(columns=heading)
@@ -121,7 +124,7 @@ def column(sheet: pd.DataFrame, name: str) -> pd.Series:
     """A column of labels, groups or batches."""
     values = raw_column(sheet, name)
     spellings = pd.Series(values.dropna().unique(), dtype=object)
-    clashing = spellings[spellings.map(headings.loosely).duplicated(keep=False)]
+    clashing = spellings[spellings.map(folded).duplicated(keep=False)]
     if len(clashing):
         raise ValueError(
             f"Column {values.name!r} has values that differ only in letter case, spacing or a "

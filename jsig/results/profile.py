@@ -7,7 +7,7 @@ import pandas as pd
 
 _MOST_ROWS = 200
 # Logs to base 2 of intensities stay below this; raw intensities pass it.
-_LARGEST_LOG = 50
+LARGEST_LOG = 50
 _FEWEST_VALUES_FOR_A_FACTOR = 20
 _FEATURES_FOR_A_LEVEL = 1000
 
@@ -38,8 +38,8 @@ class Profile(NamedTuple):
         size = np.where(seen, np.abs(values), 0)
         with np.errstate(invalid="ignore", divide="ignore"):
             factor = size.sum(axis=1) / np.where(seen, self.mean_size, 0).sum(axis=1)
-        was_raw = np.fmax.reduce(self.largest_size, initial=0) > _LARGEST_LOG
-        is_raw = size.max(axis=1, initial=0) > _LARGEST_LOG
+        was_raw = np.fmax.reduce(self.largest_size, initial=0) > LARGEST_LOG
+        is_raw = size.max(axis=1, initial=0) > LARGEST_LOG
         crossed = (is_raw != was_raw) & ((factor < 1 / 3) if was_raw else (factor > 3))
         if crossed.any():
             new, old = ("logs", "raw values") if was_raw else ("raw values", "logs")
@@ -58,7 +58,7 @@ class Profile(NamedTuple):
         """
         some = slice(None, None, max(values.shape[1] // _FEATURES_FOR_A_LEVEL, 1))
         values, median = values[:, some].astype(float), self.median[some]
-        if np.fmax.reduce(self.largest_size, initial=0) > _LARGEST_LOG:
+        if np.fmax.reduce(self.largest_size, initial=0) > LARGEST_LOG:
             values, median = (np.log2(np.where(own > 0, own, np.nan)) for own in (values, median))
         above = pd.DataFrame(values - median)
         enough = max(min(of_width, _FEATURES_FOR_A_LEVEL) // 2, _FEWEST_VALUES_FOR_A_FACTOR)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from _plaintext.spelling import value_of
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Records, Table, as_line, find_name, numbered
-from jsig.io.formats.plain import sample_id_column
+from jsig.io.formats.headings import sample_id_column
 from jsig.io.numbers import parse_numbers
 from jsig.io.text import read_lines
 from jsig.results.wording import counted, warn

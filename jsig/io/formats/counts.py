@@ -10,7 +10,7 @@ from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import headings, plain
+from jsig.io.formats import extras, headings, plain
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import MISSING, decimal_of_whole_numbers, is_word, stands_for_a_number
 from jsig.results.wording import counted, listed, warn
@@ -187,7 +187,7 @@ def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
     warn(
         f"{request.path} has no header, so its {counted(len(ids), 'sample')} are numbered. {remedy}"
     )
-    table = plain.without_summary_rows(headless(lines, table))
+    table = extras.without_summary_rows(headless(lines, table))
     decimal = request.decimal or (
         decimal_of_whole_numbers(table, columns) if has_tallies(table) else None
     )

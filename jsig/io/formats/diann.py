@@ -9,7 +9,7 @@ import numpy as np
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import plain
+from jsig.io.formats import extras
 from jsig.io.formats.headings import plainly
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn
@@ -48,14 +48,14 @@ def is_matrix(head: Table) -> bool:
 
 def read_matrix(lines: Iterable[str], request: Request) -> Dataset:
     request.require_no_part()
-    table = plain.without_summary_rows(Table.find(lines, request.path))
+    table = extras.without_summary_rows(Table.find(lines, request.path))
     heading, ids = next(iter(_found(_IDS, table).items()))
     notes = set(_found((*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES), table).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}
     settled = notes | {c for c, name in enumerate(table.header) if _RUN.fullmatch(name)}
-    text = sorted(plain.columns_of_text(table) - settled)
-    plain.say_what_is_text([table.header[c] for c in text], "column", "features", table)
-    notes |= {*text, *plain.statistics(table, {*settled, *text})}
+    text = sorted(extras.columns_of_text(table) - settled)
+    extras.say_what_is_text([table.header[c] for c in text], "column", "features", table)
+    notes |= {*text, *extras.statistics(table, {*settled, *text})}
     nameless = [row for row, name in enumerate(table.column(ids)) if not name]
     dataset = Dataset.of_columns(
         table.without_rows(nameless),

@@ -1,7 +1,6 @@
 """What the headings of a table say of the columns under them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 
@@ -59,9 +58,9 @@ def plainly(heading: str) -> str:
     return re.sub(r"[\s_.-]", "", heading.casefold())
 
 
-def loosely(value: object) -> str:
-    """A word without the case, spacing and full stop that people type differently."""
-    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".").split())
+def sample_id_column(header: Sequence[str]) -> int | None:
+    named = [c for c, name in enumerate(header) if SAMPLE.fullmatch(name)]
+    return min(named, key=lambda c: "sample" not in header[c].casefold(), default=None)
 
 
 def statistics_in(header: Sequence[str]) -> list[int]:

@@ -12,7 +12,7 @@ from _plaintext.spelling import decimal_mark, value_of
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import counts, headings, plain
+from jsig.io.formats import counts, extras, headings
 from jsig.io.numbers import decimal_of_whole_numbers, is_word, parse_numbers
 from jsig.io.text import composed
 from jsig.results.wording import counted, listed, warn
@@ -148,7 +148,7 @@ def _table(lines: list[str], path: Path) -> tuple[Table, Layout]:
     # GDC's summary rows stop after the counts.
     table = Table.find(lines, path, short_rows=layout.tool == "GDC")
     table = table if layout.has_header else counts.headless(lines, table)
-    return plain.without_summary_rows(table), layout
+    return extras.without_summary_rows(table), layout
 
 
 def _decimal(table: Table, layout: Layout, part: str) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
-from jsig.io.formats.plain import without_summary_rows
+from jsig.io.formats.extras import without_summary_rows
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import decimal_of_whole_numbers
 from jsig.results.wording import counted, listed, warn

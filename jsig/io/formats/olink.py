@@ -9,8 +9,8 @@ import pandas as pd
 
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table
+from jsig.io.formats.extras import without_summary_rows
 from jsig.io.formats.headings import plainly
-from jsig.io.formats.plain import without_summary_rows
 from jsig.io.joining import as_in_sheet
 from jsig.io.long import notes_on, read_long, widened
 from jsig.results.wording import counted, listed, warn

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -10,14 +9,19 @@ from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name
 from jsig.io.formats import headings
+from jsig.io.formats.extras import (
+    columns_of_text,
+    is_fractional,
+    say_what_is_text,
+    statistics,
+    without_summary_rows,
+)
 from jsig.io.joining import as_in_sheet
-from jsig.io.numbers import MISSING, is_word, parse_numbers, stands_for_a_number
+from jsig.io.numbers import is_word, parse_numbers
 from jsig.io.text import read_lines
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.limits import require_size
-
-_CELLS_SAMPLED, _FEWEST_ROWS_SAMPLED = 20_000, 5
 
 
 def read_text(request: Request) -> Dataset:
@@ -56,15 +60,6 @@ def _named_as_in_sheet(table: Table, request: Request) -> Table:
     return dataclasses.replace(table, header=header)
 
 
-def without_summary_rows(table: Table) -> Table:
-    names = (table.row(row)[0] for row in range(len(table.rows) - 1, 0, -1))
-    if not (found := list(itertools.takewhile(headings.SUMMARY.fullmatch, names))[::-1]):
-        return table
-    rows = "rows" if found[1:] else "row"
-    warn(f"Left out the {rows} {listed(found)} at the foot of {table.path}, as a summary.")
-    return table.without_rows(range(len(table.rows) - len(found), len(table.rows)))
-
-
 def _orientation(table: Table, request: Request) -> str:
     header, first = table.header, table.column(0)
     if request.sheet is not None:
@@ -85,7 +80,7 @@ def _orientation(table: Table, request: Request) -> str:
 def _where_the_sheet_ids_are(table: Table, request: Request) -> str:
     sheet, header = request.sheet, table.header
     assert sheet is not None
-    side = table.column(sample_id_column(table.header) or 0)
+    side = table.column(headings.sample_id_column(table.header) or 0)
     top = [*header, *(table.row(0) if not header[0] and not side[0] else [])]
     across, down = (len(set(as_in_sheet(ids, sheet)) - {None}) for ids in (top, side))
     if across == down == 0:
@@ -140,45 +135,11 @@ def _known_by_name(
     return found
 
 
-def columns_of_text(table: Table) -> set[int]:
-    """Columns with more words than numbers, judged by rows from all over the table."""
-    count = max(_FEWEST_ROWS_SAMPLED, _CELLS_SAMPLED // len(table.header))
-    rows = range(len(table.rows))[:: max(1, len(table.rows) // count)]
-    text = set()
-    for column, cells in enumerate(zip(*map(table.row, rows), strict=True)):
-        present = [cell for cell in cells if cell not in MISSING]
-        if not present and len(rows) < len(table.rows) and _is_near_an_edge(column, table):
-            present = [cell for cell in table.column(column) if cell not in MISSING]
-        if _is_text(present):
-            text.add(column)
-    return text
-
-
-def _is_text(cells: Sequence[str]) -> bool:
-    words = [cell for cell in cells if not is_number(cell) and not stands_for_a_number(cell)]
-    # One word, again and again among measurements, stands for a missing value.
-    is_a_gap = len(set(words)) == 1 and any(map(_is_fractional, cells))
-    return 2 * len(words) > len(cells) and not is_a_gap
-
-
-def _is_near_an_edge(column: int, table: Table) -> bool:
-    """Where a sparse column of remarks may be. Reading a whole column takes a pass."""
-    return min(column, len(table.header) - 1 - column) < 10
-
-
 def _headed(table: Table, columns: Sequence[int]) -> list[int]:
     for column in columns:
         if not table.header[column] and any(table.column(column)):
             raise ValueError(f"Column {column + 1} of {table.path} has numbers but no heading.")
     return [column for column in columns if table.header[column]]
-
-
-def say_what_is_text(names: Sequence[str], noun: str, of: str, table: Table) -> None:
-    if names:
-        warn(
-            f"Took {counted(len(names), noun)} of text in {table.path} for notes on the {of}, "
-            f"not for values: {listed(names)}."
-        )
 
 
 def _samples_in_columns(table: Table, request: Request) -> Dataset:
@@ -199,7 +160,7 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
     _say_if_a_feature_is_lost(notes, request, table)
-    if sheet is None and columns and all(_is_fractional(header[column]) for column in columns):
+    if sheet is None and columns and all(is_fractional(header[column]) for column in columns):
         warn(f"The sample ids of {table.path} look like measurements. Does it lack its header?")
     return Dataset.of_columns(
         _without_nameless_rows(table, ids),
@@ -237,18 +198,6 @@ def _declared(header: Sequence[str], request: Request) -> set[int]:
     return columns
 
 
-def statistics(table: Table, settled: Collection[int]) -> list[int]:
-    """The columns of p-values and the like, which would pass for samples."""
-    found = [c for c in headings.statistics_in(table.header) if c not in settled]
-    if found:
-        names = dict.fromkeys(table.header[column] for column in found)
-        warn(
-            f"Left out {counted(len(found), 'column')} of statistics in {table.path}, to judge by "
-            f"the name: {listed(names, 9)}. If one is a sample, list it in a sample sheet."
-        )
-    return found
-
-
 def _without_nameless_rows(table: Table, ids: int) -> Table:
     """Probes with no gene symbol. If most rows have no id, the reader refuses the first."""
     nameless = [row for row, name in enumerate(table.column(ids)) if not name]
@@ -259,10 +208,6 @@ def _without_nameless_rows(table: Table, ids: int) -> Table:
         f"{listed(table.line_numbers[row] for row in nameless)}."
     )
     return table.without_rows(nameless)
-
-
-def _is_fractional(cell: str) -> bool:
-    return is_number(cell) and not cell.isdecimal()
 
 
 def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
@@ -284,7 +229,7 @@ def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
         return min(named or by_ensembl or unheaded or text)
     if 0 in samples:
         raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
-    if any(map(_is_fractional, table.column(0))):
+    if any(map(is_fractional, table.column(0))):
         raise ValueError(
             f"{table.path} has no column of feature ids: its first, {table.header[0]!r}, looks "
             "like measurements. If they are ids, head it 'feature'; if the samples are in rows, "
@@ -344,7 +289,7 @@ def _samples_in_rows(table: Table, request: Request) -> Dataset:
     header = table.header
     require_size(len(table.rows), len(header) - 1)
     noted, text = _positions(request, header), columns_of_text(table)
-    ids = sample_id_column(table.header)
+    ids = headings.sample_id_column(table.header)
     if ids is None:
         ids = _unheaded_id_column(table, noted, text, request)
     noted += _known_by_name(headings.ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
@@ -361,11 +306,6 @@ def _samples_in_rows(table: Table, request: Request) -> Dataset:
     _say_if_a_feature_is_lost(notes, request, table)
     values = parse_numbers(table, columns, request.decimal)
     return Dataset(values, samples, [header[column] for column in columns], notes, {})
-
-
-def sample_id_column(header: Sequence[str]) -> int | None:
-    named = [c for c, name in enumerate(header) if headings.SAMPLE.fullmatch(name)]
-    return min(named, key=lambda c: "sample" not in header[c].casefold(), default=None)
 
 
 def _unheaded_id_column(

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from _plaintext.cells import separator_of, split
+from _plaintext.spelling import folded
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered
-from jsig.io.formats.headings import loosely, plainly
+from jsig.io.formats.headings import plainly
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import parse_numbers
 from jsig.results.wording import counted, listed, warn
@@ -31,7 +32,7 @@ def read_adat(lines: Iterable[str], request: Request) -> Dataset:
     table, aptamers, start = _table(lines, request)
     notes = {name: table.column(c) for c, name in enumerate(table.header[: start - 1]) if name}
     kinds = notes.get("SampleType", ["Sample"] * len(table.rows))
-    rows = [row for row, kind in enumerate(kinds) if loosely(kind) == "sample"]
+    rows = [row for row, kind in enumerate(kinds) if folded(kind) == "sample"]
     proteins = _human_proteins(aptamers)
     if not rows or not proteins:
         raise ValueError(f"{request.path} has no row of type Sample, or no human protein.")
@@ -48,7 +49,7 @@ def read_adat(lines: Iterable[str], request: Request) -> Dataset:
         {name: aptamers[name] for name in _DESCRIPTIONS if name in aptamers},
     ).with_features(proteins)
 
-    controls = collections.Counter(kind for kind in kinds if loosely(kind) != "sample")
+    controls = collections.Counter(kind for kind in kinds if folded(kind) != "sample")
     of_kinds = ", ".join(f"{count} {kind or 'untyped'}" for kind, count in controls.items())
     warn(
         f"Read RFU from {request.path}, by {heading}. Left out "
@@ -89,7 +90,7 @@ def _table(lines: Iterable[str], request: Request) -> tuple[Table, Notes, int]:
 def _human_proteins(aptamers: Notes) -> list[int]:
     """Those that SomaLogic's own preprocessing keeps. The others are controls of the assay."""
     kinds, organisms, names = (
-        [loosely(cell) for cell in aptamers.get(heading, [usual] * len(aptamers["SeqId"]))]
+        [folded(cell) for cell in aptamers.get(heading, [usual] * len(aptamers["SeqId"]))]
         for heading, usual in [("Type", "Protein"), ("Organism", "Human"), ("TargetFullName", "")]
     )
     return [

@@ -1,12 +1,12 @@
 """Input that can be used, but is probably not what was meant."""
 
 import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from _plaintext.spelling import folded
 from jsig.results.wording import listed, warn
 
 PATIENT_COLUMN = "jsig.patient_column"
@@ -27,8 +27,7 @@ _BLANKS = ("na", "n/a", "#n/a", "nan", "null", "?")
 
 def loosely(label: object) -> str:
     """Without regard to case, spacing, a full stop, or the spelling of a whole number."""
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".").split())
-    return re.sub(r"^\+?(-?\d+)[.,]0+$", r"\1", text)
+    return re.sub(r"^\+?(-?\d+)[.,]0+$", r"\1", folded(label))
 
 
 def require_distinct(labels: Any, what: str) -> None:

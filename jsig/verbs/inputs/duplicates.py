@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jsig.results.profile import LARGEST_LOG
 from jsig.results.wording import counted, warn
 from jsig.verbs.inputs.cohort import Cohort
 
@@ -9,7 +10,7 @@ _MOST_FEATURES_COMPARED = 1000
 # With few features, unrelated patients come close by chance.
 _FEWEST_FEATURES_FOR_NEAR, _FEWEST_IN_A_CROWD = 50, 6
 # A squared distance below this share of the typical one within a class is a near-duplicate.
-_NEAR, _LARGEST_LOG = 0.1, 50
+_NEAR = 0.1
 
 
 def warn_of_duplicates(cohort: Cohort) -> tuple[str, ...]:
@@ -54,7 +55,7 @@ def _may_coincide(values: np.ndarray) -> bool:
 
 def _near_twins(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sample = np.nan_to_num(values[:, :: -(-values.shape[1] // _MOST_FEATURES_COMPARED)])
-    if sample.min() >= 0 and sample.max() > _LARGEST_LOG:
+    if sample.min() >= 0 and sample.max() > LARGEST_LOG:
         sample = np.log1p(sample)  # or all but the few brightest samples look alike
     sample = sample[:, np.ptp(sample, axis=0) > 0]
     sample = (sample - sample.mean(axis=0)) / np.ptp(sample, axis=0)

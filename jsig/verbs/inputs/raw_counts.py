@@ -7,6 +7,7 @@ from jsig.core.component import Component
 from jsig.core.contracts import Learner
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
+from jsig.results.profile import LARGEST_LOG
 from jsig.results.wording import warn
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, RankSamples
@@ -15,7 +16,7 @@ from jsig.steps.selection.orders import PairOrders
 from jsig.verbs.inputs.matrix import Matrix
 
 _LOGS_OR_RANKS = (Log, LogCPM, SizeFactors, RankSamples, PairOrders)
-_ROWS_INSPECTED, _FEWEST_FEATURES, _LARGEST_LOG = 10, 20, 50
+_ROWS_INSPECTED, _FEWEST_FEATURES = 10, 20
 
 
 def warn_of_raw_counts(learner: Learner, matrix: Matrix) -> None:
@@ -34,9 +35,9 @@ def warn_of_logged_counts(learner: Learner, matrix: Matrix) -> None:
     ):
         return
     rows = matrix.values[:: max(1, len(matrix.values) // _ROWS_INSPECTED)]
-    if np.nanmax(rows) < _LARGEST_LOG and (rows % 1 > 0).mean() > 0.25:
+    if np.nanmax(rows) < LARGEST_LOG and (rows % 1 > 0).mean() > 0.25:
         warn(
-            f"x is fractional and stays below {_LARGEST_LOG}, which looks like logs, but a step "
+            f"x is fractional and stays below {LARGEST_LOG}, which looks like logs, but a step "
             "expects counts and takes logs again. Give raw counts, or leave that step out."
         )
 

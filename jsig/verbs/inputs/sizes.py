@@ -24,15 +24,17 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
             f"{needed}. Merge the class with another, or leave it out."
         )
-    levels, smallest = (
-        outer + _levels(learner),
-        int(np.where(sizes > 0, sizes, sizes.sum()).argmin()),
-    )
+    levels, smallest = outer + _levels(learner), _smallest(sizes)
     if sizes[smallest] <= levels:
         warn(
             f"{cohort.names.stratum(smallest)} has {counted(int(sizes[smallest]), 'patient')}, and "
             f"{levels} levels of folds each hold one out, so the innermost fits never see it."
         )
+
+
+def _smallest(sizes: np.ndarray) -> int:
+    """The smallest stratum that has any patients."""
+    return int(np.where(sizes > 0, sizes, sizes.sum()).argmin())
 
 
 def _levels(part: Component) -> int:
@@ -46,7 +48,7 @@ def scarcity(cohort: Cohort) -> str:
     if not cohort.names.classes:
         events = f" with {counted(int(sizes[1]), 'event')}" * (cohort.names.kind == "survival")
         return f"the data have {counted(int(sizes.sum()), 'patient')}{events}"
-    smallest = int(np.where(sizes > 0, sizes, sizes.sum()).argmin())
+    smallest = _smallest(sizes)
     stratum = cohort.names.stratum(smallest)
     return f"{stratum[0].lower()}{stratum[1:]} has {counted(int(sizes[smallest]), 'patient')}"
 
