@@ -11,9 +11,9 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
 
-# The conformance suite and what depends most on JAX's version, on the oldest that is supported.
+# The same tests on the lowest version of Python and of each dependency that pyproject.toml allows.
 test-oldest: .venv-oldest/.installed
-	.venv-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup -m oldest
+	.venv-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -38,5 +38,7 @@ $(BIN)/pip:
 
 .venv-oldest/.installed: pyproject.toml
 	$(OLDEST_PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install --quiet --editable . jax==0.10.2 pytest-xdist hypothesis scikit-learn
+	.venv-oldest/bin/pip install --quiet uv pytest-xdist hypothesis
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest/bin/python \
+		--resolution lowest-direct --editable ".[sklearn]"
 	touch $@

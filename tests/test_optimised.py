@@ -13,7 +13,6 @@ from tests import cohorts
 X, SHEET = cohorts.prognostic()
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize(
     ("kind", "flags", "recipes"),
     [

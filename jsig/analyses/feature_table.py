@@ -112,7 +112,7 @@ def _of_classes(x: pd.DataFrame, y: np.ndarray, positive: int | None) -> tuple[A
     else:
         effect = x[y == positive].mean() - x[y != positive].mean()
     if len(mean) == 2:
-        sides = [part.iloc[at] for at in range(2) for part in (mean, variance**0.5, count)]
+        sides = [part.to_numpy()[at] for at in range(2) for part in (mean, variance**0.5, count)]
         return effect, scipy.stats.ttest_ind_from_stats(*sides, equal_var=False).pvalue
     between, within = (count > 0).sum() - 1, count.sum() - (count > 0).sum()
     f = (count * (mean - x.mean()) ** 2).sum() / between / (((count - 1) * variance).sum() / within)

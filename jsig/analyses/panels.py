@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,9 @@ from jsig.analyses.refitting import whole_number
 from jsig.combinators.chain import Chain
 from jsig.combinators.decisions import AtSpecificity
 from jsig.combinators.tune import Tune
-from jsig.core.component import Grid
-from jsig.core.contracts import Learner, Step
+from jsig.core.component import Grid, static
+from jsig.core.contracts import FixedStep, Learner, Step
+from jsig.core.features import Features
 from jsig.core.plans import TEN_FOLDS, KFold
 from jsig.learners.penalized import Lasso, Ridge
 from jsig.outcomes.measures import gain
@@ -181,7 +182,7 @@ def panel(
         specificity: Set the threshold for this specificity, as `at_specificity` does.
     """
     table = x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x
-    if is_source(x) and (len(include) or len(exclude) or table.columns.dtype.kind != "f"):
+    if is_source(x) and (len(include) or len(exclude)):
         raise ValueError(
             "Each fold learns its own features, so this panel needs a matrix. Make one with "
             "spectra.transform or `jsig features`."
@@ -220,20 +221,30 @@ def panel(
     names = table.columns if is_source(x) else names
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
     ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
-    rest = x if not named.exclude else pd.DataFrame(matrix.values, matrix.samples, names)
-    rest = rest if not named.exclude else rest.drop(columns=list(named.exclude), errors="ignore")
-    stable = fit(Chain(*steps, Stable(selector), Ridge()), rest, y, key=key, **given).weights.index
+    barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
+    stably = Chain(*steps, barred, Stable(selector), Ridge())
+    stable = fit(stably, x, y, key=key, **given).weights.index
     return Panel(results, chosen, compared, stable.tolist(), fitted, ranks)
+
+
+class _Without(FixedStep):
+    """Bars columns from the selection, once the steps that read them have done so."""
+
+    positions: tuple[int, ...] = static()
+
+    missing_values: ClassVar[Literal["passed on"]] = "passed on"
+
+    def transform(self, params: None, features: Features) -> Features:
+        return features.masked(~np.isin(np.arange(features.width), self.positions))
 
 
 def _frequencies(result: CrossValidation, signature: Signature) -> Any:
     shares, members = result.selection_frequency, signature.weights.index
     if (feature_map := signature.feature_map) is None:
         return shares[members]
-    # Each fold puts a peak at a slightly different m/z.
-    reach = feature_map.peak_width(members.to_numpy(float)) / 2
-    by_mz = shares.rename(index=float).groupby(level=0).max()
-    return by_mz.reindex(members, method="nearest", tolerance=reach, fill_value=0)
+    # Each fold puts a peak at a slightly different place.
+    by_column = shares.groupby(feature_map.columns_like(shares.index)).sum().clip(upper=1)
+    return by_column.reindex(signature.features.get_indexer(members), fill_value=0).to_numpy()
 
 
 def _smallest_as_good(results: dict[int, CrossValidation], compared: Comparison) -> int:

@@ -25,6 +25,7 @@ class Asked(NamedTuple):
     times: list[float] | None
     risk_groups: int
     group: str | None
+    decimal: str | None
 
 
 def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFr
     answers = pd.DataFrame(columns=[first, *signature.classes])
     details = agreement = pd.DataFrame()
     if usable.any():
-        x, covariates = new.x[usable], new.covariates(signature)
+        x, covariates = new.x[usable], new.covariates(signature, asked.decimal)
         scored = each = score(signature, x, asked.id_map, asked.impute, covariates, warns=False)
         flags[usable] = [
             "; ".join(filter(None, own)) for own in zip(flags[usable], each.flags(), strict=True)

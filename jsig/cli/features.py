@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from jsig.cli import process, spectra_flags
 from jsig.cli.cohort import say
-from jsig.io.sheets import column, read_samples
+from jsig.io.sheets import column, read_samples, spectrum_files
 from jsig.io.writing import require_writable, write_table
 
 
@@ -50,13 +50,12 @@ def features(
         are_runs,
         flags_held_back,
         report_flags,
-        spectrum_files,
         with_settings,
     )
 
     files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
-    require_writable([out, quality, save_map], inputs=[sheet, map_file, *files.values()])
+    require_writable([out, quality, save_map], inputs=[sheet, map_file])
     uses_map = map_file or save_map or quality or set(choices.given) - {"--ppm"}
     if not uses_map and are_runs(files):
         say("note: gaps in this table of runs are 0. With --save-map they are filled in.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +12,22 @@ import pandas as pd
 
 import jsig
 from jsig.cli.columns import Columns
-from jsig.cli.process import import_jax_while_reading
+from jsig.cli.process import import_jax_while_reading, keep_programs_of_spectra
 from jsig.io.cohorts import scale_cohorts
 from jsig.io.container import read_container
 from jsig.io.expression import read_cohort
 from jsig.io.formats.excel import EXTENSIONS
-from jsig.io.sheets import column, lists_files, raw_column, read_cells, read_samples
-from jsig.io.text import extension, read_lines
+from jsig.io.sheets import (
+    column,
+    is_table_of_ions,
+    lists_files,
+    raw_column,
+    read_cells,
+    read_samples,
+    spectrum_files,
+)
+from jsig.io.text import extension
+from jsig.verbs.inputs.spelled import as_numbers
 
 _TEXT = (".tsv", ".csv", ".txt", ".tab")
 
@@ -67,9 +75,12 @@ class NewSamples(NamedTuple):
         cohort = None if columns.cohort is None else column(new.sheet, columns.cohort)
         return new._replace(x=scale_cohorts(new.x, cohort))
 
-    def covariates(self, signature: jsig.Signature) -> pd.DataFrame | None:
-        columns = {name: raw_column(self.sheet, name) for name in signature.covariates}
-        return pd.DataFrame(columns)[self.usable.to_numpy()] if columns else None
+    def covariates(self, signature: jsig.Signature, decimal: str | None) -> pd.DataFrame | None:
+        columns: dict[str, Any] = {}
+        for own in signature._names.covariates:
+            cells = raw_column(self.sheet, own.name)
+            columns[own.name] = cells if own.levels else as_numbers(cells, own.name, decimal)
+        return pd.DataFrame(columns, self.sheet.index)[self.usable.to_numpy()] if columns else None
 
 
 def read_id_map(path: Path | None) -> pd.DataFrame | None:
@@ -98,21 +109,16 @@ def read_new(
             f"{data} lists spectra, but this signature was trained on a matrix. Make one with "
             "`jsig features --map`, or train on the sheet of spectra itself."
         )
-    if saved.takes_spectra and not (is_table and _is_feature_matrix(data)):
-        return _spectra(saved.signature, data, is_sheet, reading.get("samples"), skip_unreadable)
+    if saved.takes_spectra:
+        if not (is_table and is_table_of_ions(data)):
+            samples = reading.get("samples")
+            return _spectra(saved.signature, data, is_sheet, samples, skip_unreadable)
+        reading["samples_in"] = "rows"
     expected = [*saved.features, *([] if id_map is None else id_map.to_numpy().ravel())]
     import_jax_while_reading(data)
     reading["annotations"] = [*reading["annotations"], *saved.covariates]
     x, sheet = read_cohort(data, expected_features=expected, **reading)
     return NewSamples(x, sheet, pd.Series("", x.index), pd.Series(True, x.index))
-
-
-def _is_feature_matrix(data: Path) -> bool:
-    """As `jsig features` writes one: the header is `sample` and then m/z values or ions."""
-    try:
-        return any(re.match(r"sample([\t,][\d.+@-]+)+$", line) for line in read_lines(data, 1))
-    except ValueError:
-        return False
 
 
 def _spectra(
@@ -124,12 +130,12 @@ def _spectra(
 ) -> NewSamples:
     # Imported here so that the other commands start without them.
     from jsig.cli.lcms_input import measured_runs
-    from jsig.cli.spectra_input import spectrum_files
     from spectra import RunMap
     from spectra.features.cohort import Cohort
     from spectra.features.feature_map import measure
     from spectra.features.quality_control import own_figures
 
+    keep_programs_of_spectra()
     if samples is not None:
         raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
     sheet = read_samples(data) if is_sheet else None

@@ -74,7 +74,7 @@ def predict(
     causes = [own for new in batches for own in new.flags]
     if causes and all(own.startswith(_UNREADABLE) for own in causes):
         raise ValueError(listed([own.removeprefix(_UNREADABLE) for own in causes]))
-    asked = Asked(pairs, impute, details, at, risk_groups, group)
+    asked = Asked(pairs, impute, details, at, risk_groups, group, decimal)
     print(as_text([calls(saved.signature, new, asked) for new in batches]), end="")
 
 
@@ -148,7 +148,7 @@ def evaluate(
         groups=None if group is None else column(sheet, group),
         batch=None if batches is None else column(sheet, batches).fillna("unknown"),
         positive=positive,
-        covariates=new.covariates(signature),
+        covariates=new.covariates(signature, decimal),
         id_map=pairs,
         impute=impute,
     )

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,8 @@ import spectra
 from jsig.cli import process
 from jsig.cli.lcms_input import injections, run_settings
 from jsig.cli.spectra_flags import SpectraFlags
-from jsig.io.sheets import file_column
-from jsig.results.wording import counted, listed
-from spectra.reading.archives import is_archive
+from jsig.io.sheets import spectrum_files
+from jsig.results.wording import counted
 
 _MOST_FLAGS_SHOWN = 30
 
@@ -39,27 +38,6 @@ def with_settings(
     if not are_runs(files):
         return files, flags.settings()
     return injections(files, sheet) if flags.correct_drift else files, run_settings(flags)
-
-
-def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
-    """Each sample's path. The sheet may have been written on Windows."""
-    position = file_column([str(heading) for heading in sheet.columns])
-    if position is None:
-        raise ValueError(f"The sheet has no column 'file', only {listed(sheet.columns, 30)}.")
-    files = sheet.iloc[:, position]
-    if (blank := files.isna()).any():
-        raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
-    paths = {str(sample): Path(file.replace("\\", "/")) for sample, file in files.items()}
-    root = _root_of(paths.values(), folder)
-    return {sample: root / path for sample, path in paths.items()}
-
-
-def _root_of(paths: Iterable[Path], folder: Path) -> Path:
-    """The sheet's folder; or its one archive, if nothing that the sheet names was unpacked."""
-    if any(folder.joinpath(*path.parts[:1]).exists() for path in paths):
-        return folder
-    archives = list(filter(is_archive, folder.iterdir()))
-    return archives[0] if len(archives) == 1 else folder
 
 
 def are_runs(files: dict[str, Path]) -> bool:

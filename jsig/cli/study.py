@@ -13,7 +13,7 @@ from jsig.cli.columns import Columns
 from jsig.cli.steps import steps_from
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files
-from jsig.io.writing import write_table
+from jsig.io.writing import require_writable, write_table
 
 
 def study(
@@ -39,6 +39,12 @@ def study(
     from jsig.cli.manifest import read_manifest
 
     given, entries = read_manifest(manifest)
+    out.mkdir(parents=True, exist_ok=True)
+    paths = [
+        out / f"{name}.tsv" for name in ("results", "ranks", "friedman", "winners", "pairwise")
+    ]
+    named = (name for own in entries.values() for name in (own.data, own.samples) if name)
+    require_writable(paths, [manifest, *(manifest.parent / name for name in named)])
     import jax
 
     plan = jsig.kfold(given.folds, repeats=given.repeats)
@@ -54,7 +60,6 @@ def study(
     }
     if distributed:
         jax.distributed.initialize()
-    out.mkdir(parents=True, exist_ok=True)
     with jsig.execution(checkpoint=out / "checkpoint"):
         found = jsig.study(datasets, given.learners, plan, metric=given.metric, key=given.seed)
     if jax.process_index() != 0:
@@ -63,14 +68,15 @@ def study(
     friedman = pd.DataFrame(
         [*tests.values()], pd.Index([*tests], name="test"), ["statistic", "p_value"]
     )
-    for name, table in {
-        "results": found.table.set_index("dataset"),
-        "ranks": found.mean_ranks.to_frame(),
-        "friedman": friedman,
-        "winners": found.winners.set_index("dataset"),
-        "pairwise": found.pairwise.set_index("first"),
-    }.items():
-        write_table(table, out / f"{name}.tsv")
+    tables = [
+        found.table.set_index("dataset"),
+        found.mean_ranks.to_frame(),
+        friedman,
+        found.winners.set_index("dataset"),
+        found.pairwise.set_index("first"),
+    ]
+    for table, path in zip(tables, paths, strict=True):
+        write_table(table, path)
     print(found)
     if found.table["failure"].all():
         raise ValueError(f"Every cell of the study failed; {out / 'results.tsv'} has the causes.")

@@ -1,13 +1,14 @@
 """Sample sheets: a row for each sample, with its label, patient, batch and so on."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
-from _plaintext.spelling import folded
+from _plaintext.spelling import folded, is_number
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats import excel, geo, headings, plain, reader_of
@@ -19,6 +20,7 @@ from jsig.verbs.inputs.limits import kept_apart
 PathLike = str | os.PathLike[str]
 
 _OTHER_FILE_COLUMNS, _MOST_SHEET_COLUMNS = ("filename", "file name", "file_name", "path"), 30
+_ION = re.compile(r"\d[\d.,]*([+-]?@-?[\d.]+)?")
 
 
 def read_samples(
@@ -86,17 +88,54 @@ def file_column(header: list[str]) -> int | None:
     return next((at for name in names if (at := find_name(name, header)) is not None), None)
 
 
+def spectrum_files(sheet: pd.DataFrame, folder: Path) -> dict[str, Path]:
+    """Each sample's path. The sheet may have been written on Windows."""
+    position = file_column([str(heading) for heading in sheet.columns])
+    if position is None:
+        raise ValueError(f"The sheet has no column 'file', only {listed(sheet.columns, 30)}.")
+    files = sheet.iloc[:, position]
+    if (blank := files.isna()).any():
+        raise ValueError(f"The sheet names no file for {listed(files.index[blank])}.")
+    paths = {str(sample): Path(file.replace("\\", "/")) for sample, file in files.items()}
+    root = _root_of(paths.values(), folder)
+    return {sample: root / path for sample, path in paths.items()}
+
+
+def _root_of(paths: Iterable[Path], folder: Path) -> Path:
+    """The sheet's folder; or its one archive, if nothing that the sheet names was unpacked."""
+    if any(folder.joinpath(*path.parts[:1]).exists() for path in paths):
+        return folder
+    from spectra.reading.archives import is_archive
+
+    archives = list(filter(is_archive, folder.iterdir()))
+    return archives[0] if len(archives) == 1 else folder
+
+
+def is_table_of_ions(path: Path) -> bool:
+    """As `jsig features` writes one: a row for each sample, under a header of m/z or ions."""
+
+    def has_ions(table: Table) -> bool:
+        ions = sum(bool(_ION.fullmatch(name)) for name in table.header[1:])
+        return not is_number(table.header[0]) and 2 * ions >= len(table.header)
+
+    return _header_shows(path, has_ions)
+
+
 def lists_files(path: Path) -> bool:
     """Whether a file is a sheet of spectra, with a `file` column, rather than a matrix."""
 
     def has_files(table: Table) -> bool:
         return file_column(table.header) is not None
 
+    return _header_shows(path, has_files)
+
+
+def _header_shows(path: Path, suits: Callable[[Table], bool]) -> bool:
     try:
         if reader_of(path) not in (plain.read_text, excel.read_workbook):
             return False
-        lines = _lines(path, None, has_files, LINES_INSPECTED)
-        return has_files(Table.find(lines, path, short_rows=True))
+        lines = _lines(path, None, suits, LINES_INSPECTED)
+        return suits(Table.find(lines, path, short_rows=True))
     except ValueError:  # Whoever reads it next says what is wrong with it.
         return False
 

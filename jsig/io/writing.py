@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from _plaintext.files import is_stream, write_whole
+from jsig.io.formats import folder
+from jsig.io.sheets import lists_files, read_samples, spectrum_files
 from jsig.io.text import extension, is_gzipped
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -24,20 +26,37 @@ _CELLS_A_PIECE = 50_000
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse before the work what would fail, or destroy something, after it."""
-    taken = {os.path.realpath(path) for path in inputs if path}
+    """Refuse before the work what would fail, or destroy something, after it.
+
+    An input also stands for the files behind it: those of a folder, a pattern or a sheet.
+    """
+    given, taken = list(filter(None, inputs)), set()
     for path in filter(None, outputs):
         if is_stream(path):
             continue
-        target = os.path.realpath(path)
-        if path.is_dir() or not Path(target).parent.is_dir():
+        target = Path(os.path.realpath(path))
+        if path.is_dir() or not target.parent.is_dir():
             raise ValueError(f"Cannot write {path}: name a file, in a folder that exists.")
-        if target in taken:
+        if target in taken or (path.exists() and any(_is_read(target, own) for own in given)):
             raise ValueError(f"Cannot write {path}: it is also an input or another output.")
         if path.exists() and not os.access(path, os.W_OK):
             raise ValueError(f"Cannot write {path}: it is read-only.")
         _require_own_format(path)
         taken.add(target)
+
+
+def _is_read(target: Path, given: Path) -> bool:
+    behind = [given]
+    if folder.names_many(given):
+        behind = folder.count_files(given)
+    elif given.is_file() and lists_files(given):
+        behind += spectrum_files(read_samples(given), given.parent).values()
+    # A listed path may be a folder of one spectrum, or lie inside an archive.
+    holders = (next(own for own in (path, *path.parents) if own.exists()) for path in behind)
+    return any(
+        target.samefile(own) or (own == path and own.resolve() in target.parents)
+        for path, own in zip(behind, holders, strict=True)
+    )
 
 
 def _require_own_format(path: Path, others: Collection[str] = ()) -> None:

@@ -281,7 +281,7 @@ def _features(found: Findings) -> Iterator[Block]:
     strongest = weights.head(_MOST_ROWS)
     if found.x is not None and not feature_plots.strongest_values(signature, found.x).empty:
         alone = feature_table(signature, found.x, found.y, groups=found.groups)
-        tests = alone.iloc[:, weights.shape[1] :][:_MOST_ROWS].iloc[:, :3]
+        tests = alone.iloc[:_MOST_ROWS, weights.shape[1] :].iloc[:, :3]
         strongest = strongest.join(tests.rename(columns=_TESTS))
     if frequency is not None and strongest.index.isin(frequency.index).all():
         strongest = strongest.assign(**{"share of folds": frequency[strongest.index]})

@@ -30,6 +30,7 @@ from jsig.verbs.inputs.doubts import (
     warn_of_patients,
 )
 from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.giveaways import require_no_giveaway
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
 from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
@@ -56,6 +57,8 @@ class Experiment:
         if not isinstance(x, Matrix):
             x = as_matrix(x) if source is None else rows_of(source)
         joined = as_cohort(x, y, **cohort)
+        if not under_trace(joined.data):
+            require_no_giveaway(joined)
         # A source's values are checked fold by fold, once they exist.
         learner = ready(learner, joined, verb, source is None)
         experiment = cls(verb, learner, joined, source, as_key(key), joined.notes)

@@ -179,7 +179,7 @@ def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
     if (position >= 0).all():
         return position
     if trained.dtype.kind == "f":
-        numbers = pd.Index(pd.to_numeric(given.to_numpy(), errors="coerce"))
+        numbers = pd.Index(pd.to_numeric(given.astype(str).str.replace(",", "."), errors="coerce"))
         return _with_clear_matches(position, trained, numbers)
     trained, given = (names.astype(str).str.casefold() for names in (trained, given))
     position = _with_clear_matches(position, trained, given)

@@ -64,6 +64,12 @@ class FeatureMap:
         """The labels of the features: `mz`, to four decimals."""
         return pd.Index(self.mz.round(4), name="mz")
 
+    def columns_like(self, names: Sequence[str]) -> np.ndarray:
+        """For each column of a map of the same study, the position of that peak here, or -1."""
+        mz, width = np.array(names, float), self.settings.bin_width
+        reach = (width or np.asarray(self.peak_width(mz))) / 2
+        return self.columns.get_indexer(pd.Index(mz), "nearest", tolerance=reach)
+
     def transform(self, spectra: Spectra) -> pd.DataFrame:
         """The same as `spectra.transform(self, spectra)`."""
         return transform(self, spectra)

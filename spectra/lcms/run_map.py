@@ -1,6 +1,6 @@
 """All that was learned from the training runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from spectra.lcms.compounds import RELATIONS
 from spectra.lcms.detection import PEAK
-from spectra.lcms.scans import Runs, column_name
+from spectra.lcms.scans import Runs, column_name, named_ion
 from spectra.lcms.settings import RunSettings
 
 KIND = "lcms"
@@ -68,6 +68,17 @@ class RunMap:
         table["column"] = names[table.pop("main")]
         table["relation"] = np.array(RELATIONS)[table.pop("relation")]
         return table
+
+    def columns_like(self, names: Sequence[str]) -> np.ndarray:
+        """For each column of a map of the same study, the position of that ion here, or -1."""
+        own, found = self.register[self.measured], np.full(len(names), -1)
+        for at, name in enumerate(names):
+            mz, polarity, time = named_ion(name)
+            is_near = np.abs(own["mz"] - mz) <= 2e-6 * self.settings.ppm * mz + 1e-4
+            apart = np.abs(own["time"] - time)
+            is_near &= (own["polarity"] == polarity) & (apart <= own["width"] + 3 * self.jitter)
+            found[at] = np.where(is_near, apart, np.inf).argmin() if is_near.any() else -1
+        return found
 
     def transform(self, runs: Runs) -> pd.DataFrame:
         """The same as `spectra.transform(self, runs)`."""

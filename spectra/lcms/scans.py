@@ -104,3 +104,11 @@ def picked(profiles: Any) -> Any:
 
 def column_name(mz: float, polarity: int, time: float) -> str:
     return f"{mz:.4f}{SIGNS[polarity]}@{time:.1f}"
+
+
+def named_ion(name: str) -> tuple[float, int, float]:
+    """The inverse of `column_name`."""
+    ion, _, time = name.partition("@")
+    mz = ion.rstrip("".join(SIGNS.values()))
+    polarity = next(own for own, sign in SIGNS.items() if sign == ion.removeprefix(mz))
+    return float(mz), polarity, float(time)

@@ -88,3 +88,41 @@ def test_a_panel_is_saved_and_needs_only_its_own_columns(run, tmp_path):
 )
 def test_refusals(run, flags, cause):
     assert cause in run(f"validate x.tsv --samples sheet.tsv {flags}", status=2)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "copy", "cause"),
+    [
+        ("--label label", lambda s: (s["label"] == "poor") + s["age"] / 1000, "separates"),
+        ("--label label", lambda s: s["label"].str.upper(), "separates"),
+        ("--time time --event status", lambda s: (s["time"] * 30.4).round(), "survival time"),
+        ("--time time --event status", lambda s: s["time"].where(s["event"] > 0), "survival time"),
+        ("--time time --event status", lambda s: s["event"], "who had the event"),
+        ("--value value", lambda s: 3 - 2 * s["value"], "copy of the value"),
+    ],
+)
+def test_a_covariate_that_gives_the_outcome_away_is_named(run, outcome, copy, cause):
+    sheet = pd.read_csv("sheet.tsv", sep="\t", index_col=0)
+    sheet.assign(leak=copy(sheet)).to_csv("sheet.tsv", sep="\t")
+    flags = f"--samples sheet.tsv {outcome} --covariate age --covariate leak --learner lasso"
+    said = run(f"validate x.tsv {flags}", status=2)
+    assert "'leak'" in said and cause in said
+
+
+def test_a_panel_may_exclude_the_reference_of_its_step(run):
+    flags = "--step centre-samples=g5,g6 --exclude g5,g6 --sizes 2 --folds 3 --repeats 1 --json"
+    found = json.loads(run(f"panel x.tsv --samples sheet.tsv --value value {flags}"))
+    assert "g1" in found["stable"] and not {"g5", "g6"} & set(found["stable"])
+
+
+def test_the_decimal_mark_holds_for_the_covariates_of_new_patients(run):
+    run(
+        "train x.tsv --samples sheet.tsv --value value --covariate age --learner ridge --out a.jsig"
+    )
+    x = pd.read_csv("x.tsv", sep="\t", index_col=0).iloc[:, :2]
+    x.to_csv("new.csv", sep=";", decimal=",")
+    calls = []
+    for age in ("61,250", "61,25"):
+        pd.DataFrame({"age": age}, x.columns).to_csv("ages.csv", sep=";", index_label="sample")
+        calls.append(run("predict a.jsig new.csv --samples ages.csv --decimal ,"))
+    assert calls[0] == calls[1]

@@ -15,7 +15,6 @@ from tests.conformance.subjects import RUN_EAGERLY, SUBJECTS
 
 ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 30
 NEW_CLASSES = np.arange(NEW_ROWS) % CLASSES
-pytestmark = pytest.mark.oldest
 
 KEYS_FOR_RANDOM_FITS, TOLERANCE_OF_THEIR_MEAN = 40, 0.06
 

@@ -16,8 +16,6 @@ from tests.conformance.subjects import OF_OTHER_OUTCOMES
 
 ROWS, FEATURES, NEW_ROWS, KEYS_FOR_RANDOM_FITS = 40, 20, 30, 10
 
-pytestmark = pytest.mark.oldest
-
 
 def rows(count, seed):
     rng = np.random.default_rng(seed)

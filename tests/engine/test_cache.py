@@ -18,8 +18,6 @@ from jsig.numerics.linalg import ratio
 from jsig.verbs.inputs.cohort import as_key
 from tests import cohorts
 
-pytestmark = pytest.mark.oldest
-
 HALF = np.float32(1), np.float32(2)
 SCRIPT = """
 import json, sys, jax, numpy as np, jsig

@@ -18,8 +18,6 @@ from examples import many_hosts
 from jsig.engine import batches, threads
 from tests import cohorts
 
-pytestmark = pytest.mark.oldest
-
 ROOT = Path(__file__).parents[2]
 X, Y = cohorts.gaussian(shift=0.8)
 PLAN = jsig.kfold(5, repeats=2)

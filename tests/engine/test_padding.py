@@ -32,7 +32,7 @@ def padded_and_not(monkeypatch, work):
 @pytest.mark.parametrize(
     ("learner", "plan", "options"),
     [
-        pytest.param(cohorts.nested_dlda(5), jsig.loo(), PAIRS, marks=pytest.mark.oldest),
+        (cohorts.nested_dlda(5), jsig.loo(), PAIRS),
         (jsig.forest(10, importance="permutation"), jsig.kfold(3, repeats=2), PAIRS),
         (jsig.bagging(jsig.stump(), bags=5), jsig.holdout(repeats=3), {}),
         (jsig.chain(jsig.scale_samples(), jsig.mlp(units=4)), jsig.leave_one_batch_out(), BATCHES),

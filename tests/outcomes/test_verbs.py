@@ -26,7 +26,6 @@ def concordance_in_folds(table):
     return right / pairs
 
 
-@pytest.mark.oldest
 def test_survival_is_judged_within_folds_and_grouped_by_training_scores():
     result = jsig.cross_validate(FILTERED, X, SURVIVAL, PLAN)
     assert result.concordance == pytest.approx(concordance_in_folds(result.predictions))

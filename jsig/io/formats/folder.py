@@ -53,6 +53,11 @@ def read_folder(request: Request) -> Dataset:
     return read_libraries({path: each_line(path) for path in paths}, request)
 
 
+def count_files(path: Path) -> list[Path]:
+    """Those of a folder or pattern that hold a sample's counts."""
+    return [own for own in _files(path) if _tool_of(own, Request(path))]
+
+
 def _files(path: Path) -> list[Path]:
     """Those in the folder or one level down, but for the summaries of featureCounts."""
     inside = glob.escape(str(path))

@@ -68,7 +68,7 @@ def test_rank_scores_match_scipy(case):
 
 def test_scores_from_moments_match_their_definitions(case):
     x, y, scores, _ = case
-    correlations = [stats.pearsonr(x.T, y == k, axis=1).statistic for k in range(y.max() + 1)]
+    correlations = [np.corrcoef(x.T, y == k)[-1, :-1] for k in range(y.max() + 1)]
     assert_allclose(scores["pearson"], np.abs(correlations).max(axis=0), atol=1e-5)
     ratios = [
         (a.mean(0) - b.mean(0)) ** 2 / (a.var(0, ddof=1) + b.var(0, ddof=1))
