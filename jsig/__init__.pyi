@@ -30,7 +30,7 @@ from jsig.core.plans import KFold as kfold
 from jsig.core.plans import LeaveOneBatchOut as leave_one_batch_out
 from jsig.core.plans import LeaveOneOut as loo
 from jsig.engine.settings import execution
-from jsig.io.cohorts import join_cohorts, scale_cohorts
+from jsig.io.cohorts import join_cohorts
 from jsig.io.encoding import register
 from jsig.io.expression import read
 from jsig.io.sheets import read_samples
@@ -81,6 +81,7 @@ from jsig.steps.preprocessing.counts import SizeFactors as size_factors
 from jsig.steps.preprocessing.distributions import LogCPM as log_cpm
 from jsig.steps.preprocessing.distributions import QuantileNormalize as quantile_normalize
 from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
+from jsig.steps.preprocessing.elementwise import AsMeasured as as_measured
 from jsig.steps.preprocessing.elementwise import Clip as clip
 from jsig.steps.preprocessing.elementwise import Log as log
 from jsig.steps.preprocessing.elementwise import Multiply as multiply
@@ -107,11 +108,13 @@ from jsig.steps.selection.wrappers import ForwardBackward as forward_backward
 from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
 from jsig.verbs.confounding import Confounding, batch_confounding
 from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.evaluation import evaluate
 from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 from jsig.verbs.inputs.observed import MeasuredValues as continuous
 from jsig.verbs.inputs.observed import SurvivalTimes as survival
 from jsig.verbs.inputs.splits import Splits as splits
-from jsig.verbs.prediction import evaluate, predict, predict_details, predict_flags, predict_proba
+from jsig.verbs.prediction import predict, predict_details, predict_flags, predict_proba
 
 __all__ = [
     "BatesInterval",
@@ -127,6 +130,7 @@ __all__ = [
     "Signature",
     "Study",
     "adaboost",
+    "as_measured",
     "at_specificity",
     "backward_elimination",
     "bagboost",

@@ -14,7 +14,7 @@ from jsig.core.contracts import Learner
 from jsig.recipes import recipe
 from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.checks import imputes
-from jsig.verbs.prediction import predict_proba
+from jsig.verbs.prediction import predict, predict_proba
 
 __all__ = ["Classifier"]
 
@@ -56,15 +56,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, a column for each of `classes_`."""
+        return self._applied(predict_proba, X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class that each row is called."""
+        return self._applied(predict, X).astype(self.classes_.dtype)
+
+    def _applied(self, verb: Any, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **self._input_rules())
         with jax.enable_x64():
-            return np.asarray(predict_proba(self.signature_, X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+            return np.asarray(verb(self.signature_, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

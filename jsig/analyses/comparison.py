@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jsig.combinators.best_of import BestOf
+from jsig.analyses.picking import Rule, picked_in_folds
 from jsig.core.contracts import Learner, require_learner
 from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import under_trace
-from jsig.outcomes import OUTCOMES
 from jsig.outcomes.measures import Measure, gain
 from jsig.recipes import recipe
 from jsig.results import estimates
 from jsig.results.performance import CrossValidation
-from jsig.results.picking import Winner
 from jsig.results.summaries import describe
-from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words, metric_for
+from jsig.results.winner import Winner, best_by
+from jsig.results.wording import (
+    LOWER_IS_BETTER,
+    Decision,
+    counted,
+    listed,
+    measure_in_words,
+    metric_for,
+)
 from jsig.verbs.cross_validation import cross_validate
-from jsig.verbs.experiment import compiled_ahead
+from jsig.verbs.experiment import Experiment, compiled_ahead
 from jsig.verbs.inputs.observed import Observed
 from jsig.verbs.inputs.splits import as_plan
 
@@ -43,17 +50,26 @@ class Comparison:
         results: Each learner's `CrossValidation`, by name.
         differences: For each pair, the first's `metric` less the second's, its standard error,
             the p-value of the paired test, and that p-value after Holm's adjustment.
-        honest_error: For classes, the error of trying all these learners and keeping the best.
-            See `corrected`.
-        is_nested: Whether `corrected` comes from refitting `best_of` in every fold, and not from
-            bootstrapping the held-out predictions.
     """
 
     results: dict[str, CrossValidation]
     differences: pd.DataFrame
-    honest_error: Any
-    is_nested: bool
     _winner: Winner
+
+    @property
+    def reported(self) -> CrossValidation | None:
+        """The result of picking the best anew in every fold; None if `nested` was False."""
+        return self._winner.nested
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether there is such a result."""
+        return self.reported is not None
+
+    @property
+    def honest_error(self) -> float | None:
+        """For classes, the error of trying all these learners and keeping the best."""
+        return getattr(self.reported, "error", None)
 
     @property
     def metric(self) -> str:
@@ -69,8 +85,8 @@ class Comparison:
     def corrected(self) -> pd.DataFrame:
         """Every figure of the best learner: its `own`, and `corrected` for having been picked.
 
-        Its own figures flatter it. Report the corrected ones, with `interval_low` and
-        `interval_high`.
+        Its own figures flatter it. The corrected ones, with `interval_low` and `interval_high`, are
+        those of `reported`.
         """
         return self._winner.table.copy()
 
@@ -97,15 +113,21 @@ class Comparison:
             "winner": self._winner.to_dict(),
         }
 
+    def _corrected_in_words(self) -> str:
+        _, estimate, low, high = self._winner.table.loc[self.metric]
+        return f"{estimate:.3f}" + f"  (95% interval {low:.3f} to {high:.3f})" * (low == low)
+
     def __repr__(self) -> str:
         pairs, name = self.differences, measure_in_words(self.metric)
         if len(pairs) > _MOST_PAIRS_PRINTED:
             pairs = pairs[[self.best in pair for pair in pairs.index]]
-        own, corrected = self._winner.table.loc[self.metric].iloc[:2]
+        own = self._winner.table.loc[self.metric, "own"]
         extreme = "lowest" if self.metric in LOWER_IS_BETTER else "highest"
         rows = {
             f"{extreme} {name}": f"{own:.3f}  ({self.best})",
-            "picking the best": f"{corrected:.3f}  (report this if you keep the winner)",
+            "picking the best": f"{self._corrected_in_words()}  report this if you keep the winner"
+            if self.is_nested
+            else "not estimated, so there is no figure to report for the winner",
         }
         style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "-"}
         return describe(
@@ -124,7 +146,7 @@ def compare(
     y: Any,
     plan: Any = TEN_FOLDS,
     *,
-    nested: bool = False,
+    nested: bool = True,
     metric: str = "error",
     groups: Any = None,
     batch: Any = None,
@@ -141,10 +163,9 @@ def compare(
 
     Args:
         learners: A dict by name, or a list of learners and names of recipes.
-        nested: How to correct for picking the best. By default the pick is repeated on
-            bootstrap draws of the held-out predictions and scored on the patients left out
-            (Tsamardinos, Greasidou and Borboudakis 2018), which takes no further fits. True
-            cross-validates `best_of` instead, at about 11 times the cost.
+        nested: Pick the best anew inside each outer fold, for the figures to report. That takes
+            about five more fits a fold, in the repeats that hold the first 30 folds. False saves
+            them, and gives the winner no corrected figures.
         metric: What to pick by. "error" is the outcome's main measure. For classes also
             "balanced_error", "auc", "brier", "sensitivity" and "specificity"; for survival
             "concordance", "uno_concordance", "auc" and "brier"; for a value "rmse" and "r2". The
@@ -156,32 +177,37 @@ def compare(
     plan, kind = as_plan(plan), y.kind if isinstance(y, Observed) else "classes"
     cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     metric = metric_for(kind, metric)
-    picking = best_by(named.values(), kind, metric) if nested else None
-
-    def validate(learner: Learner) -> CrossValidation:
-        return cross_validate(learner, x, y, plan, key=key, **cohort)
-
     turns = compiled_ahead(named.values(), x, y, plan, key, **cohort)
-    results = dict(zip(named, map(validate, turns), strict=True))
-    return compare_results(results, None if picking is None else validate(picking), metric)
+    results = {
+        name: cross_validate(learner, x, y, plan, key=key, **cohort)
+        for name, learner in zip(named, turns, strict=True)
+    }
+
+    def experiment(name: str) -> Experiment:
+        return Experiment.checked("compare", named[name], x, y, key, **cohort)
+
+    return compare_results(results, winner_of(results, metric, experiment if nested else None))
 
 
-def best_by(learners: Iterable[Learner], outcome: str, metric: str) -> BestOf:
-    """The learner that picks among these inside its training rows."""
-    criterion = "rmse" if metric == "r2" else metric
-    if criterion not in OUTCOMES[outcome].criteria:
-        raise ValueError(f"A nested pick cannot go by {metric}. Use another metric, or no nesting.")
-    return BestOf(*learners, criterion=criterion)
-
-
-def compare_results(
+def winner_of(
     results: Mapping[str, CrossValidation],
-    best_of: CrossValidation | None = None,
-    metric: str | None = None,
-) -> Comparison:
-    """The comparison of results that share their splits."""
+    metric: str,
+    experiment_of: Callable[[str], Experiment] | None,
+    rule: Rule | None = None,
+) -> Winner:
+    """The pick among results that share their splits. `experiment_of` a name lets it be nested."""
+    rule, rivals, nested = rule or functools.partial(best_by, metric), list(results.values()), None
+    name = list(results)[rule(rivals)]
+    if experiment_of is not None:
+        experiments = [functools.partial(experiment_of, own) for own in results]
+        nested = picked_in_folds(rivals, experiments, rule, metric == "brier")
+        note = Decision(f"The pick among {listed(results, 40)} was made anew inside every fold.")
+        nested = dataclasses.replace(nested, notes=(*nested.notes, note))
+    return Winner(name, metric, results[name], nested)
+
+
+def compare_results(results: Mapping[str, CrossValidation], winner: Winner) -> Comparison:
     first = next(iter(results.values()))
-    winner = Winner(results, metric, first._key, best_of)
     pairs = list(itertools.combinations(results, 2))
     if winner.metric == "error":
         tests = [paired_test(results[one], results[other]) for one, other in pairs]
@@ -190,8 +216,7 @@ def compare_results(
         tests = [_by_patient(measures[one], measures[other], first) for one, other in pairs]
     differences = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]))
     differences["p_holm"] = estimates.holm(differences["p_value"].to_numpy())
-    honest = winner.corrected("error").estimate if first.outcome == "classes" else None
-    return Comparison(dict(results), differences, honest, best_of is not None, winner)
+    return Comparison(dict(results), differences, winner)
 
 
 def _by_patient(one: Measure, other: Measure, result: CrossValidation) -> estimates.PairedTest:

@@ -16,6 +16,7 @@ from jsig.results.performance import Performance
 from jsig.results.wording import IN_WORDS, listed
 from jsig.verbs.inputs.checks import adapted
 from jsig.verbs.inputs.labels import positive_code
+from jsig.verbs.inputs.raw_counts import with_counts_normalised
 
 
 def validation_curve(
@@ -115,7 +116,10 @@ def _varied(
     # The checks take a learner without free grids.
     first = varying.at(variation.learner, variation.values[0].item())
     experiment = Refitting.of(verb, first, x, y, key, **cohort)
-    experiment.learner = adapted(variation.learner, experiment.cohort)
+    whole = variation.learner
+    if experiment.source is None:
+        whole, _ = with_counts_normalised(whole, experiment.cohort)
+    experiment.learner = adapted(whole, experiment.cohort)
     return experiment, variation
 
 

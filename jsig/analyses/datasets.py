@@ -10,6 +10,7 @@ from jsig.core.contracts import Step
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.labels import joined_by_id
 from jsig.verbs.inputs.source import is_source
+from jsig.verbs.inputs.spelled import is_unknown
 
 _KEYS = ("x", "y", "groups", "batch", "positive", "steps", "covariates")
 
@@ -40,10 +41,10 @@ def endpoints_of(dataset: Any) -> list[Endpoint]:
     for name, labels in columns:
         options = {what: given.get(what) for what in ("groups", "batch", "covariates")}
         own = x
-        if isinstance(labels, pd.Series) and labels.isna().any() and not is_source(x):
+        if isinstance(labels, pd.Series) and is_unknown(labels).any() and not is_source(x):
             if isinstance(x, pd.DataFrame):
                 labels = joined_by_id(labels, x.index, "y")
-            known = labels.notna().to_numpy()
+            known = ~is_unknown(labels)
             warn(
                 f"Endpoint {name!r} leaves out {counted(int((~known).sum()), 'unlabelled sample')}."
             )
@@ -59,4 +60,4 @@ def endpoints_of(dataset: Any) -> list[Endpoint]:
 def _at(values: Any, rows: np.ndarray) -> Any:
     """A Series is joined by id later on; anything else goes by position."""
     has_ids = isinstance(values, pd.Series | pd.DataFrame | Mapping)
-    return values if values is None or has_ids else np.asarray(values)[rows]
+    return values if values is None or values is False or has_ids else np.asarray(values)[rows]

@@ -13,15 +13,16 @@ from jsig.core.contracts import Step
 from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
 from jsig.results.annotation import SCALED_BY_COHORT, beside
-from jsig.results.profile import LARGEST_LOG
+from jsig.results.profile import LARGEST_LOG, are_counts
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, QuantileNormalize
 from jsig.steps.preprocessing.elementwise import Clip, Log
 from jsig.steps.selection.association import univariate
 from jsig.verbs.inputs.cohort import as_cohort, as_features
+from jsig.verbs.inputs.labels import named_by
 from jsig.verbs.inputs.matrix import as_matrix
-from jsig.verbs.inputs.raw_counts import are_counts
+from jsig.verbs.inputs.patients import named_patients
 from jsig.verbs.inputs.source import is_source
 
 _Logs = Log | LogCPM | SizeFactors
@@ -55,6 +56,8 @@ def feature_table(signature: Signature, x: Any, y: Any, *, groups: Any = None) -
     require_one_signature(signature, "feature_table")
     matrix = as_matrix(x.transform(signature.feature_map) if is_source(x) else x)
     names = dataclasses.replace(signature._names, covariates=())
+    if groups is None:
+        groups, _ = named_patients(named_by(y, matrix).samples, x, y)
     cohort = as_cohort(matrix, y, groups=groups, trained=names)
     data, live = cohort.data, cohort.data.weight > 0
     outcome = [column[live] for column in data.outcome.columns(data.y)]

@@ -21,15 +21,17 @@ _TOLERANCE = 1e-4
 def formula(signature: Signature) -> str:
     """`linear_weights` in plain text."""
     table = linear_weights(signature)
-    lines = []
+    lines, digits = [], signature._names.digits(6)
     for heading in table.columns[: table.columns.get_loc("value")]:
         intercept, *weights = table[heading]
         name = (
             f"score({heading.removeprefix('weight ')})" if len(signature.classes) > 2 else "score"
         )
-        lines.append(f"{name} = {intercept:.6g}")
+        lines.append(f"{name} = {intercept:.{digits}g}")
         terms = zip(weights, table.index[1:], strict=True)
-        lines += [f"    {'-' if w < 0 else '+'} {abs(w):.6g} * [{term}]" for w, term in terms]
+        lines += [
+            f"    {'-' if w < 0 else '+'} {abs(w):.{digits}g} * [{term}]" for w, term in terms
+        ]
     if values := [own for own in table["value"][1:].unique() if own != "covariate"]:
         lines.append(
             f"Each [feature] is taken {'' if values[0] == 'as measured' else 'after '}{values[0]}."
@@ -42,15 +44,24 @@ def formula(signature: Signature) -> str:
 
 
 def _meaning(signature: Signature) -> str:
+    has_rule = signature.learner.has_decision_rule()
     if signature.outcome == "continuous":
         return "The score is the predicted value."
     if signature.outcome == "survival":
         median = float(signature._beside.reference.cuts[5])
         return f"The score is the log relative hazard. Above {median:.6g} is the high-risk half."
     if len(signature.classes) > 2:
-        return "The highest score wins; the probabilities are in proportion to exp(score)."
-    positive = signature.classes[signature._names.positive or 0]
-    return f"Above 0 the call is {positive}, whose probability is 1 / (1 + exp(-score))."
+        rule = "A rule makes the call" if has_rule else "The highest score wins"
+        return f"{rule}; the probabilities are in proportion to exp(score)."
+    code, bar = signature._names.positive or 0, 0.0
+    if has_rule:
+        steps = _value_steps(signature)
+        plain, ruled = (_intercepts(signature, steps, of_calls=own) for own in (False, True))
+        if plain is None or ruled is None:
+            raise ValueError("These costs always lead to the same call, whatever the score.")
+        bar = (plain - ruled)[code] - (plain - ruled)[1 - code]
+    positive = signature.classes[code]
+    return f"Above {bar:.6g} the call is {positive}, whose probability is 1 / (1 + exp(-score))."
 
 
 def linear_weights(signature: Signature) -> pd.DataFrame:
@@ -70,6 +81,10 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
         signature.learner.covariate_slopes(signature.params) if len(clinical) else slopes[:, :0]
     )
     weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T  # type: ignore[list-item]
+    centres = [own.centre for own in signature._names.covariates for _ in own.columns]
+    weights[0] += (
+        signature._names.centre - np.array(centres) @ weights[len(weights) - len(centres) :]
+    )
     headings = [f"weight {label}" for label in signature.classes] or ["weight"]
     if len(headings) == 2:
         positive = signature._names.positive or 0
@@ -94,17 +109,19 @@ def _value_steps(signature: Signature) -> tuple[Step, ...]:
     return tuple(step for step in steps if leading_fixed([step]))
 
 
-def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | None:
+def _intercepts(
+    signature: Signature, steps: tuple[Step, ...], *, of_calls: bool = False
+) -> np.ndarray | None:
     """Scores less weighted values, for made-up samples; None unless all of them agree."""
     if signature._training is None:
         raise ValueError("export_weights needs a signature that was fitted outside jit and vmap.")
     median, size, _ = np.nan_to_num(signature._training.profile, nan=1)
     probes = median + size * np.random.default_rng(0).random((_PROBES, len(size))) / 2
     needed, slopes = signature._needed, np.asarray(signature._relevance.coefficients)
-    scores, values = jax.device_get(
+    *both, values = jax.device_get(
         _scores_and_values(signature, steps, np.where(needed, probes, 1))
     )
-    rest = scores - values.astype(float) @ slopes.T
+    rest = both[of_calls] - values.astype(float) @ slopes.T
     if signature.classes:
         rest -= rest.mean(axis=1, keepdims=True)
     rounding = _TOLERANCE * (1 + (np.abs(values) @ np.abs(slopes).T).max() + np.abs(rest).min())
@@ -114,10 +131,11 @@ def _intercepts(signature: Signature, steps: tuple[Step, ...]) -> np.ndarray | N
 @jax.jit
 def _scores_and_values(
     signature: Signature, steps: tuple[Step, ...], probes: jax.Array
-) -> tuple[jax.Array, jax.Array]:
+) -> tuple[jax.Array, ...]:
     features = Features.of(probes, jnp.asarray(signature._needed))
     for step in steps:
         features = step.transform(None, features)
     unknown = signature._names.unknown_covariates(len(probes), probes.dtype)
     measured = Features.of(probes).beside(None if unknown is None else jnp.zeros_like(unknown))
-    return signature.learner.scores(signature.params, measured), features.dense()
+    hooks = signature.learner.probability_scores, signature.learner.scores
+    return *(own(signature.params, measured) for own in hooks), features.dense()

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.comparison import Comparison, compare_results
+from jsig.analyses.comparison import Comparison, compare_results, winner_of
 from jsig.analyses.formula import formula
 from jsig.analyses.refitting import whole_number
 from jsig.combinators.chain import Chain
@@ -26,10 +26,12 @@ from jsig.results.annotation import beside
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, cohort_in_words, describe
+from jsig.results.winner import Winner, best_by
 from jsig.results.wording import listed, measure_in_words, metric_for
 from jsig.steps.selection.stability import Stable
 from jsig.steps.selection.strongest import Strongest
 from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.experiment import Experiment
 from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.source import is_source
@@ -48,14 +50,16 @@ class Panel:
         results: Each size's `CrossValidation`.
         size: The smallest that is no worse than the best: within one standard error of their
             paired difference.
-        comparison: Of the sizes, if there are several. Its `corrected` figures are the ones to
-            report for a size that was picked from the table.
+        reported: The result to report and to save with `signature()`. The size is picked anew in
+            each of its folds, unless it was given.
+        comparison: Of the sizes, if there are several. Its `best` is `size`.
         stable: The features that `jsig.stable` keeps on all patients, with at most one false
             discovery expected. It may be empty.
     """
 
     results: dict[int, CrossValidation]
     size: int
+    reported: CrossValidation
     comparison: Comparison | None
     stable: list[Any]
     _fit: Callable[[int], Signature]
@@ -123,11 +127,11 @@ class Panel:
     def _findings(self) -> dict[str, str]:
         rows = {"size": str(self.size)}
         if (compared := self.comparison) is not None:
-            _, estimate, low, high = compared.corrected.loc[compared.metric]
-            rows["picking a size"] = (
-                f"{measure_in_words(compared.metric)} {estimate:.3f}  (95% interval {low:.3f} to "
-                f"{high:.3f})  the best size's, corrected for having been picked"
-            )
+            how = "with the size picked anew in every fold"
+            if self.reported is self.results[self.size]:
+                how = "if this size was fixed before the table was seen"
+            name = measure_in_words(compared.metric)
+            rows["to report"] = f"{name} {compared._corrected_in_words()}  {how}"
         stable = ", ".join(map(str, self.stable)) or "none stands out from chance"
         return rows | {"stable features": f"{stable}  (at most 1 false one expected)"}
 
@@ -152,6 +156,7 @@ def panel(
     plan: Any = TEN_FOLDS,
     *,
     sizes: Sequence[int] = SIZES,
+    size: int | None = None,
     include: Sequence[Any] = (),
     exclude: Sequence[Any] = (),
     steps: Any = (),
@@ -173,6 +178,8 @@ def panel(
         x: A matrix or `spectra.source`. Arguments not named here are those of `cross_validate`.
         sizes: How many features, up to 200. Sizes that `include` or `x` rule out move to the
             nearest that is possible.
+        size: The size to keep, if it is fixed beforehand. By default it is picked, which takes
+            about five more fits a fold for each size.
         include: Features that every panel must have. They count towards its size.
         exclude: Features that none may have.
         steps: What goes before the selection, such as `jsig.log()`. With a step that reads the
@@ -194,8 +201,12 @@ def panel(
     )
     named = Strongest(selector, _LARGEST, include=include, exclude=exclude)
     room = max(matrix.values.shape[1] - len(named.exclude), 1)
-    asked = [whole_number(size, "Each size", 1, _LARGEST) for size in np.ravel(sizes)]
-    if not (possible := sorted({min(max(size, len(named.include)), room) for size in asked})):
+
+    def feasible(size: Any) -> int:
+        return min(max(whole_number(size, "Each size", 1, _LARGEST), len(named.include)), room)
+
+    fixed = [] if size is None else [feasible(size)]
+    if not (possible := sorted({*map(feasible, np.ravel(sizes)), *fixed})):
         raise ValueError("sizes needs one or more numbers of features.")
     given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
 
@@ -215,8 +226,19 @@ def panel(
         size: cross_validate(learner(size), x, y, plan, key=key, **given) for size in possible
     }
     by_name = {str(size): result for size, result in results.items()}
-    compared = compare_results(by_name, None, metric) if len(results) > 1 else None
-    chosen = possible[0] if compared is None else _smallest_as_good(results, compared)
+
+    def experiment(name: str) -> Experiment:
+        return Experiment.checked("panel", learner(int(name)), x, y, key, **given)
+
+    if fixed or len(possible) == 1:
+        chosen = (fixed or possible)[0]
+        winner = Winner(str(chosen), metric, results[chosen], results[chosen])
+    else:
+        winner = winner_of(
+            by_name, metric, experiment, functools.partial(_smallest_as_good, metric)
+        )
+        chosen = int(winner.name)
+    compared = compare_results(by_name, winner) if len(results) > 1 else None
     names = results[chosen]._names.feature_index(matrix.values.shape[1])
     names = table.columns if is_source(x) else names
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
@@ -224,7 +246,7 @@ def panel(
     barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
     stably = Chain(*steps, barred, Stable(selector), Ridge())
     stable = fit(stably, x, y, key=key, **given).weights.index
-    return Panel(results, chosen, compared, stable.tolist(), fitted, ranks)
+    return Panel(results, chosen, winner.nested, compared, stable.tolist(), fitted, ranks)
 
 
 class _Without(FixedStep):
@@ -247,12 +269,12 @@ def _frequencies(result: CrossValidation, signature: Signature) -> Any:
     return by_column.reindex(signature.features.get_indexer(members), fill_value=0).to_numpy()
 
 
-def _smallest_as_good(results: dict[int, CrossValidation], compared: Comparison) -> int:
-    best = compared.results[compared.best]._figures
-    bar = best._measure(compared.metric)
+def _smallest_as_good(metric: str, results: Sequence[CrossValidation]) -> int:
+    best = best_by(metric, results)
+    bar, inflation = results[best]._figures._measure(metric), results[best]._figures._inflation
 
     def is_as_good(result: CrossValidation) -> bool:
-        lead, standard_error = gain(bar, result._figures._measure(compared.metric), best._inflation)
+        lead, standard_error = gain(bar, result._figures._measure(metric), inflation)
         return lead <= standard_error
 
-    return next(size for size, result in results.items() if is_as_good(result))
+    return next((at for at, result in enumerate(results) if is_as_good(result)), best)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ import pandas as pd
 
 from jsig.analyses.calls import Calls, call_fold
 from jsig.analyses.draws import Patients
+from jsig.combinators.calibration import for_calls_alone
 from jsig.core.component import Range
 from jsig.core.plans import Folds
 from jsig.engine import batches, outer
@@ -29,8 +31,12 @@ def whole_number(value: Any, name: str, least: int, most: float = np.inf) -> int
     return int(Range(least, most, integer=True).checked(value, name))
 
 
+@dataclasses.dataclass
 class Refitting(Experiment):
     """An experiment that fits on training sets of its own, and keeps only the calls."""
+
+    def __post_init__(self) -> None:
+        self.learner = for_calls_alone(self.learner, self.cohort.data.outcome)
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(np.asarray(jax.random.key_data(self.key)).tolist())
@@ -86,7 +92,7 @@ class Refitting(Experiment):
     def errors(self, folds: Folds, calls: Calls) -> pd.DataFrame:
         """A row for each of several variants, whose calls have the axes (fold, variant, row)."""
         patients = self.cohort.patients_per_stratum().sum()
-        ever_tested = np.any(calls.tested, axis=(0, 1)).sum()
+        ever_tested = self.cohort.patients_per_stratum(np.any(calls.tested, axis=(0, 1))).sum()
         fold = np.where(folds.test.any(axis=1), folds.test.argmax(axis=1), -1)
         size, _ = interval_size(fold, self.cohort.data.groups, patients, ever_tested)
         if self.cohort.names.classes:

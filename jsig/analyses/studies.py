@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
+from jsig.analyses.comparison import winner_of
 from jsig.analyses.datasets import Endpoint, endpoints_of
 from jsig.combinators.chain import Chain
 from jsig.core.contracts import Learner, require_learner
@@ -16,12 +18,10 @@ from jsig.engine import outer
 from jsig.engine.checkpoint import CheckpointError
 from jsig.engine.settings import current_settings, execution
 from jsig.recipes import recipe
-from jsig.results.performance import Performance
-from jsig.results.picking import Winner
 from jsig.results.study import METRICS, Study, ranked_by
-from jsig.results.tally import tally
+from jsig.results.winner import Winner
 from jsig.results.wording import counted, warn
-from jsig.verbs.cross_validation import cross_validate
+from jsig.verbs.cross_validation import cross_validate, result_of
 from jsig.verbs.experiment import Experiment, compiled_ahead
 from jsig.verbs.inputs.cohort import as_key
 from jsig.verbs.inputs.observed import Observed
@@ -34,6 +34,7 @@ def study(
     plan: Plan = TEN_FOLDS,
     *,
     metric: str = "error",
+    nested: bool = True,
     key: Any = None,
 ) -> Study:
     """Cross-validate every learner on every data set and endpoint, and rank the learners.
@@ -52,6 +53,7 @@ def study(
         plan: `kfold`, `holdout` or `loo`.
         metric: What to rank by: "error", "balanced_error" or "auc"; "concordance" for survival;
             "r2" or "rmse" for a value. For those two, "error" stands for the first.
+        nested: As for `compare`. False saves those fits, and leaves `winners` empty.
         key: A JAX key or an integer seed. The default is `key(0)`.
     """
     if not isinstance(learners, Mapping):
@@ -70,7 +72,7 @@ def study(
     rows = [
         {"dataset": name} | row
         for name, dataset in datasets.items()
-        for row in _rows(name, dataset, learners, plan, key, metric)
+        for row in _rows(name, dataset, learners, plan, key, metric, nested)
     ]
     if failed := [row for row in rows if row["failure"]]:
         warn(
@@ -108,6 +110,7 @@ def _rows(
     plan: Plan,
     key: jax.Array,
     metric: str,
+    nested: bool,
 ) -> Iterator[dict[str, Any]]:
     loaded = _attempt(endpoints_of, dataset)
     if loaded.failure:
@@ -129,11 +132,24 @@ def _rows(
         results = {
             own: outcomes[endpoint.name, own].value for own in rows if not rows[own]["failure"]
         }
-        if len(results) > 1:
-            by = ranked_by(next(iter(results.values())).outcome, metric)
-            winner = Winner(results, by, jax.random.key_data(key))
-            rows[winner.name]["corrected"] = winner.table.to_dict("index")
+        if nested and len(results) > 1:
+            with _own_checkpoint(name, f"best {endpoint.name} {' '.join(results)}"):
+                picked = _attempt(_winner, results, learners, endpoint, key, metric)
+            if not picked.failure:
+                rows[picked.value.name]["corrected"] = picked.value.table.to_dict("index")
+            for row in rows.values() if picked.failure else ():
+                row["notes"] = f"{row['notes']} No winner could be picked: {picked.failure}".strip()
         yield from rows.values()
+
+
+def _winner(
+    results: Any, learners: Mapping[str, Learner], endpoint: Endpoint, key: jax.Array, metric: str
+) -> Winner:
+    def experiment(name: str) -> Experiment:
+        whole = Chain(*endpoint.steps, learners[name]) if endpoint.steps else learners[name]
+        return Experiment.checked("study", whole, endpoint.x, endpoint.y, key, **endpoint.options)
+
+    return winner_of(results, ranked_by(next(iter(results.values())).outcome, metric), experiment)
 
 
 def _shares_a_batch(endpoint: Endpoint) -> bool:
@@ -157,16 +173,22 @@ def _validate_all(
             yield endpoint.name, checked
             continue
         experiment, _ = checked.value
-        likeness = id(endpoint.x), experiment.learner, experiment.cohort.data.outcome
+        data = experiment.cohort.data
+        rows = (np.asarray(own).tobytes() for own in (data.groups, data.weight) if own is not None)
+        likeness = id(endpoint.x), experiment.learner, data.outcome, *rows
         alike.setdefault(likeness, []).append((endpoint, checked))
 
     for members in alike.values():
         cells = [checked.value for _, checked in members]
         labelled = [(experiment.cohort.data.y, folds) for experiment, folds in cells]
         first = cells[0][0]
-        ran = _attempt(outer.run_label_sets, first.learner, first.cohort.data, labelled, key)
+        given = first.learner_to_validate(), first.cohort.data, labelled, key
+        ran = _attempt(outer.run_label_sets, *given)
         for index, (endpoint, checked) in enumerate(members):
-            outcome = ran if ran.failure else _attempt(_count, ran.value[index], cells[index][0])
+            experiment, folds = cells[index]
+            outcome = ran
+            if not ran.failure:
+                outcome = _attempt(result_of, experiment, plan, folds, ran.value[index])
             yield endpoint.name, outcome._replace(notes=checked.notes + outcome.notes)
 
 
@@ -175,13 +197,6 @@ def _check(
 ) -> tuple[Experiment, Folds]:
     experiment = Experiment.of("study", learner, endpoint.x, endpoint.y, key, **endpoint.options)
     return experiment, experiment.folds(plan)
-
-
-def _count(run: outer.OuterRun, experiment: Experiment) -> Performance:
-    experiment.note_problems(run.problems)
-    cohort = experiment.cohort
-    counts = tally(run.scores, run.fold, cohort.data)
-    return Performance(counts, cohort.names, experiment.notes, _groups=cohort.data.groups)
 
 
 def _validate_alone(learner: Learner, endpoint: Endpoint, plan: Plan, key: jax.Array) -> Any:

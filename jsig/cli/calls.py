@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
 import jsig
 from jsig.cli.cohort import say
@@ -26,6 +27,7 @@ class Asked(NamedTuple):
     risk_groups: int
     group: str | None
     decimal: str | None
+    any_scale: bool
 
 
 def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFrame:
@@ -33,24 +35,32 @@ def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFr
     from jsig.verbs.scoring import score
 
     unit, names = _units(new, asked.group)
-    usable, flags = new.usable.to_numpy(), new.flags.to_numpy(object, copy=True)
-    called, members = np.unique(unit[usable], return_inverse=True)
+    usable, flags = new.usable.to_numpy(copy=True), new.flags.to_numpy(object, copy=True)
     first = "risk" if signature.outcome == "survival" else "predicted"
     answers = pd.DataFrame(columns=[first, *signature.classes])
     details = agreement = pd.DataFrame()
     if usable.any():
         x, covariates = new.x[usable], new.covariates(signature, asked.decimal)
-        scored = each = score(signature, x, asked.id_map, asked.impute, covariates, warns=False)
+        given = asked.id_map, asked.impute, covariates, asked.any_scale
+        each = score(signature, x, *given, warns=False)
         flags[usable] = [
             "; ".join(filter(None, own)) for own in zip(flags[usable], each.flags(), strict=True)
         ]
         if doubted := sum(any(own) for own in zip(new.flags[usable], each.unlike, strict=True)):
             say(f"warning: {doubted:,} of {len(x):,} unlike the training samples: see the flags.")
+        for note in each.on_shift():
+            say(f"warning: {note}")
+        if each.matched.misfit:
+            say(f"warning: {each.matched.misfit} They get no call, unless you give --any-scale.")
+        usable[usable] = is_called = ~each.matched.withheld
+        scored = each = _among(each, is_called)
+    if usable.any():
+        called, members = np.unique(unit[usable], return_inverse=True)
         if asked.group:
             scored = _pooled(each, members)
             agreement = _agreement(each, scored, members).set_axis(called)
         answers, details = (part.set_axis(called) for part in _answers(scored, asked))
-    for sample, reason in new.flags[~usable].items():
+    for sample, reason in new.flags[~new.usable].items():
         say(f"warning: no prediction for {sample}: {reason}")
 
     parts = [answers, _flags_by_unit(flags, new.x.index if asked.group else None, unit)]
@@ -64,13 +74,13 @@ def calls(signature: jsig.Signature, new: NewSamples, asked: Asked) -> pd.DataFr
     return pd.concat([part.reindex(rows) for part in parts], axis=1).set_axis(names)
 
 
-def as_text(tables: list[pd.DataFrame]) -> str:
+def as_text(tables: list[pd.DataFrame], digits: int) -> str:
     """Under one header. A table without any call lacks some columns, and has no type for others."""
     columns = max((table.columns for table in tables), key=len)
     whole = [
         own if own.shape[1] == len(columns) else own.reindex(columns=columns) for own in tables
     ]
-    first, *rest = map(table_text, whole)
+    first, *rest = (table_text(own, digits=digits) for own in whole)
     return first + "".join(text.partition("\n")[2] for text in rest)
 
 
@@ -93,20 +103,34 @@ def _flags_by_unit(flags: np.ndarray, samples: pd.Index | None, unit: np.ndarray
     return joined.agg(lambda own: "; ".join(filter(None, own))).to_frame()
 
 
+def _among(each: Scored, rows: np.ndarray) -> Scored:
+    matrix = each.matched.matrix._replace(samples=pd.RangeIndex(int(rows.sum())))
+    return each._replace(
+        matched=each.matched._replace(matrix=matrix),
+        scores=each.scores[rows],
+        probability_scores=each.probability_scores[rows],
+        details={name: own[rows] for name, own in each.details.items()},
+        sets=None if each.sets is None else each.sets[rows],
+    )
+
+
 def _pooled(each: Scored, members: np.ndarray) -> Scored:
     """Replicates are averaged as validation averages them. Their sets of classes are joined."""
 
     def mean(values: np.ndarray) -> np.ndarray:
         return pd.DataFrame(np.asarray(values), dtype=float).groupby(members).mean().to_numpy()
 
-    if each.signature.classes:
-        scores = np.log(np.maximum(mean(each.probabilities()), np.finfo(float).tiny))
-    else:
-        scores = mean(each.scores)
+    def pooled(scores: np.ndarray) -> np.ndarray:
+        if not each.signature.classes:
+            return mean(scores)
+        return np.log(np.maximum(mean(scipy.special.softmax(scores, axis=1)), np.finfo(float).tiny))
+
+    scores = pooled(each.scores)
     matrix = each.matched.matrix._replace(samples=pd.RangeIndex(len(scores)))
     return each._replace(
         matched=each.matched._replace(matrix=matrix),
         scores=scores,
+        probability_scores=pooled(each.probability_scores),
         details={name: mean(own)[:, 0] for name, own in each.details.items()},
         sets=None if each.sets is None else mean(each.sets) > 0,
     )

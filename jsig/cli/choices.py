@@ -51,7 +51,7 @@ def require_flags_of(outcome: str, flags: dict[str, Any]) -> None:
 def behind(steps: Sequence[Step], learner: Learner, flags: dict[str, Any]) -> Learner:
     """The recipe with all that the flags put before it and around it."""
     whole = jsig.chain(*steps, learner) if steps else learner
-    if flags["calibrate"] and not flags["coverage"]:  # which calibrates too
+    if flags["calibrate"] and not isinstance(learner, jsig.calibrate):
         whole = jsig.calibrate(whole, keep_labels=True)
     if flags["specificity"]:
         whole = jsig.at_specificity(whole, flags["specificity"])

@@ -17,12 +17,11 @@ from jsig.cli.columns import Columns
 from jsig.cli.process import import_jax_while_reading
 from jsig.cli.spectra_flags import SpectraFlags
 from jsig.cli.steps import with_imputation
-from jsig.io.cohorts import scale_cohorts, stacked
+from jsig.io.cohorts import stacked
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files, raw_column, read_samples
-from jsig.results.wording import counted
-from jsig.verbs.inputs.doubts import patient_column, warn_of_patients
+from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 
 if TYPE_CHECKING:
     from jsig.core import Learner, Step
@@ -33,10 +32,11 @@ if TYPE_CHECKING:
 class Loaded:
     x: Any
     y: Any
-    groups: pd.Series | None
+    groups: Any  # False if no samples are to be grouped
     batch: pd.Series | None
     covariates: pd.DataFrame | None = None
     has_cohorts: bool = False  # which are the batches
+    gaps: str = "auto"  # how to fill them
 
     @property
     def given(self) -> dict[str, Any]:
@@ -58,7 +58,7 @@ class Loaded:
         return jsig.kfold(folds, repeats=repeats)
 
     def imputing(self, steps: list[Step]) -> list[Step]:
-        """The steps, with room for every batch, and with imputation if needed; says so."""
+        """The steps, with room for every batch, and with imputation if needed."""
         if self.has_cohorts and any(isinstance(step, jsig.log | jsig.clip) for step in steps):
             raise ValueError(
                 "Cohorts are compared by ranks, which are the same for logs and raw values. Leave "
@@ -71,14 +71,8 @@ class Loaded:
         if self.batch is not None:
             sized = jsig.combat(max_batches=max(2, self.batch.nunique()))
             steps = [sized if isinstance(step, jsig.combat) else step for step in steps]
-        missing = int(self.x.isna().to_numpy().sum()) if isinstance(self.x, pd.DataFrame) else 0
-        filled = with_imputation(steps) if missing else steps
-        if filled != steps:
-            say(
-                f"note: {counted(missing, 'missing value')} will be imputed inside the folds, "
-                "by each feature's mean over the training samples."
-            )
-        return filled
+        has_gaps = isinstance(self.x, pd.DataFrame) and self.x.isna().to_numpy().any()
+        return with_imputation(steps, self.gaps) if has_gaps else steps
 
 
 def say(message: str) -> None:
@@ -122,12 +116,8 @@ def load(
     sheet = columns.kept(sheet.drop(controls.index))
     y = columns.outcome.known_in(sheet, reading.get("decimal"))
     sheet = sheet.loc[y.index]
-    groups, batch = (
-        None if name is None else column(sheet, name)
-        for name in (columns.group, columns.batch or columns.cohort)
-    )
-    if groups is None and (patients := patient_column(sheet)) is not None:
-        warn_of_patients(patients)
+    groups, batches = columns.groups_in(sheet), columns.batch or columns.cohort
+    batch = None if batches is None else column(sheet, batches)
     if cohort is not None and batch is None:
         batch = cohort.loc[y.index]
     has_cohorts = cohort is not None or columns.cohort is not None
@@ -142,7 +132,9 @@ def load(
     elif len(y) < len(x):
         x = x.loc[y.index]
     covariates = columns.covariates_in(sheet, reading.get("decimal"))
-    return Loaded(x, y, groups, batch, covariates, has_cohorts)
+    # Olink's own limits of detection made these gaps.
+    gaps = "minimum" if str(reading.get("part")).casefold() == "detected" else "auto"
+    return Loaded(x, y, groups, batch, covariates, has_cohorts, gaps)
 
 
 def _several(
@@ -170,4 +162,6 @@ def _several(
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
     x, cohort = stacked(matrices)
-    return x, pd.concat(sheets).set_axis(x.index), cohort
+    sheet = pd.concat(sheets).set_axis(x.index)
+    sheet.attrs = {}  # its ids have changed
+    return x, sheet, cohort

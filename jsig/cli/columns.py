@@ -7,9 +7,9 @@ from typing import Any, Self
 import pandas as pd
 
 from jsig.io.outcomes import OutcomeColumns
-from jsig.io.sheets import raw_column
+from jsig.io.sheets import column, raw_column
 from jsig.results.wording import listed
-from jsig.verbs.inputs.spelled import as_numbers, folded, is_numeric
+from jsig.verbs.inputs.spelled import as_numbers, folded, is_numeric, is_unknown
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,8 +49,19 @@ class Columns:
     def beside_the_outcome(self) -> list[str]:
         """Columns that are no features, if they stand in the matrix itself."""
         kept = [own.partition("=")[0].strip() for own in self.keep]
-        named = filter(None, (self.group, self.batch, self.cohort))
+        named = filter(None, (self._group_column, self.batch, self.cohort))
         return list(dict.fromkeys([*self.outcome.names[1:], *named, *self.covariates, *kept]))
+
+    @property
+    def _group_column(self) -> str | None:
+        return None if str(self.group).casefold() == "none" else self.group
+
+    def groups_in(self, sheet: pd.DataFrame) -> Any:
+        """As the verbs take them: None to find them, and False for none."""
+        if self._group_column is None:
+            return None if self.group is None else False
+        groups = column(sheet, self._group_column)
+        return groups.mask(is_unknown(groups))
 
     def kept(self, sheet: pd.DataFrame) -> pd.DataFrame:
         """Rows with one of the values of every column that `keep` names."""

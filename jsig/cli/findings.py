@@ -1,15 +1,16 @@
 """What `jsig validate` finds out about its learners together, and how it says so."""
 
+import dataclasses
 import json
 from pathlib import Path
 from typing import Any
 
 import jsig
-from jsig.analyses.comparison import best_by, compare_results
+from jsig.analyses.comparison import compare_results, winner_of
 from jsig.cli.appraisal import Appraisal, Request
 from jsig.cli.cohort import Loaded, say
 from jsig.core.contracts import Learner
-from jsig.verbs.experiment import compiled_ahead
+from jsig.verbs.experiment import Experiment, compiled_ahead
 from jsig.verbs.inputs.source import is_source
 
 
@@ -23,9 +24,12 @@ def appraise(
         if not as_json:
             print(f"== {name} ==\n{finding}\n", flush=True)
 
-    appraisals, picking = {}, None
-    if nested_pick and len(learners) > 1:
-        picking = best_by(learners.values(), getattr(cohort.y, "kind", "classes"), metric)
+    def experiment(name: str) -> Experiment:
+        say(f"Picking inside the folds: {name} ...")
+        given = learners[name], cohort.x_for(learners[name]), cohort.y, request.seed
+        return Experiment.checked("validate", *given, **request.given)
+
+    appraisals = {}
     turns = compiled_ahead(
         learners.values(), cohort.x, cohort.y, plan, request.seed, **request.given
     )
@@ -36,8 +40,8 @@ def appraise(
     results = {name: appraisal.result for name, appraisal in appraisals.items()}
     overall: dict[str, Any] = {}
     if len(results) > 1:
-        honest = None if picking is None else request.run(jsig.cross_validate, picking, plan)
-        overall["comparison"] = compare_results(results, honest, metric)
+        winner = winner_of(results, metric, experiment if nested_pick else None)
+        overall["comparison"] = compare_results(results, winner)
     if cohort.batch is not None:
         overall["confounding"] = _confounding(cohort)
     for name, finding in overall.items():
@@ -46,11 +50,12 @@ def appraise(
         summaries = {name: appraisal.to_dict() for name, appraisal in appraisals.items()}
         rest = {name: finding.to_dict() for name, finding in overall.items()}
         if "comparison" in rest:
-            rest["winner"] = winner = rest["comparison"].pop("winner")
-            own = summaries[winner["name"]]
+            rest["winner"] = told = rest["comparison"].pop("winner")
+            own = summaries[told["name"]]
             # Bonferroni's allowance for the learners that were tried.
-            winner["p_value"] = own["p_value"] and min(own["p_value"] * len(results), 1.0)
-            winner |= {"clinical": own["clinical"]} if "clinical" in own else {}
+            told["p_value"] = own["p_value"] and min(own["p_value"] * len(results), 1.0)
+            if "clinical" in told:
+                told["clinical"]["p_value"] = own["clinical"]["p_value"]
         whole = {"learners": summaries, **rest, "plan": repr(plan), "seed": request.seed}
         print(json.dumps(whole, indent=2), flush=True)
     return appraisals, overall
@@ -59,7 +64,8 @@ def appraise(
 def _confounding(cohort: Loaded) -> jsig.Confounding:
     # A source leaves out the spectra that are unusable.
     y = cohort.y.loc[list(cohort.x.samples)] if is_source(cohort.x) else cohort.y
-    return jsig.batch_confounding(y, cohort.batch, groups=cohort.groups)
+    found = jsig.batch_confounding(y, cohort.batch, groups=cohort.groups)
+    return dataclasses.replace(found, is_held_out=True)
 
 
 def best_of(appraisals: dict[str, Appraisal], overall: dict[str, Any]) -> Appraisal:

@@ -64,6 +64,7 @@ class Manifest(_Table):
     repeats: int = 10
     seed: int = 0
     metric: str = "error"
+    nested: bool = True
 
 
 def read_manifest(path: Path) -> tuple[Manifest, dict[str, Dataset]]:

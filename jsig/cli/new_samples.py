@@ -13,7 +13,6 @@ import pandas as pd
 import jsig
 from jsig.cli.columns import Columns
 from jsig.cli.process import import_jax_while_reading, keep_programs_of_spectra
-from jsig.io.cohorts import scale_cohorts
 from jsig.io.container import read_container
 from jsig.io.expression import read_cohort
 from jsig.io.formats.excel import EXTENSIONS
@@ -27,6 +26,7 @@ from jsig.io.sheets import (
     spectrum_files,
 )
 from jsig.io.text import extension
+from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 from jsig.verbs.inputs.spelled import as_numbers
 
 _TEXT = (".tsv", ".csv", ".txt", ".tab")
@@ -44,7 +44,7 @@ class SavedSignature:
         with contextlib.suppress(ValueError, LookupError, TypeError):  # loading says what is wrong
             told = json.loads(text)
             self.features = list(told["features"] or range(len(arrays["relevance/used"])))
-            self.covariates = [str(name) for name, _ in told.get("covariates", ())]
+            self.covariates = [str(name) for name, *_ in told.get("covariates", ())]
             self.outcome = str(told.get("outcome", "classes"))
 
     @functools.cached_property
@@ -72,8 +72,9 @@ class NewSamples(NamedTuple):
             )
         if "scaled" not in signature.training:
             return new
-        cohort = None if columns.cohort is None else column(new.sheet, columns.cohort)
-        return new._replace(x=scale_cohorts(new.x, cohort))
+        trained = signature.training.get("cohort")
+        name = columns.cohort or (trained if trained in new.sheet else None)
+        return new._replace(x=scale_cohorts(new.x, name and column(new.sheet, name)))
 
     def covariates(self, signature: jsig.Signature, decimal: str | None) -> pd.DataFrame | None:
         columns: dict[str, Any] = {}

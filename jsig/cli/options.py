@@ -77,7 +77,7 @@ Coverage = Annotated[
     Option(min=0.5, max=0.999, help="Answer with sets of classes this sure, and flag unknowns."),
 ]
 Calibrate = Annotated[
-    bool, Option("--calibrate", help="Calibrate the probabilities on held-out patients.")
+    bool, Option("--calibrate", help="Calibrate on further folds, apart from the tuning (slow).")
 ]
 FeatureTable = Annotated[
     Path | None,
@@ -92,12 +92,19 @@ Report = Annotated[
     Option(metavar="FILE.html", callback=_for_page, help="Write a page with plots and methods."),
 ]
 Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="The patient: replicates stay in one fold.")
+    str | None,
+    Option(
+        metavar="COLUMN",
+        help="The patient, whose samples stay together; or none. [default: found in the data]",
+    ),
 ]
 Batch = Annotated[str | None, Option(metavar="COLUMN", help="The centre or day of measurement.")]
 Positive = Annotated[
     str | None,
-    Option(metavar="CLASS", help="The disease class; by default the later of two, sorted."),
+    Option(
+        metavar="CLASS",
+        help="The disease class; by default told by the names, or the later of two.",
+    ),
 ]
 SamplesIn = Annotated[
     str | None, Option(metavar="rows|columns", help="Where DATA's samples are, if ids cannot tell.")
@@ -138,6 +145,9 @@ IdMap = Annotated[
 ]
 Impute = Annotated[
     bool, Option("--impute", help="Fill in absent features and missing values from training.")
+]
+AnyScale = Annotated[
+    bool, Option("--any-scale", help="Make calls even if the values seem to be on another scale.")
 ]
 
 Steps = Annotated[

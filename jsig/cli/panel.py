@@ -1,7 +1,6 @@
 """`jsig panel`."""
 
 import contextlib
-import dataclasses
 import json
 import re
 from pathlib import Path
@@ -17,6 +16,7 @@ from jsig.cli.columns import Columns
 from jsig.cli.steps import steps_from
 from jsig.cli.train import save
 from jsig.io.writing import require_fit_for_signature, require_writable, write_table
+from jsig.results.wording import notes_once
 
 _Names = list[str] | None
 
@@ -102,24 +102,23 @@ def panel(
         raise ValueError(
             f"{len(given['include'])} features must be in, so --size cannot be {size}."
         )
-    tried = [*map(int, re.findall(r"\d+", sizes)), *filter(None, [size])]
+    given |= {"sizes": list(map(int, re.findall(r"\d+", sizes))), "size": size}
     say("Validating panels ...")
     plan = loaded.plan(folds, repeats)
-    found = jsig.panel(x, loaded.y, plan, sizes=tried, key=seed, **loaded.given, **given)
-    if size is not None:
-        found = dataclasses.replace(found, size=min(size, max(found.results)))
-    signature, formula = found.signature(), None
-    with contextlib.suppress(ValueError):  # after a step that is not linear
-        formula = found.formula()
-    if as_json:
-        whole: dict[str, Any] = found.to_dict()
-        whole |= {"formula": formula, "plan": repr(plan), "seed": seed}
-        whole["sizes"] = {name: own | {"p_value": None} for name, own in whole["sizes"].items()}
-        print(json.dumps(whole, indent=2), flush=True)
-    else:
-        print(*filter(None, [found, formula]), sep="\n\n")
+    with notes_once():
+        found = jsig.panel(x, loaded.y, plan, key=seed, **loaded.given, **given)
+        signature, formula = found.signature(), None
+        with contextlib.suppress(ValueError):  # after a step that is not linear
+            formula = found.formula()
+        if as_json:
+            whole: dict[str, Any] = found.to_dict()
+            whole |= {"formula": formula, "plan": repr(plan), "seed": seed}
+            whole["sizes"] = {name: own | {"p_value": None} for name, own in whole["sizes"].items()}
+            print(json.dumps(whole, indent=2), flush=True)
+        else:
+            print(*filter(None, [found, formula]), sep="\n\n")
     if out is not None:
-        save(signature, out, [found.results[found.size]], "panel", data, columns, seed)
+        save(signature, out, [found.reported], "panel", data, columns, seed)
     if feature_table is not None:
         write_table(jsig.feature_table(signature, x, loaded.y, groups=loaded.groups), feature_table)
     if report is not None:

@@ -15,7 +15,7 @@ from jsig.cli.columns import Columns
 from jsig.cli.new_samples import SavedSignature, read_id_map, read_new
 from jsig.io.sheets import column
 from jsig.io.writing import require_writable
-from jsig.results.wording import IN_WORDS, listed
+from jsig.results.wording import IN_WORDS, listed, notes_once
 
 _FLAGS = {"classes": "--label", "survival": "--time and --event", "continuous": "--value"}
 _UNREADABLE = "unreadable: "
@@ -48,6 +48,7 @@ def predict(
     risk_groups: options.RiskGroups = 2,
     id_map: options.IdMap = None,
     impute: options.Impute = False,
+    any_scale: options.AnyScale = False,
     details: Annotated[
         bool, Option("--details", help="Add what else the classifier says, and spectra's quality.")
     ] = False,
@@ -74,8 +75,13 @@ def predict(
     causes = [own for new in batches for own in new.flags]
     if causes and all(own.startswith(_UNREADABLE) for own in causes):
         raise ValueError(listed([own.removeprefix(_UNREADABLE) for own in causes]))
-    asked = Asked(pairs, impute, details, at, risk_groups, group, decimal)
-    print(as_text([calls(saved.signature, new, asked) for new in batches]), end="")
+    asked = Asked(pairs, impute, details, at, risk_groups, group, decimal, any_scale)
+    signature = saved.signature
+    if signature.learner.has_decision_rule():
+        for line in signature._described[-1:]:
+            say(f"note: {line}")
+    tables = [calls(signature, new, asked) for new in batches]
+    print(as_text(tables, signature._names.digits(8)), end="")
 
 
 def evaluate(
@@ -105,6 +111,10 @@ def evaluate(
     ] = None,
     id_map: options.IdMap = None,
     impute: options.Impute = False,
+    any_scale: options.AnyScale = False,
+    keep_training: Annotated[
+        bool, Option("--keep-training", help="Judge the training samples too, which flatters.")
+    ] = False,
     horizon: options.Horizon = None,
     risk_groups: options.RiskGroups = 2,
     report: options.Report = None,
@@ -141,23 +151,26 @@ def evaluate(
         spelled = {str(known).casefold(): known for known in signature.classes}
         y = y.map(lambda own: own if own in signature.classes else spelled.get(own.casefold(), own))
     batches = batch or cohort
-    result = jsig.evaluate(
-        signature,
-        new.x.loc[y.index],
-        y,
-        groups=None if group is None else column(sheet, group),
-        batch=None if batches is None else column(sheet, batches).fillna("unknown"),
-        positive=positive,
-        covariates=new.covariates(signature, decimal),
-        id_map=pairs,
-        impute=impute,
-    )
-    result = result.at(horizon, risk_groups=risk_groups) if kind == "survival" else result
-    if as_json:
-        name = signature.training.get("recipe", file.stem)
-        print(json.dumps({"learners": {name: result.to_dict()}}, indent=2), flush=True)
-    else:
-        print(result)
+    with notes_once():
+        result = jsig.evaluate(
+            signature,
+            new.x.loc[y.index],
+            y,
+            groups=columns.groups_in(sheet),
+            batch=None if batches is None else column(sheet, batches).fillna("unknown"),
+            positive=positive,
+            covariates=new.covariates(signature, decimal),
+            id_map=pairs,
+            impute=impute,
+            any_scale=any_scale,
+            keep_training=keep_training,
+        )
+        result = result.at(horizon, risk_groups=risk_groups) if kind == "survival" else result
+        if as_json:
+            name = signature.training.get("recipe", file.stem)
+            print(json.dumps({"learners": {name: result.to_dict()}}, indent=2), flush=True)
+        else:
+            print(result)
     if report is not None:
         jsig.write_report(result, report, title=f"{file.name} on {data.name}", signature=signature)
         say(f"Wrote {report}.")

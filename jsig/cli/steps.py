@@ -37,7 +37,15 @@ STEPS: dict[str, tuple[str, Callable[..., Step]]] = {
     "combat": ("Remove each batch's shift and scale from each feature.", lambda: jsig.combat()),
     "standardize": ("Give each feature mean 0 and deviation 1.", lambda: jsig.standardize()),
     "missing-filter": ("Drop the features that are often missing.", lambda: jsig.missing_filter()),
-    "impute": ("Replace a missing value by its feature's training mean.", lambda: jsig.impute()),
+    "as-measured": ("Leave read counts as they are.", lambda: jsig.as_measured()),
+    "impute": (
+        "Fill gaps low if they lie below detection, else at the mean.",
+        lambda: jsig.impute(),
+    ),
+    "impute-mean": (
+        "Replace a missing value by its feature's training mean.",
+        lambda: jsig.impute("mean"),
+    ),
     "impute-minimum": (
         "Replace a missing value by its feature's training minimum.",
         lambda: jsig.impute("minimum"),
@@ -77,9 +85,9 @@ def step_builder(text: str) -> Callable[[], Step]:
     return lambda: build(tuple(gene.strip() for gene in reference.split(",")))
 
 
-def with_imputation(steps: list[Step]) -> list[Step]:
-    """Mean imputation before the first step that cannot take gaps, unless that one fills them."""
+def with_imputation(steps: list[Step], method: str) -> list[Step]:
+    """Imputation before the first step that cannot take gaps, unless that one fills them."""
     first = next((i for i, s in enumerate(steps) if s.missing_values != "passed on"), len(steps))
     if first < len(steps) and steps[first].missing_values == "imputed":
         return steps
-    return [*steps[:first], jsig.impute(), *steps[first:]]
+    return [*steps[:first], jsig.impute(method), *steps[first:]]

@@ -27,7 +27,7 @@ def study(
 
     \b
     The manifest:
-        learners = ["dlda", "pam"]    # also folds, repeats, seed, metric
+        learners = ["dlda", "pam"]    # also folds, repeats, seed, metric, nested
         [[dataset]]
         name = "colon"
         data = "expression.tsv.gz"    # relative to the manifest
@@ -61,7 +61,9 @@ def study(
     if distributed:
         jax.distributed.initialize()
     with jsig.execution(checkpoint=out / "checkpoint"):
-        found = jsig.study(datasets, given.learners, plan, metric=given.metric, key=given.seed)
+        found = jsig.study(
+            datasets, given.learners, plan, metric=given.metric, nested=given.nested, key=given.seed
+        )
     if jax.process_index() != 0:
         return
     tests = {"friedman": found.friedman} if found.friedman else {}
@@ -97,7 +99,7 @@ def _load(name: str, entry: Any, folder: Path, steps: list[Any]) -> dict[str, An
         x, sheet = read_cohort(data, samples, first, **reading)
         sheet = columns.kept(sheet)
         y = pd.concat([column(sheet, label) for label in entry.label], axis=1)
-        groups, batch = (own and column(sheet, own) for own in (entry.group, entry.batch))
+        groups, batch = columns.groups_in(sheet), entry.batch and column(sheet, entry.batch)
         covariates = columns.covariates_in(sheet, entry.decimal)
         cohort = Loaded(x.loc[sheet.index] if entry.keep else x, y, groups, batch, covariates)
     rest = {"positive": entry.positive, "steps": cohort.imputing(steps)}

@@ -17,7 +17,7 @@ from jsig.cli.new_samples import SavedSignature
 from jsig.cli.steps import steps_from
 from jsig.io.writing import require_fit_for_signature, require_writable, write_table
 from jsig.recipes import recipe_name
-from jsig.results.wording import METRICS, counted, measure_in_words, warn
+from jsig.results.wording import METRICS, counted, measure_in_words, notes_once, warn
 
 _MOST_TERMS_SHOWN = 30
 
@@ -89,19 +89,22 @@ def train(
     whole = behind(steps, jsig.recipe(known), flags)
     given: dict[str, Any] = loaded.given | {"positive": positive}
     x, results = loaded.x_for(whole), []
-    if validate:
-        say(f"Validating {learner} ...")
-        plan = loaded.plan(folds, repeats)
-        results = [jsig.cross_validate(whole, x, loaded.y, plan, key=seed, **given)]
-        print(results[0], end="\n\n")
-    else:
-        _check_as_validate_does(whole, x, loaded.y, given)
-    say(f"Training {learner} ...")
-    signature = jsig.fit(whole, x, loaded.y, key=seed, **given)
-    if feature_table is not None:
-        write_table(jsig.feature_table(signature, x, loaded.y, groups=loaded.groups), feature_table)
-    save(signature, out, results, learner, data, columns, seed)
-    print(signature)
+    with notes_once():
+        if validate:
+            say(f"Validating {learner} ...")
+            plan = loaded.plan(folds, repeats)
+            results = [jsig.cross_validate(whole, x, loaded.y, plan, key=seed, **given)]
+            print(results[0], end="\n\n")
+        else:
+            _check_as_validate_does(whole, x, loaded.y, given)
+        say(f"Training {learner} ...")
+        signature = jsig.fit(whole, x, loaded.y, key=seed, **given)
+        if feature_table is not None:
+            write_table(
+                jsig.feature_table(signature, x, loaded.y, groups=loaded.groups), feature_table
+            )
+        save(signature, out, results, learner, data, columns, seed)
+        print(signature)
 
 
 def _check_as_validate_does(learner: Any, x: Any, y: Any, given: dict[str, Any]) -> None:
@@ -126,6 +129,7 @@ def save(
     origin = {"recipe": recipe, "data": ", ".join(own.name for own in data)}
     origin |= {"label": ", ".join(columns.outcome.names), "seed": seed}  # type: ignore[dict-item]
     origin |= {"keep": ", ".join(columns.keep)} if columns.keep else {}
+    origin |= {"cohort": columns.cohort} if columns.cohort else {}
     history = {"origin": origin | json.loads(signature._history)["origin"]}
     jsig.save(dataclasses.replace(signature, _history=json.dumps(history)), out, validation=results)
     say(f"Wrote {out}. A new sample needs {counted(len(signature.needed_features), 'feature')}.")

@@ -12,7 +12,7 @@ from jsig.cli.cohort import load, reading_of, say
 from jsig.cli.columns import Columns
 from jsig.cli.steps import steps_from
 from jsig.io.writing import require_writable, write_table
-from jsig.results.wording import metric_for
+from jsig.results.wording import metric_for, notes_once
 from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
 
 
@@ -59,8 +59,8 @@ def validate(
         bool, Option("--bates", help="Add the interval of Bates et al., at 2,750 more fits.")
     ] = False,
     nested_pick: Annotated[
-        bool, Option("--nested-pick", help="Pick the best learner anew inside every fold (slow).")
-    ] = False,
+        bool, Option(help="Pick the best learner anew inside the folds, for the figure to report.")
+    ] = True,
     metric: Annotated[
         str | None,
         Option(metavar="NAME", help="What to pick the best learner by, such as auc or brier."),
@@ -124,7 +124,7 @@ def validate(
     extras = permutations, bootstrap, bates, prevalence, horizon, risk_groups
     request = Request(loaded, plan, positive, seed, *extras)
     learners = {name: behind(steps, jsig.recipe(own), flags) for name, own in recipes.items()}
-    with jsig.execution(checkpoint=checkpoint):
+    with jsig.execution(checkpoint=checkpoint), notes_once():
         appraisals, overall = appraise(learners, request, metric, nested_pick, as_json)
         if report is not None:
             say(f"Writing {report} ...")

@@ -11,13 +11,14 @@ from jaxtyping import Array, Float
 from jsig.combinators.inner import (
     Criterion,
     as_good_as,
+    criterion_problems,
     for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import rescaling, unchanged
+from jsig.combinators.prevalidation import optimism_of, rescaling, unchanged, wants_scale
 from jsig.core.component import static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
@@ -43,16 +44,22 @@ class BestOf(Resampling, name="best_of"):
         learners: The candidates, one by one or as a list.
         plan: How to resample the training rows.
         criterion: As for `tune`.
+        calibrate: As for `tune`.
     """
 
     learners: tuple[Learner, ...]
     plan: Plan
-    criterion: Criterion = static(default="error")
+    criterion: Criterion = static(default="auto")
+    calibrate: bool = static(default=True, choices=(False, True))
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __init__(
-        self, *learners: Any, plan: Plan = TEN_FOLDS, criterion: Criterion = "error"
+        self,
+        *learners: Any,
+        plan: Plan = TEN_FOLDS,
+        criterion: Criterion = "auto",
+        calibrate: bool = True,
     ) -> None:
         if learners and isinstance(learners[-1], Plan):
             learners, plan = learners[:-1], learners[-1]
@@ -60,15 +67,19 @@ class BestOf(Resampling, name="best_of"):
             learners = tuple(learners[0])
         if len(learners) < 2:
             raise ValueError("best_of needs two or more learners to choose from.")
-        vars(self).update(learners=learners, plan=plan, criterion=criterion)
+        vars(self).update(learners=learners, plan=plan, criterion=criterion, calibrate=calibrate)
         self.__post_init__()
         require_inner_plan(plan, criterion, "best_of")
         for learner in learners:
             require_learner(learner, "best_of")
 
     def arguments(self) -> list[str]:
-        criterion = [] if self.criterion == "error" else [f"criterion={self.criterion!r}"]
-        return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion]
+        criterion = [] if self.criterion == "auto" else [f"criterion={self.criterion!r}"]
+        calibrate = [] if self.calibrate else ["calibrate=False"]
+        return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion, *calibrate]
+
+    def is_calibrated(self) -> bool:
+        return all(wants_scale(own, self.calibrate) or own.is_calibrated() for own in self.learners)
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
@@ -83,13 +94,16 @@ class BestOf(Resampling, name="best_of"):
         scores, fold, problems, _ = out_of_fold(
             trial, len(self.learners), self.plan, data, key, criterion=self.criterion
         )
+        optimism = optimism_of(self.criterion, len(self.learners), data)
         found = [
-            rescaling(learner, own, fold, data) or (unchanged(own, fold, data), {})
+            rescaling(learner, own, fold, data, self.calibrate, optimism=optimism)
+            or (unchanged(own, fold, data), {})
             for learner, own in zip(self.learners, scores, strict=True)
         ]
         maps, problems = [own for own, _ in found], add_problems([problems, *(p for _, p in found)])
         scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
         loss, _ = held_out_losses(scores, fold, self.criterion, data)
+        problems = add_problems([problems, criterion_problems(self.criterion, data)])
         winner = as_good_as(loss, loss.min()).argmax()
         fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
         return BestOfParams(winner, fitted, loss, problems, _pick(winner, maps))

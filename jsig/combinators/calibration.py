@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, NamedTuple
 
+import jax
 from jaxtyping import Array
 
 from jsig.combinators.best_of import BestOf
 from jsig.combinators.chain import Chain
 from jsig.combinators.inner import held_out_scores, out_of_fold
-from jsig.combinators.platt import Resampling, ScoreMap, fit_platt
+from jsig.combinators.platt import Resampling, ScoreMap, fit_platt, log_odds
 from jsig.combinators.prevalidation import regressed
+from jsig.combinators.temperature import fit_temperature
 from jsig.core.component import static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
@@ -18,6 +20,7 @@ from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan, require_plan
 from jsig.numerics.keys import side_key
 from jsig.outcomes import Classes
+from jsig.outcomes.outcome import Outcome
 
 
 class RescoredParams(NamedTuple):
@@ -37,13 +40,6 @@ class Rescored(Resampling):
         super().__post_init__()
         require_learner(self.learner, self.name)
 
-    def held_out_scores(
-        self, plan: Plan, data: TrainingSet, key: Array
-    ) -> tuple[Array, Array, Problems]:
-        """The wrapped learner's held-out scores, each row's fold, and problems."""
-        # Folds of their own: those of a `tune` inside would repeat its choice's luck.
-        return held_out_scores(self.learner, plan, data, side_key(key, 2))
-
 
 class Calibrate(Rescored, name="calibrate"):
     """Make a learner's probabilities match how often it is right (Platt 1999).
@@ -59,7 +55,8 @@ class Calibrate(Rescored, name="calibrate"):
     Args:
         learner: Any learner. Naive Bayes and its kin are far too sure of themselves.
         plan: How to resample the training rows.
-        keep_labels: Fit the slope alone, so that no label changes. The verbs do this by
+        keep_labels: Fit the slope alone, as `tune` does, so that no label changes. Validation
+            then makes the extra fits only once probabilities are read. The verbs do this by
             themselves for learners that give margins, such as `svm`.
     """
 
@@ -75,17 +72,40 @@ class Calibrate(Rescored, name="calibrate"):
     def takes_covariates(self) -> bool:
         return not self.keep_labels or self.learner.takes_covariates()
 
+    def has_decision_rule(self) -> bool:
+        return self.keep_labels and super().has_decision_rule()
+
+    def is_calibrated(self) -> bool:
+        return True
+
     def passed_in(self, params: Any, features: Features) -> Features:
         return features if self.learner.takes_covariates() else features.beside(None)
+
+    def details(self, params: RescoredParams, features: Features) -> dict[str, Array]:
+        """The ends of a credible interval move along with the probability that they are about."""
+        details, slope = super().details(params, features), params.score_map.slope
+        inner = self.learner.scores(params.fitted, self.passed_in(params, features))
+        before, after = map(log_odds, (inner, self.scores(params, features)))
+        for name, ends in details.items():
+            side, _, code = name.partition(" ")
+            if side in ("lower", "upper") and (code or self.keep_labels):
+                at = int(code or 1)
+                moved = after[:, at] + slope * (jax.scipy.special.logit(ends) - before[:, at])
+                details[name] = jax.nn.sigmoid(moved)
+        return details
 
     def fit(self, data: TrainingSet, key: Array) -> RescoredParams:
         is_alone = self.keep_labels or data.features.covariates is None
         if not (is_alone and isinstance(data.outcome, Classes)):
             return self._prevalidated(data, key)
-        scores, fold, problems = self.held_out_scores(self.plan, data, key)
-        score_map = fit_platt(scores, fold, data, keep_labels=self.keep_labels)
+        # Folds of their own: those of a `tune` inside would repeat its choice's luck.
+        scores, fold, problems = held_out_scores(self.learner, self.plan, data, side_key(key, 2))
         # The same key as without calibration, so that a random learner gives the same fit.
-        return RescoredParams(self.learner.fit(data, key), score_map, problems)
+        fitted, final = self.learner._fit_with_scores(data, key)
+        if not self.keep_labels:
+            return RescoredParams(fitted, fit_platt(scores, fold, data), problems)
+        scale = fit_temperature(scores, fold, data, final_scores=final)
+        return RescoredParams(fitted, scale, problems)
 
     def _prevalidated(self, data: TrainingSet, key: Array) -> RescoredParams:
         learner = self.learner
@@ -104,9 +124,27 @@ class Calibrate(Rescored, name="calibrate"):
         return RescoredParams(fitted, score_map, add_problems([problems, of_map]))
 
 
-def with_probabilities(learner: Learner) -> Learner:
+def with_probabilities(learner: Learner, outcome: Outcome) -> Learner:
     """A learner with the same labels and AUC, whose softmaxed scores are probabilities."""
-    return Calibrate(learner, keep_labels=True) if learner.gives_margins() else learner
+    is_lacking = isinstance(outcome, Classes) and learner.gives_margins()
+    return Calibrate(learner, keep_labels=True) if is_lacking else learner
+
+
+def for_calls_alone(learner: Learner, outcome: Outcome) -> Learner:
+    """A learner with the same labels and AUC, without the fits that serve only probabilities."""
+    whole = learner.parts[0] if isinstance(learner, Chain) and len(learner.parts) == 1 else learner
+    is_extra = isinstance(whole, Calibrate) and whole.keep_labels and isinstance(outcome, Classes)
+    return vars(whole)["learner"] if is_extra else learner
+
+
+def calibrated_before_its_rule(learner: Learner) -> Learner:
+    """A rule has the last word, or its cut-off would shape the probabilities."""
+    if isinstance(learner, Calibrate) and learner.keep_labels and learner.has_decision_rule():
+        rule = learner.learner
+        if isinstance(rule, Rescored):
+            inside = calibrated_before_its_rule(learner.replace(learner=rule.learner))
+            return rule.replace(learner=inside)
+    return learner
 
 
 def with_covariates(learner: Learner) -> Learner:
@@ -117,6 +155,8 @@ def with_covariates(learner: Learner) -> Learner:
         return with_covariates(learner.parts[0])
     if isinstance(learner, BestOf):
         return learner.replace(learners=tuple(map(with_covariates, learner.learners)))
+    if isinstance(learner, Calibrate):
+        return learner.replace(keep_labels=False)
     if isinstance(learner, Rescored):
         return learner.replace(learner=with_covariates(learner.learner))
     return Calibrate(learner)

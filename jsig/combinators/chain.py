@@ -106,9 +106,14 @@ class Chain(Wrapper, name="chain"):
 
     def gives_margins(self) -> bool:
         *steps, last = self.parts
-        # A `tune` scales margins by its own folds, which gene selection before it would flatter.
-        inside = last.walk() if any(step.uses_labels for step in steps) else [last]
-        return any(isinstance(part, Learner) and part.gives_margins() for part in inside)
+        if not any(step.uses_labels for step in steps):
+            return last.gives_margins()
+        # A `tune` scales scores by its own folds, which gene selection before it would flatter.
+        inside = (part for part in last.walk() if isinstance(part, Learner))
+        return any(part.gives_margins() or vars(part).get("calibrate") for part in inside)
+
+    def is_calibrated(self) -> bool:
+        return self.parts[-1].is_calibrated() and not self.gives_margins()
 
     def relevance(self, params: ChainParams, features: Features) -> Relevance:
         *steps, last = zip(self.parts, params.parts, self._inputs(params, features), strict=True)

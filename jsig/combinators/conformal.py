@@ -10,9 +10,11 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.calibration import Rescored
 from jsig.combinators.inner import out_of_fold
-from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.combinators.platt import ScoreMap, log_odds
+from jsig.combinators.prevalidation import wants_scale
+from jsig.combinators.temperature import fit_temperature
 from jsig.core.component import Range, hyper
-from jsig.core.contracts import Problem, Problems, add_problems
+from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import KFold, Plan, require_plan
@@ -20,8 +22,14 @@ from jsig.numerics.keys import side_key
 from jsig.numerics.linalg import matmul, ratio
 
 TOO_FEW_PATIENTS = Problem(
-    "there were too few patients to assure the coverage c, which takes c / (1 - c) of them: 19 "
-    "for 0.95. Every set then holds every class"
+    "a class had too few patients to assure the coverage c, which takes c / (1 - c) of them: 9 "
+    "for 0.9 and 19 for 0.95. Every set then holds that class",
+    "decision",
+)
+TOO_FEW_FOR_UNKNOWNS = Problem(
+    "there were too few patients to keep false alarms to the share f, which takes 1 / f - 1 of "
+    "them: 19 for 0.05. No sample is then called unknown",
+    "decision",
 )
 # So that one wild feature does not outweigh all the others: in squared standard deviations.
 _MOST_OF_ONE_FEATURE = 100.0
@@ -63,7 +71,7 @@ class ConformalParams(NamedTuple):
     score_map: ScoreMap
     inner_problems: Problems
     centroids: Centroids
-    most_doubt: Float[Array, ""]
+    most_doubt: Float[Array, " classes"]
     most_distance: Float[Array, ""]
 
 
@@ -71,18 +79,18 @@ class Conformal(Rescored, name="conformal"):
     """Answer with a set of classes at a stated coverage, and flag a sample unlike every class.
 
     Both limits come from predictions held out of inner folds (Vovk 2015). A class is in the set
-    if its probability is as high as that of the true class was for the share `coverage` of the
-    held-out patients; the most probable class always is. A sample is unknown if it lies farther
-    from every class's mean, in the features that the classifier uses, than all but the share
-    `false_alarms` of them did. Labels do not change, and probabilities are calibrated as by
-    `calibrate(keep_labels=True)`.
+    if its probability is as high as it was for the share `coverage` of its own held-out patients.
+    The call always is, and so is a class with too few patients to tell. A sample is unknown if it
+    lies farther from every class's mean, in the features that the classifier uses, than all but
+    the share `false_alarms` of the patients did. Labels do not change, and probabilities are
+    calibrated as by `calibrate(keep_labels=True)`, if they are not yet.
 
     `predict_details` gives each sample's `set`, whether it is `unknown`, and its `distance`.
     Validation gives the `coverage`, and the shares `undecided` and `unknown`.
 
     Args:
         learner: Any classifier.
-        coverage: How often the set is to hold the true class, over all patients together.
+        coverage: How often the set is to hold the true class, in each class.
         false_alarms: How often a patient of a trained class may be called unknown.
         plan: How to resample the training rows.
     """
@@ -96,6 +104,9 @@ class Conformal(Rescored, name="conformal"):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_plan(self.plan, self.name)
+
+    def is_calibrated(self) -> bool:
+        return wants_scale(self.learner, True) or super().is_calibrated()
 
     def fit(self, data: TrainingSet, key: Array) -> ConformalParams:
         learner = self.learner
@@ -112,30 +123,35 @@ class Conformal(Rescored, name="conformal"):
             trial, 1, self.plan, data, side_key(key, 2), key, most_lanes=1
         )
         scores, distance = held[0, ..., :-1], held[0, ..., -1]
-        scale = fit_platt(scores, fold, data, keep_labels=True)
-        doubt = jax.vmap(lambda own: _doubts(own)[jnp.arange(len(own)), data.y])(
+        scale = ScoreMap.identity(data.n_classes)
+        if wants_scale(learner, True):
+            scale = fit_temperature(scores, fold, data)
+        doubt = jax.vmap(lambda own: -log_odds(own)[jnp.arange(len(own)), data.y])(
             scale.scores(scores)
         )
 
-        # A patient's rows share one vote.
-        first, weight = data.first_rows(), jnp.where(fold >= 0, data.weight, 0)
-        totals = jnp.zeros_like(data.weight).at[first].add(weight.sum(axis=0))
-        votes, patients = ratio(weight, totals[first]).ravel(), (totals > 0).sum()
+        first, tested = data.first_rows(), jnp.where(fold >= 0, data.weight, 0)
 
-        def limit(values: Array, share: Any) -> tuple[Array, Array]:
+        def limit(values: Array, share: Any, among: Any) -> tuple[Array, Array]:
+            # A patient's rows share one vote.
+            totals = jnp.zeros_like(data.weight).at[first].add((tested * among).sum(axis=0))
+            votes, patients = ratio(tested * among, totals[first]).ravel(), (totals > 0).sum()
             rank = jnp.ceil(share * (patients + 1) * (1 - 1e-6))
             order = jnp.argsort(jnp.where(votes > 0, values.ravel(), jnp.inf))
-            place = (jnp.cumsum(votes[order]) < jnp.minimum(rank, patients) - 1e-3).sum()
-            return values.ravel()[order[place]], rank > patients
+            found = values.ravel()[order[(jnp.cumsum(votes[order]) < rank - 1e-3).sum()]]
+            return jnp.where(rank > patients, jnp.finfo(found.dtype).max, found), rank > patients
 
-        most_doubt, are_too_few = limit(doubt, self.coverage)
-        most_doubt = jnp.where(are_too_few, jnp.finfo(doubt.dtype).max, most_doubt)
-        problems = add_problems([problems, {TOO_FEW_PATIENTS: are_too_few}])
-        farthest, _ = limit(distance, 1 - self.false_alarms)
+        members = data.y == jnp.arange(data.n_classes)[:, None]
+        most_doubt, is_small = jax.vmap(lambda own: limit(doubt, self.coverage, own))(members)
+        farthest, are_too_few = limit(distance, 1 - self.false_alarms, True)
+        is_small &= centroids.is_present
+        lacking = {TOO_FEW_PATIENTS: is_small.any(), TOO_FEW_FOR_UNKNOWNS: are_too_few}
+        problems = add_problems([problems, lacking])
+        most_doubt = jnp.where(centroids.is_present, most_doubt, IMPOSSIBLE)
         return ConformalParams(fitted, scale, problems, centroids, most_doubt, farthest)
 
     def sets(self, params: ConformalParams, features: Features) -> Array:
-        doubts = _doubts(self.scores(params, features))
+        doubts = -log_odds(self.scores(params, features))
         is_in = doubts <= jnp.maximum(params.most_doubt, doubts.min(axis=1, keepdims=True))
         return jnp.hstack([is_in, self._distance(params, features)[:, None] > params.most_distance])
 
@@ -144,9 +160,3 @@ class Conformal(Rescored, name="conformal"):
 
     def _distance(self, params: ConformalParams, features: Features) -> Array:
         return params.centroids.distance(self.measured(params, features))
-
-
-def _doubts(scores: Float[Array, "n classes"]) -> Float[Array, "n classes"]:
-    """The log odds against each class: probabilities that round to 0 or 1 would tie."""
-    others = jnp.where(jnp.eye(scores.shape[1], dtype=bool), -jnp.inf, scores[:, None])
-    return jax.nn.logsumexp(others, axis=-1) - scores

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.combinators.calibration import Calibrate, Rescored, RescoredParams
+from jsig.combinators.calibration import Calibrate, Rescored, RescoredParams, for_calls_alone
+from jsig.combinators.chain import Chain
 from jsig.combinators.costs import Stakes
-from jsig.combinators.platt import ScoreMap, fit_platt
+from jsig.combinators.inner import held_out_scores
+from jsig.combinators.platt import ScoreMap
+from jsig.combinators.temperature import fit_temperature
 from jsig.core.component import Range, hyper
-from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance, add_problems
+from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import PerClass
 from jsig.core.plans import KFold, Plan, require_plan
+from jsig.numerics.keys import side_key
 from jsig.numerics.linalg import matmul, ratio
 
 TOO_FEW_CONTROLS = Problem(
@@ -37,10 +43,8 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
     """Call the class whose expected cost is least, in the population where the test is used.
 
     The learner's probabilities are moved from the training shares to `prevalence` by Bayes'
-    rule. So that labels and probabilities still agree, `predict_proba` gives them weighted by
-    what is at stake: q_k ~ sum_j p_j (max_l cost_jl - cost_jk), whose largest is the call of
-    least risk. Without costs, q is p. `predict_details` gives each call's unweighted `posterior`
-    and its `expected_cost`.
+    rule. Costs change the call and never the probabilities, so the call need not be the likeliest
+    class. `predict_details` gives each call's `posterior` and its `expected_cost`.
 
     A learner that gives margins is calibrated first. So is one with priors or class weights of
     its own, if a prevalence is given.
@@ -62,9 +66,12 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
             raise ValueError("minimum_risk needs costs=, prevalence= or both.")
         has_own_shares = any(isinstance(part, PerClass) for part in self.learner.walk())
         is_shifted = has_own_shares and self.prevalence is not None
-        is_calibrated = isinstance(self.learner, Calibrate)
+        is_calibrated = isinstance(self.learner, Calibrate) and not self.learner.keep_labels
         if self.learner.gives_margins() or (is_shifted and not is_calibrated):
             vars(self)["learner"] = Calibrate(self.learner)
+
+    def has_decision_rule(self) -> bool:
+        return True
 
     def fit(self, data: TrainingSet, key: Array) -> MinimumRiskParams:
         count = data.class_weights().sum(axis=1)
@@ -84,11 +91,17 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
         own = {"posterior": proba[call], "expected_cost": matmul(proba, params.costs)[call]}
         return super().details(params, features) | own
 
-    def relevance(self, params: MinimumRiskParams, features: Features) -> Relevance:
-        relevance = super().relevance(params, features)
-        # With more classes, costs can mix them, and the scores are then no longer linear.
-        is_linear = self.costs is None or len(params.costs) == 2
-        return relevance if is_linear else relevance._replace(coefficients=None)
+    def described(
+        self, params: MinimumRiskParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        rule = ["The call is the class of least expected cost."] * (self.costs is not None)
+        if rule and len(classes) == 2:
+            rule = [_in_words(classes[1], float(self._cut_off(params)), classes)]
+        return [*super().described(params, features, classes), *rule]
+
+    def _cut_off(self, params: MinimumRiskParams) -> Array:
+        (cleared, alarm), (missed, found) = params.costs
+        return ratio(alarm - cleared, alarm - cleared + missed - found, 1.0)
 
 
 class AtSpecificity(Rescored, name="at_specificity"):
@@ -96,8 +109,8 @@ class AtSpecificity(Rescored, name="at_specificity"):
 
     The learner is refitted on inner folds. Of the m patients outside the positive class, the
     threshold lies just above the held-out score of rank ceil(specificity (m + 1)), which a new
-    such patient exceeds with a chance of at most 1 - specificity. The positive class's score is
-    then shifted so that it is the most probable class exactly above the threshold.
+    such patient exceeds with a chance of at most 1 - specificity. The threshold changes the call
+    and never the probabilities: it is printed as the `cut_off` on the positive class's.
 
     Args:
         learner: Any learner.
@@ -112,11 +125,21 @@ class AtSpecificity(Rescored, name="at_specificity"):
         super().__post_init__()
         require_plan(self.plan, self.name)
 
+    def has_decision_rule(self) -> bool:
+        return True
+
+    def is_calibrated(self) -> bool:
+        return self.learner.gives_margins() or super().is_calibrated()
+
     def fit(self, data: TrainingSet, key: Array) -> RescoredParams:
-        scores, fold, problems = self.held_out_scores(self.plan, data, key)
+        quick, fitted = for_calls_alone(self.learner, data.outcome), self.learner.fit(data, key)
+        scores, fold, problems = held_out_scores(quick, self.plan, data, side_key(key, 2))
+        if quick is not self.learner:
+            calibrated = fitted.parts[0] if isinstance(self.learner, Chain) else fitted
+            scores = calibrated.score_map.scores(scores)
         scale = ScoreMap.identity(data.n_classes)
         if self.learner.gives_margins():
-            scale = fit_platt(scores, fold, data, keep_labels=True)
+            scale = fit_temperature(scores, fold, data)
         held = data.outcome.held_out_repeats(scale.scores(scores), fold, data)
         is_positive = jnp.arange(data.n_classes) == data.positive
         rival = jnp.where(is_positive, -jnp.inf, held.log_proba).max(axis=-1)
@@ -134,5 +157,26 @@ class AtSpecificity(Rescored, name="at_specificity"):
         threshold = jnp.where(above < jnp.inf, (bar + above) / 2, bar + 1e-3 * (1 + jnp.abs(bar)))
         offsets = jnp.where(is_positive & (bar < jnp.inf), -threshold, 0)
         problems = add_problems([problems, {TOO_FEW_CONTROLS: rank > patients}])
-        fitted = self.learner.fit(data, key)
         return RescoredParams(fitted, scale._replace(offsets=offsets), problems)
+
+    def probability_scores(self, params: RescoredParams, features: Features) -> Array:
+        scale = params.score_map._replace(offsets=0 * params.score_map.offsets)
+        return super().probability_scores(params._replace(score_map=scale), features)
+
+    def choices(self, params: RescoredParams) -> dict[str, Array]:
+        cut_off = jax.nn.sigmoid(-params.score_map.offsets.sum())
+        return super().choices(params) | {f"{self.name}.cut_off": cut_off}
+
+    def described(
+        self, params: RescoredParams, features: Sequence[str], classes: Sequence[str]
+    ) -> list[str]:
+        offsets = np.asarray(params.score_map.offsets, float)
+        cut_off = np.exp(-np.logaddexp(0, offsets.sum()))
+        rule = _in_words(classes[np.abs(offsets).argmax()], cut_off, classes)
+        return [*super().described(params, features, classes), rule]
+
+
+def _in_words(called: str, cut_off: float, classes: Sequence[str]) -> str:
+    among = " among the two, against the likeliest other class," * (len(classes) > 2)
+    shown = f"{cut_off:.3g}" if cut_off < 0.999 else f"1 - {1 - cut_off:.2g}"
+    return f"The call is {called} if its probability{among} is above the cut-off of {shown}."

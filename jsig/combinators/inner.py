@@ -14,11 +14,16 @@ from jsig.core.data import TrainingSet
 from jsig.core.plans import LeaveOneOut, Plan, gather_folds, require_plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.keys import side_key
-from jsig.outcomes import CRITERIA
+from jsig.outcomes import CRITERIA, Classes
 
 FEWER_INNER_FOLDS = Problem(
     "the inner fold count dropped to the number of patients in the smallest class, or of events",
     "note",
+)
+BY_BALANCE = Problem(
+    "one class was at least twice the size of another, so tuning went by the balanced error and "
+    "the AUC. In Python, tune's criterion= names another measure",
+    "decision",
 )
 NOT_FINITE = Problem(
     "scores were not finite. Look for extreme values, and log or standardize the features",
@@ -145,7 +150,25 @@ def held_out_losses(
     data: TrainingSet,
 ) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
     """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
-    return jax.vmap(lambda own: data.outcome.loss(criterion, own, fold, data))(scores)
+
+    def by(name: Criterion) -> tuple[Array, Array]:
+        return jax.vmap(lambda own: data.outcome.loss(name, own, fold, data))(scores)
+
+    def without_regard_to_sizes() -> tuple[Array, Array]:
+        # Candidates that never call a rare class tie in balanced error, but not in their order.
+        (error, of_error), (misordered, of_order) = by("balanced_error"), by("auc")
+        return (error + misordered) / 2, (of_error + of_order) / 2
+
+    if criterion != "auto" or not isinstance(data.outcome, Classes):
+        return by(criterion)
+    is_unbalanced = data.outcome.is_unbalanced(data)
+    return jax.lax.cond(is_unbalanced, without_regard_to_sizes, lambda: by(criterion))
+
+
+def criterion_problems(criterion: Criterion, data: TrainingSet) -> Problems:
+    if criterion != "auto" or not isinstance(data.outcome, Classes):
+        return {}
+    return {BY_BALANCE: data.outcome.is_unbalanced(data)}
 
 
 def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:

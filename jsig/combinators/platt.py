@@ -62,6 +62,11 @@ class Resampling(Wrapper):
         scores = score_map.scores(scores)
         return scores + score_map.covariates.on(features) if score_map.covariates else scores
 
+    def probability_scores(self, params: Any, features: Features) -> Array:
+        scores = super().probability_scores(params, features)
+        is_unmapped = self.has_decision_rule() and params.score_map is not None
+        return params.score_map.scores(scores) if is_unmapped else scores
+
     def training_scores(self, params: Any, features: Features) -> Array:
         if params.score_map is None:
             return super().training_scores(params, features)
@@ -82,14 +87,18 @@ class Resampling(Wrapper):
         return add_problems([params.inner_problems, super().problems(params)])
 
 
+def log_odds(scores: Float[Array, "n classes"]) -> Float[Array, "n classes"]:
+    """Of each class against the rest: probabilities that round to 0 or 1 would tie."""
+    others = jnp.where(jnp.eye(scores.shape[1], dtype=bool), -jnp.inf, scores[:, None])
+    return scores - jax.nn.logsumexp(others, axis=-1)
+
+
 def fit_platt(
     scores: Float[Array, "repeats n classes"],
     fold: Int[Array, "repeats n"],
     data: TrainingSet,
-    *,
-    keep_labels: bool,
 ) -> ScoreMap:
-    """The map of least log loss on the rows held out (`fold` >= 0). `keep_labels` bars offsets.
+    """The map of least log loss on the rows held out (`fold` >= 0).
 
     As in Platt (1999), a row of a class of size m has target (m + 1) / (m + 2), not 1, which
     keeps the slope finite when the scores separate the classes.
@@ -106,18 +115,16 @@ def fit_platt(
     spread = jnp.sqrt((weight * centred**2).sum())
     centred = centred * ratio(1.0, spread)
 
-    # Each class score is linear in the parameters: the slope, then any offsets.
-    design, start = centred[..., None], jnp.zeros(1)
-    if not keep_labels:
-        indicators = jnp.broadcast_to(jnp.eye(data.n_classes), (*scores.shape, data.n_classes))
-        design = jnp.concatenate([design, indicators], axis=-1)
-        share = (weight * target).sum(axis=(0, 1))
-        start = jnp.concatenate([start, jnp.log(jnp.where(share > 0, share, 1))])
+    # Each class score is linear in the parameters: the slope, then the offsets.
+    indicators = jnp.broadcast_to(jnp.eye(data.n_classes), (*scores.shape, data.n_classes))
+    design = jnp.concatenate([centred[..., None], indicators], axis=-1)
+    share = (weight * target).sum(axis=(0, 1))
+    start = jnp.concatenate([jnp.zeros(1), jnp.log(jnp.where(share > 0, share, 1))])
     best = _least_log_loss(design, possible, target, weight, start)
     # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
     best = jnp.where(best[0] > 0, best, start)
     slope = ratio(jnp.maximum(best[0], FLATTEST), spread, 1.0)
-    return ScoreMap(slope, jnp.zeros(data.n_classes) if keep_labels else best[1:])
+    return ScoreMap(slope, best[1:])
 
 
 def _doubted(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
@@ -178,6 +185,4 @@ def _solve(matrix: Array, vector: Array) -> Array:
         pivot = rows[index] / rows[index, index]
         return (rows - rows[:, index, None] * pivot).at[index].set(pivot)
 
-    if len(vector) == 1:
-        return vector / matrix[0]
     return jax.lax.fori_loop(0, len(vector), eliminate, jnp.column_stack([matrix, vector]))[:, -1]

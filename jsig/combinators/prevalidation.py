@@ -4,11 +4,15 @@ Scores of the rows that a learner was fitted on look better than they are, and w
 covariates out (Tibshirani and Efron 2002).
 """
 
+import math
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.combinators.platt import FLATTEST, ScoreMap, fit_platt
+from jsig.combinators.platt import FLATTEST, ScoreMap
+from jsig.combinators.temperature import fit_temperature
 from jsig.core.contracts import IMPOSSIBLE, Learner, Problems
 from jsig.core.covariates import DECISIVE_COVARIATE, UNSOLVED, Terms, is_decisive
 from jsig.core.data import TrainingSet
@@ -16,16 +20,36 @@ from jsig.numerics.linalg import matmul, ratio
 from jsig.outcomes import Classes
 
 
+def wants_scale(learner: Learner, calibrate: bool) -> bool:
+    """Whether a wrapper's inner folds are to set the scale of the learner's class scores."""
+    is_settled = learner.is_calibrated() or learner.has_decision_rule()
+    return learner.gives_margins() or (calibrate and not is_settled)
+
+
 def rescaling(
-    learner: Learner, scores: Array, fold: Array, data: TrainingSet
+    learner: Learner,
+    scores: Array,
+    fold: Array,
+    data: TrainingSet,
+    calibrate: bool = False,
+    **temperature: Any,
 ) -> tuple[ScoreMap, Problems] | None:
-    """What puts margins or an index on their outcome's scale; None if they are on it already."""
+    """What puts scores on their outcome's scale; None if they are on it already."""
     if isinstance(data.outcome, Classes):
-        margins = learner.gives_margins()
-        return (fit_platt(scores, fold, data, keep_labels=True), {}) if margins else None
+        is_wanted = wants_scale(learner, calibrate)
+        return (fit_temperature(scores, fold, data, **temperature), {}) if is_wanted else None
     if learner.gives_index():
         return regressed(scores[..., :1], fold, data.with_covariates(None))
     return None
+
+
+def optimism_of(criterion: Any, candidates: int, data: TrainingSet) -> float:
+    """For `fit_temperature`. The best of many normal draws leads by about sqrt(2 log many).
+
+    The factors were set on simulated cohorts. A pick by a smooth loss flatters the error less.
+    """
+    factor = 0.2 if data.outcome.criterion(criterion).needs_scale else 0.6
+    return factor * math.sqrt(2 * math.log(candidates))
 
 
 def unchanged(scores: Array, fold: Array, data: TrainingSet) -> ScoreMap:

@@ -77,6 +77,14 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
     def takes_covariates(self) -> bool:
         return False
 
+    def is_calibrated(self) -> bool:
+        return False
+
+    def probability_scores(self, params: ReductionParams, features: Features) -> Array:
+        if len(params.present) == 2:
+            return super().probability_scores(params, features)
+        return self.scores(params, features)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_learner(self.learner, self.name)

@@ -16,13 +16,14 @@ from jsig.combinators.inner import (
     Criterion,
     affords_final_lane,
     as_good_as,
+    criterion_problems,
     for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import rescaling
+from jsig.combinators.prevalidation import optimism_of, rescaling, wants_scale
 from jsig.core.component import Component, Grid, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
@@ -41,7 +42,7 @@ class TuneParams(NamedTuple):
     fitted: Any
     inner_loss: Float[Array, " *axes"]
     inner_problems: Problems
-    score_map: ScoreMap | None = None  # for margins or an index
+    score_map: ScoreMap | None = None  # for class scores or an index
 
 
 class Tune(Resampling, name="tune"):
@@ -55,16 +56,21 @@ class Tune(Resampling, name="tune"):
         learner: A learner with one or more `grid`s.
         plan: How to resample: `kfold`, `holdout` or `loo`.
         criterion: "error" is the outcome's main measure: the error, the concordance or the RMSE.
+            So is "auto", but where one class is at least twice the size of another it is the mean
+            of the balanced error and 1 - AUC, which naming the largest class cannot win.
             "log_loss" is the deviance, as in cv.glmnet. Those may be named too: "concordance",
             "rmse", "deviance". For classes also "balanced_error", "auc" or a `jsig.expected_cost`.
         one_standard_error: Take the simplest model within one standard error of the best
             (Breiman et al. 1984). The standard error is that of the mean loss over patients.
+        calibrate: Scale class scores so that, on the inner folds, the winner is as sure as it is
+            right. That changes no call. False keeps the classifier's own probabilities.
     """
 
     learner: Learner
     plan: Plan = KFold(10)
-    criterion: Criterion = static(default="error", kw_only=True)
+    criterion: Criterion = static(default="auto", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
+    calibrate: bool = static(default=True, choices=(False, True), kw_only=True)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
@@ -81,6 +87,9 @@ class Tune(Resampling, name="tune"):
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
 
+    def is_calibrated(self) -> bool:
+        return wants_scale(self.learner, self.calibrate) or super().is_calibrated()
+
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
@@ -94,7 +103,7 @@ class Tune(Resampling, name="tune"):
                 if not in_lane:
                     return *learner.fit_and_score(fold, key), None
                 params, scores = learner._fit_with_scores(fold, key)
-                return scores, learner.problems(params), params
+                return scores, learner.problems(params), (params, scores)
 
             scores, *rest = _over_every_combination(candidate, grids)
             return scores.reshape(-1, *scores.shape[-2:]), *rest
@@ -128,11 +137,16 @@ class Tune(Resampling, name="tune"):
         position = jnp.unravel_index(best, shape)
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
         if in_lane:
-            fitted = jax.tree.map(lambda part: part[position], every_fit)
+            fitted, final = jax.tree.map(lambda part: part[position], every_fit)
         else:
-            fitted = bind(self.learner, chosen).fit(data, final_key)
-        score_map, of_map = rescaling(self.learner, scores[best], fold, data) or (None, {})
-        problems = add_problems([problems, of_map])
+            fitted, final = bind(self.learner, chosen)._fit_with_scores(data, final_key)
+        # One factor for all the scores would shrink the covariates' part of them too.
+        calibrate = self.calibrate and not (needs_scale and data.features.covariates is not None)
+        optimism = optimism_of(self.criterion, len(loss), data)
+        score_map, of_map = rescaling(
+            self.learner, scores[best], fold, data, calibrate, optimism=optimism, final_scores=final
+        ) or (None, {})
+        problems = add_problems([problems, of_map, criterion_problems(self.criterion, data)])
         return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 
     def winner(self, params: TuneParams) -> Learner:

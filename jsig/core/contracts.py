@@ -22,11 +22,12 @@ class Problem(NamedTuple):
     """Something that can go wrong in a fit, with its remedy.
 
     Compiled code only counts the fits that had it. The verbs then raise an error, warn once, or
-    add a note to their output. Under a trace an error turns the result into NaN.
+    add a note to their output; a decision is a note on what the fit chose to do. Under a trace an
+    error turns the result into NaN.
     """
 
     message: str
-    severity: Literal["error", "warning", "note"] = "warning"
+    severity: Literal["error", "warning", "note", "decision"] = "warning"
     # True for a poor but valid model, such as an empty one: in an inner fold it simply loses.
     only_if_chosen: bool = False
 
@@ -153,6 +154,18 @@ class Learner(Trainable):
         """
         raise NotImplementedError(f"{type(self).__name__} must define scores(params, features).")
 
+    def has_decision_rule(self) -> bool:
+        """Whether a cut-off or costs make the call, so that it need not be the likeliest class."""
+        return any(own.has_decision_rule() for own in self.children() if isinstance(own, Learner))
+
+    def probability_scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
+        """The scores before any decision rule. These give the probabilities; `scores` the call."""
+        return self.scores(params, features)
+
+    def is_calibrated(self) -> bool:
+        """Whether the fit sets the scale of its probabilities on rows that it held out."""
+        return False
+
     def training_scores(self, params: Any, features: Features) -> Float[Array, " n"]:
         """For survival: the training rows' scores, which set the baseline hazard and risk groups.
 
@@ -258,6 +271,16 @@ class Wrapper(Learner):
     def scores(self, params: Any, features: Features) -> Array:
         given = self.passed_in(params, features)
         return self.ask_inner(params, lambda inner, own: inner.scores(own, given))
+
+    def probability_scores(self, params: Any, features: Features) -> Array:
+        if not self.has_decision_rule():
+            return self.scores(params, features)
+        given = self.passed_in(params, features)
+        return self.ask_inner(params, lambda inner, own: inner.probability_scores(own, given))
+
+    def is_calibrated(self) -> bool:
+        inside = [child for child in self.children() if isinstance(child, Learner)]
+        return all(child.is_calibrated() for child in inside)
 
     def training_scores(self, params: Any, features: Features) -> Array:
         given = self.passed_in(params, features)

@@ -15,7 +15,7 @@ from jsig.outcomes.classes import Classes
 from jsig.outcomes.outcome import Outcome
 
 
-@along(y="n", weight="n", groups="n", batch="n")
+@along(y="n", weight="n", groups="n", batch="n", replicates="n")
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, init=False)
 class TrainingSet:
@@ -29,6 +29,8 @@ class TrainingSet:
         batch: The centre or day of each row, or None.
         outcome: What kind of thing `y` is. For classes, `n_classes` and `positive` set it.
         unpadded: The cohort's own numbers of rows and columns, if more were added.
+        replicates: Which rows are averaged, if that is not all of a group: a group may also hold
+            rows that only look alike.
     """
 
     features: Features
@@ -38,6 +40,7 @@ class TrainingSet:
     batch: Int[Array, " n"] | None
     outcome: Outcome = dataclasses.field(metadata={"static": True})
     unpadded: Int[Array, " 2"] | None = None
+    replicates: Int[Array, " n"] | None = None
 
     def __init__(
         self,
@@ -51,10 +54,11 @@ class TrainingSet:
         *,
         outcome: Outcome | None = None,
         unpadded: Any = None,
+        replicates: Any = None,
     ) -> None:
         fields = vars(self)
         fields.update(features=features, y=y, weight=weight, groups=groups, batch=batch)
-        fields.update(outcome=outcome, unpadded=unpadded)
+        fields.update(outcome=outcome, unpadded=unpadded, replicates=replicates)
         if outcome is None and n_classes is None:
             raise TypeError("A TrainingSet needs n_classes.")
         if n_classes is not None or positive is not None:
@@ -101,6 +105,14 @@ class TrainingSet:
     def without_features(self) -> TrainingSet:
         """For work on labels and groups alone, which then compiles once for every matrix."""
         return dataclasses.replace(self, features=None)  # type: ignore[arg-type]
+
+    @property
+    def averaged_by(self) -> Int[Array, " n"] | None:
+        return self.groups if self.replicates is None else self.replicates
+
+    def patients(self) -> Array:
+        """How many groups have weight."""
+        return ((self.first_rows() == jnp.arange(len(self.weight))) & (self.weight > 0)).sum()
 
     def first_rows(self) -> Int[Array, " n"]:
         """For each row, the first row of its patient that has weight."""

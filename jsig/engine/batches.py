@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jsig.core.contracts import Trainable
-from jsig.engine.checkpoint import Checkpoint, CheckpointError, Finished, fingerprint
+from jsig.engine.checkpoint import Checkpoint, CheckpointError, Finished
 from jsig.engine.compiling import Effort, Executable, Program
 from jsig.engine.devices import Placement
 from jsig.engine.padding import Size, padded_for_fits
@@ -39,7 +39,7 @@ def run(job: Job, shared: Any, items: Any, title: str) -> tuple[Any, Any]:
     checkpoint = None
     if folder := settings.next_checkpoint():
         writes = not placement.spans_hosts or jax.process_index() == 0
-        checkpoint = Checkpoint(folder, fingerprint(job, (shared, items)), writes=writes)
+        checkpoint = Checkpoint(folder, job, (shared, items), writes=writes)
     shared, items, own = padded_for_fits(shared, items)
     shared = placement.copied(shared)
     program, threads = _fit_to_memory(job, placement, shared, items, settings)

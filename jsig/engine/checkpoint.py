@@ -6,6 +6,7 @@ import json
 import re
 import threading
 import time
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,11 +16,13 @@ import jax
 import numpy as np
 
 from _plaintext.files import write_whole
+from jsig.combinators.platt import Resampling
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
 from jsig.numerics.keys import is_key
+from jsig.outcomes import Classes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "checkpoint.json"
 # A kill loses at most this share of the time so far, and never more than a minute.
 _SHARE_AT_RISK, _MOST_SECONDS_AT_RISK = 0.05, 60.0
@@ -59,10 +62,31 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
     return {part: digest.hexdigest() for part, digest in digests.items()}
 
 
+def _is_outdated(folder: Path, digests: dict[str, str], inputs: Any) -> bool:
+    """Since format 1, inner folds calibrate class scores, and the verbs find patients and steps."""
+    try:
+        stored = dict(json.loads((folder / _MANIFEST).read_text()))
+    except (OSError, TypeError, ValueError):
+        return False
+    nodes = jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component | TrainingSet))
+    parts = (part for node in nodes if isinstance(node, Component) for part in node.walk())
+    has_classes = any(isinstance(getattr(node, "outcome", None), Classes) for node in nodes)
+    is_calibrated = has_classes and any(isinstance(part, Resampling) for part in parts)
+    return stored.get("format") == 1 and (is_calibrated or not digests.items() <= stored.items())
+
+
 class Checkpoint:
     """A folder with a manifest and one NumPy archive for each group of finished items."""
 
-    def __init__(self, folder: Path, digests: dict[str, str], *, writes: bool) -> None:
+    def __init__(self, folder: Path, job: Any, inputs: Any, *, writes: bool) -> None:
+        digests = fingerprint(job, inputs)
+        if _is_outdated(folder, digests, inputs):
+            warnings.warn(
+                "The checkpoint holds fits that an earlier release made in another way. They are "
+                "left as they are, and made anew.",
+                stacklevel=2,
+            )
+            folder /= f"format-{FORMAT_VERSION}"
         self._folder, self._writes = folder, writes
         self._waiting: list[Finished] = []
         self._lock = threading.Lock()
@@ -111,7 +135,7 @@ class Checkpoint:
             stored = dict(json.loads(manifest.read_text()))
         except (TypeError, ValueError):
             raise self._refusal("has a damaged manifest") from None
-        if stored.get("format") != FORMAT_VERSION:
+        if stored.get("format") not in (1, FORMAT_VERSION):
             raise self._refusal(f"has format {stored.get('format')}, not {FORMAT_VERSION}")
         for part, difference in _DIFFERENCES.items():
             if stored.get(part) != digests[part]:

@@ -15,7 +15,7 @@ from jsig.combinators.inner import NOT_FINITE
 from jsig.core.contracts import Learner, Problems, Step, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import Folds, Plan, gather_folds
+from jsig.core.plans import Folds, Plan
 from jsig.engine import batches
 from jsig.engine.compiling import Program, brief_for
 from jsig.engine.padding import Size
@@ -41,7 +41,7 @@ class Fold(NamedTuple):
     y: Array | None = None  # where folds of several labellings run together
 
 
-@along(scores="n.", used="p", training_scores="n", sets="n.")
+@along(scores="n.", used="p", training_scores="n", sets="n.", probability_scores="n.")
 class FoldFit(NamedTuple):
     """What is kept of a fit; stacked, of all fits."""
 
@@ -52,6 +52,7 @@ class FoldFit(NamedTuple):
     used: Array | None  # kept only where the folds have features of their own
     training_scores: Array | None = None  # where the outcome reads them; NaN in other rows
     sets: Array | None = None
+    probability_scores: Array | None = None  # where a rule makes the call
 
 
 @along(times="p")
@@ -62,8 +63,6 @@ class Usage(NamedTuple):
 
 
 class OuterRun(NamedTuple):
-    scores: Float[Array, "repeats n classes"]  # from the fold that held each row out
-    fold: Int[Array, "repeats n"]  # that fold, or -1
     fits: FoldFit
     times_used: Int[Array, " p"]
     problems: Problems
@@ -156,6 +155,9 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
         training_scores=training,
         sets=learner.sets(params, data.features),
     )
+    if learner.has_decision_rule():
+        plain = learner.probability_scores(params, data.features)
+        fit = fit._replace(probability_scores=jnp.where(fold.test[:, None], plain, 0))
     return fit, Usage(used.astype(jnp.int32))
 
 
@@ -164,8 +166,7 @@ def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) ->
     features, problems = Program(_fixed_and_cached, (rest.needs_order(),))(fixed, data, key)
     shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
     fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))
-    held = jax.vmap(gather_folds)(fits.scores.reshape(*folds.test.shape, -1), folds.test)
-    return OuterRun(*held, fits, usage.times, add_problems([problems, fits.problems]))
+    return OuterRun(fits, usage.times, add_problems([problems, fits.problems]))
 
 
 def run_on_host(
@@ -182,7 +183,7 @@ def run_on_host(
         shared, problems = share(learner, data, key)
     items = _real_folds(folds)._replace(features=features)
     fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
-    return _assembled(fits, usage, problems, folds)
+    return _assembled(fits, usage, problems)
 
 
 def run_label_sets(
@@ -198,8 +199,8 @@ def run_label_sets(
     fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
     owner = np.repeat(np.arange(len(each)), [len(own.number) for own in each])
     return [
-        _assembled(jax.tree.map(itemgetter(owner == index), fits), usage, problems, folds)
-        for index, (_, folds) in enumerate(labelled)
+        _assembled(jax.tree.map(itemgetter(owner == index), fits), usage, problems)
+        for index in range(len(labelled))
     ]
 
 
@@ -219,9 +220,9 @@ def held_out_of(scores: Any, folds: Folds) -> tuple[Any, Any]:
     return own, np.where(tested, fold, -1)
 
 
-def _assembled(fits: FoldFit, usage: Usage, problems: Problems, folds: Folds) -> OuterRun:
+def _assembled(fits: FoldFit, usage: Usage, problems: Problems) -> OuterRun:
     totals: Any = {
         problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
         for problem in {*problems, *fits.problems}
     }
-    return OuterRun(*held_out_of(fits.scores, folds), fits, usage.times, totals)
+    return OuterRun(fits, usage.times, totals)

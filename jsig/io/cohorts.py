@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from jsig.io.joining import as_in_sheet
-from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.wording import counted, listed, warn
-
-FEWEST_TO_SCALE = 10
+from jsig.verbs.inputs.cohort_scaling import scale_cohorts
+from jsig.verbs.inputs.patients import patients_of_cohorts
 
 
 def join_cohorts(
@@ -63,44 +61,5 @@ def stacked(matrices: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.Seri
     names = np.repeat(np.array(list(matrices), object), [len(own) for own in matrices.values()])
     if not x.index.is_unique:
         x.index = pd.Index([f"{a}/{b}" for a, b in zip(names, x.index, strict=True)], name="sample")
-    x.attrs = dict(first.attrs)
+    x.attrs = {**first.attrs, **patients_of_cohorts(matrices, x.index)}
     return x, pd.Series(names, x.index, name="cohort")
-
-
-def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
-    """Put each cohort's features on one scale: a value becomes the normal score of its rank.
-
-    Ranks are taken within the cohort, so logs, log ratios and raw intensities come out alike. Raw
-    counts are first divided by their library's size, so give all genes. No outcome is read.
-    But a patient's values now depend on the others of their cohort: a new cohort
-    is scaled in the same way, needs 10 samples, and should have a like mix of patients. For one
-    patient alone, use a recipe such as "gene-pairs" on unscaled values.
-
-    Args:
-        x: Samples in rows. Missing values stay missing.
-        cohort: The cohort of each sample, joined by id if a Series. By default all are one.
-    """
-    from jsig.verbs.inputs.raw_counts import are_counts  # which imports JAX
-
-    if not isinstance(x, pd.DataFrame):
-        raise TypeError(f"scale_cohorts takes a DataFrame, not {type(x).__name__}.")
-    if not isinstance(cohort, pd.Series):
-        cohort = pd.Series("all" if cohort is None else cohort, x.index)
-    if (unknown := cohort.reindex(x.index).isna()).any():
-        raise ValueError(f"The cohort is unknown for {listed(x.index[unknown])}.")
-    codes, names = pd.factorize(cohort.reindex(x.index))
-    values = x.to_numpy(float, copy=True)
-    for code, name in enumerate(names):
-        rows = np.flatnonzero(codes == code)
-        if len(rows) < FEWEST_TO_SCALE:
-            raise ValueError(
-                f"Cohort {name!r} has {counted(len(rows), 'sample')}, and scaling it on its own "
-                f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
-            )
-        own = pd.DataFrame(values[rows])
-        if are_counts(values[rows]):
-            own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
-        values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
-    scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
-    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: True}
-    return scaled

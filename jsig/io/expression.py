@@ -16,8 +16,8 @@ from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
 from jsig.results.annotation import annotate
 from jsig.results.wording import listed, warn
-from jsig.verbs.inputs.doubts import PATIENT_COLUMN, patient_column
 from jsig.verbs.inputs.limits import kept_apart
+from jsig.verbs.inputs.patients import patients_in
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
@@ -74,8 +74,6 @@ def read(
     first = label or time or value
     others = [*([annotations] if isinstance(annotations, str) else annotations), *outcome.names[1:]]
     x, sheet = read_cohort(path, samples, first, others, samples_in, decimal, **options)
-    if (patients := patient_column(sheet)) is not None:
-        x.attrs[PATIENT_COLUMN] = patients
     if samples is None and first is None:
         has_labels = find_name("label", list(sheet.columns)) is not None
         return x, column(sheet, "label") if has_labels else None
@@ -126,6 +124,8 @@ def read_cohort(
         x, own = (join if has_ids else join_by_position)(x, own, sheet)
     described = pd.DataFrame(dataset.feature_notes, x.columns, dtype=object)
     annotate(x, described if features is None else _with_table(described, features))
+    own.attrs = patients_in(own)  # type: ignore[assignment]
+    x.attrs.update(own.attrs)
     return x, own
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from jsig.results.wording import counted, listed, warn
+from jsig.verbs.inputs.spelled import is_unknown
 
 
 def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:
@@ -63,6 +64,7 @@ def _side_by_side(sheet: pd.DataFrame, own: pd.DataFrame, index: pd.Index) -> pd
 
 def labelled(labels: pd.Series) -> pd.Series:
     """The labels that are known."""
+    labels = labels.mask(is_unknown(labels))
     unknown = labels.index[labels.isna()]
     if len(unknown) == len(labels):
         raise ValueError(f"Column {labels.name!r} is empty for every sample.")

@@ -8,7 +8,13 @@ import pandas as pd
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, raw_column
 from jsig.results.wording import counted, listed, warn
-from jsig.verbs.inputs.spelled import as_events, as_numbers, as_times
+from jsig.verbs.inputs.spelled import (
+    as_events,
+    as_numbers,
+    as_times,
+    called,
+    require_whole_follow_up,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,9 +51,11 @@ class OutcomeColumns:
         first, *rest = (raw_column(sheet, name) for name in self.names)
         if rest:
             columns = as_times(first, decimal), as_events(rest[0], self.event_value)
+            require_whole_follow_up(*columns, (called(first, ""), called(rest[0], "")))
         else:
             columns = (as_numbers(first, "value", decimal),)  # type: ignore[assignment]
         known = pd.DataFrame(dict(enumerate(columns)), sheet.index).dropna()
+        known.attrs = dict(sheet.attrs)
         if known.empty:
             raise ValueError(f"No sample has an outcome in {listed(self.names)}.")
         if len(unknown := sheet.index.difference(known.index, sort=False)):

@@ -25,14 +25,15 @@ def probe_arrays(signature: Signature) -> Arrays:
     median, size, _ = np.nan_to_num(signature._training.profile.take(needed), nan=1)
     shares = _REACH * np.random.default_rng(0).random((len(_REACH), len(needed)))
     values = (median + size * shares).astype(np.float32)
-    return {"probes/values": values, "probes/probabilities": _probabilities(signature, values)}
+    return {"probes/values": values} | _answers(signature, values)
 
 
 def require_same_answers(signature: Signature, arrays: Arrays) -> None:
     if "probes/values" not in arrays:
         return
-    found = _probabilities(signature, arrays["probes/values"])
-    saved, slack = arrays["probes/probabilities"], _TOLERANCE
+    names = [name for name in ("probes/calls", "probes/probabilities") if name in arrays]
+    answers, slack = _answers(signature, arrays["probes/values"]), _TOLERANCE
+    found, saved = (np.hstack([own[name] for name in names]) for own in (answers, arrays))
     if signature.outcome == "continuous":  # which has a unit of its own
         slack *= np.abs(np.nan_to_num(saved)).max()
     agree = np.isclose(found, saved, 0, slack, equal_nan=True)
@@ -45,11 +46,15 @@ def require_same_answers(signature: Signature, arrays: Arrays) -> None:
         )
 
 
-def _probabilities(signature: Signature, probes: np.ndarray) -> np.ndarray:
+def _answers(signature: Signature, probes: np.ndarray) -> Arrays:
+    """Under a decision rule, the scores behind the calls differ from the probabilities."""
     values = np.ones((len(probes), len(signature.features)), jnp.result_type(float))
     values[:, np.asarray(signature._needed)] = probes
     covariates = signature._names.unknown_covariates(len(values), values.dtype)
-    scores, *_ = scores_and_details(
+    scores, *_, plain = scores_and_details(
         signature.learner, signature.params, np.True_, values, covariates
     )
-    return np.array(jax.nn.softmax(scores) if signature.classes else scores)
+    both = {"probes/calls": scores, "probes/probabilities": plain}
+    return {
+        n: np.array(jax.nn.softmax(own) if signature.classes else own) for n, own in both.items()
+    }

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from jsig.io.formats.genepattern import read_cls
 from jsig.io.text import extension, read_lines
 from jsig.results.wording import listed
 from jsig.verbs.inputs.limits import kept_apart
+from jsig.verbs.inputs.patients import patients_in
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +35,8 @@ def read_samples(
     The ids are the column named `sample`, `sample_id` or `id`, or else the first. Every cell
     stays text, so `001` is not `1`. Outside the ids, an empty cell or `NA` is missing.
     A CLS file has no ids: its samples are numbered from 1, and its one column is `label`.
+    If a column names patients who have several samples, the verbs learn of it from any other
+    column that is given to them, and keep those patients whole.
 
     Args:
         path: The sheet, gzipped or not.
@@ -41,7 +44,12 @@ def read_samples(
         codes: How to read a CLS file whose class codes are ambiguous: as an "index" into its
             line of names, or as naming the classes in order of first "appearance".
     """
-    path = Path(path)
+    sheet = _sheet(Path(path), part, codes)
+    sheet.attrs.update(patients_in(sheet))
+    return sheet
+
+
+def _sheet(path: Path, part: str | None, codes: Any) -> pd.DataFrame:
     if extension(path) == ".cls":
         labels = read_cls(path, codes)
         return as_sheet({"label": labels}, row_numbers(len(labels)), path)

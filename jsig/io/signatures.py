@@ -16,11 +16,14 @@ from jsig.io.migrations import Arrays, migrate
 from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
 from jsig.results.annotation import pack
+from jsig.results.case_mix import CaseMix
+from jsig.results.fingerprints import Fingerprints
 from jsig.results.names import Covariate, Names
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
 from jsig.results.signature import Layout, Signature, Training, require_one_signature
+from jsig.results.wording import Decision
 from jsig.verbs.fitting import parameter_layout
 
 
@@ -51,6 +54,8 @@ def save(
         "annotation": json.loads(pack(signature.annotation) or "null"),
         "layout": signature._layout._asdict(),
         "notes": list(signature.notes),
+        "decisions": [note for note in signature.notes if isinstance(note, Decision)],
+        "centre": names.centre,
         "origin": history.get("origin", {}),
         "versions": history.get("versions") or _versions(),
         "validations": [*signature.validations, *(_record(r, signature) for r in results)],
@@ -103,15 +108,23 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         annotation=annotation and json.dumps(annotation),
         kind=description.get("outcome", "classes"),
         covariates=tuple(Covariate(*decode(own)) for own in description.get("covariates", ())),
+        centre=description["centre"],
     )
     learner, layout = decode(description["learner"]), Layout(**description["layout"])
     relevance = Relevance(**under("relevance/"))  # type: ignore[arg-type]
     form, form_beside = parameter_layout(learner, layout, len(relevance.used), names)
     training = None
     if profile := under("training/profile/"):
-        ranges = Ranges(**stored) if (stored := under("training/ranges/")) else None
+        kinds: dict[str, Any] = {
+            "ranges": Ranges,
+            "fingerprints": Fingerprints,
+            "case_mix": CaseMix,
+        }
+        more = {
+            own: kind(**part) for own, kind in kinds.items() if (part := under(f"training/{own}/"))
+        }
         known = arrays["training/key"], arrays["training/patients"]
-        training = Training(*known, Profile(**profile), ranges)
+        training = Training(*known, Profile(**profile), **more)
     feature_map = None
     if description["feature_map"] is not None:
         from spectra.lcms.verbs import map_from_arrays
@@ -126,7 +139,9 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         _names=names,
         _layout=layout,
         _training=training,
-        notes=tuple(description["notes"]),
+        notes=tuple(
+            Decision(n) if n in description["decisions"] else n for n in description["notes"]
+        ),
         feature_map=feature_map,
         _history=json.dumps(
             {key: description[key] for key in ("origin", "versions", "validations")}
@@ -140,7 +155,7 @@ def _record(result: Performance, signature: Signature) -> dict[str, Any]:
         raise TypeError(f"validation takes results of cross_validate or evaluate, not {result!r}.")
     if not isinstance(result, CrossValidation):
         return {"kind": "test set"} | result.to_dict()
-    if repr(with_probabilities(result.learner)) != repr(signature.learner):
+    if repr(with_probabilities(result.learner, result._names.outcome)) != repr(signature.learner):
         raise ValueError("That cross-validation is of another learner than the signature's.")
     return {"kind": "cross-validation", "plan": repr(result.plan)} | result.to_dict()
 

@@ -24,5 +24,5 @@ def export_weights(signature: Signature, path: PathLike | None = None) -> pd.Dat
     """
     table = linear_weights(signature)
     if path is not None:
-        write_table(table, Path(path))
+        write_table(table, Path(path), signature._names.digits(8))
     return table

@@ -104,24 +104,24 @@ def table_text(table: pd.DataFrame, separator: str = "\t", digits: int = 8) -> s
     return flat.to_csv(sep=separator, index=False, float_format=f"%.{digits}g", lineterminator="\n")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, digits: int = 8) -> None:
     """As CSV if the name says so, else as TSV; gzipped if the name ends in .gz."""
     require_fit_for_table(path)
-    pieces = map(str.encode, _pieces(table, "," if extension(path) == ".csv" else "\t"))
+    pieces = map(str.encode, _pieces(table, "," if extension(path) == ".csv" else "\t", digits))
     write_whole(path, map(gzip.compress, pieces) if is_gzipped(path) else pieces)
 
 
-def _pieces(table: pd.DataFrame, separator: str) -> Iterator[str]:
+def _pieces(table: pd.DataFrame, separator: str, digits: int) -> Iterator[str]:
     """`table_text`. A large matrix comes a part at a time, and several times faster."""
     is_matrix = table.size >= _CELLS_A_PIECE and all(
         kind in ("float32", "float64") for kind in table.dtypes
     )
     names = table_text(table.iloc[:, :0], separator).split("\n")[1:-1] if is_matrix else []
     if not names or len(names) != len(table) or pd.isna(table.to_numpy().min()):
-        yield table_text(table, separator)
+        yield table_text(table, separator, digits)
         return
     yield table_text(table.iloc[:0], separator)
-    line, values = "%s" + f"{separator}%.8g" * table.shape[1] + "\n", table.to_numpy()
+    line, values = "%s" + f"{separator}%.{digits}g" * table.shape[1] + "\n", table.to_numpy()
     step = 1 + _CELLS_A_PIECE // table.shape[1]
     for start in range(0, len(table), step):
         rows = zip(names[start : start + step], values[start : start + step].tolist(), strict=True)

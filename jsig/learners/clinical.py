@@ -29,6 +29,9 @@ class Clinical(Learner, name="clinical"):
     def takes_covariates(self) -> bool:
         return True
 
+    def is_calibrated(self) -> bool:
+        return True  # by maximum likelihood on a few terms
+
     def fit(self, data: TrainingSet, key: Array) -> ClinicalParams:
         likelihood, terms = data.outcome.likelihood(data), Terms.of(data)
         point, converged, _ = terms.fit(likelihood)

@@ -34,12 +34,14 @@ class KNN(LearnerWithClassWeights, name="knn"):
     Args:
         k: How many neighbours vote. A grid costs one search, not one for each value.
         distance: "euclidean", or "correlation" for 1 less Pearson's r between two samples.
+        smoothing: Added to each class's share, so that a unanimous vote is not certain.
         max_k: The largest `k`; needed only when `k` is a traced value.
         class_weight: Multiplies each class's votes; given as for `svm`.
     """
 
     k: int = hyper(default=3, simpler="larger", range=_COUNT)
     distance: str = static(default="euclidean", choices=("euclidean", "correlation"), kw_only=True)
+    smoothing: float = static(default=0.0, range=Range(0), kw_only=True)
     max_k: int = static(default=None, range=_COUNT, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -76,7 +78,7 @@ class KNN(LearnerWithClassWeights, name="knn"):
         earliness = jnp.where(votes > 0, jnp.arange(most, 0, -1)[:, None], 0).max(axis=1) * is_tied
         loses_tie = is_tied & (earliness < earliness.max(axis=1, keepdims=True))
         share = ratio(total, total.sum(axis=1, keepdims=True))
-        scores = jnp.log(jnp.maximum(share, _LEAST_SHARE)) - _TIE_BREAK * loses_tie
+        scores = jnp.log(jnp.maximum(share + self.smoothing, _LEAST_SHARE)) - _TIE_BREAK * loses_tie
         scores = jnp.where(params.votes.any(axis=0), scores, IMPOSSIBLE)
         # Distances that overflowed or are undefined must not pass for a vote.
         is_sound = (jnp.isfinite(inner) | (params.places == 0)).all(axis=1, keepdims=True)

@@ -81,7 +81,7 @@ class _Penalized(LearnerWithClassWeights):
     penalty: float = hyper(simpler="larger", range=_POSITIVE)
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
     standardize: bool = static(default=True, choices=(False, True), kw_only=True)
-    ties: str = static(default="breslow", choices=("breslow", "efron"), kw_only=True)
+    ties: str | None = static(default=None, choices=("breslow", "efron"), kw_only=True)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
@@ -241,8 +241,9 @@ class ElasticNet(Sparse, name="elastic_net"):
             path ends once it has more genes than events over `l1_share`, and more than 20 over it.
         standardize: Penalize the coefficients of features scaled to variance 1, as glmnet does
             by default. Coefficients are reported in the features' own units either way.
-        ties: For survival: "breslow", as in glmnet, or "efron", as in R's `coxph`. Under Efron's
-            rule a row of weight 2 is one event, and two copies of it are a tie.
+        ties: For survival: "breslow", as in glmnet, or "efron", as in R's `coxph`. By default
+            Breslow's rule, unless the verbs find the times heavily tied. Under Efron's a row of
+            weight 2 is one event, and two copies of it are a tie.
         class_weight: As for `svm`.
     """
 

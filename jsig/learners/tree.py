@@ -57,7 +57,8 @@ class SingleTree(Learner):
 
     def scores(self, params: Nodes, features: Features) -> Array:
         read = functools.partial(values_at, features)
-        return log_of_shares(self.visible(params).shares(read, len(features.values)))
+        shares = self.visible(params).shares(read, len(features.values))
+        return log_of_shares(shares + vars(self).get("smoothing", 0) * (params.weight[0] > 0))
 
     def relevance(self, params: Nodes, features: Features) -> Relevance:
         nodes = self.visible(params)
@@ -95,11 +96,13 @@ class Tree(SingleTree, name="tree"):
             tree, which is cut back.
         min_leaf: The least training weight in a leaf: a count of rows, unless they are weighted.
         criterion: "gini" or "entropy".
+        smoothing: Added to each class's share of a leaf, so that a pure leaf is not certain.
     """
 
     max_depth: int | None = hyper(default=None, simpler="smaller", range=DEPTH)
     min_leaf: float | None = hyper(default=None, simpler="larger", range=Range(0))
     deepest: int | None = static(default=None, range=DEPTH, kw_only=True, repr=False)
+    smoothing: float = static(default=0.0, range=Range(0), kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

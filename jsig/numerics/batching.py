@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 Result = TypeVar("Result")
+_PAIRS_AT_ONCE = 2**21
 
 
 def is_traced(tree: Any) -> bool:
@@ -34,6 +35,11 @@ def map_in_lanes(function: Callable[[Any], Any], items: Any, lanes: int) -> Any:
     padded = jnp.minimum(jnp.arange(rounds * lanes), count - 1).reshape(rounds, lanes)
     results = jax.lax.map(jax.vmap(function), jax.tree.map(lambda part: part[padded], items))
     return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], results)
+
+
+def row_by_row(function: Callable[[Any], Any], rows: int) -> Any:
+    """`function(row)` for every row, where each looks at all the others: never n x n at once."""
+    return map_in_lanes(function, jnp.arange(rows), _PAIRS_AT_ONCE // rows)
 
 
 def one_lane_at_a_time(solver: Callable[..., Result]) -> Callable[..., Result]:

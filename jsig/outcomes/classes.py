@@ -18,6 +18,7 @@ from jsig.outcomes.outcome import Criterion, Outcome, Rows
 
 # One confident mistake must not outweigh every other patient without bound.
 _SMALLEST_PROBABILITY = 1e-15
+_UNBALANCED = 2
 
 
 @along(row_log_proba="n.")
@@ -54,6 +55,7 @@ class Classes(Outcome):
     measure: ClassVar[str] = "error"
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "error": Criterion(_error),
+        "auto": Criterion(_error),  # unless `is_unbalanced`
         "balanced_error": Criterion(_balanced_error),
         "log_loss": Criterion(_log_loss, needs_scale=True),
         "auc": Criterion(HeldOut.misordered, compares_pairs=True, scale=COMPLEMENT),
@@ -77,7 +79,7 @@ class Classes(Outcome):
     def is_valid(self, rows: Rows) -> Array:
         return (rows.y >= 0) & (rows.y < self.count)
 
-    def likelihood(self, rows: Rows, ties: str = "breslow") -> Logistic:
+    def likelihood(self, rows: Rows, ties: str | None = None) -> Logistic:
         return Logistic.of(rows.class_weights())
 
     def held_out(self, scores: Array, fold: Array, rows: Rows) -> HeldOut:
@@ -87,6 +89,11 @@ class Classes(Outcome):
         if isinstance(given, str):
             return super().criterion(given)
         return Criterion(functools.partial(given.losses, positive=self.positive_or_last))
+
+    def is_unbalanced(self, rows: Rows) -> Array:
+        """Whether the error could be won by always naming the largest class."""
+        sizes = rows.class_weights().sum(axis=1)
+        return sizes.max() >= _UNBALANCED * jnp.where(sizes > 0, sizes, jnp.inf).min()
 
     def sums(self, held: HeldOut, scores: Array, is_loo: Array) -> ClassSums:
         def one_repeat(held: HeldOut) -> tuple[Array, Array, Array]:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.numerics.axes import along
-from jsig.numerics.batching import numpy_for
+from jsig.numerics.batching import numpy_for, row_by_row
 from jsig.numerics.solvers.likelihoods import Squares
 from jsig.outcomes.measures import ROOT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
@@ -37,7 +38,8 @@ class Continuous(Outcome):
     name: ClassVar[str] = "continuous"
     measure: ClassVar[str] = "rmse"
     criteria: ClassVar[Mapping[str, Criterion]] = dict.fromkeys(
-        ["rmse", "error", "log_loss"], Criterion(_squared_error, needs_scale=True, scale=ROOT)
+        ["rmse", "error", "auto", "log_loss"],
+        Criterion(_squared_error, needs_scale=True, scale=ROOT),
     )
 
     @property
@@ -53,7 +55,13 @@ class Continuous(Outcome):
         return _QUARTERS
 
     def strata(self, rows: Rows) -> Array:
-        below = ((rows.y < rows.y[:, None]) * rows.weight).sum(axis=1)
+        if numpy_for(rows.y, rows.weight) is jnp:
+            y = jnp.asarray(rows.y)
+            below = row_by_row(lambda row: ((y < y[row]) * rows.weight).sum(), len(y))
+        else:
+            order = rows.y.argsort()
+            below = np.append(0, rows.weight[order].cumsum())[rows.y[order].searchsorted(rows.y)]
+            below = below.astype(rows.weight.dtype)
         quarter = (_QUARTERS * below / rows.weight.sum()).astype("int32")
         return quarter.clip(0, _QUARTERS - 1)
 
@@ -63,10 +71,12 @@ class Continuous(Outcome):
     def is_valid(self, rows: Rows) -> Array:
         return jnp.isfinite(rows.y)
 
-    def likelihood(self, rows: Rows, ties: str = "breslow") -> Squares:
+    def likelihood(self, rows: Rows, ties: str | None = None) -> Squares:
         return Squares.of(rows.y, rows.weight)
 
     def reference(self, training_scores: Any, rows: Rows) -> Array:
+        if numpy_for(rows.y, rows.weight) is np:
+            return np.average(rows.y, weights=rows.weight)
         fitted = self.likelihood(rows)
         return fitted.base[0, 0] * fitted.unit
 

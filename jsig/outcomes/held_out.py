@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.numerics.axes import along
+from jsig.numerics.batching import row_by_row
 from jsig.numerics.linalg import matmul, ratio
 from jsig.outcomes.outcome import Rows
 
@@ -29,7 +30,7 @@ class HeldOut(NamedTuple):
         if data.groups is None:
             return cls(log_proba, data.y, tested, fold)
         rows = jnp.arange(len(fold))
-        replicates = (data.groups[:, None] == data.groups) & (data.y[:, None] == data.y)
+        replicates = (data.averaged_by[:, None] == data.averaged_by) & (data.y[:, None] == data.y)
         first = jnp.where(tested, (replicates & tested).argmax(axis=1), rows)
         weight = jnp.where(tested, data.weight, 1)[:, None]
         # The mean is taken in logs: probabilities that round to 0 or 1 would tie in the AUC.
@@ -52,25 +53,24 @@ class HeldOut(NamedTuple):
         return jax.nn.one_hot(self.y, self.log_proba.shape[-1]) * self.counts[:, None]
 
     def misordered(self, *, pooled: Array | bool = False) -> tuple[Array, Array]:
-        """Each patient's share of wrongly ordered pairs, and their weight in 1 - AUC."""
-        wrong, weight = self.pairs(pooled=pooled)
-        return ratio((weight * wrong).sum(axis=1), weight.sum(axis=1)), weight.sum(axis=1)
-
-    def pairs(self, *, pooled: Array | bool) -> tuple[Array, Array]:
-        """Whether each pair of rows is wrongly ordered, and its weight.
+        """Each patient's share of wrongly ordered pairs, and their weight in 1 - AUC.
 
         Pairs come from one fold unless `pooled`: scores of different fits are not comparable.
         With more than two classes every pair of classes counts alike (Hand and Till 2001).
         """
-        own = jnp.take_along_axis(self.log_proba, self.y[:, None], axis=1)
-        margin = (own - self.log_proba)[:, self.y]
-        lead = margin + margin.T
-        wrong = jnp.where(lead == 0, 0.5, lead < 0)
-        pairs = (self.y[:, None] != self.y) & (pooled | (self.fold[:, None] == self.fold))
-        pairs = (pairs * self.counts[:, None] * self.counts).astype(float)
-        of_class = jax.nn.one_hot(self.y, self.log_proba.shape[-1])
-        per_class_pair = matmul(of_class.T, matmul(pairs, of_class))
-        return wrong, ratio(pairs, per_class_pair[self.y][:, self.y])
+        log_proba, y, counts = map(jnp.asarray, (self.log_proba, self.y, self.counts))
+        fold = jnp.where(pooled, 0, jnp.maximum(self.fold, 0))
+        sizes = jax.ops.segment_sum(self.members, fold, len(fold))
+        per_pair = ratio(1 - jnp.eye(sizes.shape[1]), matmul(sizes.T, sizes))
+        margins = jnp.take_along_axis(log_proba, y[:, None], axis=1) - log_proba
+
+        def totals(row: Array) -> tuple[Array, Array]:
+            lead = margins[row, y] + margins[:, y[row]]
+            weight = per_pair[y[row], y] * counts[row] * counts * (fold == fold[row])
+            return (weight * jnp.where(lead == 0, 0.5, lead < 0)).sum(), weight.sum()
+
+        wrong, weight = row_by_row(totals, len(fold))
+        return ratio(wrong, weight), weight
 
 
 def error_rate(wrong: Any, counted: Any) -> Any:

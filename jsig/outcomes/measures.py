@@ -71,16 +71,16 @@ def log_limits(loss: Any, variance: Any, patients: Any, inflation: Any) -> Calla
 
 
 class Measure(NamedTuple):
-    """`part / whole` is a loss. Both have an entry for each patient, or for each pair both ways."""
+    """`part / whole` is a loss. Both have each patient's total; a pair counts for both of them."""
 
     part: np.ndarray
     whole: np.ndarray
     scale: Scale = AS_IS
     limits: Callable[[Any], Any] | None = None  # of the 95% interval around a loss
+    of_pairs: bool = False
 
     def influences(self) -> tuple[Any, np.ndarray]:
-        part, whole = (own.reshape(len(own), -1).sum(axis=1, dtype=float) for own in self[:2])
-        return influences(part, whole, of_pairs=self.part.ndim == 2)
+        return influences(self.part, self.whole, of_pairs=self.of_pairs)
 
     @property
     def loss(self) -> float:
@@ -101,12 +101,6 @@ class Measure(NamedTuple):
         """With an interval from `share_limits` or `log_limits`."""
         loss, pull = self.influences()
         return self._replace(limits=limits(loss, (pull**2).sum(), np.float64(size), inflation))
-
-    def losses(self, times: np.ndarray) -> np.ndarray:
-        """The loss in each of many draws, which hold each patient so many `times`."""
-        if self.part.ndim == 1:
-            return quotient(times @ self.part, times @ self.whole)
-        return quotient(*(((times @ own) * times).sum(axis=1) for own in self[:2]))
 
 
 def gain(better: Measure, over: Measure, inflation: float) -> tuple[float, float]:

@@ -35,6 +35,8 @@ class Tally(NamedTuple):
     folds: Int[Array, ""]
     interval_size: Float[Array, ""]
     sums: Any  # the outcome's own
+    # How much more a figure varies than if every tested patient had a fit of their own.
+    inflation: Float[Array, ""]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Outcome:
     def of_columns(self, *columns: Any) -> Any:
         return columns[0]
 
-    def likelihood(self, rows: Rows, ties: str = "breslow") -> Any:
+    def likelihood(self, rows: Rows, ties: str | None = None) -> Any:
         """The loss of a linear predictor, for the solvers."""
         raise NotImplementedError
 

@@ -28,7 +28,7 @@ class Predicted(NamedTuple):
         fold, y = jnp.where(tested, fold, -1), jax.tree.map(jnp.asarray, data.y)
         if data.groups is None:
             return cls(scores, y, tested, fold, rows)
-        replicates = data.groups[:, None] == data.groups
+        replicates = data.averaged_by[:, None] == data.averaged_by
         for column in data.outcome.columns(y):
             replicates &= column[:, None] == column
         first = jnp.where(tested, (replicates & tested).argmax(axis=1), rows)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.numerics.axes import along
-from jsig.numerics.batching import numpy_for
+from jsig.numerics.batching import numpy_for, row_by_row
 from jsig.numerics.linalg import ratio
 from jsig.numerics.risk_sets import RiskSets, relative_hazards
 from jsig.numerics.solvers.cox import Cox
@@ -21,28 +21,25 @@ from jsig.outcomes.predicted import Predicted
 from jsig.outcomes.survival_curves import Baseline, Times
 
 
-def fails_first(time: Any, event: Any) -> Any:
-    """Harrell's pairs: row i had the event while row j was still followed."""
-    later = (time[:, None] < time) | ((time[:, None] == time) & ~event)
-    return event[:, None] & later
-
-
-def misranked(score: Any) -> Any:
-    """1 where row i scores below row j, and a half where they tie."""
-    return (score[:, None] < score) + 0.5 * (score[:, None] == score)
-
-
-def in_one_fold(counts: Any, fold: Any) -> Any:
-    """Scores of different fits are not comparable."""
-    return counts[:, None] * counts * (fold[:, None] == fold)
+def fails_first(time: Any, event: Any, first: Any, second: Any) -> Any:
+    """Harrell's pairs: the row `first` had the event while the row `second` was still followed."""
+    later = (time[first] < time[second]) | ((time[first] == time[second]) & ~event[second])
+    return event[first] & later
 
 
 def _pair_totals(held: Predicted) -> tuple[Array, Array]:
-    first = fails_first(held.y.time, held.y.event).astype(float)
-    # 1 where the row should score higher, and -1 where lower: one pass serves both ways round.
-    order = (first - first.T) * in_one_fold(held.counts, held.fold)
-    score, pairs = jnp.where(held.counts > 0, held.scores[:, 0], 0), jnp.abs(order).sum(axis=1)
-    return (pairs - (order * jnp.sign(score[:, None] - score)).sum(axis=1)) / 2, pairs
+    time, event, counts, fold = map(jnp.asarray, (*held.y[:2], held.counts, held.fold))
+    score = jnp.where(counts > 0, held.scores[:, 0], 0)
+
+    def totals(row: Array) -> tuple[Array, Array]:
+        # 1 where the row should score higher, and -1 where lower.
+        order = 1.0 * fails_first(time, event, row, ...) - fails_first(time, event, ..., row)
+        # Scores of different fits are not comparable.
+        order *= counts[row] * counts * (fold == fold[row])
+        pairs = jnp.abs(order).sum()
+        return (pairs - (order * jnp.sign(score[row] - score)).sum()) / 2, pairs
+
+    return row_by_row(totals, len(fold))
 
 
 def _discordance(held: Predicted) -> tuple[Array, Array]:
@@ -93,6 +90,8 @@ _DEVIANCE = Criterion(_deviance, needs_scale=True, of_fold=_held_out_deviance)
 class Survival(Outcome):
     """`y` is `Times`. A score is a log relative hazard: higher is worse."""
 
+    ties: str = "breslow"  # for a Cox model that names no rule of its own
+
     name: ClassVar[str] = "survival"
     measure: ClassVar[str] = "concordance"
     reads_training_scores: ClassVar[bool] = True
@@ -100,6 +99,7 @@ class Survival(Outcome):
         "concordance": _CONCORDANCE,
         "deviance": _DEVIANCE,
         "error": _CONCORDANCE,
+        "auto": _CONCORDANCE,
         "log_loss": _DEVIANCE,
     }
 
@@ -127,8 +127,11 @@ class Survival(Outcome):
     def of_columns(self, *columns: Any) -> Times:
         return Times.of(*columns)
 
-    def likelihood(self, rows: Rows, ties: str = "breslow") -> Cox:
-        return Cox.of(rows.y.order, rows.y.event, rows.weight, ties)
+    def likelihood(self, rows: Rows, ties: str | None = None) -> Cox:
+        return Cox.of(rows.y.order, rows.y.event, rows.weight, ties or self.ties)
+
+    def fingerprint(self) -> str:
+        return "Survival()" if self.ties == "breslow" else repr(self)
 
     def reference(self, training_scores: Any, rows: Rows) -> Baseline:
         return Baseline.of(rows.y, rows.weight, training_scores)

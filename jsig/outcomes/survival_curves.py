@@ -21,6 +21,7 @@ RISK_GROUPS = {
 }
 # Halves, thirds and quarters are all among these.
 _PARTS = 12
+_NEWTON_STEPS, _NOBODY_OUTLIVES = 8, 100
 
 
 @along(time="n", event="n")
@@ -90,11 +91,39 @@ def log_rank(y: Times, weight: Any, group: Any) -> Any:
     return _over(excess, numpy.sqrt(variance.sum(axis=-1).clip(0)))
 
 
+def _hazard_steps(y: Times, weight: Any, risk: Any) -> Any:
+    """Breslow's step for a lone event, and Kalbfleisch and Prentice's for tied ones, by time.
+
+    Breslow's would leave exp(-1/2) alive where half die at once. The step h of a tie solves
+    sum(w r / (exp(h r) - 1)) over its events = sum(w r) over those who outlive it, which is
+    Kaplan and Meier's step if all risks r are equal.
+    """
+    numpy, order = numpy_for(y, weight, risk), y.order
+    events = weight * order.sorted(y.event)
+
+    def in_tie(values: Any) -> Any:
+        before = running_sums(values, own=False)
+        return order.at_last(before + values) - order.at_first(before)
+
+    count = in_tie(events)
+    step = breslow = _over(count, order.at_first(running_sums(weight * risk, backwards=True)))
+    outliving = order.at_last(running_sums(weight * risk, backwards=True, own=False))
+    # Newton's method on the logarithm, which is convex, and so rises to the root from Breslow's.
+    for _ in range(_NEWTON_STEPS):
+        reach = (step * risk).clip(1e-6, 30)
+        share = events * reach / numpy.expm1(reach)
+        total, slope = in_tie(share), in_tie(share * reach / -numpy.expm1(-reach))
+        excess = numpy.log(_over(total, step * outliving).clip(1))
+        step = step * (1 + excess * _over(total, slope).clip(0, 1))
+    step = numpy.where(outliving > 0, step, _NOBODY_OUTLIVES * breslow)
+    return _over(events, count) * numpy.where(count > 1.5, step, breslow)
+
+
 class Baseline(NamedTuple):
     """What turns a fit's scores into survival probabilities and risk groups."""
 
     times: Float[Array, " n"]  # sorted
-    hazard: Float[Array, "*fits n"]  # Breslow's cumulative hazard, at the score `centre`
+    hazard: Float[Array, "*fits n"]  # cumulative, at the score `centre`
     centre: Float[Array, "*fits 1"]
     survival: Float[Array, "*fits n"]  # Kaplan and Meier's, without regard to the scores
     cuts: Float[Array, "*fits 11"]
@@ -106,10 +135,9 @@ class Baseline(NamedTuple):
         numpy, order = numpy_for(y, weight, scores), y.order
         weight = numpy.where(numpy.isfinite(scores), weight, 0)
         hazard, centre = relative_hazards(scores, weight > 0)
-        at_risk = order.at_first(running_sums(order.sorted(weight * hazard), backwards=True))
         return cls(
             order.sorted(y.time),
-            running_sums(_over(order.sorted(weight * y.event), at_risk)),
+            running_sums(_hazard_steps(y, order.sorted(weight), order.sorted(hazard))),
             centre,
             kaplan_meier(y, weight),
             cut_points(scores, weight),

@@ -1,5 +1,6 @@
 """Recipes for the Bayesian classifiers. Each of them standardizes its genes itself."""
 
+from jsig.combinators.calibration import Calibrate
 from jsig.combinators.chain import Chain
 from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
@@ -18,7 +19,7 @@ def _tuned(learner: Learner) -> Learner:
 
 
 def probit() -> Learner:
-    return Chain(TopK("f", k=100), BayesianProbit())
+    return Calibrate(Chain(TopK("f", k=100), BayesianProbit()), keep_labels=True)
 
 
 def spr() -> Learner:

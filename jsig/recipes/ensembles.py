@@ -1,5 +1,6 @@
 """Recipes for trees, ensembles and recursive feature elimination."""
 
+from jsig.combinators.calibration import Calibrate
 from jsig.combinators.chain import Chain
 from jsig.combinators.tune import Tune
 from jsig.core.component import Grid
@@ -20,15 +21,15 @@ _ROUNDS = (10, 25, 50, 100)
 
 
 def tree() -> Learner:
-    return Tune(Tree(max_depth=Grid(1, 2, 3, 4, 5)), KFold(10))
+    return Tune(Tree(max_depth=Grid(1, 2, 3, 4, 5), smoothing=0.05), KFold(10))
 
 
 def bagging() -> Learner:
-    return Chain(TopK("f", k=_GENES), Bagging(Tree(), bags=100))
+    return Calibrate(Chain(TopK("f", k=_GENES), Bagging(Tree(), bags=100)), keep_labels=True)
 
 
 def forest() -> Learner:
-    return Forest(500)
+    return Forest(500, calibrate=True)
 
 
 def adaboost() -> Learner:
@@ -40,7 +41,7 @@ def logitboost() -> Learner:
 
 
 def bagboost() -> Learner:
-    return BagBoost(rounds=100, genes=_GENES)
+    return Calibrate(BagBoost(rounds=100, genes=_GENES), keep_labels=True)
 
 
 def svm_rfe() -> Learner:

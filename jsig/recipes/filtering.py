@@ -13,7 +13,7 @@ def filtered(
     *rest: Step | Learner,
     score: str = "f",
     folds: int = 10,
-    criterion: str = "error",
+    criterion: str = "auto",
 ) -> Learner:
     """`rest` on the best genes, with their number tuned along with any grid in it."""
     return Tune(Chain(TopK(score, k=Grid(sizes)), *rest), KFold(folds), criterion=criterion)

@@ -55,7 +55,9 @@ def svm_rbf() -> Learner:
 
 
 def knn() -> Learner:
-    return filtered((10, 20, 50, 100, 200), Standardize(), KNN(k=Grid(1, 3, 5, 7, 9)))
+    return filtered(
+        (10, 20, 50, 100, 200), Standardize(), KNN(k=Grid(1, 3, 5, 7, 9), smoothing=0.05)
+    )
 
 
 def gmm() -> Learner:

@@ -42,3 +42,9 @@ class Findings:
     def validated(self) -> CrossValidation | None:
         """The main result, unless it comes from a test set."""
         return self.result if isinstance(self.result, CrossValidation) else None
+
+    @property
+    def reported(self) -> Performance:
+        """The main result, with any pick of a learner or a size made inside the folds."""
+        picked = self.panel or self.comparison
+        return (picked and picked.reported) or self.result

@@ -11,8 +11,8 @@ from jsig.core.plans import Holdout, KFold, LeaveOneBatchOut, LeaveOneOut
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results.performance import CrossValidation, Performance
-from jsig.results.summaries import cohort_in_words
-from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words
+from jsig.results.summaries import cohort_in_words, mean_in_words
+from jsig.results.wording import LOWER_IS_BETTER, Decision, counted, measure_in_words
 
 _LEVEL = 0.05
 _MEASURES = {
@@ -22,7 +22,8 @@ _MEASURES = {
     "survival": "Concordance is Harrell's, over pairs of patients that one fit held out. Uno's "
     "concordance, the AUC and the Brier score weight patients by their chance of being followed. "
     "Risk groups were cut at quantiles of each fit's training scores.",
-    "continuous": "R squared is taken against the mean of each fit's training patients.",
+    "continuous": "R squared is taken against the mean of each fit's training patients, or of a "
+    "test set's own.",
 }
 _PACKAGES = ("jsig", "jax", "jaxlib", "numpy", "scipy", "pandas", "matplotlib")
 
@@ -31,8 +32,9 @@ def answer(found: Findings) -> list[Block]:
     result = found.result
     blocks: list[Block] = [Text(_lead(found), "lead"), Text(" ".join(_against_chance(found)))]
     if result.clinical is not None:
-        blocks.append(Text(_added_value(result)))
-    warnings = list(result.notes)
+        blocks.append(Text(_added_value(found.reported)))
+    blocks += [Text(note) for note in result.notes if isinstance(note, Decision)]
+    warnings = [note for note in result.notes if not isinstance(note, Decision)]
     if found.confounding is not None and found.confounding.predicts_label:
         warnings.insert(0, found.confounding.verdict)
     if found.by_batch is not None:
@@ -46,12 +48,16 @@ def _lead(found: Findings) -> str:
         metric, name = compared.metric, measure_in_words(compared.metric)
         own, corrected = compared.corrected.loc[metric].iloc[:2]
         shown = error_in_words(result) if metric == "error" else f"{own:.3g}"
-        return (
+        lead = (
             f"Of {len(compared.results)} learners, {compared.best} had the "
             f"{'lowest' if metric in LOWER_IS_BETTER else 'highest'} {name}: {shown}. It was "
-            f"picked for that figure; allowing for this, the {name} to report is "
-            f"{corrected:{'.1%' if metric == 'error' else '.3g'}}."
+            "picked for that figure"
         )
+        if compared.reported is None:
+            return f"{lead}, which therefore flatters it."
+        honest = error_in_words(compared.reported) if metric == "error" else f"{corrected:.3g}"
+        return f"{lead}; allowing for this, the {name} to report is {honest}."
+    result = found.reported
     if result.outcome != "classes":
         where = "On held-out patients" if found.validated else "In this test set"
         return f"{where}, {figure_in_words(result)}."
@@ -99,7 +105,7 @@ def _span(interval: tuple[float, float]) -> str:
 
 
 def _against_chance(found: Findings) -> list[str]:
-    result, test = found.result, found.permutation
+    result, test = found.reported, found.permutation
     if result.outcome == "classes":
         side, is_clear = "below", result.interval[1] < result.majority_error
         bar = f"Always naming the largest class would misclassify {result.majority_error:.0%}."
@@ -109,7 +115,7 @@ def _against_chance(found: Findings) -> list[str]:
     else:
         side, is_clear = "below", result.interval[1] < result.baseline_rmse
         bar = (
-            f"R squared is {result.r2:.2f}: the training mean has an RMSE of "
+            f"R squared is {result.r2:.2f}: {mean_in_words(result)} has an RMSE of "
             f"{result.baseline_rmse:.3g}."
         )
     sentences = [
@@ -160,6 +166,7 @@ def methods(found: Findings) -> list[Block]:
             f"{_noun(result)} were "
             "averaged and counted once."
         )
+    sentences += [note.done for note in found.reported.notes if isinstance(note, Decision)]
     if validated is None:
         sentences.append(
             "A signature that was fitted beforehand was applied to them unchanged, so the figures "
@@ -209,15 +216,19 @@ def _resampling(result: CrossValidation) -> list[str]:
         scheme = f"{counted(fits, 'split')} that the user gave"
     grouped = ", and the samples of a patient stayed together" * (result._groups is not None)
     pairs = "pooled over folds" if getattr(result, "auc_is_pooled", False) else "taken within folds"
-    wilson = "for proportions are Wilson's with"
+    intervals = (
+        "for proportions are Wilson's with an effective n of "
+        f"{float(result._tally.interval_size):g}"
+        if result.outcome == "classes"
+        else f"take {float(result._tally.inflation):.2g} times the variance between patients"
+    )
     return [
         f"The unconditional {measure_in_words(result._main[0])} of the learner below was "
         f"estimated by {scheme}.",
         "All its steps, with any selection of features and tuning, were fitted anew on each "
         f"training set{grouped}.",
-        f"Intervals {wilson * (result.outcome == 'classes') or 'have'} an effective n of "
-        f"{float(result._tally.interval_size):g}, as held-out errors are correlated; they aim at "
-        "the signature fitted on all patients.",
+        f"Intervals {intervals}, as held-out errors are correlated; they aim at the signature "
+        "fitted on all patients.",
         *[f"Pairs of patients for the AUC were {pairs}."] * (result.outcome == "classes"),
     ]
 
@@ -231,17 +242,11 @@ def _further_analyses(found: Findings) -> list[str]:
             "count against the result."
         )
     if found.comparison is not None:
-        picking = (
-            "cross-validating the choice itself"
-            if found.comparison.is_nested
-            else "bootstrapping the held-out predictions (Tsamardinos et al. 2018)"
-        )
         one_split = found.validated is not None and len(found.validated.choices) == 1
         paired = "McNemar's exact test" if one_split else "Nadeau and Bengio's corrected t test"
         paired = paired if found.comparison.metric == "error" else "a normal test paired by patient"
         sentences.append(
-            f"Learners shared their splits and were compared by {paired}, with Holm's adjustment. "
-            f"The winner's figures were corrected by {picking}."
+            f"Learners shared their splits and were compared by {paired}, with Holm's adjustment."
         )
     if found.bootstrap is not None:
         sentences.append(

@@ -14,7 +14,7 @@ from jsig.report.findings import Findings
 from jsig.report.prose import figure_in_words
 from jsig.results.annotation import unpack
 from jsig.results.performance import Performance
-from jsig.results.summaries import NOT_BIOMARKERS, always_misclassified
+from jsig.results.summaries import NOT_BIOMARKERS, always_misclassified, mean_in_words
 from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words
 
 _MOST_ROWS = 25
@@ -60,7 +60,7 @@ def _of_survival(found: Findings) -> Iterator[Block]:
         return
     groups = result.risk_groups.rename(columns=_ENDS).rename_axis("risk group")
     counts = groups[["patients", "events"]].round().astype(int)
-    yield table(f"Survival at time {result.horizon:g}", groups.assign(**counts))
+    yield table(f"Events and survival up to time {result.horizon:g}", groups.assign(**counts))
     caption = "Calibration. On the diagonal, the chances of survival mean what they say."
     yield figure(caption, performance_plots.calibration, result)
 
@@ -101,7 +101,7 @@ def _metrics(result: Performance) -> pd.DataFrame:
     elif result.outcome == "continuous":
         rows = {
             "RMSE": (result.rmse, *result.interval),
-            "RMSE of the training mean": (result.baseline_rmse, np.nan, np.nan),
+            f"RMSE of {mean_in_words(result)}": (result.baseline_rmse, np.nan, np.nan),
             "R squared": (result.r2, *result.r2_interval),
         }
     else:
@@ -110,6 +110,10 @@ def _metrics(result: Performance) -> pd.DataFrame:
             figures = getattr(result, name), *getattr(result, f"{name}_interval")
             rows[f"{measure_in_words(name)} at {when}"] = figures
         rows["Brier score of one curve for all"] = result.baseline_brier, np.nan, np.nan
+        if not np.isnan(result.horizon):
+            predicted, *observed, _ = result._figures._calibration(1).iloc[0]
+            rows[f"Without an event at {when}: predicted"] = predicted, np.nan, np.nan
+            rows[f"Without an event at {when}: observed"] = tuple(observed)
     if result.clinical is not None and (added := result.added_value) is not None:
         name = measure_in_words(added.measure)
         rows[f"Covariates alone: {name}"] = result.clinical._main[1], *result.clinical.interval
@@ -127,11 +131,13 @@ def _class_metrics(result: Performance) -> dict[str, Any]:
         rows["Specificity"] = result.specificity, *result.specificity_interval
     pooled = " (pooled over folds, which biases it down)" * result.auc_is_pooled
     rows[f"AUC{pooled}"] = result.auc, *result.auc_interval
+    by_class = {} if result.class_coverage is None else result.class_coverage
     for name, value in [
         ("Balanced error", result.balanced_error),
         ("Always the largest class", result.majority_error),
         ("Brier score", result.brier),
         ("Sets that held the true class", result.coverage),
+        *((f"Sets that held it, in {label}", own) for label, own in by_class.items()),
         ("Undecided: several classes, or unknown", result.undecided),
         ("Called unknown", result.unknown),
     ]:
@@ -154,8 +160,9 @@ def _comparison(found: Findings) -> Iterator[Block]:
     yield table("All learners on the same splits", ranked, ".4f" if found.p_values else ".3f")
     caption = f"The best {name} flatters its learner, which was picked for it."
     yield figure(caption, performance_plots.comparison, compared, rows=len(learners))
-    corrected = _in_words(compared.corrected).rename(index=measure_in_words)
-    yield table(f"The figures of {compared.best}, corrected for having been picked", corrected)
+    if compared.is_nested:
+        corrected = _in_words(compared.corrected).rename(index=measure_in_words)
+        yield table(f"The figures of {compared.best}, corrected for having been picked", corrected)
     pairs = compared.differences
     if len(pairs) > _MOST_ROWS:
         pairs = pairs[[compared.best in pair for pair in pairs.index]]

@@ -7,7 +7,6 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jsig.core.data import TrainingSet
 from jsig.results.tally import tally
 
 _BESIDE_THE_MAIN = {
@@ -20,7 +19,7 @@ _BESIDE_THE_MAIN = {
 def by_batch(result: Any) -> pd.DataFrame:
     if not result._names.batches:
         raise ValueError("This result knows of no batches. Pass batch= to the verb.")
-    fold, batch = np.asarray(result._tally.held_out.fold), np.asarray(result._batch)
+    fold, batch = np.asarray(result._tally.held_out.fold), np.asarray(result._rows.batch)
     rows = {}
     for code, name in enumerate(result._names.batches):
         if (members := (batch == code) & (fold >= 0).any(axis=0)).any():
@@ -36,9 +35,8 @@ def by_batch(result: Any) -> pd.DataFrame:
 
 def _among(result: Any, members: np.ndarray) -> Any:
     held = jax.device_get(result._tally.held_out)
-    scores, y = held[0], jax.tree.map(lambda part: part[0], held.y)
-    weight, features = members.astype(scores.dtype), None
-    data = TrainingSet(features, y, weight, result._groups, None, outcome=result._names.outcome)  # type: ignore[arg-type]
+    scores = held[0]
+    data = dataclasses.replace(result._rows, weight=members.astype(scores.dtype))
     fold: Any = np.where(members, held.fold, -1)
     # Patients that one fit judged are a test set, and all of them count in the interval.
     is_test_set = len(np.unique(fold[:, members])) == 1 == len(fold)

@@ -32,12 +32,8 @@ def pair_error(confusion: np.ndarray, names: Names, kind: str) -> pd.DataFrame:
     return pd.DataFrame(shares, names.class_index("true"), taken_for)[sizes[:, 0] > 0]
 
 
-def _pairs_of_all_repeats(held: HeldOut, pooled: Any) -> Any:
-    def add(totals: Any, own: HeldOut) -> tuple[Any, None]:
-        wrong, weight = own.pairs(pooled=pooled)
-        return (totals[0] + wrong * weight, totals[1] + weight), None
-
-    return jax.lax.scan(add, (jnp.zeros((held.y.shape[1],) * 2),) * 2, held)[0]
+def _misordered(held: HeldOut, pooled: Any) -> Any:
+    return jax.lax.map(lambda own: own.misordered(pooled=pooled), held)
 
 
 class ClassFigures(Figures):
@@ -170,6 +166,16 @@ class ClassFigures(Figures):
         return self._share_of_tests(lambda sets: (sets[..., :-1] & is_own).any(axis=-1))
 
     @property
+    def class_coverage(self) -> pd.Series | None:
+        """For a `conformal` learner, the `coverage` of each class that was tested."""
+        if (sets := self._result._sets) is None:
+            return None
+        held = jax.device_get(self._tally.held_out)
+        is_held = np.take_along_axis(np.asarray(sets), held.y[..., None], axis=-1)[..., 0]
+        shares = pd.Series(is_held[held.fold >= 0]).groupby(held.y[held.fold >= 0]).mean()
+        return shares.set_axis(self._names.class_index("class")[shares.index]).rename("coverage")
+
+    @property
     def undecided(self) -> float | None:
         """For a `conformal` learner, the share of samples that got several classes, or unknown."""
         return self._share_of_tests(lambda sets: sets.sum(axis=-1) > 1)
@@ -278,15 +284,14 @@ class ClassFigures(Figures):
 
     def _auc_measure(self) -> Measure:
         held = self._tally.held_out
-        pairs = brief_for(_pairs_of_all_repeats, held.y.shape[1])(
-            held, np.bool_(self.auc_is_pooled)
-        )
+        program = brief_for(_misordered, held.y.shape[1])
+        share, weight = jax.device_get(program(held, np.bool_(self.auc_is_pooled)))
 
         def limits(loss: Any) -> tuple[Any, Any]:
             return COMPLEMENT.interval(*self._auc_limits(1 - loss))
 
-        part, whole = (self._by_patients(np.asarray(own, float)) for own in pairs)
-        return Measure(part, whole, COMPLEMENT, limits)
+        part, whole = map(self._by_patient, (share * weight, weight))
+        return Measure(part, whole, COMPLEMENT, limits, of_pairs=True)
 
     def _brier_measure(self) -> Measure:
         held = jax.device_get(self._result._probability_tally.held_out)
@@ -302,12 +307,14 @@ class ClassFigures(Figures):
         return {name: getattr(self, name) for name in names.split()}
 
     def _details(self) -> dict[str, Any]:
-        intervals = {
+        intervals: dict[str, Any] = {
             f"{name}_interval": None
             if for_json(getattr(self, name)) is None
             else list(getattr(self, f"{name}_interval"))
             for name in ("sensitivity", "specificity", "auc")
         }
+        if self.class_coverage is not None:
+            intervals["class_coverage"] = self.class_coverage.rename(index=str).to_dict()
         return intervals | {
             "classes": [str(label) for label in self.classes],
             "positive": None if self.positive is None else str(self.positive),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jsig.numerics.batching import is_traced, numpy_for
+from jsig.numerics.batching import is_traced
 from jsig.outcomes.measures import Measure
 from jsig.results.wording import metric_for
 
@@ -32,6 +32,10 @@ def for_json(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return None if None in (ends := list(map(for_json, value))) else ends
     return None if isinstance(value, float) and np.isnan(value) else value
+
+
+def with_nones(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)
 
 
 class Figures:
@@ -60,12 +64,7 @@ class Figures:
 
     @property
     def _inflation(self) -> Any:
-        """How much more a figure varies than if every tested patient had a fit of their own."""
-        tested = self._tally.held_out.counts.any(axis=-2).sum(axis=-1)
-        size = self._tally.interval_size
-        if not is_traced(size):
-            tested, size = on_host([tested, size])
-        return numpy_for(size).maximum(tested / size, 1)
+        return on_host([self._tally.inflation])[0]
 
     @functools.cached_property
     def _counts_in(self) -> np.ndarray:
@@ -85,14 +84,6 @@ class Figures:
         rows, starts = self._tested
         totals = np.where(self._counts_in, per_row, 0).sum(axis=0, dtype=float)
         return np.add.reduceat(totals[rows], starts)
-
-    def _by_patients(self, per_pair: np.ndarray) -> np.ndarray:
-        """The same for pairs of rows, each entered both ways round."""
-        rows, starts = self._tested
-        both = (per_pair + per_pair.T)[np.ix_(rows, rows)]
-        if len(starts) == len(rows):
-            return both
-        return np.add.reduceat(np.add.reduceat(both, starts), starts, axis=1)
 
     def _tests(self, **columns: Any) -> pd.DataFrame:
         """A row for each test of a sample. Each column comes with the axes (repeats, rows)."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jsig.outcomes import OUTCOMES, Classes
+from jsig.outcomes import OUTCOMES, Classes, Survival
 from jsig.outcomes.outcome import Outcome
 from jsig.results.annotation import unpack
 
@@ -19,6 +19,10 @@ _STRATA = {
 class Covariate(NamedTuple):
     name: str
     levels: tuple[str, ...] | None = None  # the first is the one that the others are set against
+    # Of a measurement: its training range, and what is taken off it before it becomes float32.
+    low: float | None = None
+    high: float | None = None
+    centre: float = 0.0
 
     @property
     def columns(self) -> list[str]:
@@ -39,14 +43,22 @@ class Names:
     kind: str = "classes"
     covariates: tuple[Covariate, ...] = ()
     batches: tuple[Any, ...] = ()
+    centre: float = 0.0  # taken off a continuous outcome, as off a covariate
+    has_heavy_ties: bool = False
 
     @property
     def outcome(self) -> Outcome:
+        if self.has_heavy_ties:
+            return Survival(ties="efron")
         return Classes(len(self.classes), self.positive) if self.classes else OUTCOMES[self.kind]()
 
     @property
     def strata(self) -> tuple[Any, ...]:
         return self.classes or _STRATA[self.kind]
+
+    def digits(self, usual: int) -> int:
+        """To print figures with. Values far from 0 differ only in their last."""
+        return 15 if self.centre or any(own.centre for own in self.covariates) else usual
 
     def unknown_covariates(self, rows: int, dtype: Any) -> np.ndarray | None:
         """Covariates that stand at their training means."""

@@ -15,14 +15,15 @@ from jsig.core.contracts import Learner
 from jsig.core.plans import Folds, LeaveOneBatchOut
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
-from jsig.outcomes.measures import Measure, gain, refitting_spread
+from jsig.outcomes.measures import gain, refitting_spread
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.batches import by_batch
 from jsig.results.class_figures import ClassFigures
 from jsig.results.estimates import nogueira_index
-from jsig.results.figures import for_json
+from jsig.results.figures import for_json, with_nones
 from jsig.results.names import Names
+from jsig.results.remarks import MISCALIBRATED, on_calibration
 from jsig.results.signature import as_written
 from jsig.results.summaries import describe_cross_validation, describe_test_set
 from jsig.results.survival_figures import SurvivalFigures
@@ -47,7 +48,7 @@ class Performance:
     survival, `rmse` and `r2` for a value.
 
     Attributes:
-        notes: Anything that qualifies the figures, such as a lowered fold count.
+        notes: What jsig decided unasked, and anything that qualifies the figures.
         error_kind: "conditional" for one signature on a test set, and "unconditional" for a
             learner under resampling, which averages over the signatures of many training sets.
         clinical: Given covariates, their result alone, on the same patients and folds.
@@ -58,17 +59,20 @@ class Performance:
     _tally: Tally
     _names: Names = dataclasses.field(metadata=_STATIC)
     notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
-    # Where the scores in `_tally` are margins: the tally of probabilities, or how to get it.
+    # Where `_tally` holds margins or a rule's scores: that of probabilities, or how to get it.
     _calibrated: Tally | None = None
     _calibrate: Callable[[], Tally] | None = dataclasses.field(default=None, metadata=_STATIC)
-    _groups: Any = None
+    _rows: Any = None  # the training set, without its features
     # For survival: a signature's baseline, or each fit's scores of its training rows.
     _reference: Any = None
     _horizon: float | None = dataclasses.field(default=None, metadata=_STATIC)
     _risk_groups: int = dataclasses.field(default=2, metadata=_STATIC)
     clinical: "Performance | None" = None
-    _batch: Any = None
     _sets: Any = None  # (repeats, rows, classes + 1), from `conformal`
+
+    @property
+    def _groups(self) -> Any:
+        return self._rows.groups
 
     @property
     def _probability_tally(self) -> Tally:
@@ -112,10 +116,10 @@ class Performance:
 
         That is the fall in the error or the RMSE, or the rise in concordance, from `clinical`.
         """
-        return None if self.clinical is None else self._added_value(self._figures._measure())
+        if self.clinical is None:
+            return None
+        own = self._figures._measure()
 
-    def _added_value(self, own: Measure) -> AddedValue:
-        assert self.clinical is not None
         estimate, spread = gain(own, self.clinical._figures._measure(), self._figures._inflation)
         if self.outcome == "continuous":
             inflation = self._figures._inflation
@@ -146,7 +150,10 @@ class Performance:
             clinical=self.clinical and self.clinical.at(horizon, risk_groups=groups),
         )
         _ = moved.horizon  # which refuses one beyond the follow-up
-        return moved
+        if self.error_kind != "conditional":
+            return moved
+        notes = tuple(own for own in self.notes if not own.startswith(MISCALIBRATED))
+        return dataclasses.replace(moved, notes=notes + on_calibration(moved))
 
     @property
     def _main(self) -> tuple[str, float]:
@@ -173,8 +180,7 @@ class Performance:
             told["clinical"] = self.clinical.to_dict()
             told["added_value"] = {name: for_json(own) for name, own in added._asdict().items()}
         if self._shows_batches:
-            table = self.by_batch.rename(index=str).astype(object)
-            told["batches"] = table.where(table.notna(), None).to_dict("index")
+            told["batches"] = with_nones(self.by_batch.rename(index=str)).to_dict("index")
         return told | {"notes": list(self.notes)}
 
     @property

@@ -5,11 +5,27 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-_MOST_ROWS = 200
+_MOST_ROWS, _ROWS_INSPECTED, _FEWEST_COUNTED = 200, 10, 20
 # Logs to base 2 of intensities stay below this; raw intensities pass it.
 LARGEST_LOG = 50
 _FEWEST_VALUES_FOR_A_FACTOR = 20
 _FEATURES_FOR_A_LEVEL = 1000
+
+
+def are_counts(values: np.ndarray) -> bool:
+    """Intensities may be whole and skewed too, but they go below 0 or stay well above it."""
+    rows = some_rows(values)
+    positive = rows[rows > 0]
+    small = positive[positive < 100]
+    if values.shape[1] < _FEWEST_COUNTED or not len(small) or not 0 <= np.nanmin(rows) <= 1:
+        return False
+    # Salmon shares a read among the genes that it fits, so only some of its counts are whole.
+    are_whole = (small == small.round()).mean() > 0.3
+    return bool(are_whole and positive.max() > 200 and positive.mean() > 1.5 * np.median(positive))
+
+
+def some_rows(values: np.ndarray) -> np.ndarray:
+    return values[:: max(1, len(values) // _ROWS_INSPECTED)]
 
 
 class Profile(NamedTuple):

@@ -8,24 +8,20 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jsig.combinators.calibration import Calibrate
-from jsig.combinators.conformal import Conformal
 from jsig.core.contracts import Learner, Relevance, Step
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
+from jsig.results.case_mix import CaseMix
+from jsig.results.fingerprints import Fingerprints
 from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
-from jsig.results.wording import IN_WORDS, listed, plain
+from jsig.results.wording import IN_WORDS, in_lines, listed, plain
 
 _STATIC = {"static": True}
-NEEDS_SCALING = (
-    "This signature was trained on cohorts that were each put on one scale. Give it a whole new "
-    "cohort through jsig.scale_cohorts, as the command line does, or its predictions mean nothing."
-)
 NOT_CALIBRATED = (
     "The probabilities are not calibrated on held-out patients, and may be far too sure or too "
-    "unsure. For that, use jsig.calibrate (--calibrate)."
+    "unsure. A recipe's are, and so are those of jsig.tune and jsig.calibrate."
 )
 
 
@@ -44,6 +40,8 @@ class Training(NamedTuple):
     patients: Any  # in each stratum
     profile: Profile
     ranges: Ranges | None = None
+    fingerprints: Fingerprints | None = None
+    case_mix: CaseMix | None = None
 
 
 class Beside(NamedTuple):
@@ -62,7 +60,7 @@ class Signature:
     Attributes:
         learner: What was fitted.
         params: What it learned.
-        notes: What the fit had to say, such as that it used fewer inner folds.
+        notes: What jsig decided unasked, and whatever else the fit had to say.
         feature_map: The map from raw input to features, if it was fitted on a feature source.
     """
 
@@ -200,10 +198,9 @@ class Signature:
         return table.iloc[np.flatnonzero(values.any(axis=1))]
 
     @property
-    def _is_calibrated(self) -> bool:
-        parts = [part for part in self.learner.walk() if isinstance(part, Learner)]
-        rescales = (isinstance(own, Calibrate | Conformal) or own.gives_margins() for own in parts)
-        return not self.classes or any(rescales)
+    def _described(self) -> list[str]:
+        names, classes = list(map(str, self.features)), list(map(str, self.classes))
+        return self.learner.described(self.params, names, classes)
 
     def __repr__(self) -> str:
         if is_traced(self) or self._relevance.used.ndim > 1:
@@ -211,20 +208,19 @@ class Signature:
         weights = self.weights
         top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)
         table = top.to_string(float_format="{:.3g}".format, max_colwidth=40)
-        names, classes = list(map(str, self.features)), list(map(str, self.classes))
         predicted = listed(self.classes, 20) or IN_WORDS[self.outcome]
         clinical = self.covariate_weights.to_string(float_format="{:.3g}".format)
+        chosen = [own for own in self.choices.items() if not own[0].endswith("cut_off")]
         lines = [
             f"Signature for {predicted}, using {len(weights):,} of {len(self.features):,} features",
             repr(self.learner),
-            *(f"Chose {name} = {value:g}" for name, value in self.choices.items()),
+            *(f"Chose {name} = {value:g}" for name, value in chosen),
             *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
-            *self.learner.described(self.params, names, classes),
+            *self._described,
             *([table] if len(weights) else []),
             *([clinical] if self.covariates else []),
-            *self.notes,
-            *[NEEDS_SCALING] * ("scaled" in self.training),
-            *[NOT_CALIBRATED] * (not self._is_calibrated),
+            *in_lines(self.notes),
+            *[NOT_CALIBRATED] * (bool(self.classes) and not self.learner.is_calibrated()),
         ]
         return "\n".join(lines)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jsig.results.wording import counted, listed, measure_in_words
+from jsig.results.wording import counted, in_lines, listed, measure_in_words
 
 _TOP_FEATURES = 8
 _WIDTH = 100
@@ -23,7 +23,7 @@ def describe(title: str, rows: dict[str, str], notes: Sequence[str], *tables: st
     """A result in the layout that all of them share."""
     indented = [textwrap.indent(table, "  ").splitlines() for table in tables]
     figures = [_row(name, text) for name, text in rows.items()]
-    return _paragraphs([title], *indented, figures, _notes(notes))
+    return _paragraphs([title], *indented, figures, in_lines(notes))
 
 
 def always_misclassified(result: Any) -> list[Any]:
@@ -35,8 +35,10 @@ def always_misclassified(result: Any) -> list[Any]:
 def cohort_in_words(result: Any) -> str:
     """How many patients there are, and how many outcomes if some patients have several."""
     people, noun = result.n_patients, "labels" if result.outcome == "classes" else "outcomes"
-    if result._groups is not None and result.outcome == "classes":
-        people = len(np.unique(result._groups))
+    if result._rows.replicates is not None:  # look-alikes are not known to be one patient
+        people = len(np.unique(result._rows.replicates[result._rows.weight > 0]))
+    elif result._groups is not None and result.outcome == "classes":
+        people = len(np.unique(result._groups[result._rows.weight > 0]))
     elif result._groups is not None and result._tally.held_out.counts.any(axis=0).sum() == people:
         people = len(result._figures._tested[1])
     if people == result.n_patients:
@@ -46,7 +48,8 @@ def cohort_in_words(result: Any) -> str:
 
 def describe_test_set(result: Any) -> str:
     title = f"Test set of {cohort_in_words(result)}"
-    return _paragraphs([title], *_figures(result), _batches(result), _notes(result.notes))
+    lead = [title, *_positive(result)]
+    return _paragraphs(lead, *_figures(result), _batches(result), in_lines(result.notes))
 
 
 def describe_cross_validation(result: Any) -> str:
@@ -84,7 +87,12 @@ def describe_cross_validation(result: Any) -> str:
     if result.outcome == "classes" and (always := always_misclassified(result)):
         chosen.append(_row("always misclassified", listed(always, _TOP_FEATURES)))
     in_folds = ["What the folds chose", *chosen]
-    return _paragraphs([title], *_figures(result), _batches(result), in_folds, _notes(notes))
+    lead = [title, *_positive(result)]
+    return _paragraphs(lead, *_figures(result), _batches(result), in_folds, in_lines(notes))
+
+
+def _positive(result: Any) -> list[str]:
+    return [] if result._names.positive is None else [f"Positive class: {result.positive}"]
 
 
 def _figures(result: Any) -> list[list[str]]:
@@ -117,12 +125,16 @@ def _of_values(result: Any) -> list[str]:
         _row("RMSE", f"{result.rmse:#.4g}  (95% interval {low:#.4g} to {high:#.4g})"),
         _row(
             "RMSE of the mean",
-            f"{result.baseline_rmse:#.4g}  (always predicting the training mean)",
+            f"{result.baseline_rmse:#.4g}  (always predicting {mean_in_words(result)})",
         ),
         _row(
             "R squared", f"{_figure(result.r2, result.r2_interval)}  0 is no better than that mean"
         ),
     ]
+
+
+def mean_in_words(result: Any) -> str:
+    return "the training mean" if result.error_kind == "unconditional" else "this test set's mean"
 
 
 def _added_value(result: Any) -> list[str]:
@@ -154,7 +166,8 @@ def _at_horizon(result: Any) -> list[list[str]]:
     groups = [
         _row(
             f"{name} risk",
-            f"{_figure(survival, interval)}  {patients:.0f} patients, {events:.0f} events",
+            f"{_figure(survival, interval, 'not followed that long')}  "
+            f"{patients:.0f} patients, {events:.0f} events by then",
         )
         for name, patients, events, survival, *interval in result.risk_groups.itertuples()
     ]
@@ -207,6 +220,7 @@ def _sets(result: Any) -> list[str]:
         return []
     return [
         _row("coverage", f"{result.coverage:.3f}  (samples whose set of classes held their own)"),
+        _row("in each class", ", ".join(f"{c} {s:.3f}" for c, s in result.class_coverage.items())),
         _row("undecided", f"{result.undecided:.3f}  (several classes, or unknown)"),
         _row(
             "called unknown", f"{result.unknown:.3f}  (false alarms: all were of trained classes)"
@@ -222,13 +236,11 @@ def _confusion(result: Any) -> list[str]:
     return textwrap.indent(text, "  ").splitlines()
 
 
-def _notes(notes: Sequence[str]) -> list[str]:
-    return [textwrap.fill(f"Note: {note}", _WIDTH) for note in notes]
-
-
-def _figure(value: float, interval: Sequence[float]) -> str:
+def _figure(
+    value: float, interval: Sequence[float], otherwise: str = "undefined in these patients"
+) -> str:
     if np.isnan(value):
-        return "undefined in these patients"
+        return otherwise
     return f"{value:.3f}  (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 

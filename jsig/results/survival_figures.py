@@ -13,12 +13,13 @@ from jsig.numerics.intervals import wilson
 from jsig.numerics.risk_sets import running_sums
 from jsig.outcomes import survival_curves as curves
 from jsig.outcomes.measures import COMPLEMENT, Measure, influences, log_limits, share_limits
-from jsig.outcomes.survival import fails_first, in_one_fold, misranked
+from jsig.outcomes.survival import fails_first
 from jsig.outcomes.survival_curves import Baseline, Times
-from jsig.results.figures import Figures, as_number, for_json, on_host
+from jsig.results.figures import Figures, as_number, for_json, on_host, with_nones
 from jsig.results.signature import as_written
 
 _AT_HORIZON = ("uno_concordance", "auc", "brier")
+_PAIRS_AT_ONCE = 2**21
 
 
 class SurvivalFigures(Figures):
@@ -96,35 +97,46 @@ class SurvivalFigures(Figures):
         followed = curves.kaplan_meier(
             self._y, self._counts_in.any(axis=0) * 1.0, of_censoring=True
         )
-        seen = curves.step_at(order.sorted(time), followed, np.fmin(time, horizon), 1.0)
+        # An event comes before any censoring at its own time, so that does not bear on it.
+        when = np.where(time <= horizon, np.nextafter(time, -np.inf, dtype=time.dtype), horizon)
+        seen = curves.step_at(order.sorted(time), followed, when, 1.0)
         return event & (time <= horizon), time > horizon, 1 / np.where(seen > 0, seen, np.inf)
 
-    def _of_pairs(self, weight: np.ndarray, events: int) -> Measure:
-        """The share of pairs, of these weights, in which the row is not above the column."""
-        wrong, compared = (np.zeros(weight.shape, np.float32) for _ in range(2))
-        folds = np.asarray(self._tally.held_out.fold)
-        for scores, counts, fold in zip(self._scores, self._counts_in, folds, strict=True):
-            pairs = in_one_fold(counts, fold)
-            wrong, compared = wrong + pairs * misranked(scores), compared + pairs
-        part, whole = (self._by_patients(own * weight) for own in (wrong, compared))
-        measure = Measure(part, whole, COMPLEMENT)
+    def _of_pairs(self, weight: Callable[[Any, Any], np.ndarray], events: int) -> Measure:
+        """The share of pairs, of `weight(first, second)`, in which the first is not the higher."""
+        totals, folds = np.zeros((2, *self._scores.shape)), np.asarray(self._tally.held_out.fold)
+        for repeat, scores in enumerate(self._scores):
+            fold = np.where(self._counts_in[repeat], folds[repeat], -1)
+            for second in (np.flatnonzero(fold == own) for own in np.unique(fold[fold >= 0])):
+                for first in np.array_split(second, 1 + len(second) ** 2 // _PAIRS_AT_ONCE):
+                    pairs = weight(first[:, None], second)
+                    wrong = (1 - np.sign(scores[first, None] - scores[second])) / 2
+                    for total, own in zip(totals[:, repeat], (wrong * pairs, pairs), strict=True):
+                        total[first] += own.sum(axis=1)
+                        total[second] += own.sum(axis=0)
+        part, whole = map(self._by_patient, totals)
+        measure = Measure(part, whole, COMPLEMENT, of_pairs=True)
         return measure.with_limits(share_limits, events, self._inflation)
+
+    def _fails_first(self, first: Any, second: Any) -> np.ndarray:
+        return fails_first(self._y.time, self._y.event, first, second)
 
     def _among_tested(self, rows: np.ndarray) -> int:
         return int((rows & self._counts_in.any(axis=0)).sum())
 
     @functools.cached_property
     def _uno(self) -> Measure:
-        (time, event, _), weight = self._y, self._status[2]
-        early = event & (time < time.dtype.type(self.horizon))
-        pairs = fails_first(time, event) * (early * weight**2)[:, None]
-        return self._of_pairs(pairs, self._among_tested(early))
+        cases, _, weight = self._status
+        return self._of_pairs(
+            lambda first, second: self._fails_first(first, second) * (cases * weight**2)[first],
+            self._among_tested(cases),
+        )
 
     @functools.cached_property
     def _auc(self) -> Measure:
         cases, controls, weight = self._status
         fewer = min(map(self._among_tested, (cases, controls)))
-        return self._of_pairs(np.outer(cases * weight, controls), fewer)
+        return self._of_pairs(lambda i, j: (cases * weight)[i] * controls[j], fewer)
 
     @functools.cached_property
     def _survival(self) -> np.ndarray:
@@ -136,11 +148,12 @@ class SurvivalFigures(Figures):
         cases, controls, weight = self._status
         squares = weight * (cases * survival**2 + controls * (1 - survival) ** 2)
         measure = Measure(self._by_patient(squares + 0 * self.horizon), self._by_patient(1))
-        return measure.with_limits(log_limits, len(measure.part), self._inflation)
+        unbounded: Any = measure.with_limits(log_limits, len(measure.part), self._inflation).limits
+        return measure._replace(limits=lambda centre: np.minimum(unbounded(centre), 1))
 
     @property
     def uno_concordance(self) -> float:
-        """Uno's C: the concordance of events before the horizon, had nobody been censored."""
+        """Uno's C: the concordance of events up to the horizon, had nobody been censored."""
         return self._uno.estimate
 
     @property
@@ -169,7 +182,13 @@ class SurvivalFigures(Figures):
 
     @property
     def baseline_brier(self) -> float:
-        """The Brier score of the training patients' Kaplan-Meier curve: the figure to beat."""
+        """The Brier score of a Kaplan-Meier curve for all, which is the figure to beat.
+
+        That is the training patients' curve, but a test set's own.
+        """
+        if self._is_test_set:
+            survival, _, _ = self._observed(self._counts_in[0] * 1.0)
+            return self._brier(np.full(self._scores.shape, survival)).estimate
         baselines, fit = self._baselines
         plain = curves.step_at(baselines.times, baselines.survival, [self.horizon], 1.0)
         return self._brier(plain[fit, 0]).estimate
@@ -179,6 +198,8 @@ class SurvivalFigures(Figures):
         order, (cases, controls, _) = self._y.order, self._status
         curve = curves.kaplan_meier(self._y, weight)
         survival = float(curves.step_at(order.sorted(self._y.time), curve, self.horizon, 1.0))
+        if survival > 0 and not weight[self._y.time >= self._y.time.dtype.type(self.horizon)].any():
+            return math.nan, math.nan, math.nan  # nobody was followed that long
         size = weight[cases | controls].sum()
         if 0 < survival < 1:
             before, after = (
@@ -213,13 +234,13 @@ class SurvivalFigures(Figures):
 
     @property
     def risk_groups(self) -> pd.DataFrame:
-        """Each risk group's patients and events, and its survival at the horizon with an interval.
+        """Each risk group's patients, its events by the horizon, and its survival there.
 
         A patient's group comes from cut points of the training scores of the fit that held them
-        out. Counts are those of a mean repeat.
+        out. Counts are those of a mean repeat. Survival is NaN if none was followed that long.
         """
         rows = {
-            name: (own.sum(), own[self._y.event].sum(), *self._observed(own))
+            name: (own.sum(), own[self._status[0]].sum(), *self._observed(own))
             for name, own in self._members().items()
         }
         names = ["patients", "events", "survival", "interval_low", "interval_high"]
@@ -251,8 +272,11 @@ class SurvivalFigures(Figures):
     @property
     def _log_rank_p_value(self) -> float | None:
         """Two-sided, and for a test set alone."""
-        is_test_set = isinstance(self._result._reference, Baseline)
-        return math.erfc(abs(self.log_rank) / 2**0.5) if is_test_set else None
+        return math.erfc(abs(self.log_rank) / 2**0.5) if self._is_test_set else None
+
+    @property
+    def _is_test_set(self) -> bool:
+        return isinstance(self._result._reference, Baseline)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -262,7 +286,7 @@ class SurvivalFigures(Figures):
 
     def _measures(self) -> dict[str, Callable[[], Measure]]:
         return {
-            "concordance": lambda: self._of_pairs(fails_first(*self._y[:2]), self.n_events),
+            "concordance": lambda: self._of_pairs(self._fails_first, self.n_events),
             "uno_concordance": lambda: self._uno,
             "auc": lambda: self._auc,
             "brier": lambda: self._brier(self._survival),
@@ -279,6 +303,6 @@ class SurvivalFigures(Figures):
         if math.isnan(self.horizon):
             return details | {"risk_groups": None, "calibration": None}
         return details | {
-            "risk_groups": self.risk_groups.to_dict("index"),
-            "calibration": self._calibration(5).to_dict("records"),
+            "risk_groups": with_nones(self.risk_groups).to_dict("index"),
+            "calibration": with_nones(self._calibration(5)).to_dict("records"),
         }

@@ -1,5 +1,6 @@
 """From held-out scores to the counts and sums behind every metric."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +12,7 @@ from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program, brief_for, under_trace
 from jsig.engine.padding import Size
 from jsig.numerics.axes import along
+from jsig.outcomes import Classes
 from jsig.outcomes.outcome import Tally
 
 
@@ -52,18 +54,28 @@ def _tally(is_test_set: bool, given: _Scored) -> Tally:
     scores, fold, data, is_valid = given
     outcome = data.outcome
     held = outcome.held_out_repeats(scores, fold, data)
-    is_first_row = outcome.held_out(scores[0], jnp.where(data.weight > 0, 0, -1), data).counts
-    patients, tested = is_first_row.sum(), held.counts.any(axis=0).sum()
 
-    size, is_loo = interval_size(fold, data.groups, patients, tested)
+    def units(rows: Array, of: TrainingSet) -> Array:
+        return outcome.held_out(scores[0], jnp.where(rows, 0, -1), of).counts.sum()
+
+    independent = patients = units(data.weight > 0, data)
+    tested = held.counts.any(axis=0).sum()
+    if data.replicates is not None:  # look-alikes count as one
+        whole = dataclasses.replace(data, replicates=None)
+        independent, tested = units(data.weight > 0, whole), units((fold >= 0).any(axis=0), whole)
+    size, is_loo = interval_size(fold, data.groups, independent, tested)
     if is_test_set:
-        size, is_loo = patients, jnp.asarray(False)
+        size, is_loo = independent, jnp.asarray(False)
+    elif isinstance(outcome, Classes) and data.groups is not None:
+        # Wilson's interval would not see that one patient's many labels go wrong together.
+        size = jnp.minimum(size, data.patients())
 
     def spoiled(part: Array) -> Array:
         return jnp.where(is_valid, part, jnp.nan) if part.dtype.kind == "f" else part
 
     sums = jax.tree.map(spoiled, outcome.sums(held, scores, is_loo))
-    return Tally(held, patients, jax.vmap(_count_folds)(fold).sum(), size, sums)
+    folds = jax.vmap(_count_folds)(fold).sum()
+    return Tally(held, patients, folds, size, sums, jnp.maximum(tested / size, 1))
 
 
 def _count_folds(fold: Int[Array, " n"]) -> Array:

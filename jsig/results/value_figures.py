@@ -44,13 +44,13 @@ class ValueFigures(Figures):
 
     @property
     def baseline_rmse(self) -> float:
-        """The RMSE of always predicting the training mean: the figure to beat."""
+        """The RMSE of always predicting the training mean, or a test set's own: the one to beat."""
         _, squares, tests = on_host(self._tally.sums)
         return as_number(influences(squares, tests)[0] ** 0.5)
 
     @property
     def r2(self) -> float:
-        """The share of the training mean's squared error that is gone. Below 0, it has grown."""
+        """The share of that mean's squared error that is gone. Below 0, it has grown."""
         return self._figure(1, COMPLEMENT)[0]
 
     @property
@@ -60,8 +60,9 @@ class ValueFigures(Figures):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        held = self._tally.held_out
-        return self._tests(value=as_written(held.y), predicted=np.asarray(held.scores)[..., 0])
+        held, centre = self._tally.held_out, self._names.centre
+        predicted = np.asarray(held.scores, float)[..., 0] + centre
+        return self._tests(value=as_written(held.y) + centre, predicted=predicted)
 
     def _measures(self) -> dict[str, Callable[[], Measure]]:
         held = self._tally.held_out

@@ -1,8 +1,12 @@
 """Wording shared by errors and warnings."""
 
+import contextlib
+import contextvars
+import re
 import sys
+import textwrap
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -16,6 +20,48 @@ METRICS = {
     "continuous": ("rmse", "r2"),
 }
 LOWER_IS_BETTER = ("error", "balanced_error", "brier", "rmse")
+
+_shown: contextvars.ContextVar[set[str]] = contextvars.ContextVar("jsig_notes")
+
+
+class Decision(str):
+    """A note on what jsig did unasked. It goes into the report's methods."""
+
+    @property
+    def done(self) -> str:
+        """Without the last sentence, if that tells how to overrule it."""
+        return re.sub(r"(?<=\.) (?=To overrule|Name the|In Python|Steps of|If that|--).*", "", self)
+
+
+def in_lines(notes: Iterable[str]) -> list[str]:
+    """Decisions first."""
+    shown, lines = _shown.get(set()), []
+    for note in sorted(notes, key=lambda own: not isinstance(own, Decision)):
+        if _gist(note) not in shown:
+            shown.add(_gist(note))
+            kind = "Decided" if isinstance(note, Decision) else "Note"
+            lines.append(textwrap.fill(f"{kind}: {note}", 100, break_on_hyphens=False))
+    return lines
+
+
+def _gist(note: str) -> str:
+    """Fits are counted anew for each result."""
+    return re.sub(r"^In [\d,]+ fits?, ", "", note)
+
+
+@contextlib.contextmanager
+def notes_once() -> Iterator[None]:
+    """For a command: print no note twice, and no warning that was printed as a note."""
+    shown: set[str] = set()
+    token = _shown.set(shown)
+    try:
+        with warnings.catch_warnings(record=True) as held:
+            yield
+    finally:
+        _shown.reset(token)
+        for own in held:
+            if _gist(str(own.message)) not in shown:
+                warnings.showwarning(own.message, own.category, own.filename, own.lineno)
 
 
 def metric_for(outcome: str, name: str | None) -> str:

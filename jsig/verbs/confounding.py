@@ -11,6 +11,7 @@ from jsig.results.wording import warn
 from jsig.verbs.inputs.cohort import Cohort, as_cohort
 from jsig.verbs.inputs.labels import named_by
 from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.inputs.patients import named_patients
 
 _LEVEL, _SHUFFLES = 0.01, 1999
 
@@ -24,12 +25,14 @@ class Confounding:
         cramers_v: From 0, if every batch has the same mix of classes, to 1.
         p_value: Of the chi-square statistic, from 1,999 permutations.
         outcome: For survival the classes are censored and event, and for a value its quarters.
+        is_held_out: Whether whole batches are held out already, so that the verdict need not ask.
     """
 
     table: pd.DataFrame
     cramers_v: float
     p_value: float
     outcome: str = "classes"
+    is_held_out: bool = False
 
     @property
     def batch_error(self) -> float:
@@ -57,8 +60,9 @@ class Confounding:
             if not self.predicts_label:
                 return f"The batch does not clearly predict {what} {evidence}."
             return (
-                f"The batch predicts {what} {evidence}, so a signature may have learned the batch. "
-                "Make it a covariate, or hold out whole batches (leave_one_batch_out)."
+                f"The batch predicts {what} {evidence}, so a signature may have learned the batch."
+                + " Make it a covariate, or hold out whole batches (leave_one_batch_out)."
+                * (not self.is_held_out)
             )
         if not self.predicts_label:
             return f"The batch does not clearly predict the label {evidence}."
@@ -66,12 +70,13 @@ class Confounding:
             "No batch holds two classes, so these data cannot tell the two apart."
             if self.batch_error == 0
             else "Compare with the error when whole batches are held out (leave_one_batch_out)."
+            * (not self.is_held_out)
         )
         return (
             f"The batch predicts the label {evidence}: the batch alone misclassifies "
             f"{self.batch_error:.0%} of patients, against {self.majority_error:.0%} for the "
             f"largest class. A signature may have learned the batch, not the class. {remedy}"
-        )
+        ).strip()
 
     def to_dict(self) -> dict[str, Any]:
         """The findings, ready for JSON."""
@@ -95,6 +100,8 @@ def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
     if batch is None:
         raise TypeError("batch_confounding needs the batch of each sample.")
     rows = named_by(y, as_matrix(np.zeros((len(y), 1))))
+    if groups is None:
+        groups, _ = named_patients(rows.samples, y, batch)
     cohort = as_cohort(rows, y, groups=groups, batch=batch)
     found = confounding_in(cohort)
     found.table.index = pd.Index(

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jsig.combinators.calibration import with_probabilities
+from jsig.combinators.calibration import for_calls_alone, with_probabilities
 from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -23,6 +23,8 @@ from jsig.results.tally import tally
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, require_figure, traced_input_problems
 from jsig.verbs.inputs.splits import Splits, as_plan
+
+_FORMS = for_calls_alone, with_probabilities
 
 
 def cross_validate(
@@ -42,7 +44,8 @@ def cross_validate(
 
     The folds depend on the labels, groups, plan and key alone, so learners that are given the
     same ones are compared on the same splits. On arrays this is a pure function that goes under
-    `jit` and `vmap`; whatever would be an error then gives NaN.
+    `jit` and `vmap`; whatever would be an error then gives NaN. Nothing is decided from
+    the values there, so give `groups` and any steps for counts yourself.
 
     Where probabilities cost extra fits, as for an `svm` that no `tune` encloses, those are made
     when the Brier score or the probabilities are first read or printed.
@@ -55,10 +58,12 @@ def cross_validate(
             DataFrame by id, as are groups, batch and covariates.
         plan: `kfold`, `holdout`, `loo`, `leave_one_batch_out` or `splits`.
         groups: The patient of each row. A patient stays on one side of every split, inner ones
-            too, and rows that share a group and a label are averaged and count once.
+            too, and rows that share a group and a label are averaged and count once. By default
+            patients come from the sheet's patient column, from TCGA barcodes, and from sets of
+            rows that look like replicates; the result says so. False makes each row a patient.
         batch: The centre or day of each row, for steps that use it. If it predicts the label,
             there is a warning.
-        positive: The disease class. With two classes the default is the later in sorted order.
+        positive: The disease class. Of two, by default the one whose name says so, or the later.
         covariates: Clinical columns, numeric or categorical, which are never filtered or penalized.
             The result is then that of features and covariates together, and also has `clinical`
             and `added_value`.
@@ -70,7 +75,7 @@ def cross_validate(
     experiment = Experiment.checked("cross_validate", learner, x, y, key, **given)
     experiment.require_plan(plan := as_plan(plan))
     if not experiment.is_traced:
-        experiment.warn_of_cohort()
+        experiment.warn_of_cohort(plan)
         experiment.start_compiling(plan)
         validate, folds = _on_host, experiment.folds(plan)
     elif experiment.source is not None:
@@ -90,56 +95,82 @@ def cross_validate(
 
 
 def _traced(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:
-    learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
+    data, key = experiment.cohort.data, experiment.key
+    quick, whole = (own(experiment.learner, data.outcome) for own in _FORMS)
 
-    def run_and_count(learner: Learner) -> tuple[outer.OuterRun, Tally]:
-        run = outer.run_traced(learner, cohort.data, folds, key)
-        is_valid = ~has_error(run.problems | traced_input_problems(learner, cohort.data))
-        return run, tally(run.scores, run.fold, cohort.data, is_valid)
+    def run_and_count(learner: Learner) -> tuple[outer.OuterRun, Tally, Tally | None]:
+        run = outer.run_traced(learner, data, folds, key)
+        is_valid = ~has_error(run.problems | traced_input_problems(learner, data))
+        return run, *tallies(run.fits, folds, data, is_valid)
 
-    run, counts = run_and_count(learner)
-    result = _result(experiment, counts, plan, folds, run)
-    if not learner.gives_margins():
-        return result
-    # Under jit, this second run is dropped unless its result is used.
-    return dataclasses.replace(result, _calibrated=run_and_count(with_probabilities(learner))[1])
+    run, counts, plain = run_and_count(quick)
+    if whole is not quick:
+        # Under jit, this second run is dropped unless its result is used.
+        _, calibrated, plain = run_and_count(whole)
+        plain = plain or calibrated
+    return dataclasses.replace(_result(experiment, counts, plan, folds, run), _calibrated=plain)
 
 
 def _on_host(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:
     cohort, key = experiment.cohort, experiment.key
     train, test = folds.flat()
     learned, features = experiment.learn_features(np.asarray(train[test.any(axis=1)]))
-    learner = experiment.learner_to_validate()
-    run = outer.run_on_host(learner, cohort.data, folds, key, features)
+    run = outer.run_on_host(experiment.learner_to_validate(), cohort.data, folds, key, features)
     if learned is not None:
         times_used = learned.times_used(np.asarray(run.fits.used))
         run = run._replace(times_used=times_used.to_numpy())  # type: ignore[arg-type]
         names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
         experiment.cohort = dataclasses.replace(cohort, names=names)
+    return result_of(experiment, plan, folds, run, features)
+
+
+def result_of(
+    experiment: Experiment,
+    plan: Plan | Splits,
+    folds: Folds,
+    run: outer.OuterRun,
+    features: Features | None = None,
+) -> CrossValidation:
+    """From a run of `learner_to_validate` on the host."""
     experiment.note_problems(run.problems)
-    result = _result(experiment, tally(run.scores, run.fold, cohort.data), plan, folds, run)
+    data = experiment.cohort.data
+    counts, plain = tallies(run.fits, folds, data)
+    result = _result(experiment, counts, plan, folds, run)
     require_figure(result)
-    result = dataclasses.replace(result, notes=result.notes + remarks_on(result))
-    if not learner.gives_margins():
+    result = dataclasses.replace(result, notes=result.notes + remarks_on(result), _calibrated=plain)
+    whole = with_probabilities(experiment.learner, data.outcome)
+    if whole == experiment.learner_to_validate():
         return result
     # A copy, since the caller may change x before asking.
-    data = jax.tree.map(np.array, cohort.data)
-    later = functools.partial(_calibrated_tally, learner, data, folds, key, features)
-    return dataclasses.replace(result, _calibrate=Deferred(later))
+    given = whole, jax.tree.map(np.array, data), folds, experiment.key, features
+    return dataclasses.replace(
+        result, _calibrate=Deferred(functools.partial(_calibrated_tally, *given))
+    )
+
+
+def tallies(
+    fits: outer.FoldFit, folds: Folds, data: TrainingSet, is_valid: Any = True
+) -> tuple[Tally, Tally | None]:
+    """Of the scores that make the calls and, if they are others, of those behind probabilities."""
+    counts = tally(*_held_out(fits.scores, folds), data, is_valid)
+    if fits.probability_scores is None:
+        return counts, None
+    return counts, tally(*_held_out(fits.probability_scores, folds), data, is_valid)
 
 
 def _calibrated_tally(
     learner: Learner, data: TrainingSet, folds: Folds, key: jax.Array, features: Features | None
 ) -> Tally:
-    run = outer.run_on_host(with_probabilities(learner), data, folds, key, features)
+    run = outer.run_on_host(learner, data, folds, key, features)
     report(run.problems)
-    return tally(run.scores, run.fold, data)
+    counts, plain = tallies(run.fits, folds, data)
+    return plain or counts
 
 
-def _held_out_sets(sets: Any, folds: Folds) -> Any:
-    if not is_traced(sets):
-        return outer.held_out_of(sets, folds)[0] > 0
-    return jax.vmap(gather_folds)(sets.reshape(*folds.test.shape, -1), folds.test)[0] > 0
+def _held_out(of_fits: Any, folds: Folds) -> tuple[Any, Any]:
+    if not is_traced(of_fits):
+        return outer.held_out_of(of_fits, folds)
+    return jax.vmap(gather_folds)(of_fits.reshape(*folds.test.shape, -1), folds.test)
 
 
 def _result(
@@ -154,9 +185,8 @@ def _result(
         _folds=folds,
         _choices=run.fits.choices | {"features": run.fits.features_used},
         _times_used=run.times_used,
-        _groups=experiment.cohort.data.groups,
-        _sets=None if run.fits.sets is None else _held_out_sets(run.fits.sets, folds),
-        _batch=experiment.cohort.data.batch,
+        _rows=experiment.cohort.data.without_features(),
+        _sets=None if run.fits.sets is None else _held_out(run.fits.sets, folds)[0] > 0,
         _reference=run.fits.training_scores,
         _key=jax.random.key_data(experiment.key),
     )

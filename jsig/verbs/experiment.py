@@ -11,27 +11,26 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jsig.combinators.calibration import with_probabilities
-from jsig.core.contracts import Learner, Problems
+from jsig.combinators.calibration import for_calls_alone, with_probabilities
+from jsig.core.contracts import Learner, Problems, require_learner
 from jsig.core.features import Features
-from jsig.core.plans import Folds, Plan
+from jsig.core.plans import Folds, LeaveOneBatchOut, Plan
 from jsig.engine import outer
 from jsig.engine.compiling import under_trace
 from jsig.engine.deferred import can_wait
 from jsig.learners.clinical import Clinical
+from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.tally import start_tally
 from jsig.verbs.confounding import warn_of_confounding
 from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
-from jsig.verbs.inputs.cohort import Cohort, as_cohort, as_key
-from jsig.verbs.inputs.doubts import (
-    PATIENT_COLUMN,
-    warn_of_constants,
-    warn_of_default_positive,
-    warn_of_patients,
-)
-from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.cohort import Cohort, as_key
+from jsig.verbs.inputs.cohort_scaling import SCALED
+from jsig.verbs.inputs.doubts import warn_of_constants
 from jsig.verbs.inputs.giveaways import require_no_giveaway
-from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.grouping import grouped_cohort, warn_of_copies
+from jsig.verbs.inputs.matrix import as_matrix
+from jsig.verbs.inputs.positive import on_default_positive
+from jsig.verbs.inputs.raw_counts import with_counts_normalised
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
 from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
 from jsig.verbs.inputs.splits import Splits, as_plan
@@ -51,22 +50,28 @@ class Experiment:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def checked(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
-        """Refuse what cannot work, as far as a trace allows. `cohort` goes to `as_cohort`."""
-        source, column = x if is_source(x) else None, getattr(x, "attrs", {}).get(PATIENT_COLUMN)
-        if not isinstance(x, Matrix):
-            x = as_matrix(x) if source is None else rows_of(source)
-        joined = as_cohort(x, y, **cohort)
-        if not under_trace(joined.data):
-            require_no_giveaway(joined)
+    def checked(
+        cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, matrix: Any = None, **given: Any
+    ) -> Self:
+        """Refuse what cannot work, and decide what the user left open, as far as a trace allows.
+
+        `matrix` has the values of `x`, if the caller has them. `given` goes to `as_cohort`.
+        """
+        source = x if is_source(x) and matrix is None else None
+        if matrix is None:
+            matrix = as_matrix(x) if source is None else rows_of(source)
+        cohort = grouped_cohort(matrix, x, y, **given)
+        require_learner(learner, verb)
+        notes = (SCALED,) * bool(getattr(x, "attrs", {}).get(SCALED_BY_COHORT)) + cohort.notes
+        if not under_trace(cohort.data):
+            require_no_giveaway(cohort)
+            if given.get("positive") is None:
+                notes = (*on_default_positive(cohort.names.classes), *notes)
+            if not is_source(x):
+                learner, on_counts = with_counts_normalised(learner, cohort)
+                notes += on_counts
         # A source's values are checked fold by fold, once they exist.
-        learner = ready(learner, joined, verb, source is None)
-        experiment = cls(verb, learner, joined, source, as_key(key), joined.notes)
-        if cohort.get("positive") is None and not under_trace(joined.data):
-            experiment.note(*warn_of_default_positive(joined.names.classes))
-        if column is not None and cohort.get("groups") is None:
-            experiment.note(*warn_of_patients(column))
-        return experiment
+        return cls(verb, ready(learner, cohort, source is None), cohort, source, as_key(key), notes)
 
     @classmethod
     def of(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
@@ -98,10 +103,12 @@ class Experiment:
         if self.cohort.data.outcome.criterion("error").compares_pairs:
             require_pairs(plan)
 
-    def warn_of_cohort(self) -> None:
-        self.note(*warn_of_confounding(self.cohort))
+    def warn_of_cohort(self, plan: Any = None) -> None:
+        # Holding out whole batches is the remedy.
+        if not isinstance(plan, LeaveOneBatchOut):
+            self.note(*warn_of_confounding(self.cohort))
         if self.source is None:
-            self.note(*(warn_of_constants(self.cohort) or warn_of_duplicates(self.cohort)))
+            self.note(*(warn_of_constants(self.cohort) or warn_of_copies(self.cohort)))
 
     def require_sizes(self) -> None:
         require_class_sizes(self.learner, self.cohort, outer=True)
@@ -138,12 +145,13 @@ class Experiment:
         for matrix in learned.matrices:
             require_values(self.learner, matrix)
         first = dataclasses.replace(self.cohort, matrix=learned.matrices[0])
-        self.note(*warn_of_duplicates(first))
+        self.note(*warn_of_copies(first))
         return learned, learned.stacked()
 
     def learner_to_validate(self) -> Learner:
         """With the extra fits for probabilities, unless those can wait until they are wanted."""
-        return self.learner if can_wait() else with_probabilities(self.learner)
+        form = for_calls_alone if can_wait() else with_probabilities
+        return form(self.learner, self.cohort.data.outcome)
 
     def start_compiling(self, plan: Plan | Splits, label_sets: bool = False) -> None:
         """Get the programs of a cross-validation, or of a study's, under way side by side."""
@@ -155,8 +163,7 @@ class Experiment:
             outer.drawing(plan, data, self.key)
             folds = plan.form(self.samples)
         if self.source is None:
-            learner = self.learner if label_sets else self.learner_to_validate()
-            outer.start_compiling(learner, data, folds, self.key, label_sets)
+            outer.start_compiling(self.learner_to_validate(), data, folds, self.key, label_sets)
         start_tally(len(folds.test), data)
         if (alone := self.clinical()) is not None:
             outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key, False)

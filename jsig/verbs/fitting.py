@@ -19,17 +19,16 @@ from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
 from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.names import Names
-from jsig.results.profile import Profile
-from jsig.results.signature import Beside, Layout, Signature, Training
+from jsig.results.signature import Beside, Layout, Signature
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
 from jsig.verbs.inputs.doubts import warn_of_constants
-from jsig.verbs.inputs.duplicates import warn_of_duplicates
+from jsig.verbs.inputs.grouping import warn_of_copies
 from jsig.verbs.inputs.labels import named_by, per_sample
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.sizes import require_class_sizes, resamples
 from jsig.verbs.inputs.source import is_source, rows_of
-from jsig.verbs.outliers import ranges_of
+from jsig.verbs.outliers import remembered
 
 
 def fit(
@@ -56,25 +55,26 @@ def fit(
         y: Labels of any type, `jsig.survival` or `jsig.continuous`. A Series is joined to a
             DataFrame by id, as are weight, groups, batch and covariates.
         weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
-        groups: The patient of each row. Inner folds keep a patient's rows together.
+        groups: The patient of each row. Inner folds keep a patient's rows together. By default
+            they are found as by `cross_validate`.
         batch: The centre or day of each row, for steps that use it.
-        positive: The disease class. With two classes the default is the later in sorted order.
+        positive: The disease class, as for `cross_validate`.
         covariates: As for `cross_validate`. The signature then needs them of every new patient.
         key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
-    feature_map = None
+    feature_map, table = None, x
     if is_source(x):
         rows = rows_of(x)
         live = np.ones(len(rows.values)) if weight is None else per_sample(weight, rows, "weight")
         feature_map = x.fit(np.flatnonzero(live))
-        x = x.transform(feature_map)
-    matrix = named_by(y, as_matrix(x))
+        table = x.transform(feature_map)
+    matrix = named_by(y, as_matrix(table))
     if weight is not None:
         matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
     given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
     given["covariates"] = covariates
-    experiment = Experiment.checked("fit", learner, matrix, y, key, weight=weight, **given)
+    experiment = Experiment.checked("fit", learner, x, y, key, matrix, weight=weight, **given)
     learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
     data, is_pure = cohort.data, experiment.is_traced
     names = dataclasses.replace(cohort.names, samples=None, batches=())
@@ -82,10 +82,8 @@ def fit(
     if not is_pure:
         require_class_sizes(learner, cohort, outer=False)
         experiment.note(*warn_of_constants(cohort))
-        # With weights, the rows that are left out have become copies.
-        if weight is None and resamples(learner):
-            warn_of_duplicates(cohort)
-    learner = with_probabilities(learner)
+        experiment.note(*(warn_of_copies(cohort) if resamples(learner) else ()))
+    learner = with_probabilities(learner, data.outcome)
     if is_pure:
         (params, beside), relevance, choices, problems, _ = Program(_fit)(learner, data, key)
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
@@ -102,12 +100,7 @@ def fit(
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
-    profile = Profile.of(matrix.values, np.asarray(data.weight))
-    # A feature map judges its spectra itself.
-    ranges = ranges_of(learner, relevance, measured, data, profile) if feature_map is None else None
-    training = Training(
-        np.asarray(jax.random.key_data(key)), cohort.patients_per_stratum(), profile, ranges
-    )
+    training = remembered(learner, cohort, key, jax.device_get((relevance, measured)), feature_map)
     return Signature(
         learner,
         params,

@@ -9,17 +9,20 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced
 from jsig.results.annotation import SCALED_BY_COHORT
-from jsig.results.signature import NEEDS_SCALING, Signature
+from jsig.results.signature import Signature
 from jsig.results.wording import counted, listed, warn
 from jsig.steps.preprocessing.distributions import SampleStep
-from jsig.steps.selection.orders import PairOrders
+from jsig.steps.preprocessing.imputation import Impute
+from jsig.steps.selection.orders import ranks_within_samples
 from jsig.verbs.inputs.checks import imputes
+from jsig.verbs.inputs.cohort_scaling import SCALED, scale_cohorts
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.source import is_source
 
 # Features that the signature does not need still show what scale a sample is on.
 _MOST_BYSTANDERS = 1000
+OTHER_SCALE = "other scale"
 
 
 class Matched(NamedTuple):
@@ -28,10 +31,26 @@ class Matched(NamedTuple):
     flags: Mapping[str, np.ndarray] = {}  # for each remark, the rows that it applies to
     doubts: Sequence[str] = ()  # a feature map's flags for each row
     levels: np.ndarray | float = np.nan  # as from `Profile.levels`
+    misfit: str = ""  # why the rows that are flagged OTHER_SCALE get no call
+    as_given: Any = None  # the values before any was filled in
+    absent: Any = ()  # the positions of the features that the new data do not name
+
+    @property
+    def withheld(self) -> np.ndarray:
+        nobody = np.zeros(len(self.matrix.values), bool)
+        causes = (rows for flag, rows in self.flags.items() if flag.startswith(OTHER_SCALE))
+        return np.any([nobody, *causes], axis=0) if self.misfit else nobody
+
+    def require_scale(self) -> None:
+        if self.misfit:
+            raise ValueError(
+                f"{self.misfit} Give the values as in training, before the signature's own steps; "
+                "if they are so already, any_scale=True (--any-scale) makes the calls all the same."
+            )
 
 
 def in_training_order(
-    signature: Signature, x: Any, id_map: Any = None, impute: bool = False
+    signature: Signature, x: Any, id_map: Any = None, impute: bool = False, any_scale: bool = False
 ) -> Matched:
     """Match features by name, and warn of whatever had to be made up or looks wrong."""
     x = _as_rows(signature, x)
@@ -39,14 +58,18 @@ def in_training_order(
     doubts = [told.get(name, "") for name in x.index] if told else ()
     trained, needed = signature.features, signature._needed
     notes: list[str] = []
+    absent: Any = ()
     is_unscaled = isinstance(x, pd.DataFrame) and not x.attrs.get(SCALED_BY_COHORT)
     if is_unscaled and not is_traced(signature) and "scaled" in signature.training:
-        notes.append(NEEDS_SCALING)
+        x = scale_cohorts(x)
+    is_scaled = isinstance(x, pd.DataFrame) and x.attrs.get(SCALED_BY_COHORT)
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         x = x.set_axis(kept_apart(x.columns), axis=1)
         x = x if id_map is None else _renamed(x, id_map, trained, notes)
         required = np.ones(len(trained), bool) if is_traced(needed) else np.asarray(needed)
-        x = _by_name(x, signature, required, impute, notes)
+        position = _positions(trained, x.columns)
+        x = _by_name(x, position, signature, required, impute, notes)
+        absent = np.flatnonzero(position < 0)
     elif id_map is not None:
         raise ValueError("id_map needs feature names: a DataFrame, in training and here.")
     matrix = as_matrix(x)
@@ -58,16 +81,15 @@ def in_training_order(
     is_pure = is_traced((matrix.values, signature))
     if impute and (is_pure or signature._training is None):
         raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
-    values = matrix.values
-    flags: dict[str, np.ndarray] = {}
-    levels: np.ndarray | float = np.nan
+    matched = Matched(matrix, doubts=doubts, as_given=matrix.values, absent=absent)
     if not is_pure and signature._training is not None:
-        values, flags, levels = _checked_and_filled(signature, matrix, impute, notes)
+        matched = _checked_and_filled(signature, matched, impute, any_scale, notes)
     for note in notes:
         warn(note)
     # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
-    values = (jnp if is_pure else np).where(needed, values, 1)
-    return Matched(matrix._replace(values=values), tuple(notes), flags, doubts, levels)
+    values = (jnp if is_pure else np).where(needed, matched.matrix.values, 1)
+    said = (*[SCALED] * bool(is_scaled), *notes)
+    return matched._replace(matrix=matrix._replace(values=values), notes=said)
 
 
 def with_unusable_rows(signature: Signature, x: Any) -> Any:
@@ -140,10 +162,14 @@ def _as_in(known: pd.Index, ids: pd.Series) -> list[str]:
 
 
 def _by_name(
-    x: pd.DataFrame, signature: Signature, required: np.ndarray, impute: bool, notes: list[str]
+    x: pd.DataFrame,
+    position: np.ndarray,
+    signature: Signature,
+    required: np.ndarray,
+    impute: bool,
+    notes: list[str],
 ) -> pd.DataFrame:
     trained = signature.features
-    position = _positions(trained, x.columns)
     absent = trained[required & (position < 0)]
     if len(absent):
         flipped = " Samples belong in rows: transpose x." if absent[0] in x.index else ""
@@ -162,7 +188,11 @@ def _by_name(
         weighted = f"{(position[used] < 0).sum()} of the {used.sum()} that the classifier weights"
         notes.append(f"Imputed {lacking} They include {weighted}.")
     bystanders = np.flatnonzero(~required & (position >= 0))
-    bystanders = bystanders[:: max(1, len(bystanders) // _MOST_BYSTANDERS)]
+    prints = (
+        None if is_traced(signature) else signature._training and signature._training.fingerprints
+    )
+    printed = np.intersect1d(bystanders, prints.columns) if prints else bystanders[:0]
+    bystanders = np.union1d(bystanders[:: max(1, len(bystanders) // _MOST_BYSTANDERS)], printed)
     extra = x.iloc[:, position[bystanders]].set_axis(trained[bystanders], axis=1)
     extra = extra.select_dtypes("number")
     taken = required & (position >= 0)
@@ -197,28 +227,23 @@ def _with_clear_matches(position: np.ndarray, trained: pd.Index, given: pd.Index
     return np.where((position >= 0) | trained.duplicated(keep=False), position, found)
 
 
-def _compares(steps: Sequence[Any]) -> bool:
-    return any(isinstance(step, PairOrders) for step in steps)
-
-
 def _checked_and_filled(
-    signature: Signature, matrix: Matrix, impute: bool, notes: list[str]
-) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray | float]:
+    signature: Signature, matched: Matched, impute: bool, any_scale: bool, notes: list[str]
+) -> Matched:
     assert signature._training is not None
+    matrix, misfit = matched.matrix, ""
     values, needed = matrix.values, np.asarray(signature._needed)
     columns = np.flatnonzero(needed | ~np.isnan(values).all(axis=0))
     profile, known = signature._training.profile.take(columns), values[:, columns]
     pipelines = signature.learner.pipelines()
     rescales = all(any(isinstance(step, SampleStep) for step in steps) for steps in pipelines)
     difference, rows = profile.other_scale(known, rescales)
-    rows &= signature.feature_map is None and not all(map(_compares, pipelines))
+    rows &= signature.feature_map is None and not ranks_within_samples(signature.learner)
     if difference and rows.any():
-        notes.append(
-            f"The values of {counted(int(rows.sum()), 'sample')} {difference}. Give them as in "
-            "training, before the signature's own steps, or the predictions mean little."
-        )
+        misfit = f"The values of {counted(int(rows.sum()), 'sample')} {difference}."
+        notes += [misfit] * any_scale
     gaps = np.isnan(values) & needed
-    flags = {"other scale": rows, "imputed": gaps.any(axis=1)}
+    flags = {OTHER_SCALE: rows, "imputed": gaps.any(axis=1)}
     if (blank := np.isnan(known).all(axis=1)).any() and len(columns):
         raise ValueError(
             f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing "
@@ -234,4 +259,17 @@ def _checked_and_filled(
             notes.append(f"Imputed {counted(scattered, 'missing value')} from the training data.")
         values = values.copy()
         values[:, columns] = np.where(np.isnan(known), profile.stand_ins(known, rescales), known)
-    return values, flags, np.nan if rescales else profile.levels(known, len(needed))
+    elif any(isinstance(own, Impute) and own.method == "auto" for own in signature.learner.walk()):
+        # A feature that the platform lacks is not thereby low.
+        values, stand_ins = values.copy(), profile.stand_ins(known, rescales)
+        values[:, columns] = np.where(np.isin(columns, matched.absent), stand_ins, known)
+    if misfit and not any_scale:
+        # They get no call, but must pass steps such as a log.
+        values = values.copy()
+        values[np.ix_(rows, columns)] = np.nan_to_num(profile.median, nan=1)
+    return matched._replace(
+        matrix=matrix._replace(values=values),
+        flags=flags,
+        levels=np.nan if rescales else profile.levels(known, len(needed)),
+        misfit="" if any_scale else misfit,
+    )

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
-from jsig.core.contracts import Learner
+from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
+from jsig.results.case_mix import CaseMix
+from jsig.results.fingerprints import Fingerprints
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges, Totals
-from jsig.results.signature import Signature
+from jsig.results.signature import Signature, Training
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.selection.orders import PairOrders
+from jsig.verbs.inputs.cohort import Cohort
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.matching import Matched
 
@@ -27,7 +31,29 @@ def reads_of(learner: Learner, values: np.ndarray, needed: Any) -> np.ndarray:
     return np.nansum(values, axis=1, where=np.asarray(needed), dtype=float)
 
 
-def ranges_of(
+def remembered(
+    learner: Learner,
+    cohort: Cohort,
+    key: jax.Array,
+    fitted: tuple[Relevance, Any],
+    feature_map: Any,
+) -> Training:
+    """`fitted` has the fit's relevance, and the values as it measures them."""
+    (relevance, measured), values = fitted, cohort.matrix.values
+    live, patients = np.asarray(cohort.data.weight) > 0, cohort.patients_per_stratum()
+    profile, used = Profile.of(values, live), np.asarray(relevance.used)
+    ranges = case_mix = None
+    # A feature map judges its spectra itself.
+    if feature_map is None:
+        ranges = _ranges_of(learner, relevance, measured, cohort.data, profile)
+    if ranges is not None:
+        importance = np.asarray(relevance.importance)
+        case_mix = CaseMix.of(measured[live], importance, cohort.strata[live], patients)
+    known = np.asarray(jax.random.key_data(key)), patients, profile, ranges
+    return Training(*known, Fingerprints.of(values, live, used), case_mix)
+
+
+def _ranges_of(
     learner: Learner, relevance: Any, measured: Any, data: TrainingSet, profile: Profile
 ) -> Ranges | None:
     # Comparisons of pairs hold on any scale.
@@ -54,6 +80,11 @@ def remarks_on_rows(
     reads = reads_of(signature.learner, matched.matrix.values, needed)
     totals = Totals(reads, np.broadcast_to(matched.levels, reads.shape))
     return ranges.remarks(np.asarray(measured)[:, used], signature.features[used].tolist(), totals)
+
+
+def shift_of_batch(signature: Signature, measured: np.ndarray) -> float:
+    case_mix = signature._training and signature._training.case_mix
+    return case_mix.shift(measured) if case_mix else 0.0
 
 
 def are_too_many(remarks: Sequence[str]) -> bool:

@@ -17,9 +17,9 @@ from jsig.results.signature import Signature, as_written, require_signature
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.checks import require_values
 from jsig.verbs.inputs.cohort import imputed_covariates
-from jsig.verbs.inputs.covariates import as_covariates
-from jsig.verbs.matching import Matched, in_training_order
-from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows
+from jsig.verbs.inputs.covariates import as_covariates, beyond_range
+from jsig.verbs.matching import OTHER_SCALE, Matched, in_training_order
+from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows, shift_of_batch
 
 
 class Scored(NamedTuple):
@@ -32,13 +32,25 @@ class Scored(NamedTuple):
     sets: Any = None
     unlike: Sequence[str] = ()  # for each row, how it differs from the training samples
     is_alarming: bool = False  # beyond what a batch of ordinary samples shows
+    probability_scores: Any = None
+    shift: float = 0.0  # of the batch as a whole
 
     def flags(self) -> list[str]:
-        known = self.matched.flags.items()
+        is_shifted = np.full(len(self.unlike), self.shift > 0) & ~self.matched.withheld
+        known = {**self.matched.flags, "batch shifted": is_shifted}.items()
         return [
             "; ".join(filter(None, [*(remark for remark, rows in known if rows[row]), own]))
             for row, own in enumerate(self.unlike)
         ]
+
+    def on_shift(self) -> tuple[str, ...]:
+        note = (
+            "These samples are shifted as a whole: in the features that the signature uses, they "
+            f"lie {self.shift:.1f} standard deviations from any mix of the training patients. "
+            "Their order may hold, but calls and probabilities will be off unless the batch is "
+            "normalised as the training samples were."
+        )
+        return (note,) * (self.shift > 0)
 
     def remarks(self) -> tuple[str, ...]:
         """A sentence on the rows that are unlike the training samples, if there are any."""
@@ -55,6 +67,8 @@ class Scored(NamedTuple):
         if self.signature.classes:
             return self._labels()
         values, samples = self.scores[:, 0], self.matched.matrix.samples
+        if centre := self.signature._names.centre:
+            values = values.astype(float) + centre
         if samples is None or is_traced(values):
             return values
         name = "risk" if self.signature.outcome == "survival" else "predicted"
@@ -94,7 +108,7 @@ class Scored(NamedTuple):
         return best if samples is None else pd.Series(best, samples, name="predicted")
 
     def probabilities(self) -> Any:
-        scores, samples = self.scores, self.matched.matrix.samples
+        scores, samples = self.probability_scores, self.matched.matrix.samples
         if is_traced(scores):
             return jax.nn.softmax(scores)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -128,26 +142,54 @@ def score(
     id_map: Any = None,
     impute: bool = False,
     covariates: Any = None,
+    any_scale: bool = False,
     *,
     warns: bool = True,
 ) -> Scored:
     require_signature(signature, "Prediction")
-    matched = in_training_order(signature, x, id_map, impute)
+    matched = in_training_order(signature, x, id_map, impute, any_scale)
     clinical, _ = as_covariates(covariates, matched.matrix, signature._names.covariates)
     if clinical is not None and not is_traced(clinical):
         for note in imputed_covariates(clinical):
             warn(note)
-        flags = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}
-        matched = matched._replace(flags=flags)
+    matched = with_covariate_flags(signature, matched, clinical, any_scale)
+    if warns:
+        matched.require_scale()
     if not warns and not is_traced(values := matched.matrix.values):
         # Only flags are wanted, so an empty library gets one, and counts that any step takes.
         is_empty = empty_libraries(signature, matched.matrix)
         matrix = matched.matrix._replace(values=values + is_empty[:, None])
         matched = matched._replace(matrix=matrix, flags={**matched.flags, "no reads": is_empty})
     found = scored(signature, matched, clinical)
-    for remark in found.remarks() if warns and found.is_alarming else ():
+    for remark in (found.on_shift() or found.remarks() * found.is_alarming) * warns:
         warn(remark)
     return found
+
+
+def with_covariate_flags(
+    signature: Signature, matched: Matched, clinical: Any, any_scale: bool
+) -> Matched:
+    if clinical is None or is_traced(clinical):
+        return matched
+    flags, misfit = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}, ""
+    doubts = [[own] for own in matched.doubts or [""] * len(clinical)]
+    for own, beyond in beyond_range(clinical, signature._names.covariates).items():
+        for row in np.flatnonzero(beyond == 1):
+            doubts[row].append(f"out of range ({own.name})")
+        if (is_far := beyond == 2).any():
+            flags[f"{OTHER_SCALE} ({own.name})"] = is_far
+            misfit = (
+                f"The covariate {own.name!r} ran from {own.low:g} to {own.high:g} in training, and "
+                f"is over ten times off for {counted(int(is_far.sum()), 'sample')}: is it in "
+                "another unit?"
+            )
+    if misfit and any_scale:
+        warn(misfit)
+    return matched._replace(
+        flags=flags,
+        doubts=["; ".join(filter(None, own)) for own in doubts],
+        misfit=matched.misfit or misfit * (not any_scale),
+    )
 
 
 def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
@@ -155,13 +197,14 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
     require_values(signature.learner, matrix)
     given = signature.learner, signature.params, signature._is_valid, matrix.values, covariates
     if under_trace(given):
-        return Scored(signature, matched, *scores_and_details(*given)[:3])
+        scores, details, sets, _, plain = scores_and_details(*given)
+        return Scored(signature, matched, scores, details, sets, probability_scores=plain)
     if (empty := empty_libraries(signature, matrix)).any():
         raise ValueError(
             f"x has no reads for {matrix.sample_name(int(empty.argmax()))}, so nothing can be "
             "said of it. Leave it out."
         )
-    scores, details, sets, measured = jax.device_get(scores_and_details(*given))
+    scores, details, sets, measured, plain = jax.device_get(scores_and_details(*given))
     if (failed := ~np.isfinite(scores).all(axis=1)).any():
         raise ValueError(
             f"The signature gives no finite score for {matrix.sample_name(int(failed.argmax()))}. "
@@ -171,22 +214,28 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
     outside, is_far = remarks_on_rows(signature, matched, measured)
     # Such rows are out of range throughout, and the cause has been given.
     is_told = np.zeros(len(scores), bool)
-    for cause in ("other scale", "no reads"):
+    for cause in (OTHER_SCALE, "no reads"):
         is_told |= matched.flags.get(cause, False)
     doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]
     if sets is not None:
         doubts.append(np.where(sets[:, -1], "unlike every class", "").tolist())
     unlike = ["; ".join(filter(None, own)) for own in zip(*doubts, strict=True)]
     is_alarming = any(matched.doubts) or (is_far & ~is_told).any() or are_too_many(unlike)
-    return Scored(signature, matched, scores, details, sets, unlike, bool(is_alarming))
+    shift = shift_of_batch(signature, measured[~is_told])
+    return Scored(
+        signature, matched, scores, details, sets, unlike, bool(is_alarming), plain, shift
+    )
 
 
 @Program
 def scores_and_details(
     learner: Learner, params: Any, is_valid: Any, values: Any, covariates: Any = None
 ) -> tuple[Any, ...]:
-    """Also the sets, if it gives any, and the values as the learner measures them."""
+    """Also any sets, the values as the learner measures them, and its `probability_scores`."""
     features = Features.of(values).beside(covariates)
     scores = jnp.where(is_valid, learner.scores(params, features), jnp.nan)
     others = learner.details, learner.sets, learner.measured
-    return scores, *(hook(params, features) for hook in others)
+    plain = scores
+    if learner.has_decision_rule():
+        plain = jnp.where(is_valid, learner.probability_scores(params, features), jnp.nan)
+    return scores, *(hook(params, features) for hook in others), plain

@@ -43,7 +43,8 @@ def find_landmarks(
         groups = group_peaks(aligned, peak_width)
         common = np.argsort(-groups.size, kind="stable")[:_MAX_LANDMARKS]
         enough = max(_MIN_FREQUENCY * len(peak_mz), min(2, len(peak_mz)))
-        landmarks = np.sort(groups.mz[common[groups.size[common] >= enough]])
+        is_kept = groups.size[common] >= enough
+        landmarks = np.sort(groups.mz[common][is_kept])
         if moved := [warp.inverse(landmarks) for warp in warps if warp.matches >= MIN_MATCHES]:
             landmarks = np.mean(moved, axis=0)
     return landmarks

@@ -211,7 +211,7 @@ def _check_strand(strand: str, forward_shares: Sequence[float], samples: Sequenc
     """The wrong strand holds a few reads in a hundred, and still looks like counts."""
     shares = np.array(forward_shares) if strand == "forward" else 1 - np.array(forward_shares)
     if (wrong := np.flatnonzero(shares < 0.7)).size:
-        warn(
+        raise ValueError(
             f"In {listed(samples[at] for at in wrong.tolist())} the {strand} strand has only "
             f"{shares[wrong].mean():.0%} of the reads, so the protocol was another. "
             "part='unstranded' suits them all."

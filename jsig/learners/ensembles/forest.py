@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jsig.combinators.platt import ScoreMap
 from jsig.core.component import Range, fill_largest, hyper, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
 from jsig.core.data import TrainingSet
@@ -30,6 +31,7 @@ class Trees(NamedTuple):
     permutation_importance: Float[Array, " p"] | None
     target: Shares | Values
     out_of_bag_scores: Float[Array, " n"] | None  # for survival
+    score_map: ScoreMap | None = None
 
 
 class Forest(Learner, name="forest"):
@@ -54,6 +56,8 @@ class Forest(Learner, name="forest"):
         criterion: For classes, "gini" or "entropy".
         importance: "impurity" is a feature's share of the fall in impurity. "permutation" is the
             mean rise in a tree's out-of-bag error when the feature is shuffled, or 0 if it falls.
+        calibrate: For classes, scale the scores by the out-of-bag calls, as `tune` does by its
+            folds. The shares of the vote themselves are far less sure than they are right.
         max_split_features: The largest `split_features`; needed only when that is traced.
     """
 
@@ -63,6 +67,7 @@ class Forest(Learner, name="forest"):
     max_depth: int | None = static(default=None, range=COUNT, kw_only=True)
     criterion: str = static(default="gini", choices=IMPURITIES, kw_only=True)
     importance: str = static(default="impurity", choices=("impurity", "permutation"), kw_only=True)
+    calibrate: bool = static(default=False, choices=(False, True), kw_only=True)
     max_split_features: int | None = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     sorts: ClassVar[bool] = True
@@ -97,10 +102,19 @@ class Forest(Learner, name="forest"):
         means = _leaf_means(nodes, target, features)
         error, unseen = members.out_of_bag(means, times, data, target.scores)
         keeps_scores = data.outcome.reads_training_scores
-        return Trees(nodes, error, by_permutation, target, unseen[:, 0] if keeps_scores else None)
+        trees = Trees(nodes, error, by_permutation, target, unseen[:, 0] if keeps_scores else None)
+        if self.calibrate and isinstance(target, Shares):
+            return trees._replace(score_map=members.out_of_bag_temperature(means, times, data))
+        return trees
+
+    def is_calibrated(self) -> bool:
+        return self.calibrate
 
     def scores(self, params: Trees, features: Features) -> Array:
-        return params.target.scores(_leaf_means(params.nodes, params.target, features).mean(axis=0))
+        means = _leaf_means(params.nodes, params.target, features).mean(axis=0)
+        if params.score_map is None:
+            return params.target.scores(means)
+        return params.score_map.scores(members.smoothed_scores(means, self.trees))
 
     def training_scores(self, params: Trees, features: Features) -> Array:
         assert params.out_of_bag_scores is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,12 +10,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from jsig.combinators.platt import ScoreMap
+from jsig.combinators.temperature import fit_temperature
 from jsig.core.contracts import Learner, Problems, Relevance, Wrapper, add_problems, unanswered
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.nodes import log_of_shares
 from jsig.numerics.keys import uniform_table
-from jsig.numerics.linalg import ratio
+from jsig.numerics.linalg import matmul, ratio
 
 # Members are fitted and scored side by side as long as their matrices total about this much.
 _CELLS_AT_ONCE = 2**21
@@ -24,6 +27,12 @@ class Ensemble(Wrapper):
     """Many fits of its field `learner`, of which none speaks for the whole."""
 
     def takes_covariates(self) -> bool:
+        return False
+
+    def has_decision_rule(self) -> bool:
+        return False
+
+    def is_calibrated(self) -> bool:
         return False
 
     def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
@@ -85,6 +94,41 @@ def out_of_bag(
     loss, _ = data.outcome.loss("error", scores[None], jnp.where(count.T > 0, 0, -1), data)
     shown = data.outcome.criterion("error").scale.shown(loss)
     return jnp.where(unseen.any(), shown, jnp.nan), jnp.where(count > 0, scores, jnp.nan)
+
+
+def smoothed_scores(shares: Float[Array, "n classes"], members: int) -> Array:
+    """Half a vote for every class, or a unanimous row would be certain at any scale."""
+    return jnp.log(shares + 0.5 / members)
+
+
+def out_of_bag_temperature(
+    shares: Float[Array, "members n classes"], times: Float[Array, "members n"], data: TrainingSet
+) -> ScoreMap:
+    """`fit_temperature` for the whole ensemble, from the members that never saw each row.
+
+    Those do worse than the whole in two ways, which are taken out: their bags are short of the
+    row's own class, and there are only about a third of them.
+    """
+    unseen = ((times == 0) & (data.weight > 0)).astype(shares.dtype)
+    count, weights = unseen.sum(axis=0), data.class_weights()
+    weights *= count > 0
+
+    def among_unseen(values: Array) -> Array:
+        return ratio(jnp.where(unseen[..., None] > 0, values, 0).sum(axis=0), count[:, None])
+
+    bags = matmul(times, weights.T)
+    bags = ratio(bags, bags.sum(axis=1, keepdims=True))
+    mean = among_unseen(shares)
+    noise = (among_unseen(shares**2) - mean**2).sum(axis=1) * (ratio(1.0, count) - 1 / len(times))
+    mean = (mean - among_unseen((bags - bags.mean(axis=0))[:, None])).clip(0)
+    scale = fit_temperature(
+        smoothed_scores(mean, len(times))[None], jnp.where(count > 0, 0, -1)[None], data
+    )
+    # A calibrated slope goes with 1 over the variance within the classes.
+    typical = ratio(matmul(weights, mean), weights.sum(axis=1, keepdims=True))
+    spread = matmul(weights.sum(axis=0), ((mean - typical[data.y]) ** 2).sum(axis=1))
+    left = jnp.maximum(spread - matmul(weights.sum(axis=0), noise), spread / math.e)
+    return scale._replace(slope=scale.slope * ratio(spread, left, 1.0))
 
 
 def summed_relevance(

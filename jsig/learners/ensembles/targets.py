@@ -75,7 +75,7 @@ def target_of(data: TrainingSet) -> tuple[Shares | Values, Float[Array, "sums n"
     """The target, and each row's weighted entries in a node's sums."""
     if isinstance(data.outcome, Classes):
         return Shares(), data.class_weights()
-    likelihood, total = data.outcome.likelihood(data), data.weight.sum()
+    likelihood, total = data.outcome.likelihood(data, "breslow"), data.weight.sum()
     residual = likelihood.derivatives(jnp.zeros_like(data.weight)[None]).residual[0]
     sums = [data.weight, residual * total * likelihood.unit]
     if isinstance(data.outcome, Continuous):

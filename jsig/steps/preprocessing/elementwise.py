@@ -61,3 +61,12 @@ class Multiply(FixedStep, name="multiply"):
 
     def transform(self, params: None, features: Features) -> Features:
         return features.with_values(features.dense() * self.factor)
+
+
+class AsMeasured(FixedStep, name="as_measured"):
+    """Change nothing. It keeps the verbs from normalising values that look like read counts."""
+
+    missing_values: ClassVar[Literal["passed on"]] = "passed on"
+
+    def transform(self, params: None, features: Features) -> Features:
+        return features

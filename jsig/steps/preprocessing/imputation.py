@@ -7,12 +7,23 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Relevance, Step
+from jsig.core.contracts import Problem, Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.quantiles import rough_median, top_indices
+from jsig.steps.preprocessing.detection import below_detection
 
+FILLED_LOW = Problem(
+    "gaps looked like values below detection, and were filled with the feature's training minimum; "
+    "any others with its mean. --step impute-mean (jsig.impute('mean')) overrules this",
+    "decision",
+)
+FILLED_AT_MEAN = Problem(
+    "nothing showed that gaps were values below detection, so they were filled with the feature's "
+    "training mean. --step impute-minimum (jsig.impute('minimum')) overrules this",
+    "decision",
+)
 # Each further neighbour costs a pass over the matrix, and remote ones add little to the mean.
 _NEAREST_SEARCHED = 100
 
@@ -41,6 +52,7 @@ class MissingFilter(Step, name="missing_filter"):
 class Fill(NamedTuple):
     value: Float[Array, " p"]
     observed: Bool[Array, " p"]
+    fills_low: Bool[Array, ""] | None = None  # if it had the choice
 
 
 class Impute(Step, name="impute"):
@@ -49,11 +61,13 @@ class Impute(Step, name="impute"):
     A feature with no training value becomes a constant, and is never selected.
 
     Args:
-        method: "mean", or "minimum" where a value is missing because it was too small to
-            measure, as in proteomics.
+        method: "minimum" where a value is missing because it was too small to measure, as in
+            proteomics, or "mean". "auto" takes the minimum if dim features have more gaps than
+            bright ones, and for any feature that has clearly more than most. It never does for log
+            ratios, for features that a set of samples all lack, or for gaps that follow the batch.
     """
 
-    method: str = static(default="mean", choices=("mean", "minimum"))
+    method: str = static(default="auto", choices=("auto", "mean", "minimum"))
 
     uses_labels: ClassVar[bool] = False
     missing_values: ClassVar[Literal["imputed"]] = "imputed"
@@ -64,7 +78,17 @@ class Impute(Step, name="impute"):
             return _mean_of_seen(values, data.weight)
         seen = jnp.isfinite(values) & (data.weight > 0)[:, None]
         lowest = jnp.where(seen, values, jnp.inf).min(axis=0)
-        return Fill(jnp.where(seen.any(axis=0), lowest, 0), seen.any(axis=0))
+        low = Fill(jnp.where(seen.any(axis=0), lowest, 0), seen.any(axis=0))
+        if self.method == "minimum":
+            return low
+        mean = _mean_of_seen(values, data.weight).value
+        is_low = below_detection(data, mean)
+        return Fill(jnp.where(is_low, low.value, mean), low.observed, is_low.any())
+
+    def problems(self, params: Fill) -> Problems:
+        if params.fills_low is None:
+            return {}
+        return {FILLED_LOW: params.fills_low, FILLED_AT_MEAN: ~params.fills_low}
 
     def transform(self, params: Fill, features: Features) -> Features:
         values = features.dense()

@@ -21,7 +21,8 @@ class Univariate(NamedTuple):
 
 
 def univariate(data: TrainingSet) -> Univariate:
-    likelihood, features, stats = data.outcome.likelihood(data), data.features, moments(data)
+    features, stats = data.features, moments(data)
+    likelihood = data.outcome.likelihood(data, "breslow")  # as the information below assumes
     null = likelihood.derivatives(jnp.zeros_like(data.weight)[None])
     _, values, squares = features.centred()
     score = matmul(null.residual[0], values)

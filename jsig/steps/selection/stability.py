@@ -76,12 +76,9 @@ class Stable(SubsetStep, name="stable"):
         features, most = moments(data).varies.sum(), self.per_half or _MOST_PER_HALF
         size: Any = self.per_half
         if size is None:
-            patients = (
-                (data.first_rows() == jnp.arange(len(data.weight))) & (data.weight > 0)
-            ).sum()
             # More picks raise the threshold, which keeps out the neighbours of a true feature.
             room = jnp.clip(features / 10, jnp.sqrt(0.8 * features), jnp.sqrt(2.5 * features))
-            size = jnp.minimum(patients / 4, room).astype(int).clip(1, most)
+            size = jnp.minimum(data.patients() / 4, room).astype(int).clip(1, most)
         halves = jnp.concatenate(Holdout(0.5, repeats=self.pairs).split(data, side_key(key, 0)))[
             :, 0
         ]

@@ -7,24 +7,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jsig.combinators.calibration import with_covariates
+from jsig.combinators.calibration import calibrated_before_its_rule, with_covariates
 from jsig.combinators.chain import Chain, leading_fixed
 from jsig.combinators.costs import Stakes
 from jsig.combinators.inner import NOT_FINITE
 from jsig.combinators.tune import free_axes
 from jsig.core.component import Component
-from jsig.core.contracts import Learner, Problem, Problems, Step, Trainable, require_learner
+from jsig.core.contracts import Learner, Problem, Problems, Step, Trainable
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import LeaveOneOut
 from jsig.engine.compiling import Program
 from jsig.engine.padding import Size
 from jsig.numerics.batching import is_traced
-from jsig.results.wording import IN_WORDS, counted, warn
+from jsig.results.wording import IN_WORDS, Decision, counted, warn
 from jsig.steps.preprocessing.elementwise import Clip, Log, Multiply
 from jsig.verbs.inputs.cohort import Cohort, as_features
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.raw_counts import warn_of_logged_counts, warn_of_raw_counts
+from jsig.verbs.inputs.raw_counts import require_unlogged_counts
 from jsig.verbs.inputs.reference import with_references_found
 from jsig.verbs.inputs.serving import unserved
 
@@ -34,9 +34,8 @@ _BAD_INPUT = Problem(
 )
 
 
-def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) -> Learner:
+def ready(learner: Learner, cohort: Cohort, has_values: bool = True) -> Learner:
     """The learner with its per-class settings in order, once it is known to suit the data."""
-    require_learner(learner, verb)
     if axes := free_axes(learner):
         raise ValueError(
             f"{axes[0].name} is a grid, but no tune encloses it. "
@@ -50,8 +49,8 @@ def ready(learner: Learner, cohort: Cohort, verb: str, has_values: bool = True) 
     learner = with_references_found(adapted(learner, cohort), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
-        warn_of_raw_counts(learner, cohort.matrix)
-        warn_of_logged_counts(learner, cohort.matrix)
+        if not is_traced(cohort.matrix.values):
+            require_unlogged_counts(learner, cohort.matrix.values)
         learner = _in_a_workable_unit(learner, cohort.matrix.values)
     return learner
 
@@ -67,7 +66,7 @@ def _in_a_workable_unit(learner: Learner, values: Any) -> Learner:
 
 
 def adapted(learner: Learner, cohort: Cohort) -> Learner:
-    learner = learner.with_classes(cohort.names.classes)
+    learner = calibrated_before_its_rule(learner.with_classes(cohort.names.classes))
     return with_covariates(learner) if cohort.names.covariates else learner
 
 
@@ -173,7 +172,7 @@ def report(problems: Problems) -> tuple[str, ...]:
     for problem, note in notes.items():
         if problem.severity == "warning":
             warn(note)
-    return tuple(notes.values())
+    return tuple(Decision(own) if p.severity == "decision" else own for p, own in notes.items())
 
 
 def require_figure(result: Any) -> None:

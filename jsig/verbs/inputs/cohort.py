@@ -14,9 +14,10 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import is_traced
 from jsig.outcomes import OUTCOMES
+from jsig.outcomes.survival_curves import Times
 from jsig.results.names import Names
-from jsig.results.wording import IN_WORDS, counted, listed, warn
-from jsig.verbs.inputs.covariates import as_covariates
+from jsig.results.wording import IN_WORDS, Decision, counted, listed, warn
+from jsig.verbs.inputs.covariates import as_covariates, far_centre, on_covariates
 from jsig.verbs.inputs.doubts import require_distinct
 from jsig.verbs.inputs.labels import (
     class_codes,
@@ -28,8 +29,15 @@ from jsig.verbs.inputs.labels import (
 )
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.observed import Observed
+from jsig.verbs.inputs.spelled import is_unknown
 
 MOST_CLASSES = 100
+# Events at once, as a share of those at risk, at which Breslow's rule visibly shrinks the slopes.
+_HEAVY_TIES = 0.05
+_EFRON = Decision(
+    "Many events share a time, so Cox models use Efron's rule for ties. In Python, a learner's "
+    "ties= overrules this."
+)
 _SEEDING = {"jax_default_prng_impl": "threefry2x32", "jax_random_seed_offset": 0}
 
 
@@ -39,6 +47,7 @@ class Cohort:
     matrix: Matrix
     names: Names
     notes: tuple[str, ...] = ()
+    groups_are_found: bool = False  # by jsig, and not given by the user
 
     @functools.cached_property
     def strata(self) -> Any:
@@ -95,17 +104,23 @@ def as_cohort(
     weight = _as_weight(weight, matrix)
     notes: list[str] = []
     classes: tuple[Any, ...] = ()
+    centre = 0.0
     if kind == "classes":
         labels = per_sample(y, matrix, "y")
+        if not is_traced((labels, weight)) and labels.dtype.kind in "OU":
+            is_blank = is_unknown(labels) & ~np.isin(labels, trained.classes if trained else ())
+            weight = _without(is_blank & (weight > 0), weight, matrix, "label", notes)
         classes = _classes(labels, weight, n_classes) if trained is None else trained.classes
         if not is_traced((labels, weight)):
             labels = np.where(weight > 0, labels, labels[weight.argmax()])
-        y, needed = class_codes(labels, classes), True
+        y = class_codes(labels, classes)
     elif positive is not None or n_classes is not None:
         raise ValueError(f"A positive class and n_classes mean nothing for {IN_WORDS[kind]}.")
     else:
-        y, weight = _observed(y, matrix, weight, notes)
-        needed = weight > 0
+        y, weight, centre = _observed(y, matrix, weight, notes, trained and trained.centre)
+    has_heavy_ties = kind == "survival" and trained is None and _has_heavy_ties(y, weight)
+    notes += [_EFRON] * has_heavy_ties
+    needed, groups = weight > 0, None if groups is False else groups
 
     def ids(values: Any, what: str) -> Any:
         return None if values is None else id_codes(per_sample(values, matrix, what, needed), what)
@@ -115,6 +130,7 @@ def as_cohort(
     )
     if clinical is not None and not is_traced((clinical, weight)):
         notes += imputed_covariates(clinical[weight > 0])
+        notes += on_covariates(described) if trained is None else []
     names = Names(
         classes,
         positive_code(positive, classes),
@@ -124,6 +140,8 @@ def as_cohort(
         kind,
         described,
         _batch_names(batch, matrix),
+        centre,
+        has_heavy_ties,
     )
     data = TrainingSet(
         features=as_features(matrix.values).beside(clinical),
@@ -150,33 +168,50 @@ def imputed_covariates(covariates: np.ndarray) -> list[str]:
     ]
 
 
-def _observed(y: Observed, matrix: Matrix, weight: Any, notes: list[str]) -> tuple[Any, Any]:
-    """The outcome's own `y`, and weights that are 0 where it is unknown."""
+def _without(unknown: Any, weight: Any, matrix: Matrix, what: str, notes: list[str]) -> Any:
+    if is_traced((unknown, weight)):
+        return jnp.where(unknown, 0, weight)
+    if not (weight := np.where(unknown, 0, weight)).any():
+        raise ValueError(f"The {what} is unknown for every sample.")
+    if unknown.any():
+        names = listed(
+            np.flatnonzero(unknown) if matrix.samples is None else matrix.samples[unknown]
+        )
+        notes.append(f"Left out {counted(int(unknown.sum()), 'sample')} with no {what}: {names}.")
+        warn(notes[-1])
+    return weight
+
+
+def _observed(
+    y: Observed, matrix: Matrix, weight: Any, notes: list[str], centre: float | None
+) -> tuple[Any, Any, float]:
+    """The outcome's own `y`, weights that are 0 where it is unknown, and a value's centre."""
     first, *rest = (per_sample(y._column(at), matrix, "y", False) for at in range(len(y.headings)))
     numpy: Any = jnp if is_traced((first, rest, weight)) else np
-    is_unknown = numpy.isnan(first) & (weight > 0)
-    weight = numpy.where(is_unknown, 0, weight)
+    weight = _without(numpy.isnan(first) & (weight > 0), weight, matrix, "outcome", notes)
+    if centre is None:
+        centre = 0.0 if rest or numpy is jnp else far_centre(first[weight > 0])
     rows = numpy.where(weight > 0, numpy.arange(len(weight)), weight.argmax())
-    columns = [numpy.asarray(own)[rows] for own in (first.astype(matrix.values.dtype), *rest)]
+    first = (first - centre).astype(matrix.values.dtype)
+    columns = [numpy.asarray(own)[rows] for own in (first, *rest)]
     if numpy is np:
-        if not weight.any():
-            raise ValueError("The outcome is unknown for every sample.")
         if rest and not columns[1].any():
             raise ValueError(
                 "No patient has an event, so there is no order to learn or to judge. If events are "
                 "coded otherwise, name their value with event_value= (--event-value)."
             )
         if not rest and len(weight) > 1 and np.ptp(columns[0]) == 0:
-            raise ValueError(f"The outcome is {columns[0][0]:g} for every sample.")
-        if is_unknown.any():
-            names = listed(
-                np.flatnonzero(is_unknown) if matrix.samples is None else matrix.samples[is_unknown]
-            )
-            notes.append(
-                f"Left out {counted(int(is_unknown.sum()), 'sample')} with no outcome: {names}."
-            )
-            warn(notes[-1])
-    return OUTCOMES[y.kind]().of_columns(*columns), weight
+            raise ValueError(f"The outcome is {float(columns[0][0]) + centre:g} for every sample.")
+    return OUTCOMES[y.kind]().of_columns(*columns), weight, centre
+
+
+def _has_heavy_ties(y: Times, weight: Any) -> bool:
+    if is_traced((y, weight)):
+        return False
+    times, events = np.unique(y.time[y.event & (weight > 0)], return_counts=True)
+    followed = np.sort(y.time[weight > 0])
+    at_risk = len(followed) - followed.searchsorted(times)
+    return bool(np.average((events - 1) / at_risk, weights=events) >= _HEAVY_TIES)
 
 
 def as_features(values: Any) -> Features:

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from _plaintext.spelling import is_number
 from jsig.numerics.batching import is_traced
 from jsig.results.names import Covariate
-from jsig.results.wording import counted, listed
+from jsig.results.wording import Decision, counted, listed
 from jsig.verbs.inputs.labels import joined_by_id
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.spelled import (
@@ -22,6 +23,7 @@ from jsig.verbs.inputs.spelled import (
 )
 
 MOST_COLUMNS = 100
+_FAR, _WIDEST_RATIO = 1000, 50
 
 
 def as_covariates(
@@ -60,7 +62,7 @@ def _traced(
             "Under jit or vmap, covariates are numbers, with a row for each sample and a column "
             f"for each covariate. These have shape {values.shape}."
         )
-    return values, known
+    return values - np.array([own.centre for own in known]), known
 
 
 def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -> pd.DataFrame:
@@ -106,8 +108,9 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
 def _described(column: pd.Series) -> Covariate:
     name, column = str(column.name), with_signs_in_words(column)
     if is_numeric(column):
-        distinct = len(pd.Series(as_numbers(column, name)).dropna().unique())
-        covariate = Covariate(name)
+        numbers = pd.Series(as_numbers(column, name)).dropna()
+        span, distinct = (float(numbers.min()), float(numbers.max())), numbers.nunique()
+        covariate = Covariate(name, None, *span, far_centre(numbers.to_numpy()))
     else:
         cells = column.dropna().unique()
         in_order = (
@@ -123,6 +126,45 @@ def _described(column: pd.Series) -> Covariate:
         what = "the same for" if distinct else "unknown for"
         raise ValueError(f"The covariate {name!r} is {what} every patient. Leave it out.")
     return covariate
+
+
+def far_centre(values: np.ndarray) -> float:
+    """The mean of values so far from 0 that float32 would blur them, such as dates; else 0."""
+    if not len(values) or abs(mean := float(values.mean())) <= _FAR * values.std():
+        return 0.0
+    return mean
+
+
+def on_covariates(known: tuple[Covariate, ...]) -> list[str]:
+    """Where a word among numbers has made a column categorical."""
+    notes: list[str] = []
+    for own in known:
+        words = [level for level in own.levels or () if not is_number(level)]
+        if words and len(own.levels or ()) - len(words) > 1:
+            notes.append(
+                Decision(
+                    f"The covariate {own.name!r} is taken as categorical, with the levels "
+                    f"{listed(own.levels or (), 12)}, because of {listed(words)}. If that means "
+                    "unknown, leave those cells empty, and the rest count as numbers."
+                )
+            )
+    return notes
+
+
+def beyond_range(clinical: np.ndarray, known: tuple[Covariate, ...]) -> dict[Covariate, np.ndarray]:
+    """For each measurement, each row's 1 if well outside the training range, or 2 if tenfold."""
+    found, starts = {}, np.cumsum([0, *(len(own.columns) for own in known)])
+    for own, values in zip(known, clinical.T[starts[:-1]].astype(float), strict=True):
+        if own.low is None or own.high is None:
+            continue
+        values = values + own.centre
+        is_outside = np.maximum(own.low - values, values - own.high) > (own.high - own.low) / 2
+        # Years given for days lie just above 0, and so within half the range of its lower end.
+        factor = np.zeros(len(values))
+        if 0 < own.high / _WIDEST_RATIO <= own.low:
+            factor = np.maximum(own.low / np.where(values > 0, values, np.nan), values / own.high)
+        found[own] = np.where(factor > 10, 2, is_outside | (factor > 2))
+    return found
 
 
 def _folded(cell: Any) -> str:
@@ -149,7 +191,7 @@ def _coded(column: pd.Series, covariate: Covariate) -> np.ndarray:
             column = column.map(
                 lambda cell: int(cell) if isinstance(cell, bool | np.bool_) else cell
             )
-        return as_numbers(column, covariate.name)
+        return as_numbers(column, covariate.name) - covariate.centre
     if NEGATIVE in covariate.levels:
         column = column.astype(object).mask(column.astype(str).str.strip().isin(MINUS), NEGATIVE)
     levels, cells = [folded(own) for own in covariate.levels], [folded(own) for own in column]

@@ -8,8 +8,9 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced
 from jsig.results.wording import counted, listed, plain
-from jsig.verbs.inputs.doubts import warn_of_alike_ids
+from jsig.verbs.inputs.doubts import require_distinct
 from jsig.verbs.inputs.matrix import Matrix
+from jsig.verbs.inputs.positive import told_positive
 
 
 def named_by(y: Any, matrix: Matrix) -> Matrix:
@@ -82,7 +83,7 @@ def id_codes(values: Any, what: str) -> Any:
     if is_traced(values):
         return traced_integers(values, what)
     codes, distinct = pd.factorize(values)
-    warn_of_alike_ids(distinct, what)
+    require_distinct(distinct, what)
     return codes.astype(np.int32)
 
 
@@ -114,9 +115,10 @@ def class_codes(labels: Any, classes: tuple[Any, ...]) -> Any:
 
 
 def positive_code(positive: Any, classes: tuple[Any, ...]) -> int | None:
-    """The disease class: the one named, else the later of two."""
+    """The disease class: the one named, else of two the one whose name tells, or the later."""
     if positive is None:
-        return 1 if len(classes) == 2 else None
+        told = told_positive(classes)
+        return told if told is not None or len(classes) != 2 else 1
     for spell in (lambda label: label, str, lambda label: str(label).casefold()):
         matches = [code for code, label in enumerate(classes) if spell(label) == spell(positive)]
         if len(matches) == 1:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -12,7 +13,13 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced
 from jsig.verbs.inputs.labels import joined_by_id
-from jsig.verbs.inputs.spelled import as_events, as_numbers, as_times
+from jsig.verbs.inputs.spelled import (
+    as_events,
+    as_numbers,
+    as_times,
+    called,
+    require_whole_follow_up,
+)
 
 
 class _Indexer(NamedTuple):
@@ -30,6 +37,7 @@ class Observed:
 
     _columns: tuple[Any, ...]
     _samples: tuple[Any, ...] | None
+    attrs: Mapping[Any, Any] = MappingProxyType({})  # of the Series that it was made from
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_pytree_node(cls, lambda y: (y._columns, y._samples), cls._of)
@@ -43,7 +51,7 @@ class Observed:
     def _keep(self, given: Any, *columns: Any) -> None:
         if np.ndim(columns[0]) == 0:
             raise ValueError(f"jsig.{self.kind} takes an entry for each sample, not {given!r}.")
-        self._columns = columns
+        self._columns, self.attrs = columns, dict(getattr(given, "attrs", {}))
         self._samples = tuple(given.index.tolist()) if isinstance(given, pd.Series) else None
 
     @property
@@ -74,7 +82,9 @@ class Observed:
             return self._of(None, (jnp.asarray(own)[..., rows] for own in self._columns))
         index = self.index
         samples = None if index is None else tuple(index[rows].tolist())
-        return self._of(samples, (own[..., rows] for own in self._columns))
+        taken = self._of(samples, (own[..., rows] for own in self._columns))
+        taken.attrs = dict(self.attrs)
+        return taken
 
     @property
     def iloc(self) -> Any:
@@ -122,6 +132,8 @@ class SurvivalTimes(Observed):
         else:
             events = jnp.where(jnp.isnan(event), jnp.nan, jnp.isin(event, jnp.asarray(event_value)))
         numpy: Any = jnp if is_traced((times, events)) else np
+        if numpy is np and np.ndim(times) == 1:
+            require_whole_follow_up(times, events, (called(time, "time"), called(event, "event")))
         named = time if isinstance(time, pd.Series) else event
         self._keep(named, numpy.where(numpy.isnan(events), np.nan, times), events == 1)
 

@@ -6,6 +6,7 @@ from jsig.core.component import Component
 from jsig.core.plans import Folds, Plan
 from jsig.results.wording import counted, warn
 from jsig.verbs.inputs.cohort import Cohort
+from jsig.verbs.inputs.patients import OVERRULED
 
 
 def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> None:
@@ -15,14 +16,16 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
     work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
     if not cohort.names.classes:
         if cohort.data.outcome.scarce(sizes)[0] < needed + (outer or inner):
-            raise ValueError(f"{scarcity(cohort).capitalize()}, too few to {work}.")
+            raise ValueError(
+                f"{scarcity(cohort).capitalize()}, too few to {work}.{_grouped(cohort)}"
+            )
         return
     small = np.flatnonzero((sizes > 0) & (sizes < needed))
     if len(small):
         raise ValueError(
             f"{cohort.names.stratum(small[0])} has "
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
-            f"{needed}. Merge the class with another, or leave it out."
+            f"{needed}. Merge the class with another, or leave it out.{_grouped(cohort)}"
         )
     levels, smallest = outer + _levels(learner), _smallest(sizes)
     if sizes[smallest] <= levels:
@@ -30,6 +33,10 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
             f"{cohort.names.stratum(smallest)} has {counted(int(sizes[smallest]), 'patient')}, and "
             f"{levels} levels of folds each hold one out, so the innermost fits never see it."
         )
+
+
+def _grouped(cohort: Cohort) -> str:
+    return "".join(f" {note}" for note in cohort.notes if note.endswith(OVERRULED))
 
 
 def _smallest(sizes: np.ndarray) -> int:

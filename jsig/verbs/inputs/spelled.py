@@ -11,7 +11,9 @@ from jsig.results.wording import listed, plain
 
 _UNKNOWN = re.compile(
     r"[-?.]*|#?n/?a|nan|null|<na>|unknown|missing|not (available|applicable|reported|evaluated)"
+    r"|not known|discrepancy"
 )
+_FEWEST_GAPS = 3
 MINUS, NEGATIVE = ("-", "\N{MINUS SIGN}", "\N{EN DASH}"), "(-)"
 _EVENT = re.compile(
     r"1|\+|t|true|y|yes|dead|deceased|died|death|event|relapsed?|recurr(ed|ence)|progress(ed|ion)"
@@ -54,6 +56,33 @@ def with_signs_in_words(values: Any) -> Any:
         if isinstance(values, pd.Series)
         else spelled
     )
+
+
+def is_unknown(values: Any) -> np.ndarray:
+    """For labels and ids, by the rule that events and covariates follow."""
+    codes, distinct = pd.factorize(np.asarray(values, object))
+    unknown = [folded(cell) is None for cell in with_signs_in_words(distinct)]
+    return np.array([*unknown, True])[codes]
+
+
+def require_whole_follow_up(time: np.ndarray, event: np.ndarray, names: tuple[str, str]) -> None:
+    """Leaving out patients with a gap is fair only if the gap does not tell their fate."""
+    kinds = {"censored patients": event == 0, "patients with an event": event == 1}
+    lacking = {whom: np.isnan(time[rows]) for whom, rows in kinds.items() if rows.any()}
+    for whom, own in lacking.items():
+        others = [other.mean() for name, other in lacking.items() if name != whom]
+        if own.sum() >= _FEWEST_GAPS and own.mean() >= 0.5 + max(others, default=1) / 2:
+            raise ValueError(
+                f"{names[0]} is empty for {own.sum():,} of the {len(own):,} {whom}, and leaving "
+                "those out would distort survival. Give one column with the time to the event or, "
+                "without one, to the last follow-up (at the GDC, days_to_last_follow_up)."
+            )
+    blank = (np.isnan(event) & ~np.isnan(time)).sum()
+    if blank >= max(_FEWEST_GAPS, len(time) / 10) and (event == 1).any() and not (event == 0).any():
+        raise ValueError(
+            f"{names[1]} is empty for {blank:,} patients who have a time, and marks nobody as "
+            "censored. If they had no event, write 0; if nothing is known of them, remove them."
+        )
 
 
 def called(values: Any, otherwise: str) -> str:

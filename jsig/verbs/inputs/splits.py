@@ -16,7 +16,8 @@ class Splits:
     """Your own outer folds: pairs of (training rows, test rows).
 
     Rows are positions, a boolean mask, or sample ids that are text. No row or group may be on
-    both sides of a split. Consecutive splits with disjoint test rows form one repeat.
+    both sides of a split; where jsig has found the patients itself, a tested patient's other
+    rows are dropped from training. Consecutive splits with disjoint test rows form one repeat.
     A scikit-learn splitter may stand for the pairs, and is given the labels (or strata) and the
     groups.
 
@@ -47,6 +48,8 @@ class Splits:
     def folds(self, cohort: Cohort) -> Folds:
         if self._splitter is not None:
             y, groups = cohort.strata, cohort.data.groups
+            if cohort.groups_are_found and "Group" not in type(self._splitter).__name__:
+                groups = None
             if is_traced((y, groups)):
                 raise TypeError("A scikit-learn splitter cannot split labels under jit or vmap.")
             return Splits(self._splitter.split(np.zeros((len(y), 1)), y, groups)).folds(cohort)
@@ -54,6 +57,10 @@ class Splits:
         tested: Any = True
         for number, pair in enumerate(self._pairs, 1):
             train, test = (_row_counts(rows, cohort, number) for rows in pair)
+            if cohort.groups_are_found:
+                # The splits were made without knowing of these groups.
+                groups = np.asarray(cohort.data.groups)
+                train = np.where(np.isin(groups, groups[test > 0]) & (test == 0), 0, train)
             _require_apart(train > 0, test > 0, cohort, number)
             if np.any(tested & (test > 0)):
                 repeats.append([])

@@ -1,0 +1,62 @@
+"""Temperature scaling: one positive factor that turns class scores into probabilities."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from jsig.combinators.platt import FLATTEST, ScoreMap
+from jsig.core.contracts import IMPOSSIBLE
+from jsig.core.data import TrainingSet
+from jsig.numerics.linalg import ratio
+
+# The mean lead of the call over the runner-up, in log odds, that the factor may bring about.
+_LOG_LEADS = np.linspace(np.log(FLATTEST), np.log(30), 40)
+# A fit's own training rows lead by up to about this many times as much as new ones.
+_MOST_OVERFITTING = 6.0
+
+
+def fit_temperature(
+    scores: Float[Array, "repeats n classes"],
+    fold: Int[Array, "repeats n"],
+    data: TrainingSet,
+    optimism: float = 0.0,
+    final_scores: Float[Array, "n classes"] | None = None,
+) -> ScoreMap:
+    """The factor at which the held-out calls' mean confidence is their share of right ones.
+
+    It changes no call. Unlike the factor of least log loss, it is not set by a few far outliers.
+    If the scores are those of the best of several candidates, their error is too low: it is
+    raised by the share `optimism` / sqrt(patients). `final_scores` are those that will be scaled.
+    """
+    own = jax.nn.one_hot(data.y, data.n_classes, dtype=bool)
+    is_possible = (own & (scores > IMPOSSIBLE / 2)).any(axis=-1)
+    weight = jnp.where((fold >= 0) & is_possible, data.weight, 0)
+    weight, patients = ratio(weight, weight.sum()), data.patients().astype(scores.dtype)
+
+    behind = jnp.where(weight[..., None] > 0, scores - scores.max(axis=-1, keepdims=True), 0)
+    is_call = behind == 0
+    error = 1 - (weight * (is_call & own).sum(axis=-1) / is_call.sum(axis=-1)).sum()
+    error *= 1 + optimism * ratio(1.0, jnp.sqrt(patients))
+    # No error among a few patients does not mean none in the next.
+    wanted = 1 - (error * patients + 0.25) / (patients + 0.5)
+
+    lead = (weight * _lead(scores)).sum()
+    slopes = ratio(jnp.exp(jnp.asarray(_LOG_LEADS, scores.dtype)), lead)
+    surest = 1 / jnp.exp(slopes[:, None, None, None] * jnp.maximum(behind, -1e20)).sum(axis=-1)
+    confidence = (weight * surest).sum(axis=(1, 2))
+    # Confidence rises with the slope, so the parts of the steps below the target add up to it.
+    steps = ratio(wanted - confidence[:-1], jnp.diff(confidence), wanted > confidence[1:])
+    log_lead = float(_LOG_LEADS[0]) + float(np.diff(_LOG_LEADS)[0]) * steps.clip(0, 1).sum()
+    if final_scores is not None:
+        # Inner fits that are all but empty must not set the scale of one that is not.
+        final = ratio((data.weight * _lead(final_scores)).sum(), data.weight.sum())
+        lead = jnp.maximum(lead, final / _MOST_OVERFITTING)
+    return ScoreMap(ratio(jnp.exp(log_lead), lead, 1.0), jnp.zeros(data.n_classes))
+
+
+def _lead(scores: Array) -> Array:
+    """Of the highest score over the next; 0 if no other class is possible."""
+    is_call = jax.nn.one_hot(scores.argmax(axis=-1), scores.shape[-1], dtype=bool)
+    rival = jnp.where(is_call, IMPOSSIBLE, scores).max(axis=-1)
+    return jnp.where(rival > IMPOSSIBLE / 2, scores.max(axis=-1) - rival, 0)

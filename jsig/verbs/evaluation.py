@@ -1,0 +1,167 @@
+"""The verb that judges a signature."""
+
+import dataclasses
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jsig.numerics.batching import is_traced, numpy_for
+from jsig.results.performance import Performance
+from jsig.results.remarks import on_calibration, remarks_on
+from jsig.results.signature import Signature, require_signature
+from jsig.results.tally import tally
+from jsig.results.wording import Decision, counted, warn
+from jsig.verbs.inputs.checks import require_figure
+from jsig.verbs.inputs.doubts import loosely
+from jsig.verbs.inputs.grouping import grouped_cohort
+from jsig.verbs.inputs.labels import named_by, per_sample
+from jsig.verbs.inputs.patients import named_patients
+from jsig.verbs.inputs.spelled import is_unknown
+from jsig.verbs.matching import Matched, in_training_order
+from jsig.verbs.scoring import scored, scores_and_details, with_covariate_flags
+
+
+def evaluate(
+    signature: Signature,
+    x: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    batch: Any = None,
+    positive: Any = None,
+    covariates: Any = None,
+    id_map: Any = None,
+    impute: bool = False,
+    any_scale: bool = False,
+    keep_training: bool = False,
+) -> Performance:
+    """Judge a signature on patients that it has never seen: a test set or an external cohort.
+
+    Its training samples are recognised by their values, under any id, and left out along with
+    their patients' other samples.
+
+    Args:
+        signature: From `fit`.
+        x: The new samples.
+        y: Their labels, spelled as in training; or `jsig.survival` or `jsig.continuous`.
+        groups: The patient of each row. Replicates are averaged and count once. By default they
+            are found as by `cross_validate`.
+        batch: The centre or cohort of each row, for the result's `by_batch`.
+        positive: The disease class, if not the one given to `fit`.
+        covariates: As for `predict`. The result's `clinical` is then that of the model without
+            features that was fitted along with the signature.
+        id_map: As for `predict`.
+        impute: As for `predict`. The result's notes say what was imputed.
+        any_scale: As for `predict`.
+        keep_training: Judge the training samples too, which flatters the signature.
+    """
+    require_signature(signature, "evaluate")
+    matched, names = in_training_order(signature, x, id_map, impute, any_scale), signature._names
+    if positive is None and names.positive is not None:
+        positive = names.classes[names.positive]
+    is_left_out, notes = np.zeros(len(matched.matrix.values), bool), matched.notes
+    if not keep_training and not is_traced((signature, matched.matrix.values, y, groups)):
+        is_left_out, on_training = _training_samples(signature, matched, x, y, groups)
+        notes = on_training + notes
+    unseen = _unseen_labels(y, matched, names.classes)
+    is_left_out[unseen.index] = True
+    given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
+    cohort = grouped_cohort(matched.matrix, x, y, trained=names, weight=~is_left_out, **given)
+    data, clinical = cohort.data, cohort.data.features.covariates
+    matched = with_covariate_flags(signature, matched, clinical, any_scale)
+    matched.require_scale()
+
+    def judged(scores: Any, reference: Any) -> Performance:
+        one_fold = numpy_for(data.weight).where(data.weight > 0, 0, -1).astype(np.int32)[None]
+        is_valid: Any = True
+        if is_traced((scores, data.y)):
+            is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
+        # A value is set against these patients' own mean, which any shift leaves hard to beat.
+        own = (
+            reference if data.outcome.reads_training_scores else data.outcome.reference(None, data)
+        )
+        counts = tally(
+            data.outcome.kept(scores, own)[None], one_fold, data, is_valid, is_test_set=True
+        )
+        return Performance(
+            counts, cohort.names, _rows=data.without_features(), _reference=reference
+        )
+
+    found, notes = scored(signature, matched, clinical), notes + cohort.notes
+    result = judged(found.scores, signature._beside.reference)
+    if signature.learner.has_decision_rule():
+        plain = judged(found.probability_scores, None)._tally
+        result = dataclasses.replace(result, _calibrated=plain)
+    if not is_traced(result):
+        require_figure(result)
+        notes += found.on_shift() + found.remarks() + remarks_on(result) + on_calibration(result)
+        notes += _on_unseen(unseen, found)
+    alone = None
+    if signature._beside.clinical is not None:
+        learner, params, reference = signature._alone()
+        blank = matched.matrix.values[:, :1]
+        scores, *_ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
+        alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
+    sets = None if found.sets is None else found.sets[None]
+    return dataclasses.replace(result, notes=notes, clinical=alone, _sets=sets)
+
+
+def _training_samples(
+    signature: Signature, matched: Matched, x: Any, y: Any, groups: Any
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The rows that are training samples or share a patient with one, and what to say of them."""
+    rows = named_by(y, matched.matrix)
+    if not (fingerprints := signature._training and signature._training.fingerprints):
+        note = "The signature holds no fingerprints, so any training samples here went unnoticed."
+        return np.zeros(len(rows.values), bool), (note,)
+    is_known = is_same = fingerprints.recognised(matched.as_given)
+    if not is_known.any():
+        return is_known, ()
+    patients = named_patients(rows.samples, x, y)[0] if groups is None else groups
+    if patients is not None and patients is not False:
+        codes = pd.factorize(per_sample(patients, rows, "groups", False))[0]
+        is_same = is_known | np.isin(codes, codes[is_known & (codes >= 0)])
+    remedy = "--keep-training (keep_training=True) judges them too, which flatters the signature."
+    if is_same.all():
+        raise ValueError(
+            f"All {counted(len(is_same), 'sample')} are from the signature's own training "
+            "patients, so none is left to test it on. Cross-validation estimates its "
+            f"performance; {remedy}"
+        )
+    others = int((is_same & ~is_known).sum())
+    note = (
+        f"Left out {counted(int(is_known.sum()), 'training sample')}, recognised by their values, "
+        f"such as {rows.sample_name(int(is_known.argmax()))}"
+        + f", and {counted(others, 'other sample')} of those patients"
+        * bool(others)
+    )
+    return is_same, (Decision(f"{note}. {remedy}"),)
+
+
+def _unseen_labels(y: Any, matched: Matched, classes: tuple[Any, ...]) -> pd.Series:
+    """By row, the labels of other classes. If they look misspelt, none: that is an error."""
+    nothing = pd.Series([], pd.Index([], int), object)
+    if not classes or hasattr(y, "kind") or is_traced((y, matched.matrix.values)):
+        return nothing
+    labels = pd.Series(per_sample(y, matched.matrix, "y"))
+    labels = labels[labels.isin(classes) | ~is_unknown(labels)]
+    unseen = labels[~labels.isin(classes)]
+    is_misspelt = unseen.map(loosely).isin([loosely(own) for own in classes]).any()
+    is_renamed = unseen.nunique() == 1 and labels.nunique() == len(classes) == 2
+    return nothing if is_misspelt or is_renamed or len(unseen) == len(labels) else unseen
+
+
+def _on_unseen(unseen: pd.Series, found: Any) -> tuple[str, ...]:
+    notes, called = [], np.asarray(found.predictions())
+    for label, rows in unseen.groupby(unseen, sort=False).groups.items():
+        calls = pd.Series(called[rows]).value_counts()
+        notes.append(
+            f"The signature has no class {label!r}, so the figures leave out its "
+            f"{counted(len(rows), 'sample')}. Called: "
+            f"{', '.join(f'{name} {count}' for name, count in calls.items())}; flagged as unlike "
+            f"the training samples: {sum(bool(found.unlike[row]) for row in rows)}."
+        )
+        warn(notes[-1])
+    return tuple(notes)

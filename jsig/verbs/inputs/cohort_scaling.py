@@ -1,0 +1,54 @@
+"""Cohorts from different platforms, on one scale."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from jsig.results.annotation import SCALED_BY_COHORT
+from jsig.results.profile import are_counts
+from jsig.results.wording import Decision, counted, listed
+
+FEWEST_TO_SCALE = 10
+SCALED = Decision(
+    "Each cohort was put on one scale, without the outcomes: a value became the normal score of "
+    "its rank among that cohort's samples."
+)
+
+
+def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
+    """Put each cohort's features on one scale: a value becomes the normal score of its rank.
+
+    Ranks are taken within the cohort, so logs, log ratios and raw intensities come out alike. Raw
+    counts are first divided by their library's size, so give all genes. No outcome is read.
+    But a patient's values now depend on the others of their cohort: a new cohort
+    is scaled in the same way, needs 10 samples, and should have a like mix of patients. For one
+    patient alone, use a recipe such as "gene-pairs" on unscaled values.
+
+    Args:
+        x: Samples in rows. Missing values stay missing.
+        cohort: The cohort of each sample, joined by id if a Series. By default all are one.
+    """
+    if not isinstance(x, pd.DataFrame):
+        raise TypeError(f"scale_cohorts takes a DataFrame, not {type(x).__name__}.")
+    if not isinstance(cohort, pd.Series):
+        cohort = pd.Series("all" if cohort is None else cohort, x.index)
+    if (unknown := cohort.reindex(x.index).isna()).any():
+        raise ValueError(f"The cohort is unknown for {listed(x.index[unknown])}.")
+    codes, names = pd.factorize(cohort.reindex(x.index))
+    values = x.to_numpy(float, copy=True)
+    for code, name in enumerate(names):
+        rows = np.flatnonzero(codes == code)
+        if len(rows) < FEWEST_TO_SCALE:
+            raise ValueError(
+                f"Cohort {name!r} has {counted(len(rows), 'sample')}, and scaling it on its own "
+                f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
+            )
+        own = pd.DataFrame(values[rows])
+        if are_counts(values[rows]):
+            own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
+        values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
+    scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
+    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: True}
+    return scaled

@@ -1,0 +1,84 @@
+"""Keeping patients whole where the user has not said who they are."""
+
+import dataclasses
+import weakref
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jsig.engine.compiling import under_trace
+from jsig.results.wording import Decision, counted, warn
+from jsig.verbs.inputs.cohort import Cohort, as_cohort
+from jsig.verbs.inputs.labels import named_by
+from jsig.verbs.inputs.look_alikes import copies, joined, look_alikes
+from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.patients import OVERRULED, named_patients
+from jsig.verbs.inputs.source import FeatureSource, is_source
+
+_measured: dict[int, np.ndarray] = {}
+
+
+def grouped_cohort(matrix: Matrix, x: Any, y: Any, groups: Any = None, **given: Any) -> Cohort:
+    """`as_cohort`, with the patients that `x` and `y` name or show, unless `groups` are given."""
+    if groups is not None:
+        return as_cohort(matrix, y, groups=groups, **given)
+    groups, note = named_patients(named_by(y, matrix).samples, x, y)
+    cohort = as_cohort(matrix, y, groups=groups, **given)
+    if note:
+        cohort = dataclasses.replace(cohort, notes=(note, *cohort.notes), groups_are_found=True)
+    if under_trace(cohort.data):
+        return cohort
+    is_unmeasured = is_source(x) and matrix.features is None
+    return _with_look_alikes(cohort, _values_of(x) if is_unmeasured else matrix.values)
+
+
+def _values_of(source: FeatureSource) -> np.ndarray:
+    """Under a map of all its rows, which serves for nothing else."""
+    if (known := _measured.get(id(source))) is None:
+        whole = source.transform(source.fit(np.arange(len(source.samples))))
+        known = _measured[id(source)] = as_matrix(whole).values
+        weakref.finalize(source, _measured.pop, id(source))
+    return known
+
+
+def _with_look_alikes(cohort: Cohort, values: np.ndarray) -> Cohort:
+    """They stay in one fold, which cannot flatter. Averaging them could, so they are not."""
+    data = cohort.data
+    rows, live = np.arange(len(values)), np.flatnonzero(data.weight)
+    outcome = pd.MultiIndex.from_arrays(data.outcome.columns(data.y)).factorize()[0]
+    sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
+    sets[live] = live[look_alikes(own, outcome[live], bool(cohort.names.classes))]
+    patients: Any = rows if data.groups is None else np.asarray(data.groups)
+    if not (is_new := patients[sets] != patients).any():
+        return cohort
+    row, is_in = int(is_new.argmax()), np.isin(sets, sets[is_new])
+    note = Decision(
+        f"{counted(int(is_in.sum()), 'sample')} form {counted(len(set(sets[is_in])), 'set')} whose "
+        f"members are far more alike than the rest, such as {cohort.matrix.sample_name(sets[row])} "
+        f"and {cohort.matrix.sample_name(row)}. They may be replicates, so each set is kept whole "
+        f"and counts once in the intervals. {OVERRULED}"
+    )
+    groups, replicates = (own.astype(np.int32) for own in (joined(sets, patients), patients))
+    data = dataclasses.replace(data, groups=groups, replicates=replicates)
+    return dataclasses.replace(
+        cohort, data=data, notes=(*cohort.notes, note), groups_are_found=True
+    )
+
+
+def warn_of_copies(cohort: Cohort) -> tuple[str, ...]:
+    """The user's groups stand, even where they part identical rows."""
+    if cohort.data.groups is None or cohort.groups_are_found:
+        return ()
+    groups, twin = np.asarray(cohort.data.groups), copies(cohort.matrix.values)
+    is_live = np.asarray(cohort.data.weight) > 0
+    if not (is_apart := (groups[twin] != groups) & is_live & is_live[twin]).any():
+        return ()
+    row = int(is_apart.argmax())
+    note = (
+        f"Found {counted(int(is_apart.sum()), 'duplicate row')} under another patient, such as "
+        f"{cohort.matrix.sample_name(row)} and {cohort.matrix.sample_name(twin[row])}. Copies on "
+        "both sides of a split make the result look too good: give them the same group."
+    )
+    warn(note)
+    return (note,)

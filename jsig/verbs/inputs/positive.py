@@ -1,0 +1,49 @@
+"""Which of two classes is the disease, where their names tell."""
+
+import re
+from typing import Any
+
+from jsig.results.wording import Decision
+from jsig.verbs.inputs.doubts import loosely
+
+_UNAFFECTED = re.compile(
+    r"(.*[ _-])?(controls?|ctr?l|hc|normal|healthy|neg(ative)?|benign|unaffected|untreated"
+    r"|uninfected|wt|wild[ _-]?type|sham|vehicle|placebo|reference|mock|susceptible|sensitive"
+    r"|alive|living|survivors?|good|mild|cured|remission|low|absent|free|adjacent)([ _-]\w+)?"
+    r"|no|none|false|-|\w+-|(non|no|not)[ _-].+|non(cancer|tumou?r|respon|malignant|recurr)\w*"
+)
+_AFFECTED = re.compile(
+    r"(.*[ _-])?(cases?|patients?|diseased?|tumou?r|cancer|carcinoma|malignant|pos(itive)?"
+    r"|affected|infected|resistant|dead|deceased|poor|severe|relapsed?|recurren(t|ce)|high"
+    r"|metasta\w+|sepsis|responders?|mutant|mutated|present)([ _-]\w+)?|yes|true|\w*\+"
+)
+# Letters that tell only in pairs: resistant, tumour, responder.
+_PAIRS = (("r", "s"), ("t", "n"), ("r", "nr"), ("p", "n"), ("y", "n"), ("pcr", "rd"))
+
+
+def told_positive(classes: tuple[Any, ...]) -> int | None:
+    words = tuple(map(loosely, classes))
+    if len(words) != 2:
+        return None
+    for pair in _PAIRS:
+        if set(pair) == set(words):
+            return words.index(pair[0])
+    # "Tumour-adjacent normal" and "non-responder" are unaffected, whatever else they say.
+    first, second = (
+        -1 if _UNAFFECTED.fullmatch(own) else bool(_AFFECTED.fullmatch(own)) for own in words
+    )
+    return None if first == second else int(second > first)
+
+
+def on_default_positive(classes: tuple[Any, ...]) -> tuple[str, ...]:
+    """Nothing needs saying if the later class is plainly the positive one, as 1 is beside 0."""
+    code = told_positive(classes)
+    if len(classes) != 2 or code == 1 or tuple(map(loosely, classes)) == ("0", "1"):
+        return ()
+    why = "the later in sorted order" if code is None else "to judge by the names"
+    return (
+        Decision(
+            f"The positive class is {classes[1 if code is None else code]!r}, {why}: sensitivity "
+            "and weights are about it. Name the other with --positive (positive=)."
+        ),
+    )
