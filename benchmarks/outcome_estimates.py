@@ -1,10 +1,10 @@
 """Do the figures for survival, values and covariates mean what they say?
 
-    python benchmarks/outcome_estimates.py {coverage,levels,winner} [--cohorts N]
+    python benchmarks/outcome_estimates.py {coverage,levels,winner,panel} [--cohorts N]
 
 coverage: how often each 95% interval holds the figure of the signature on 1,000 new patients.
 levels: how often each test rejects when there is nothing to find.
-winner: on noise, the mean of 20 learners, and their best as it is and corrected.
+winner, panel: on noise, the pick's own figures, those to report, and how often those beat chance.
 """
 
 import argparse
@@ -94,27 +94,46 @@ def levels(cohorts, kinds, first_seed):
         )
 
 
+def beats_chance(result):
+    """Whether the main figure's interval lies wholly on the good side."""
+    if result.outcome == "classes":
+        return {"error": result.interval[1] < 0.5, "AUC": result.auc_interval[0] > 0.5}
+    if result.outcome == "survival":
+        return {"concordance": result.interval[0] > 0.5}
+    return {"r2": result.r2_interval[0] > 0}
+
+
+def of_pick(compared):
+    table = compared.corrected[["own", "corrected"]].dropna().stack()
+    beats = {f"{name} beats chance": own for name, own in beats_chance(compared.reported).items()}
+    return dict(zip(table.index.map(" ".join), table, strict=True)) | beats
+
+
 def winner(cohorts, kinds, first_seed):
     for kind in kinds:
-        rng, tables = np.random.default_rng(first_seed), []
-        model, sizes = jsig.dlda() if kind == "classes" else jsig.ridge(1.0), range(1, 21)
-        learners = [
-            jsig.chain(jsig.top_k("association", k=k * k // 2 + 1, max_k=201), model) for k in sizes
+        rng = np.random.default_rng(first_seed)
+        model = jsig.dlda() if kind == "classes" else jsig.ridge(1.0)
+        sizes = [k * k // 2 + 1 for k in range(1, 21, 2)]
+        learners = [jsig.chain(jsig.top_k("association", k=k, max_k=200), model) for k in sizes]
+        rows = [
+            of_pick(jsig.compare(learners, *cohort(kind, 60, 0, rng)[:2], key=seed))
+            for seed in range(cohorts)
         ]
+        yield [kind], pd.DataFrame(rows).mean()
+
+
+def panel(cohorts, kinds, first_seed):
+    for kind in kinds:
+        rng, rows = np.random.default_rng(first_seed), []
         for seed in range(cohorts):
-            x, y, _ = cohort(kind, 60, 0, rng)
-            compared = jsig.compare(learners, x, y, PLAN, key=seed)
-            table = compared.corrected[["own", "corrected"]]
-            table.insert(0, "any", compared.table.mean(numeric_only=True))
-            tables.append(
-                table.dropna().stack().pipe(lambda own: own.set_axis(own.index.map(" ".join)))
-            )
-        yield [kind], pd.DataFrame(tables).mean()
+            found = jsig.panel(*cohort(kind, 60, 0, rng)[:2], sizes=[1, 3, 10], key=seed)
+            rows.append(of_pick(found.comparison))
+        yield [kind], pd.DataFrame(rows).mean()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["coverage", "levels", "winner"])
+    parser.add_argument("part", choices=["coverage", "levels", "winner", "panel"])
     parser.add_argument("--cohorts", type=int, default=200)
     parser.add_argument("--outcomes", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--seed", type=int, default=0)

@@ -121,7 +121,7 @@ class Comparison:
         pairs, name = self.differences, measure_in_words(self.metric)
         if len(pairs) > _MOST_PAIRS_PRINTED:
             pairs = pairs[[self.best in pair for pair in pairs.index]]
-        own = self._winner.table.loc[self.metric, "own"]
+        own = self._winner.table["own"][self.metric]
         extreme = "lowest" if self.metric in LOWER_IS_BETTER else "highest"
         rows = {
             f"{extreme} {name}": f"{own:.3f}  ({self.best})",

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -257,7 +258,7 @@ class _Without(FixedStep):
     missing_values: ClassVar[Literal["passed on"]] = "passed on"
 
     def transform(self, params: None, features: Features) -> Features:
-        return features.masked(~np.isin(np.arange(features.width), self.positions))
+        return features.masked(jnp.asarray(~np.isin(np.arange(features.width), self.positions)))
 
 
 def _frequencies(result: CrossValidation, signature: Signature) -> Any:

@@ -89,15 +89,13 @@ def _inner_folds(
     result: CrossValidation, experiment: Experiment, repeats: int
 ) -> tuple[Folds, list[_Inner]]:
     """All the inner fits, each as a repeat of its own, and those of each outer fold."""
-    fits: list[tuple[np.ndarray, np.ndarray]] = []
+    fits: list[tuple[Any, Any]] = []
     each = []
     fewest = {KFold: _FEWEST_TO_PAIR, LeaveOneBatchOut: 3}.get(type(result.plan), np.inf)
 
     def enter(positions: list[int], outer_train: np.ndarray) -> None:
         train, test = map(np.array, zip(*(fits[at] for at in positions), strict=True))
-        each.append(
-            _Inner(np.array(positions), Folds(train[None], (test & (outer_train > 0))[None]))
-        )
+        each.append(_Inner(np.array(positions), _as_folds(train, test & (outer_train > 0), axis=0)))
 
     for trains, tests in zip(*(np.asarray(part)[:repeats] for part in result._folds), strict=True):
         real = np.flatnonzero(tests.any(axis=1))
@@ -117,7 +115,12 @@ def _inner_folds(
             drawn, start = outer.drawing(_INNER, rows, key)()[0].flat(), len(fits)
             fits += [(own * train, test) for own, test in zip(*drawn, strict=True) if test.any()]
             enter(list(range(start, len(fits))), train)
-    return Folds(*(np.array(part)[:, None] for part in zip(*fits, strict=True))), each
+    return _as_folds(*zip(*fits, strict=True), axis=1), each
+
+
+def _as_folds(*masks: Any, axis: int) -> Folds:
+    """As one repeat with `axis` 0, and as a repeat each with 1."""
+    return Folds(*jax.tree.map(lambda own: np.expand_dims(own, axis), [*map(np.array, masks)]))
 
 
 def _combined(
@@ -125,7 +128,8 @@ def _combined(
 ) -> CrossValidation:
     """`picks` has a result's position for each repeat and fold. `kept` gives the names."""
     repeats, test = len(picks), np.asarray(kept._folds.test)[: len(picks)]
-    fold, of_fits = np.asarray(kept._tally.held_out.fold)[:repeats], picks[test.any(axis=-1)]
+    fold: Any = np.asarray(kept._tally.held_out.fold)[:repeats]
+    of_fits = picks[test.any(axis=-1)]
     of_rows = np.take_along_axis(picks, fold.clip(0), axis=1)
 
     def taken(part_of: Callable[[CrossValidation], Any], who: np.ndarray) -> Any:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ from jsig.report.prose import figure_in_words
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import batch_table
+from jsig.verbs.confounding import CONFOUNDED
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.fitting import fit
 
@@ -50,7 +52,14 @@ class Request:
 
     def run(self, verb: Callable[..., Any], learner: Learner, *plan: Plan, **options: Any) -> Any:
         x, y = self.cohort.x_for(learner), self.cohort.y
+        # The command holds out batches itself, and has a part of its own for confounding.
+        warnings.filterwarnings("ignore", CONFOUNDED)
         found = verb(learner, x, y, *plan, key=self.seed, **self.given, **options)
+        if not isinstance(found, Signature) and any(
+            CONFOUNDED in own for own in getattr(found, "notes", ())
+        ):
+            notes = tuple(own for own in found.notes if CONFOUNDED not in own)
+            found = dataclasses.replace(found, notes=notes)
         if isinstance(found, CrossValidation) and found.outcome == "survival":
             return found.at(self.horizon, risk_groups=self.risk_groups)
         return found

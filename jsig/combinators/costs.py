@@ -40,7 +40,7 @@ class CostTable(Component):
         shaped = array.shape == (len(keys),) if keys else array.ndim == 2
         if not shaped or array.dtype.kind not in "iuf":
             raise ValueError(f"costs must be {_FORMS}; got {given!r}.")
-        if not is_traced(array) and not np.isfinite(array).all():
+        if not is_traced(array) and not np.isfinite(np.asarray(array)).all():
             raise ValueError(f"costs must be finite; got {given!r}.")
         return cls(array.astype(float), keys)
 

@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int
 
 from jsig.combinators.platt import FLATTEST, ScoreMap
@@ -11,7 +10,7 @@ from jsig.core.data import TrainingSet
 from jsig.numerics.linalg import ratio
 
 # The mean lead of the call over the runner-up, in log odds, that the factor may bring about.
-_LOG_LEADS = np.linspace(np.log(FLATTEST), np.log(30), 40)
+_LEADS, _STEPS = (FLATTEST, 30.0), 40
 # A fit's own training rows lead by up to about this many times as much as new ones.
 _MOST_OVERFITTING = 6.0
 
@@ -41,13 +40,20 @@ def fit_temperature(
     # No error among a few patients does not mean none in the next.
     wanted = 1 - (error * patients + 0.25) / (patients + 0.5)
 
-    lead = (weight * _lead(scores)).sum()
-    slopes = ratio(jnp.exp(jnp.asarray(_LOG_LEADS, scores.dtype)), lead)
+    by_class = ((weight * _lead(scores))[..., None] * own).sum(axis=(0, 1))
+    lead, shares = by_class.sum(), (weight[..., None] * own).sum(axis=(0, 1))
+    # A distant class's leads must not cap those of classes that lie close together.
+    least = jnp.where(by_class > 0, ratio(by_class, shares), jnp.inf).min()
+    room = jnp.clip(lead / least, 1, 1e4) if data.n_classes > 2 else 1
+    log_leads = jnp.linspace(
+        jnp.log(_LEADS[0]), jnp.log(_LEADS[1] * room), _STEPS, dtype=lead.dtype
+    )
+    slopes = ratio(jnp.exp(log_leads), lead)
     surest = 1 / jnp.exp(slopes[:, None, None, None] * jnp.maximum(behind, -1e20)).sum(axis=-1)
     confidence = (weight * surest).sum(axis=(1, 2))
     # Confidence rises with the slope, so the parts of the steps below the target add up to it.
     steps = ratio(wanted - confidence[:-1], jnp.diff(confidence), wanted > confidence[1:])
-    log_lead = float(_LOG_LEADS[0]) + float(np.diff(_LOG_LEADS)[0]) * steps.clip(0, 1).sum()
+    log_lead = log_leads[0] + (jnp.diff(log_leads) * steps.clip(0, 1)).sum()
     if final_scores is not None:
         # Inner fits that are all but empty must not set the scale of one that is not.
         final = ratio((data.weight * _lead(final_scores)).sum(), data.weight.sum())

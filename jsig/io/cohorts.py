@@ -61,5 +61,6 @@ def stacked(matrices: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.Seri
     names = np.repeat(np.array(list(matrices), object), [len(own) for own in matrices.values()])
     if not x.index.is_unique:
         x.index = pd.Index([f"{a}/{b}" for a, b in zip(names, x.index, strict=True)], name="sample")
-    x.attrs = {**first.attrs, **patients_of_cohorts(matrices, x.index)}
+    x.attrs = dict(first.attrs)
+    x.attrs.update(patients_of_cohorts(matrices, x.index))
     return x, pd.Series(names, x.index, name="cohort")

@@ -109,6 +109,8 @@ class Outcome:
         return repr(self)
 
     def criterion(self, given: Any) -> Criterion:
+        if given == "auto" and given not in self.criteria:
+            return next(iter(self.criteria.values()))
         if given not in self.criteria:
             known = ", ".join(map(repr, self.criteria))
             raise ValueError(f"For this outcome the criterion must be {known}, not {given!r}.")

@@ -17,7 +17,7 @@ _STEPS, _MISSING, _ROWS_AT_ONCE = 255, 255, 512
 _ROUND_NUMBERS = np.array([1, 2, 5, 10])
 # A copy lies within this share of the squared distance from its original to any other sample.
 _NEAR = 0.36
-_FALSE_MATCHES = 0.005
+_FALSE_MATCHES, _SPREAD = 0.005, 5
 
 
 class Fingerprints(NamedTuple):
@@ -64,7 +64,11 @@ class Fingerprints(NamedTuple):
         # Benjamini and Hochberg's rule: with few features, many matches vouch for each other.
         ordered = np.sort(chance)
         passing = ordered[ordered <= _FALSE_MATCHES * np.arange(1, len(new) + 1) / len(new)]
-        return chance <= passing.max(initial=-1)
+        if not (is_passing := chance <= passing.max(initial=-1)).any():
+            return is_passing
+        # But only for one that is about as close as they are.
+        is_as_close = distance <= _SPREAD * (np.median(distance[is_passing]) + least)
+        return is_passing & (is_as_close | (chance <= _FALSE_MATCHES / len(new)))
 
 
 def _remainders(values: np.ndarray, periods: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.patients import named_patients
 
 _LEVEL, _SHUFFLES = 0.01, 1999
+CONFOUNDED = "The batch predicts"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +61,7 @@ class Confounding:
             if not self.predicts_label:
                 return f"The batch does not clearly predict {what} {evidence}."
             return (
-                f"The batch predicts {what} {evidence}, so a signature may have learned the batch."
+                f"{CONFOUNDED} {what} {evidence}, so a signature may have learned the batch."
                 + " Make it a covariate, or hold out whole batches (leave_one_batch_out)."
                 * (not self.is_held_out)
             )
@@ -73,7 +74,7 @@ class Confounding:
             * (not self.is_held_out)
         )
         return (
-            f"The batch predicts the label {evidence}: the batch alone misclassifies "
+            f"{CONFOUNDED} the label {evidence}: the batch alone misclassifies "
             f"{self.batch_error:.0%} of patients, against {self.majority_error:.0%} for the "
             f"largest class. A signature may have learned the batch, not the class. {remedy}"
         ).strip()

@@ -20,7 +20,7 @@ from jsig.verbs.inputs.labels import named_by, per_sample
 from jsig.verbs.inputs.patients import named_patients
 from jsig.verbs.inputs.spelled import is_unknown
 from jsig.verbs.matching import Matched, in_training_order
-from jsig.verbs.scoring import scored, scores_and_details, with_covariate_flags
+from jsig.verbs.scoring import require_scale, scored, scores_and_details, with_covariate_flags
 
 
 def evaluate(
@@ -62,16 +62,16 @@ def evaluate(
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
     is_left_out, notes = np.zeros(len(matched.matrix.values), bool), matched.notes
-    if not keep_training and not is_traced((signature, matched.matrix.values, y, groups)):
-        is_left_out, on_training = _training_samples(signature, matched, x, y, groups)
-        notes = on_training + notes
     unseen = _unseen_labels(y, matched, names.classes)
     is_left_out[unseen.index] = True
+    if not keep_training and not is_traced((signature, matched.matrix.values, y, groups)):
+        is_trained_on, said = _training_samples(signature, matched, x, y, groups, ~is_left_out)
+        is_left_out, notes = is_left_out | is_trained_on, said + notes
     given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
     cohort = grouped_cohort(matched.matrix, x, y, trained=names, weight=~is_left_out, **given)
     data, clinical = cohort.data, cohort.data.features.covariates
     matched = with_covariate_flags(signature, matched, clinical, any_scale)
-    matched.require_scale()
+    require_scale(signature, matched)
 
     def judged(scores: Any, reference: Any) -> Performance:
         one_fold = numpy_for(data.weight).where(data.weight > 0, 0, -1).astype(np.int32)[None]
@@ -109,7 +109,7 @@ def evaluate(
 
 
 def _training_samples(
-    signature: Signature, matched: Matched, x: Any, y: Any, groups: Any
+    signature: Signature, matched: Matched, x: Any, y: Any, groups: Any, is_judged: np.ndarray
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """The rows that are training samples or share a patient with one, and what to say of them."""
     rows = named_by(y, matched.matrix)
@@ -124,9 +124,9 @@ def _training_samples(
         codes = pd.factorize(per_sample(patients, rows, "groups", False))[0]
         is_same = is_known | np.isin(codes, codes[is_known & (codes >= 0)])
     remedy = "--keep-training (keep_training=True) judges them too, which flatters the signature."
-    if is_same.all():
+    if is_same[is_judged].all():
         raise ValueError(
-            f"All {counted(len(is_same), 'sample')} are from the signature's own training "
+            f"All {counted(int(is_judged.sum()), 'sample')} are from the signature's own training "
             "patients, so none is left to test it on. Cross-validation estimates its "
             f"performance; {remedy}"
         )

@@ -41,13 +41,6 @@ class Matched(NamedTuple):
         causes = (rows for flag, rows in self.flags.items() if flag.startswith(OTHER_SCALE))
         return np.any([nobody, *causes], axis=0) if self.misfit else nobody
 
-    def require_scale(self) -> None:
-        if self.misfit:
-            raise ValueError(
-                f"{self.misfit} Give the values as in training, before the signature's own steps; "
-                "if they are so already, any_scale=True (--any-scale) makes the calls all the same."
-            )
-
 
 def in_training_order(
     signature: Signature, x: Any, id_map: Any = None, impute: bool = False, any_scale: bool = False
@@ -209,7 +202,7 @@ def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
     if (position >= 0).all():
         return position
     if trained.dtype.kind == "f":
-        numbers = pd.Index(pd.to_numeric(given.astype(str).str.replace(",", "."), errors="coerce"))
+        numbers = pd.Index(pd.to_numeric([str(own).replace(",", ".") for own in given], "coerce"))
         return _with_clear_matches(position, trained, numbers)
     trained, given = (names.astype(str).str.casefold() for names in (trained, given))
     position = _with_clear_matches(position, trained, given)

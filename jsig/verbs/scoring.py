@@ -18,6 +18,7 @@ from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.checks import require_values
 from jsig.verbs.inputs.cohort import imputed_covariates
 from jsig.verbs.inputs.covariates import as_covariates, beyond_range
+from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.matching import OTHER_SCALE, Matched, in_training_order
 from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows, shift_of_batch
 
@@ -154,10 +155,11 @@ def score(
             warn(note)
     matched = with_covariate_flags(signature, matched, clinical, any_scale)
     if warns:
-        matched.require_scale()
+        require_scale(signature, matched)
     if not warns and not is_traced(values := matched.matrix.values):
         # Only flags are wanted, so an empty library gets one, and counts that any step takes.
         is_empty = empty_libraries(signature, matched.matrix)
+        is_empty |= empty_libraries(signature, matched.matrix._replace(values=matched.as_given))
         matrix = matched.matrix._replace(values=values + is_empty[:, None])
         matched = matched._replace(matrix=matrix, flags={**matched.flags, "no reads": is_empty})
     found = scored(signature, matched, clinical)
@@ -192,6 +194,24 @@ def with_covariate_flags(
     )
 
 
+def _require_reads(signature: Signature, matrix: Matrix) -> None:
+    if (empty := empty_libraries(signature, matrix)).any():
+        raise ValueError(
+            f"x has no reads for {matrix.sample_name(int(empty.argmax()))}, so nothing can be "
+            "said of it. Leave it out."
+        )
+
+
+def require_scale(signature: Signature, matched: Matched) -> None:
+    if matched.misfit:
+        # Zeros look like logs.
+        _require_reads(signature, matched.matrix._replace(values=matched.as_given))
+        raise ValueError(
+            f"{matched.misfit} Give the values as in training, before the signature's own steps; "
+            "if they are so already, any_scale=True (--any-scale) makes the calls all the same."
+        )
+
+
 def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
     matrix = matched.matrix
     require_values(signature.learner, matrix)
@@ -199,11 +219,7 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
     if under_trace(given):
         scores, details, sets, _, plain = scores_and_details(*given)
         return Scored(signature, matched, scores, details, sets, probability_scores=plain)
-    if (empty := empty_libraries(signature, matrix)).any():
-        raise ValueError(
-            f"x has no reads for {matrix.sample_name(int(empty.argmax()))}, so nothing can be "
-            "said of it. Leave it out."
-        )
+    _require_reads(signature, matrix)
     scores, details, sets, measured, plain = jax.device_get(scores_and_details(*given))
     if (failed := ~np.isfinite(scores).all(axis=1)).any():
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def learn(cohort: Cohort, rows: Sequence[int], settings: Settings) -> Learned:
 
     processed = cohort.processed(rows, settings, peak_width, centroided)
     counts = [count_peaks(one, settings.snr) for one in processed]
-    typical = tuple(np.median(counts, axis=0).tolist())
+    typical: Any = tuple(np.median(counts, axis=0).tolist())
     failures = [failure(count, typical) for count in counts]
     defects |= {row: reason for row, reason in zip(rows, failures, strict=True) if reason}
     rows = [row for row in rows if row not in defects]

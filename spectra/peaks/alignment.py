@@ -141,11 +141,11 @@ def _vote(peaks: PeakPool, landmarks: np.ndarray, step: float, max_shift: float)
     levels = levels[1:-1]
     # Among equals, the smallest drift wins.
     score = score - (np.abs(levels) + np.abs(slopes)[:, None]) / (8 * reach)
-    score = score.reshape(peaks.n_rows, -1)
-    best_slope, best_level = np.divmod(score.argmax(axis=1), len(levels))
+    flat = score.reshape(peaks.n_rows, -1)
+    best_slope, best_level = np.divmod(flat.argmax(axis=1), len(levels))
 
     chance = np.bincount(peaks.row, n_pairs, peaks.n_rows) * min(step / max_shift, 1)
-    clear = score.max(axis=1) >= np.maximum(chance + 2 * np.sqrt(chance), MIN_MATCHES / 2)
+    clear = flat.max(axis=1) >= np.maximum(chance + 2 * np.sqrt(chance), MIN_MATCHES / 2)
     return clear[:, None] * step * (levels[best_level, None] + slopes[best_slope, None] * place)
 
 

@@ -61,6 +61,4 @@ def test_depth_alone_is_no_finding_in_the_feature_table_or_across_cohorts():
 
     signature = jsig.fit(jsig.dlda(), scaled, y)
     assert jsig.export_weights(signature)["value"].iloc[1] == "scale_cohorts()"
-    with pytest.warns(UserWarning) as said:
-        jsig.predict(signature, counts)
-    assert "jsig.scale_cohorts" in str(said[0].message)
+    assert jsig.predict_proba(signature, counts).equals(jsig.predict_proba(signature, scaled))

@@ -5,9 +5,8 @@ import pytest
 from scipy import stats
 
 import jsig
-from jsig.outcomes.measures import Measure
 from jsig.results.estimates import holm
-from jsig.results.picking import Picks
+from tests import cohorts
 from tests.analyses import by_hand
 from tests.analyses.by_hand import LEARNER, PLAN, X, Y
 
@@ -31,7 +30,7 @@ def test_differences_get_the_corrected_t_test_on_shared_splits():
     p_value = 2 * stats.t.sf(abs(per_fold.mean()) / spread, 5)
     row = compared.differences.loc["four", "all"]
     assert list(row) == pytest.approx([four.error - every.error, spread, p_value, p_value])
-    assert compared.honest_error > compared.table.error.min() and "picking the" in str(compared)
+    assert compared.honest_error == compared.reported.error and "picking the" in str(compared)
     assert json.loads(json.dumps(compared.to_dict()))["best"] == compared.table.error.idxmin()
 
 
@@ -51,14 +50,14 @@ def test_a_learner_does_not_differ_from_itself_and_picking_it_costs_nothing():
     assert compared.honest_error == pytest.approx(compared.results["learner 1"].error)
 
 
-def test_picking_the_best_of_twenty_coins_errs_half_the_time():
-    rng, lowest, honest = np.random.default_rng(0), [], []
-    for _ in range(40):
-        coins = [Measure(wrong, np.ones(50)) for wrong in rng.integers(2, size=(20, 50))]
-        picks = Picks(coins, rng)
-        lowest.append(coins[picks.best].estimate)
-        honest.append(picks.corrected(coins).estimate)
-    assert np.mean(lowest) < 0.4 and np.mean(honest) == pytest.approx(0.5, abs=0.03)
+def test_on_noise_the_winner_flatters_itself_and_the_reported_figure_does_not():
+    learners = [jsig.chain(jsig.top_k("t", k=k, max_k=40), jsig.dlda()) for k in (1, 3, 10, 40)]
+    found = [
+        jsig.compare(learners, *cohorts.gaussian(shift=0, seed=seed), jsig.kfold(6))
+        for seed in range(40)
+    ]
+    assert np.mean([own.table.error.min() for own in found]) < 0.45
+    assert np.mean([own.honest_error for own in found]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_any_metric_can_pick_and_every_one_is_corrected():
@@ -75,10 +74,19 @@ def test_any_metric_can_pick_and_every_one_is_corrected():
         jsig.compare(RIVALS, X, Y, PLAN, metric="rmse")
 
 
-def test_nested_picking_is_the_cross_validation_of_best_of():
-    compared = jsig.compare(RIVALS, X, Y, PLAN, nested=True)
-    contest = jsig.cross_validate(jsig.best_of(*RIVALS.values()), X, Y, PLAN)
-    assert compared.is_nested and compared.honest_error == contest.error
+def test_each_fold_picks_by_the_other_folds_alone():
+    compared = jsig.compare(RIVALS, X, Y, jsig.kfold(6), key=1)
+    splits, genes, missed = compared.results["all"].splits, [None, np.arange(40)], []
+    for at, (train, test) in enumerate(splits):
+        inner = [(np.setdiff1d(train, own), own) for _, own in splits[:at] + splits[at + 1 :]]
+        errors = [sum(by_hand.missed(a, own)[b].sum() for a, b in inner) for own in genes]
+        missed += list(by_hand.missed(train, genes[np.argmin(errors)])[test])
+    assert compared.honest_error == pytest.approx(np.mean(missed))
+
+
+def test_without_the_nested_pick_there_is_no_figure_to_report():
+    compared = jsig.compare(RIVALS, X, Y, PLAN, nested=False)
+    assert compared.honest_error is None and "no figure to report" in str(compared)
 
 
 def test_holm_steps_down_and_never_reverses_the_order():

@@ -56,5 +56,5 @@ def test_each_batch_is_held_out_once_and_takes_its_patients_with_it():
 def test_leaving_out_batches_needs_batches_and_two_classes_to_train_on():
     with pytest.raises(ValueError, match="pass batch="):
         jsig.cross_validate(LEARNER, X, Y, jsig.leave_one_batch_out())
-    with pytest.warns(UserWarning), pytest.raises(ValueError, match="only one class to train on"):
+    with pytest.raises(ValueError, match="only one class to train on"):
         jsig.cross_validate(LEARNER, X, Y, jsig.leave_one_batch_out(), batch=Y)

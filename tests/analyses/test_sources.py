@@ -40,7 +40,8 @@ def test_permutations_share_the_features_of_folds_that_ignore_the_labels():
     source, other = Unchanging(), Unchanging()
     assert jsig.permutation_test(LEARNER, source, Y, PLAN, permutations=19).p_value == 0.05
     jsig.permutation_test(LEARNER, other, np.roll(Y, 1), PLAN, permutations=19)
-    assert len(source.shown) == 6 and set(source.shown) == set(other.shown)
+    # One more map, of all rows, serves to find look-alikes.
+    assert len(source.shown) == 6 + 1 and set(source.shown) == set(other.shown)
 
 
 @pytest.mark.parametrize("verb", [jsig.bates_interval, jsig.disjoint_signatures])

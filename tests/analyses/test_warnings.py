@@ -16,14 +16,19 @@ def notes_and_warnings(verb, *plan, **options):
 
 def test_permutations_the_bootstrap_and_studies_warn_as_cross_validation_does():
     notes, warned = notes_and_warnings(jsig.cross_validate, PLAN)
-    assert notes == warned and sorted(note[:17] for note in notes) == [
-        "Found 1 duplicate",
-        "The batch predict",
-    ]
-    for found in [
+    assert (
+        len(warned) == 1
+        and warned < notes
+        and sorted(note[:17] for note in notes)
+        == [
+            "2 samples form 1 ",
+            "The batch predict",
+        ]
+    )
+    for own_notes, own_warned in [
         notes_and_warnings(jsig.permutation_test, PLAN, permutations=3),
         notes_and_warnings(jsig.bootstrap_error, replicates=3),
     ]:
-        assert all(notes <= own for own in found)
+        assert notes <= own_notes and warned <= own_warned
     study = jsig.study({"a": {"x": COPIED, "y": Y, "batch": BATCH}}, {"b": LEARNER}, PLAN)
     assert all(note in study.table.notes[0] for note in notes)

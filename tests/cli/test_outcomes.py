@@ -72,7 +72,9 @@ def test_a_panel_is_saved_and_needs_only_its_own_columns(run, tmp_path):
     formula = found["formula"].partition("\nEach")[0].removeprefix("score = ").replace("\n", "")
     by_hand = eval(formula.replace("[", "x.loc['").replace("]", "']"))
     np.testing.assert_allclose(by_hand, table["risk"], atol=1e-3)
-    assert "Test set of 30" in run(f"evaluate panel.jsig few.tsv {SURVIVAL} --keep centre=West")
+    assert "Test set of 30" in run(
+        f"evaluate panel.jsig few.tsv {SURVIVAL} --keep centre=West --keep-training"
+    )
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,12 @@ def test_flags_say_what_was_imputed_or_looks_wrong(capsys):
 
 
 def test_evaluate_prints_json_and_writes_a_page(capsys):
-    flags = "a.jsig x.tsv --samples s.csv --batch centre --json --report page.html"
+    flags = "a.jsig x.tsv --samples s.csv --batch centre --json --report page.html --keep-training"
     status, out, _ = run(capsys, "evaluate", *flags.split())
-    found, expected = json.loads(out)["learners"]["pam"], jsig.evaluate(jsig.load("a.jsig"), X, Y)
+    found, expected = (
+        json.loads(out)["learners"]["pam"],
+        jsig.evaluate(jsig.load("a.jsig"), X, Y, keep_training=True),
+    )
     assert status == 0 and found["interval"] == list(expected.interval)
     assert [batch["patients"] for batch in found["batches"].values()] == [15, 15]
     assert "+@gene" in Path("page.html").read_text()
@@ -97,7 +100,8 @@ def test_show_tells_the_history_and_writes_tables_without_formulas(capsys):
         ("train x.tsv --samples s.csv --learner pam --step log=2 --out b", "takes no '='"),
         ("predict x.tsv x.tsv", "not a signature file"),
         ("predict none.jsig x.tsv", "No such file"),
-        ("evaluate a.jsig x.tsv --samples s.csv --label centre", "not among the classes"),
+        ("evaluate a.jsig x.tsv --samples s.csv --label centre --keep-training", "not among"),
+        ("evaluate a.jsig x.tsv --samples s.csv", "own training patients"),
     ],
 )
 def test_refusals(capsys, command, message):

@@ -44,8 +44,8 @@ def from_python(label="status"):
 def test_json_stands_alone_and_equals_the_python_result(command):
     cohort = "--samples samples.csv --label status --group patient --positive normal"
     flags = f"{cohort} --floor 0.5 --log --learner pam --prevalence 0.1 --json --checkpoint kept"
-    status, out, err = command("validate", "x.tsv", *flags.split(), *QUICK, "--seed", "5")
-    assert status == 0 and "30 missing values will be imputed inside the folds" in err
+    status, out, _ = command("validate", "x.tsv", *flags.split(), *QUICK, "--seed", "5")
+    assert status == 0 and "gaps" in out
     found, expected = json.loads(out)["learners"]["pam"], from_python()
     assert (found["error"], *found["interval"]) == (expected.error, *expected.interval)
     assert found["predictive_values"]["positive"] == expected.predictive_values(0.1).positive

@@ -46,7 +46,9 @@ def test_the_one_standard_error_rule():
 
 def test_best_of_keeps_the_first_of_the_best():
     x = with_mistakes(9, 3, 3, 20) * [1, 2, 3, 4]
-    signature = jsig.fit(jsig.best_of([Column(c) for c in range(4)], jsig.kfold(4)), x, Y)
+    signature = jsig.fit(
+        jsig.best_of([Column(c) for c in range(4)], jsig.kfold(4), calibrate=False), x, Y
+    )
     assert signature.choices == {"best_of.winner": 1}
     assert_allclose(jsig.predict_proba(signature, x)[:, 1], jax.nn.sigmoid(x[:, 1]), atol=1e-6)
 

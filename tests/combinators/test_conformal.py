@@ -16,7 +16,8 @@ def test_sets_cover_new_patients_as_stated():
         results.append(jsig.evaluate(signature, *new).to_frame().iloc[0])
     names = "error", "coverage", "unknown", "undecided"
     mean = {name: np.mean([own[name] for own in results]) for name in names}
-    assert mean["error"] > 0.25 and mean["coverage"] == pytest.approx(0.91, abs=0.025)
+    # With 25 patients a class the limit is the 24th of 26 places, and the call is always in the set.
+    assert mean["error"] > 0.25 and mean["coverage"] == pytest.approx(24 / 26, abs=0.025)
     assert mean["unknown"] == pytest.approx(0.04, abs=0.025) and mean["undecided"] > 0.4
     with warnings.catch_warnings(action="ignore"):  # of false alarms
         details = jsig.predict_details(signature, new[0])
@@ -30,4 +31,4 @@ def test_a_class_that_is_left_out_is_caught():
     assert (jsig.unknowns_caught(LEARNER, x, y)["caught"] > 0.9).all()
     signature = jsig.fit(LEARNER, x[y != "other"], y)
     with pytest.warns(UserWarning, match=r"no class 'other'.* its 25 samples.* samples: 25\."):
-        assert jsig.evaluate(signature, x, y).n_patients == 50
+        assert jsig.evaluate(signature, x, y, keep_training=True).n_patients == 50

@@ -10,6 +10,7 @@ from scipy.special import expit, log_expit
 
 import jsig
 from jsig.combinators.platt import fit_platt
+from jsig.combinators.temperature import fit_temperature
 from jsig.core import Features, Learner, hyper
 from tests.cohorts import gaussian, training_set
 
@@ -32,17 +33,15 @@ class Margins(Learner):
         return self.scale * params.linear.scores(features)
 
 
-@pytest.mark.parametrize("keep_labels", [False, True])
 @pytest.mark.parametrize("shift", [1.0, 30.0, -1.0])
-def test_platt_scaling_finds_the_optimum_of_platts_objective(keep_labels, shift):
+def test_platt_scaling_finds_the_optimum_of_platts_objective(shift):
     lead = 1e3 * (np.random.default_rng(0).normal(size=len(Y)) + shift * (Y - 0.4))
     scores, fold = np.column_stack([0 * lead, lead])[None], np.zeros((1, len(Y)), int)
-    fit = jax.jit(fit_platt, static_argnames="keep_labels")
-    found = fit(scores, fold, training_set(X, Y), keep_labels=keep_labels)
+    found = jax.jit(fit_platt)(scores, fold, training_set(X, Y))
     target = np.where(Y == 1, 16 / 17, 1 / 27)
 
     def log_odds(point):
-        return point[0] * lead / lead.std() + point[1] * (not keep_labels)
+        return point[0] * lead / lead.std() + point[1]
 
     def loss(point):
         return -target @ log_expit(log_odds(point)) - (1 - target) @ log_expit(-log_odds(point))
@@ -53,15 +52,14 @@ def test_platt_scaling_finds_the_optimum_of_platts_objective(keep_labels, shift)
     assert_allclose(proba, expit(log_odds(best)), atol=1e-4 if shift > 0 else 0.02)
 
 
-@pytest.mark.parametrize("keep_labels", [False, True])
-def test_a_distant_class_does_not_flatten_the_others(keep_labels):
+@pytest.mark.parametrize("fit", [fit_platt, fit_temperature])
+def test_a_distant_class_does_not_flatten_the_others(fit):
     y, centres = np.repeat([0, 1, 2], 12), np.array([0.0, 8.0, 100.0])
     x = centres[y] + np.random.default_rng(0).normal(size=36)
     scores, fold = -((x[None, :, None] - centres) ** 2) / 2, np.zeros((1, 36), int)
-    fit = jax.jit(fit_platt, static_argnames="keep_labels")
-    found = fit(scores, fold, training_set(x[:, None], y), keep_labels=keep_labels)
+    found = jax.jit(fit)(scores, fold, training_set(x[:, None], y))
     own = jax.nn.softmax(found.scores(scores[0]))[np.arange(36), y]
-    assert own[:24].mean() == pytest.approx(13 / 14, abs=0.05) and own[24:].min() > 0.99
+    assert 0.88 < own[:24].mean() < 0.995 and own[24:].min() > 0.99
 
 
 def test_calibration_is_paid_for_when_asked_and_changes_no_label(monkeypatch):

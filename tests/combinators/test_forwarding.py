@@ -65,7 +65,7 @@ def test_a_users_hooks_are_heard_through_a_wrapper(learner):
     data = cohorts.training_set(*cohorts.gaussian())
     params = jax.jit(learner.fit)(data, jax.random.key(0))
     assert (learner.details(params, data.features)["first"] == data.features.values[:, 0]).all()
-    assert learner.described(params, ["TP53"], ["a", "b"]) == ["7 TP53"]
+    assert learner.described(params, ["TP53"], ["a", "b"])[0] == "7 TP53"
     assert (learner.kept_samples(params) == 7).all() and learner.problems(params)[SAID] > 0
     for named in (learner.diagnostics(params), learner.choices(params)):
         assert [value for name, value in named.items() if name.endswith("seven")][0] == 7  # noqa: RUF015

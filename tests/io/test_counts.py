@@ -94,14 +94,12 @@ def test_salmon_gives_genes_unless_a_pattern_says_otherwise(folder, recwarn):
     assert x.loc["s10"].to_dict() == {"T1": 2.5, "T2": 9}
 
 
-@pytest.mark.parametrize(
-    ("part", "expected", "is_wrong"),
-    [(None, [40, 60], False), ("reverse", [39, 58], False), ("forward", [1, 2], True)],
-)
-def test_the_strand_of_star_can_be_chosen(write, recwarn, part, expected, is_wrong):
-    x, _ = jsig.read(write("s1_ReadsPerGene.out.tab", STAR.format(40, 60)), part=part)
-    assert x.loc["s1"].tolist() == expected
-    assert ("protocol was another" in said(recwarn)) == is_wrong
+def test_the_strand_of_star_can_be_chosen_but_not_the_wrong_one(write, recwarn):
+    path = write("s1_ReadsPerGene.out.tab", STAR.format(40, 60))
+    assert jsig.read(path)[0].loc["s1"].tolist() == [40, 60]
+    assert jsig.read(path, part="reverse")[0].loc["s1"].tolist() == [39, 58]
+    with pytest.raises(ValueError, match="protocol was another"):
+        jsig.read(path, part="forward")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Against glmnet, R's survival and scikit-survival, on data with ties and weights."""
+"""Against glmnet and R's survival, on data with ties and weights."""
 
 import json
 from pathlib import Path
@@ -26,7 +26,9 @@ def slopes(signature):
 @pytest.mark.parametrize("known", KNOWN["glmnet"], ids="{0[family]}-{0[alpha]}".format)
 def test_coefficients_match_glmnet(known):
     penalty, y = known["penalty"], Y if known["family"] == "cox" else jsig.continuous(VALUE)
-    learner = {0: jsig.ridge, 0.5: jsig.elastic_net, 1: jsig.lasso}[known["alpha"]](penalty)
+    learner = {0: jsig.ridge, 0.5: jsig.elastic_net, 1: jsig.lasso}[known["alpha"]](
+        penalty, ties="breslow"
+    )
     covariates = CLINICAL if known["covariates"] else None
     signature = jsig.fit(learner, X, y, weight=WEIGHT, covariates=covariates)
     assert_allclose(slopes(signature), known["slopes"], atol=2e-3 * np.abs(known["slopes"]).max())
@@ -59,7 +61,7 @@ def test_compound_and_superpc_match_their_definitions():
 
 @pytest.fixture(scope="module")
 def signature():
-    return jsig.fit(jsig.ridge(1e-7), X[:35, :3], Y[:35])
+    return jsig.fit(jsig.ridge(1e-7, ties="breslow"), X[:35, :3], Y[:35])
 
 
 def test_a_new_patient_gets_the_survival_of_survfit(signature):

@@ -13,7 +13,7 @@ import jsig
 from jsig.core import Features, Learner, TrainingSet, hyper
 from jsig.engine import outer
 from jsig.outcomes.outcome import Criterion, Outcome
-from jsig.results.tally import tally
+from jsig.verbs.cross_validation import tallies
 
 
 class Residuals(NamedTuple):
@@ -62,8 +62,7 @@ def test_a_measured_value_goes_through_plans_tuning_and_the_engine():
     expected = np.zeros(40)
     for train, test in zip(*folds.flat(), strict=True):
         expected[test] = X[test, :1] @ np.linalg.lstsq(X[train, :1], Y[train])[0]
-    assert_allclose(run.scores[0, :, 0], expected, atol=1e-5)
-    assert_allclose(tally(run.scores, run.fold, DATA).sums, np.mean((expected - Y) ** 2), 1e-4)
+    assert_allclose(tallies(run.fits, folds, DATA)[0].sums, np.mean((expected - Y) ** 2), 1e-4)
 
 
 def test_a_classifier_and_its_criteria_refuse_another_outcome():

@@ -91,7 +91,10 @@ def test_covariates_alone_together_and_in_a_saved_signature(kind, learner, tmp_p
         assert_allclose(1 / (1 + np.exp(-by_hand)), proba, atol=1e-4)
     else:
         assert_allclose(by_hand, jsig.predict(signature, X, covariates=SHEET), atol=1e-3)
-    assert jsig.evaluate(signature, X, y, covariates=SHEET).added_value.estimate > 0
+    assert (
+        jsig.evaluate(signature, X, y, covariates=SHEET, keep_training=True).added_value.estimate
+        > 0
+    )
 
 
 def test_patients_without_an_outcome_are_left_out_and_counted():

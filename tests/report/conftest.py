@@ -20,7 +20,7 @@ def found():
     return {
         "survival": survival,
         "values": values,
-        "by_batch": jsig.evaluate(jsig.fit(learner, X, Y), X, Y, batch=BATCH),
+        "by_batch": jsig.evaluate(jsig.fit(learner, X, Y), X, Y, batch=BATCH, keep_training=True),
         "panel": jsig.panel(X, Y, plan, sizes=[1, 3], selector=jsig.top_k("t")),
         "comparison": compared,
         "result": compared.results["<b>$pam^{$"],

@@ -1,4 +1,4 @@
-"""The warning of raw counts, and Ensembl ids of another release."""
+"""Raw counts, and Ensembl ids of another release."""
 
 import numpy as np
 import pandas as pd
@@ -6,42 +6,37 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jsig
-from jsig.verbs.inputs.matrix import as_matrix
-from jsig.verbs.inputs.raw_counts import warn_of_raw_counts
+from jsig.verbs.experiment import Experiment
 
 RNG = np.random.default_rng(0)
 COUNTS = RNG.poisson(RNG.lognormal(3, 2, 100), (12, 100)).astype(float)
 Y = np.arange(12) % 2
 
 
-def warnings_of(recwarn, learner, x=COUNTS):
-    warn_of_raw_counts(learner, as_matrix(x))
-    return len(recwarn)
+def is_normalised(learner, x=COUNTS):
+    return any("read counts" in note for note in Experiment.of("test", learner, x, Y, None).notes)
 
 
-def test_fitting_to_raw_counts_warns_once_with_the_remedy():
-    with pytest.warns(
-        UserWarning, match=r"raw counts.*size_factors\(\).*--step size-factors"
-    ) as said:
-        jsig.fit(jsig.dlda(), COUNTS, Y)
-    assert len(said) == 1
+def test_raw_counts_are_normalised_and_logged_and_the_signature_says_so():
+    signature = jsig.fit(jsig.dlda(), COUNTS, Y)
+    by_hand = jsig.fit(jsig.chain(jsig.count_filter(), jsig.size_factors(), jsig.dlda()), COUNTS, Y)
+    assert_allclose(jsig.predict_proba(signature, COUNTS), jsig.predict_proba(by_hand, COUNTS))
+    assert "read counts" in repr(signature) and "read counts" not in repr(by_hand)
 
 
 @pytest.mark.parametrize(
-    ("learner", "expected"),
+    ("step", "expected"),
     [
-        *((jsig.recipe(name), 1) for name in ("pam", "svm", "lasso", "knn")),
-        *((jsig.recipe(name), 0) for name in ("tree", "forest", "bagging", "adaboost", "bagboost")),
-        (jsig.chain(jsig.count_filter(), jsig.quantile_normalize(), jsig.dlda()), 1),
-        (jsig.chain(jsig.size_factors(), jsig.recipe("pam")), 0),
-        (jsig.chain(jsig.clip(1), jsig.log(), jsig.recipe("svm")), 0),
-        (jsig.chain(jsig.pair_orders(k=3), jsig.dlda()), 0),
-        (jsig.best_of(jsig.forest(), jsig.chain(jsig.log_cpm(), jsig.dlda())), 0),
-        (jsig.best_of(jsig.forest(), jsig.dlda()), 1),
+        (jsig.count_filter(), True),
+        (jsig.standardize(), True),
+        (jsig.as_measured(), False),
+        (jsig.size_factors(), False),
+        (jsig.log_cpm(), False),
+        (jsig.pair_orders(k=3), False),
     ],
 )
-def test_only_a_learner_that_expects_logs_warns(recwarn, learner, expected):
-    assert warnings_of(recwarn, learner) == expected
+def test_a_step_that_sets_the_scale_overrules_that(step, expected):
+    assert is_normalised(jsig.chain(step, jsig.dlda())) == expected
 
 
 @pytest.mark.parametrize(
@@ -57,8 +52,8 @@ def test_only_a_learner_that_expects_logs_warns(recwarn, learner, expected):
         pytest.param(RNG.integers(0, 256, (12, 100)), 0, id="pixels"),
     ],
 )
-def test_only_counts_are_taken_for_counts(recwarn, x, expected):
-    assert warnings_of(recwarn, jsig.dlda(), x) == expected
+def test_only_counts_are_taken_for_counts(x, expected):
+    assert is_normalised(jsig.chain(jsig.impute(), jsig.dlda()), x) == expected
 
 
 TRAINED = ["ENSG00000141510.16", "ENSG00000182378.14", "ENSG00000182378.14_PAR_Y", "AC004556.1"]

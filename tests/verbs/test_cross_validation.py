@@ -34,7 +34,9 @@ def test_a_nested_run_matches_a_scikit_learn_loop():
     splits = list(RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0).split(x, y))
     steps = jsig.standardize(), jsig.top_k("f", k=jsig.grid(1, 4, 15)), jsig.naive_bayes()
     with jax.enable_x64():
-        result = jsig.cross_validate(jsig.tune(jsig.chain(*steps), jsig.loo()), x, y, splits)
+        result = jsig.cross_validate(
+            jsig.tune(jsig.chain(*steps), jsig.loo(), calibrate=False), x, y, splits
+        )
 
     expected, sizes, used = np.zeros((len(y), 2)), [], []
     for train, test in splits:
@@ -174,7 +176,7 @@ class Centres:
 def test_a_feature_source_is_learned_on_each_training_set():
     x, y = cohorts.named(*cohorts.gaussian())
     source = Centres(x)
-    result = jsig.cross_validate(jsig.dlda(), source, y[::-1], jsig.kfold(3))
+    result = jsig.cross_validate(jsig.dlda(), source, y[::-1], jsig.kfold(3), groups=False)
     assert sorted(source.fitted_on) == sorted(tuple(train) for train, _ in result.splits)
     used = pd.Series(0.0, x.columns)
     for train, test in result.splits:

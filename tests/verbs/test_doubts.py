@@ -1,12 +1,13 @@
 """Ordinary input that would otherwise give a confident, wrong answer."""
 
+import warnings
+
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 
 import jsig
-from jsig.verbs.inputs.doubts import patient_column
 from tests.cohorts import gaussian, named, training_set
 
 X, Y = named(*gaussian())
@@ -28,22 +29,22 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
     signature = jsig.fit(jsig.chain(jsig.log_cpm(), jsig.dlda()), counts, Y)
     assert jsig.predict_flags(signature, counts // 20).str.contains("shallow library").all()
     assert (jsig.predict_flags(signature, counts * 3) == "").all()
-    with pytest.raises(ValueError, match="no reads for sample 's0'"), pytest.warns(match="logs"):
+    with pytest.raises(ValueError, match="no reads for sample 's0'"):
         jsig.predict(signature, 0 * counts)
     mixed = pd.concat([counts[:1], 0 * counts[1:2]])
-    with pytest.warns(match="logs"):
-        assert jsig.predict_flags(signature, mixed).str.contains("no reads").tolist() == [0, 1]
-    with pytest.warns(UserWarning, match="looks like logs"):
+    assert jsig.predict_flags(signature, mixed).str.contains("no reads").tolist() == [0, 1]
+    with pytest.raises(ValueError, match="looks like logs"):
         jsig.fit(signature.learner, X + 9, Y)
 
 
 @pytest.mark.parametrize(
-    "names", [("case", "control"), ("AD", "Healthy"), ("cancer", "non-cancer")]
+    "names",
+    [("case", "control"), ("AD", "Healthy"), ("cancer", "non-cancer"), ("R", "S"), ("T", "N")],
 )
-def test_a_default_positive_class_that_sounds_healthy_draws_a_warning(names):
+def test_the_disease_is_the_positive_class_where_the_words_tell(names):
     y = Y.map(dict(zip(["tumour", "normal"], names, strict=True)))
-    with pytest.warns(UserWarning, match=f"The positive class is '{names[1]}'"):
-        assert jsig.cross_validate(jsig.dlda(), X, y).positive == names[1]
+    result = jsig.cross_validate(jsig.dlda(), X, y)
+    assert result.positive == names[0] and f"Positive class: {names[0]}" in repr(result)
     assert not jsig.cross_validate(jsig.dlda(), X, y, positive=names[1]).notes
 
 
@@ -53,15 +54,6 @@ def test_a_default_positive_class_that_sounds_healthy_draws_a_warning(names):
 def test_labels_that_look_alike_are_refused(labels):
     with pytest.raises(ValueError, match="Spell them alike"):
         jsig.fit(jsig.dlda(), X, labels * 10)
-
-
-def test_a_column_of_patients_is_noticed(tmp_path):
-    X.to_csv(tmp_path / "x.csv")
-    sheet = pd.DataFrame({"label": Y, "Subject ID": np.arange(30) // 2})
-    x, y = jsig.read(tmp_path / "x.csv", sheet)
-    with pytest.warns(UserWarning, match="'Subject ID' looks like a patient's id"):
-        jsig.cross_validate(jsig.dlda(), x, y)
-    assert not jsig.cross_validate(jsig.dlda(), x, y, groups=sheet["Subject ID"]).notes
 
 
 def test_cohorts_on_their_own_scales_and_coarse_features_are_no_duplicates():
@@ -105,16 +97,17 @@ def test_every_level_of_folds_is_checked():
         Experiment.of("test", deep, X, np.arange(30) < 3, None).require_sizes()
 
 
-@pytest.mark.parametrize("name", ["patient_num", "Patient #", "case_submitter_id", "donor id:ch1"])
-def test_other_names_of_a_patient_column(name):
-    assert patient_column(pd.DataFrame({"patient age": 1, name: np.arange(12) // 2})) == name
+@pytest.mark.parametrize("blank", ["-", "[Not Available]", "NA", "unknown"])
+def test_a_label_that_means_unknown_is_no_class(blank):
+    y = Y.map({"tumour": "R", "normal": "S"}).mask(np.arange(30) < 4, blank)
+    with warnings.catch_warnings(action="ignore"):
+        result = jsig.cross_validate(jsig.dlda(), X, y)
+    assert result.classes == ("R", "S") and result.n_patients == 26 and "4 samples" in repr(result)
 
 
-def test_patient_ids_that_look_alike_and_a_class_called_na_draw_warnings():
-    with pytest.warns(UserWarning, match="groups has values that differ only in letter case"):
-        jsig.fit(jsig.dlda(), X, Y, groups=[f"{'Pp'[i % 2]}{i // 2}" for i in range(30)])
-    with pytest.warns(UserWarning, match="'NA', which counts as a class"):
-        jsig.fit(jsig.dlda(), X, Y.replace("normal", "NA"))
+def test_minus_is_a_class_beside_plus():
+    result = jsig.cross_validate(jsig.dlda(), X, Y.map({"tumour": "+", "normal": "-"}))
+    assert (result.n_patients, result.positive) == (30, "+")
 
 
 def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
@@ -126,3 +119,19 @@ def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
     jsig.predict(signature, x[60:])
     assert not recwarn
     assert jsig.predict_flags(signature, x[60:] + 2).str.contains("shifted").mean() > 0.9
+
+
+def test_a_batch_that_is_shifted_as_a_whole_is_told_so_and_another_mix_of_patients_is_not():
+    x, y = gaussian((34, 34), features=3, shift=1.2)
+    signature, (new, labels) = jsig.fit(jsig.dlda(), x, y), gaussian((34, 34), 3, 1.2, seed=1)
+    jsig.predict(signature, new[labels == 0])
+    with pytest.warns(UserWarning, match="shifted"):
+        jsig.predict(signature, new + np.array([1, -1, 0]))
+
+
+def test_data_on_another_scale_get_no_call_unless_that_is_overruled():
+    signature = jsig.fit(jsig.dlda(), X + 9, Y)
+    with pytest.raises(ValueError, match="any_scale"):
+        jsig.predict(signature, np.exp2(X + 9))
+    with pytest.warns(UserWarning):
+        assert len(jsig.predict(signature, np.exp2(X + 9), any_scale=True)) == 30

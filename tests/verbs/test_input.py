@@ -78,18 +78,15 @@ def test_labels_come_back_as_they_were_spelled(classes):
     assert list(jsig.predict(jsig.fit(jsig.dlda(), x, labels), x)) == labels
 
 
-def test_replicates_without_groups_draw_a_warning():
+def test_copies_stay_together_and_draw_a_warning_if_the_users_groups_part_them():
     twice = pd.concat([X[:15], X[:15]]).set_axis(X.index)
-    with pytest.warns(UserWarning, match="15 duplicate rows.*'s15' and sample 's0'.*groups="):
-        assert "15 duplicate rows" in " ".join(validate(x=twice).notes)
-    with pytest.warns(UserWarning, match="15 duplicate rows"):
-        jsig.fit(cohorts.nested_dlda(), twice, Y)
-    assert validate(x=twice, groups=np.arange(30) % 15).n_patients >= 15
+    assert all(set(train % 15).isdisjoint(test % 15) for train, test in validate(x=twice).splits)
+    with pytest.warns(UserWarning, match="15 duplicate rows.*'s15' and sample 's0'"):
+        validate(x=twice, groups=np.arange(30))
 
     x, y = cohorts.gaussian(features=60)
     x[1] = x[0] + np.random.default_rng(0).normal(scale=0.1, size=60)
-    with pytest.warns(UserWarning, match="1 near-identical row"):
-        validate(x, y)
+    assert "2 samples form 1 set" in validate(x, y).notes[0]
 
 
 def test_a_class_missing_from_own_splits_keeps_its_column():
@@ -109,7 +106,7 @@ def test_features_are_matched_by_name_and_only_the_used_ones_are_needed():
     with pytest.raises(ValueError, match=f"'{best}'"):
         jsig.predict(signature, panel.drop(columns=best))
     with pytest.raises(ValueError, match="'healthy' are not among the classes"):
-        jsig.evaluate(signature, X, Y.replace("normal", "healthy"))
+        jsig.evaluate(signature, X, Y.replace("normal", "healthy"), keep_training=True)
 
 
 def test_weights_are_slopes_in_the_original_units():

@@ -117,7 +117,7 @@ def as_cohort(
     elif positive is not None or n_classes is not None:
         raise ValueError(f"A positive class and n_classes mean nothing for {IN_WORDS[kind]}.")
     else:
-        y, weight, centre = _observed(y, matrix, weight, notes, trained and trained.centre)
+        y, weight, centre = _observed(y, matrix, weight, notes, trained.centre if trained else None)
     has_heavy_ties = kind == "survival" and trained is None and _has_heavy_ties(y, weight)
     notes += [_EFRON] * has_heavy_ties
     needed, groups = weight > 0, None if groups is False else groups

@@ -53,14 +53,15 @@ def _with_look_alikes(cohort: Cohort, values: np.ndarray) -> Cohort:
     if not (is_new := patients[sets] != patients).any():
         return cohort
     row, is_in = int(is_new.argmax()), np.isin(sets, sets[is_new])
+    name = cohort.matrix.sample_name
     note = Decision(
         f"{counted(int(is_in.sum()), 'sample')} form {counted(len(set(sets[is_in])), 'set')} whose "
-        f"members are far more alike than the rest, such as {cohort.matrix.sample_name(sets[row])} "
-        f"and {cohort.matrix.sample_name(row)}. They may be replicates, so each set is kept whole "
+        f"members are far more alike than the rest, such as {name(int(sets[row]))} "
+        f"and {name(row)}. They may be replicates, so each set is kept whole "
         f"and counts once in the intervals. {OVERRULED}"
     )
-    groups, replicates = (own.astype(np.int32) for own in (joined(sets, patients), patients))
-    data = dataclasses.replace(data, groups=groups, replicates=replicates)
+    groups: Any = joined(sets, patients).astype(np.int32)
+    data = dataclasses.replace(data, groups=groups, replicates=patients.astype(np.int32))
     return dataclasses.replace(
         cohort, data=data, notes=(*cohort.notes, note), groups_are_found=True
     )

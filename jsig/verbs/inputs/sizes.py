@@ -23,7 +23,7 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
     small = np.flatnonzero((sizes > 0) & (sizes < needed))
     if len(small):
         raise ValueError(
-            f"{cohort.names.stratum(small[0])} has "
+            f"{cohort.names.stratum(int(small[0]))} has "
             f"{counted(int(sizes[small[0]]), 'patient')}, too few to {work}: that takes at least "
             f"{needed}. Merge the class with another, or leave it out.{_grouped(cohort)}"
         )

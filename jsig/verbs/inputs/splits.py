@@ -59,8 +59,8 @@ class Splits:
             train, test = (_row_counts(rows, cohort, number) for rows in pair)
             if cohort.groups_are_found:
                 # The splits were made without knowing of these groups.
-                groups = np.asarray(cohort.data.groups)
-                train = np.where(np.isin(groups, groups[test > 0]) & (test == 0), 0, train)
+                found = np.asarray(cohort.data.groups)
+                train = np.where(np.isin(found, found[test > 0]) & (test == 0), 0, train)
             _require_apart(train > 0, test > 0, cohort, number)
             if np.any(tested & (test > 0)):
                 repeats.append([])

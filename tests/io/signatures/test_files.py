@@ -59,7 +59,7 @@ def test_validations_are_recorded_and_survive_saving_again(signature, learner, r
     result = jsig.cross_validate(learner, *raw, jsig.kfold(3))
     jsig.save(signature, saved, validation=result)
     cases = raw[1] == "tumour"  # with one class, some figures are undefined
-    tested = jsig.evaluate(signature, raw[0][cases], raw[1][cases])
+    tested = jsig.evaluate(signature, raw[0][cases], raw[1][cases], keep_training=True)
     jsig.save(jsig.load(saved), saved, validation=[tested])
     first, second = jsig.load(saved).validations
     assert (first["error"], first["plan"], second["kind"]) == (

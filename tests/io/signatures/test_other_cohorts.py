@@ -18,7 +18,7 @@ def test_on_request_the_training_median_stands_in(signature, raw):
     (x, y), gene = raw, signature.weights.index[0]
     expected = jsig.predict_proba(signature, x.assign(**{gene: x[gene].median()}))
     with pytest.warns(UserWarning, match=f"Imputed 1 feature .*'{gene}'. They include 1 of"):
-        found = jsig.evaluate(signature, x.drop(columns=gene), y, impute=True)
+        found = jsig.evaluate(signature, x.drop(columns=gene), y, impute=True, keep_training=True)
     assert_allclose(found.probabilities, expected, atol=1e-5)
     assert gene in found.notes[0]
     with pytest.raises(ValueError, match="Every weighted feature would be imputed"):
@@ -79,15 +79,15 @@ def test_letter_case_and_other_columns_do_not_matter(signature, raw):
     ("change", "message"),
     [(np.log2, "30 samples look like logs"), (lambda x: 13 * x, "are 1[0-3] times the size")],
 )
-def test_another_scale_draws_a_warning(signature, raw, change, message):
-    with pytest.warns(UserWarning, match=message):
+def test_another_scale_is_refused(signature, raw, change, message):
+    with pytest.raises(ValueError, match=message):
         jsig.predict(signature, change(raw[0]))
 
 
 def test_one_raw_sample_among_logs_is_noticed(raw):
     logs = np.log2(raw[0])
     signature = jsig.fit(jsig.chain(jsig.top_k("t", k=3), jsig.dlda()), logs, raw[1])
-    with pytest.warns(UserWarning, match="1 sample look like raw values"):
+    with pytest.raises(ValueError, match="1 sample look like raw values"):
         jsig.predict(signature, pd.concat([logs[1:], raw[0][:1]]))
 
 

@@ -26,7 +26,16 @@ def test_a_saved_signature_gives_its_probabilities(path):
     expected = pd.read_csv(path.with_suffix(".tsv"), sep="\t", index_col=0)
     found = answers_of(signature, new)
     assert found.columns.tolist() == expected.columns.tolist()
-    assert_allclose(found, expected, atol=1e-4)
+    if path.parent.name == "format_1" and signature.learner.has_decision_rule():
+        # The cut-off has left the probabilities, and stays in the calls.
+        assert jsig.predict(signature, new).tolist() == expected.idxmax(axis=1).tolist()
+        assert abs(found.to_numpy() - expected.to_numpy()).max() > 1e-3
+    elif path.parent.name == "format_1" and signature.outcome == "survival":
+        # Breslow's baseline overstated survival at tied times.
+        assert (found.to_numpy() < expected.to_numpy()).all()
+        assert_allclose(found, expected, atol=0.01)
+    else:
+        assert_allclose(found, expected, atol=1e-4)
 
 
 def test_every_public_learner_step_and_plan_is_in_a_file_of_the_current_format():

@@ -86,7 +86,7 @@ def test_permutation_importance_is_the_error_that_shuffling_adds():
 def test_replicates_do_not_flatter_the_out_of_bag_error():
     x, y = cohorts.gaussian(shift=0)
     x, y, groups = np.repeat(x, 2, axis=0), np.repeat(y, 2), np.arange(60) // 2
-    assert jsig.fit(FOREST, x, y).diagnostics["out_of_bag_error"] < 0.15
+    assert jsig.fit(FOREST, x, y, groups=False).diagnostics["out_of_bag_error"] < 0.15
     assert jsig.fit(FOREST, x, y, groups=groups).diagnostics["out_of_bag_error"] > 0.3
 
 

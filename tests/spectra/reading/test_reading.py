@@ -102,7 +102,7 @@ def test_mzml_encodings(tmp_path, bits, compress, reverse):
         ("huge.mzML", mzml().replace('th="4"', 'th="9000000000"').encode(), "the limit is"),
         ("page.xml", b"<html></html>", "not mzML"),
         ("a.raw", b"1 2", "no known format"),
-        ("cut.txt.gz", gzip.compress(b"1 2\n" * 99)[:-9], "ended before"),
+        ("cut.txt.gz", gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "ended before"),
         ("words.txt", b"hello\nworld\n", "no line holds"),
         ("gap.csv", b"mz,intensity\n1,2\n2,\n3,4\n", "line 3"),
         ("word.txt", b"1 2\n2 n/a\n", "line 2"),
