@@ -45,12 +45,13 @@ def cells(parts):
     return [f"{figure:.3f}" for figure in figures]
 
 
-def row(name, cohorts, real):
+def row(name, cohorts):
+    warnings.simplefilter("ignore", UserWarning)
     learner, new, held = jsig.recipe(name), [], []
-    for x, y in cohorts:
+    for x, y in map(simulated, range(cohorts)):
         signature = jsig.fit(learner, x[:PATIENTS], y[:PATIENTS])
         new.append(calls(jsig.predict_proba(signature, x[PATIENTS:]), y[PATIENTS:]))
-    for x, y in real:
+    for x, y in real_sets():
         held.append(calls(jsig.cross_validate(learner, x, y, jsig.kfold(5)).probabilities, y))
     errors = ", ".join(f"{1 - own[:, 1].mean():.3f}" for own in held)
     return [f"`{name}`", *cells(new), *cells(held), errors]
@@ -61,10 +62,8 @@ if __name__ == "__main__":
     parser.add_argument("recipes", nargs="*", default=harness.classifiers())
     parser.add_argument("--cohorts", type=int, default=16)
     options = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)
-    cohorts, real = [*map(simulated, range(options.cohorts))], real_sets()
     figures = ["sure", "right", "gap"]
     headings = [f"{data}: {own}" for data in ("Simulated", "Real") for own in figures]
     print(harness.table_head(["Recipe", *headings, "Errors on the real sets"]))
     for name in options.recipes:
-        print(harness.table_row(row(name, cohorts, real)), flush=True)
+        print(harness.table_row(harness.in_fresh_process(row, name, options.cohorts)), flush=True)

@@ -11,6 +11,13 @@ import scipy
 _MOST_FEATURES, _FEWEST_SAMPLES = 100, 5
 # The shift must be this many standard deviations within a class, and this many standard errors.
 _LEAST_SHIFT, _CLEAR = 0.5, 3.0
+# The log likelihood ratio that counts, and the weight of the pooled variance in a stratum's own.
+_EVIDENCE, _POOLED_PATIENTS = 1.5, 10
+
+
+class Shift(NamedTuple):
+    size: float = 0.0  # in standard deviations within a class; 0 unless it is beyond chance
+    is_certain: bool = False  # whether no mix of patients would look the same
 
 
 class CaseMix(NamedTuple):
@@ -18,7 +25,7 @@ class CaseMix(NamedTuple):
 
     columns: np.ndarray
     means: np.ndarray  # in each stratum
-    spread: np.ndarray  # within them
+    variances: np.ndarray
     patients: np.ndarray
 
     @classmethod
@@ -33,21 +40,39 @@ class CaseMix(NamedTuple):
         spread = (table - means.loc[strata].to_numpy()).std().to_numpy()
         if not (is_clear := (spread > 0) & means.notna().all().to_numpy()).any():
             return None
-        kept = columns[is_clear].astype(np.int32), means.to_numpy()[:, is_clear], spread[is_clear]
-        return cls(*kept, patients[patients > 0])
+        patients = patients[patients > 0]
+        own = np.nan_to_num(table.groupby(strata).var().to_numpy())
+        trust = ((patients - 1) / (patients - 1 + _POOLED_PATIENTS))[:, None]
+        moments = means.to_numpy(), trust * own + (1 - trust) * spread**2
+        return cls(columns[is_clear].astype(np.int32), *(m[:, is_clear] for m in moments), patients)
 
-    def shift(self, values: np.ndarray) -> float:
-        """How far the batch's means lie from those of any mix of the strata; 0 unless clearly."""
+    def shift(self, values: np.ndarray) -> Shift:
         if len(values) < _FEWEST_SAMPLES:
-            return 0.0
-        mean = pd.DataFrame(values[:, self.columns], dtype=float).mean().to_numpy()
-        away = np.nan_to_num((self.means - mean) / self.spread).T
+            return Shift()
+        batch = pd.DataFrame(values[:, self.columns], dtype=float)
+        trained = self.patients / self.patients.sum()
+        away = np.nan_to_num(
+            (self.means - batch.mean().to_numpy()) / (trained @ self.variances) ** 0.5
+        ).T
         # Least squares over the mixes: any positive weights serve, once scaled to sum to 1.
         target = np.append(np.zeros(len(away)), 1)
         mix = scipy.optimize.nnls(np.vstack([away, np.ones(len(self.means))]), target)[0]
         mix /= mix.sum()
-        shift = float(np.sqrt(np.mean((away @ mix) ** 2)))
-        by_chance = np.sqrt(1 / len(values) + (mix**2 / self.patients).sum())
-        # The mean square of many features varies less than that of one.
-        reach = 1 + (_CLEAR - 1) / min(len(away), 4) ** 0.5
-        return shift if shift > max(_LEAST_SHIFT, reach * by_chance) else 0.0
+
+        def misfit(shares: np.ndarray) -> float:
+            expected = shares @ (self.variances + (self.means - shares @ self.means) ** 2)
+            observed = batch.var().fillna(pd.Series(expected)).to_numpy()
+            return len(batch) / 2 * np.mean(np.log(expected) + observed / expected)
+
+        def distance(shares: np.ndarray) -> float:
+            size = float(np.sqrt(np.mean((away @ shares) ** 2)))
+            by_chance = np.sqrt(1 / len(values) + (shares**2 / self.patients).sum())
+            # The mean square of many features varies less than that of one.
+            reach = 1 + (_CLEAR - 1) / min(len(away), 4) ** 0.5
+            return size if size > max(_LEAST_SHIFT, reach * by_chance) else 0.0
+
+        if size := distance(mix):
+            return Shift(size, True)
+        # A shift can mimic the means of one class. Only the variances may then tell.
+        evidence = misfit(mix) - misfit(trained)
+        return Shift() if evidence < -_EVIDENCE else Shift(distance(trained), evidence > _EVIDENCE)

@@ -18,6 +18,8 @@ _ROUND_NUMBERS = np.array([1, 2, 5, 10])
 # A copy lies within this share of the squared distance from its original to any other sample.
 _NEAR = 0.36
 _FALSE_MATCHES, _SPREAD = 0.005, 5
+# This many matches are no accident, and then to miss one does more harm than a false one.
+_MANY, _FALSE_AMONG_MANY = 8, 0.1
 
 
 class Fingerprints(NamedTuple):
@@ -63,7 +65,9 @@ class Fingerprints(NamedTuple):
         chance = np.where(distance < _NEAR * to_others, closeness ** (compared / 2), 1)
         # Benjamini and Hochberg's rule: with few features, many matches vouch for each other.
         ordered = np.sort(chance)
-        passing = ordered[ordered <= _FALSE_MATCHES * np.arange(1, len(new) + 1) / len(new)]
+        rank = np.arange(1, len(new) + 1)
+        rate = np.where(rank < _MANY, _FALSE_MATCHES, _FALSE_AMONG_MANY)
+        passing = ordered[ordered <= rate * rank / len(new)]
         if not (is_passing := chance <= passing.max(initial=-1)).any():
             return is_passing
         # But only for one that is about as close as they are.

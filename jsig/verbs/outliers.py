@@ -8,7 +8,7 @@ import numpy as np
 
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
-from jsig.results.case_mix import CaseMix
+from jsig.results.case_mix import CaseMix, Shift
 from jsig.results.fingerprints import Fingerprints
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges, Totals
@@ -82,9 +82,9 @@ def remarks_on_rows(
     return ranges.remarks(np.asarray(measured)[:, used], signature.features[used].tolist(), totals)
 
 
-def shift_of_batch(signature: Signature, measured: np.ndarray) -> float:
+def shift_of_batch(signature: Signature, measured: np.ndarray) -> Shift:
     case_mix = signature._training and signature._training.case_mix
-    return case_mix.shift(measured) if case_mix else 0.0
+    return case_mix.shift(measured) if case_mix else Shift()
 
 
 def are_too_many(remarks: Sequence[str]) -> bool:

@@ -13,6 +13,7 @@ from jsig.core.features import Features
 from jsig.engine.compiling import Program, under_trace
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.survival_curves import require_risk_groups, risk_group
+from jsig.results.case_mix import Shift
 from jsig.results.signature import Signature, as_written, require_signature
 from jsig.results.wording import counted, listed, warn
 from jsig.verbs.inputs.checks import require_values
@@ -21,6 +22,8 @@ from jsig.verbs.inputs.covariates import as_covariates, beyond_range
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.matching import OTHER_SCALE, Matched, in_training_order
 from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows, shift_of_batch
+
+_NO_SHIFT = Shift()
 
 
 class Scored(NamedTuple):
@@ -34,10 +37,10 @@ class Scored(NamedTuple):
     unlike: Sequence[str] = ()  # for each row, how it differs from the training samples
     is_alarming: bool = False  # beyond what a batch of ordinary samples shows
     probability_scores: Any = None
-    shift: float = 0.0  # of the batch as a whole
+    shift: Shift = _NO_SHIFT  # of the batch as a whole
 
     def flags(self) -> list[str]:
-        is_shifted = np.full(len(self.unlike), self.shift > 0) & ~self.matched.withheld
+        is_shifted = np.full(len(self.unlike), all(self.shift)) & ~self.matched.withheld
         known = {**self.matched.flags, "batch shifted": is_shifted}.items()
         return [
             "; ".join(filter(None, [*(remark for remark, rows in known if rows[row]), own]))
@@ -45,13 +48,14 @@ class Scored(NamedTuple):
         ]
 
     def on_shift(self) -> tuple[str, ...]:
+        doubt = "That may be a very different mix of patients. If not, their"
         note = (
             "These samples are shifted as a whole: in the features that the signature uses, they "
-            f"lie {self.shift:.1f} standard deviations from any mix of the training patients. "
-            "Their order may hold, but calls and probabilities will be off unless the batch is "
-            "normalised as the training samples were."
+            f"lie {self.shift.size:.1f} standard deviations from the training patients. "
+            f"{'Their' if self.shift.is_certain else doubt} order may hold, but calls and "
+            "probabilities will be off until the batch is normalised as the training samples were."
         )
-        return (note,) * (self.shift > 0)
+        return (note,) * (self.shift.size > 0)
 
     def remarks(self) -> tuple[str, ...]:
         """A sentence on the rows that are unlike the training samples, if there are any."""

@@ -124,9 +124,19 @@ def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
 def test_a_batch_that_is_shifted_as_a_whole_is_told_so_and_another_mix_of_patients_is_not():
     x, y = gaussian((34, 34), features=3, shift=1.2)
     signature, (new, labels) = jsig.fit(jsig.dlda(), x, y), gaussian((34, 34), 3, 1.2, seed=1)
-    jsig.predict(signature, new[labels == 0])
+    assert not any("batch" in own for own in jsig.predict_flags(signature, new[labels == 0]))
     with pytest.warns(UserWarning, match="shifted"):
         jsig.predict(signature, new + np.array([1, -1, 0]))
+
+
+def test_a_shift_towards_one_class_is_told_from_a_batch_of_that_class():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    x = rng.normal(size=(400, 3)) + 2 * y[:, None]
+    signature, new = jsig.fit(jsig.dlda(), x[:70], y[:70]), x[70:]
+    assert jsig.predict_flags(signature, new[:70] + 1).str.contains("batch shifted").all()
+    assert not jsig.predict_flags(signature, new[1::2]).str.contains("batch shifted").any()
+    with pytest.warns(UserWarning, match="shifted as a whole.*may be a very different mix"):
+        jsig.predict(signature, x[1:70:2].mean(axis=0) + 1.2 * (x[1:70:2] - x[1:70:2].mean(axis=0)))
 
 
 def test_data_on_another_scale_get_no_call_unless_that_is_overruled():
