@@ -36,6 +36,8 @@ _ENOUGH_FOLDS = 30
 _INNER = KFold(5)
 _FEWEST_TO_PAIR, _MOST_TO_PAIR = 6, 11
 _SIDE = 2**28
+# On the variance. A learner that is lucky in a cohort is picked by most of its folds.
+_WIDER = 1.5
 
 
 class _Inner(NamedTuple):
@@ -142,7 +144,9 @@ def _combined(
         return whole
 
     def counted(tally_of: Callable[[CrossValidation], Tally]) -> Tally:
-        return tally(taken(lambda own: tally_of(own).held_out[0], of_rows), fold, kept._rows)
+        whole = tally(taken(lambda own: tally_of(own).held_out[0], of_rows), fold, kept._rows)
+        size, inflation = whole.interval_size / _WIDER, whole.inflation * _WIDER
+        return whole._replace(interval_size=size, inflation=inflation)
 
     plan, alone = kept.plan, kept.clinical
     return dataclasses.replace(
