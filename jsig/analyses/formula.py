@@ -36,6 +36,8 @@ def formula(signature: Signature) -> str:
         lines.append(
             f"Each [feature] is taken {'' if values[0] == 'as measured' else 'after '}{values[0]}."
         )
+    if any(getattr(part, "missing_values", "") == "imputed" for part in signature.learner.walk()):
+        lines.append("Only the signature itself can score a sample with gaps, which it fills.")
     if any(own.levels for own in signature._names.covariates):
         lines.append(
             "A [level against another] is 1 for a patient with that level, and otherwise 0."

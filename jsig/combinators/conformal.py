@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -104,6 +105,12 @@ class Conformal(Rescored, name="conformal"):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_plan(self.plan, self.name)
+
+    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
+        lines = super().described(params, features, classes)
+        if self.has_decision_rule() and params.score_map.slope != 1:
+            lines[-1] = "The call follows a cut-off that was set before calibration."
+        return lines
 
     def is_calibrated(self) -> bool:
         return wants_scale(self.learner, True) or super().is_calibrated()

@@ -13,11 +13,14 @@ _FEATURES_FOR_A_LEVEL = 1000
 
 
 def are_counts(values: np.ndarray) -> bool:
-    """Intensities may be whole and skewed too, but they go below 0 or stay well above it."""
+    """Intensities may be whole and skewed too, but go below 0, or have a floor, or stay high."""
     rows = some_rows(values)
     positive = rows[rows > 0]
     small = positive[positive < 100]
-    if values.shape[1] < _FEWEST_COUNTED or not len(small) or not 0 <= np.nanmin(rows) <= 1:
+    if values.shape[1] < _FEWEST_COUNTED or not len(small) or (least := np.nanmin(rows)) < 0:
+        return False
+    # A table of well-expressed genes has no zeros, but nor has it an array's pile at a floor.
+    if least > 1 and ((positive % 1).any() or (positive == least).mean() > 0.005):
         return False
     # Salmon shares a read among the genes that it fits, so only some of its counts are whole.
     are_whole = (small == small.round()).mean() > 0.3

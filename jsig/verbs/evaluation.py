@@ -96,7 +96,12 @@ def evaluate(
         result = dataclasses.replace(result, _calibrated=plain)
     if not is_traced(result):
         require_figure(result)
-        notes += found.on_shift() + found.remarks() + remarks_on(result) + on_calibration(result)
+        notes += (
+            found.on_shift()
+            + found.remarks(data.weight > 0)
+            + remarks_on(result)
+            + on_calibration(result)
+        )
         notes += _on_unseen(unseen, found)
     alone = None
     if signature._beside.clinical is not None:
@@ -116,7 +121,8 @@ def _training_samples(
     if not (fingerprints := signature._training and signature._training.fingerprints):
         note = "The signature holds no fingerprints, so any training samples here went unnoticed."
         return np.zeros(len(rows.values), bool), (note,)
-    is_known = is_same = fingerprints.recognised(matched.as_given)
+    forms = (np.asarray(own) for own in (matched.as_given, matched.unscaled) if own is not None)
+    is_known = is_same = np.any([fingerprints.recognised(own) for own in forms], axis=0)
     if not is_known.any():
         return is_known, ()
     patients = named_patients(rows.samples, x, y)[0] if groups is None else groups

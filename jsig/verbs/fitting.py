@@ -22,6 +22,7 @@ from jsig.results.names import Names
 from jsig.results.signature import Beside, Layout, Signature
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
+from jsig.verbs.inputs.cohort_scaling import before_scaling
 from jsig.verbs.inputs.doubts import warn_of_constants
 from jsig.verbs.inputs.grouping import warn_of_copies
 from jsig.verbs.inputs.labels import named_by, per_sample
@@ -100,7 +101,8 @@ def fit(
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
-    training = remembered(learner, cohort, key, jax.device_get((relevance, measured)), feature_map)
+    fitted = jax.device_get((relevance, measured))
+    training = remembered(learner, cohort, key, fitted, feature_map, before_scaling(x))
     return Signature(
         learner,
         params,

@@ -15,7 +15,7 @@ from jsig.steps.preprocessing.distributions import SampleStep
 from jsig.steps.preprocessing.imputation import Impute
 from jsig.steps.selection.orders import ranks_within_samples
 from jsig.verbs.inputs.checks import imputes
-from jsig.verbs.inputs.cohort_scaling import SCALED, scale_cohorts
+from jsig.verbs.inputs.cohort_scaling import SCALED, before_scaling, scale_cohorts
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.source import is_source
@@ -33,6 +33,7 @@ class Matched(NamedTuple):
     levels: np.ndarray | float = np.nan  # as from `Profile.levels`
     misfit: str = ""  # why the rows that are flagged OTHER_SCALE get no call
     as_given: Any = None  # the values before any was filled in
+    unscaled: Any = None  # those from before `scale_cohorts`
     absent: Any = ()  # the positions of the features that the new data do not name
 
     @property
@@ -56,13 +57,19 @@ def in_training_order(
     if is_unscaled and not is_traced(signature) and "scaled" in signature.training:
         x = scale_cohorts(x)
     is_scaled = isinstance(x, pd.DataFrame) and x.attrs.get(SCALED_BY_COHORT)
+    unscaled: Any = before_scaling(x)
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
+        if unscaled is not None:
+            unscaled = unscaled.set_axis(kept_apart(x.columns), axis=1)
+            unscaled = unscaled if id_map is None else _renamed(unscaled, id_map, trained, [])
         x = x.set_axis(kept_apart(x.columns), axis=1)
         x = x if id_map is None else _renamed(x, id_map, trained, notes)
         required = np.ones(len(trained), bool) if is_traced(needed) else np.asarray(needed)
         position = _positions(trained, x.columns)
         x = _by_name(x, position, signature, required, impute, notes)
         absent = np.flatnonzero(position < 0)
+        if unscaled is not None:
+            unscaled = np.where(position < 0, np.nan, unscaled.to_numpy(float)[:, position])
     elif id_map is not None:
         raise ValueError("id_map needs feature names: a DataFrame, in training and here.")
     matrix = as_matrix(x)
@@ -74,7 +81,9 @@ def in_training_order(
     is_pure = is_traced((matrix.values, signature))
     if impute and (is_pure or signature._training is None):
         raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
-    matched = Matched(matrix, doubts=doubts, as_given=matrix.values, absent=absent)
+    matched = Matched(
+        matrix, doubts=doubts, as_given=matrix.values, unscaled=unscaled, absent=absent
+    )
     if not is_pure and signature._training is not None:
         matched = _checked_and_filled(signature, matched, impute, any_scale, notes)
     for note in notes:

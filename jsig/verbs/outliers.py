@@ -37,6 +37,7 @@ def remembered(
     key: jax.Array,
     fitted: tuple[Relevance, Any],
     feature_map: Any,
+    unscaled: Any,
 ) -> Training:
     """`fitted` has the fit's relevance, and the values as it measures them."""
     (relevance, measured), values = fitted, cohort.matrix.values
@@ -50,7 +51,8 @@ def remembered(
         importance = np.asarray(relevance.importance)
         case_mix = CaseMix.of(measured[live], importance, cohort.strata[live], patients)
     known = np.asarray(jax.random.key_data(key)), patients, profile, ranges
-    return Training(*known, Fingerprints.of(values, live, used), case_mix)
+    given = values if unscaled is None else unscaled.to_numpy(values.dtype)
+    return Training(*known, Fingerprints.of(given, live, used), case_mix)
 
 
 def _ranges_of(

@@ -57,14 +57,15 @@ class Scored(NamedTuple):
         )
         return (note,) * (self.shift.size > 0)
 
-    def remarks(self) -> tuple[str, ...]:
+    def remarks(self, among: Any = True) -> tuple[str, ...]:
         """A sentence on the rows that are unlike the training samples, if there are any."""
-        if not (rows := [row for row, own in enumerate(self.unlike) if own]):
+        among = np.broadcast_to(among, len(self.unlike))
+        if not (rows := [row for row, own in enumerate(self.unlike) if own and among[row]]):
             return ()
         first = f"{self.matched.matrix.sample_name(rows[0])}: {self.unlike[rows[0]]}"
         return (
             f"Unlike the training samples, and so not to be trusted: {len(rows):,} of "
-            f"{counted(len(self.unlike), 'sample')}. The first is {first}. jsig.predict_flags, and "
+            f"{counted(int(among.sum()), 'sample')}. The first is {first}. jsig.predict_flags, and "
             "the flags of `jsig predict`, say why for each.",
         )
 
@@ -186,8 +187,7 @@ def with_covariate_flags(
             flags[f"{OTHER_SCALE} ({own.name})"] = is_far
             misfit = (
                 f"The covariate {own.name!r} ran from {own.low:g} to {own.high:g} in training, and "
-                f"is over ten times off for {counted(int(is_far.sum()), 'sample')}: is it in "
-                "another unit?"
+                "is over ten times off for most of these samples: is it in another unit?"
             )
     if misfit and any_scale:
         warn(misfit)

@@ -44,6 +44,7 @@ def test_a_step_that_sets_the_scale_overrules_that(step, expected):
     [
         pytest.param(COUNTS + 0.37 * (np.arange(100) % 2), 1, id="salmon"),
         pytest.param(np.where(COUNTS == 5, np.nan, COUNTS), 1, id="gaps"),
+        pytest.param(RNG.poisson(RNG.lognormal(5.5, 1, 100), (12, 100)), 1, id="no zeros"),
         pytest.param(COUNTS - 20, 0, id="arrays below background"),
         pytest.param(COUNTS.clip(20), 0, id="arrays with a floor"),
         pytest.param(COUNTS * 1.2345, 0, id="fractional intensities"),

@@ -39,7 +39,19 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
 
 @pytest.mark.parametrize(
     "names",
-    [("case", "control"), ("AD", "Healthy"), ("cancer", "non-cancer"), ("R", "S"), ("T", "N")],
+    [
+        ("case", "control"),
+        ("AD", "Healthy"),
+        ("cancer", "non-cancer"),
+        ("R", "S"),
+        ("T", "N"),
+        ("non-survivor", "survivor"),
+        ("smoker", "non-smoker"),
+        ("non-Hodgkin lymphoma", "reactive"),
+        ("low survival", "high survival"),
+        ("HCC", "nontumor"),
+        ("responder", "non-responder"),
+    ],
 )
 def test_the_disease_is_the_positive_class_where_the_words_tell(names):
     y = Y.map(dict(zip(["tumour", "normal"], names, strict=True)))

@@ -39,7 +39,15 @@ def test_a_sheets_patients_stay_whole_unless_that_is_overruled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["patient_num", "Patient #", "case_submitter_id", "donor id:ch1", "_PATIENT"]
+    "name",
+    [
+        "patient_num",
+        "Patient #",
+        "case_submitter_id",
+        "donor id:ch1",
+        "_PATIENT",
+        "Characteristics[individual]",
+    ],
 )
 def test_other_names_of_a_patient_column(name):
     (found,) = patients_in(pd.DataFrame({"patient age": PATIENT, name: PATIENT})).values()
@@ -95,3 +103,10 @@ def test_fingerprints_know_the_training_rows_and_no_others(seed, features, decim
     x = np.random.default_rng(seed).normal(8, 2, (100, features))
     prints = Fingerprints.of(x[:40], np.ones(40, bool), np.ones(features, bool))
     assert prints.recognised(x.round(decimals)).tolist() == [True] * 40 + [False] * 60
+
+
+def test_part_of_a_training_cohort_is_recognised_though_its_ranks_have_changed():
+    x, y = named(*gaussian((40, 40), shift=0))
+    signature = jsig.fit(jsig.dlda(), jsig.scale_cohorts(x[:50], np.arange(50) % 2), y[:50])
+    for new in (x[35:], jsig.scale_cohorts(x[35:])):
+        assert jsig.evaluate(signature, new, y[35:]).n_patients == 30

@@ -17,6 +17,26 @@ SCALED = Decision(
 )
 
 
+class _Origin(str):
+    """In `attrs`, which pandas copies and saves as text: the table as it was before scaling."""
+
+    table: pd.DataFrame
+
+    def __deepcopy__(self, memo: Any) -> "_Origin":
+        return self
+
+
+def before_scaling(x: Any) -> pd.DataFrame | None:
+    """What fingerprints are taken of, since ranks change with who else is in the cohort."""
+    table = getattr(getattr(x, "attrs", {}).get(SCALED_BY_COHORT), "table", None)
+    if table is None or not table.index.is_unique or not x.index.isin(table.index).all():
+        return None
+    if table.columns.equals(x.columns):
+        return table.loc[x.index]
+    is_part = table.columns.is_unique and x.columns.isin(table.columns).all()
+    return table.loc[x.index, x.columns] if is_part else None
+
+
 def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
     """Put each cohort's features on one scale: a value becomes the normal score of its rank.
 
@@ -41,8 +61,9 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
     for code, name in enumerate(names):
         rows = np.flatnonzero(codes == code)
         if len(rows) < FEWEST_TO_SCALE:
+            which = f"Cohort {name!r}" if len(names) > 1 else "The cohort"
             raise ValueError(
-                f"Cohort {name!r} has {counted(len(rows), 'sample')}, and scaling it on its own "
+                f"{which} has {counted(len(rows), 'sample')}, and scaling it on its own "
                 f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
             )
         own = pd.DataFrame(values[rows])
@@ -50,5 +71,7 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
             own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
         values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
     scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
-    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: True}
+    origin, earlier = _Origin("ranks"), before_scaling(x)
+    origin.table = x if earlier is None else earlier
+    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: origin}
     return scaled

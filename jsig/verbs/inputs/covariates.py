@@ -152,7 +152,7 @@ def on_covariates(known: tuple[Covariate, ...]) -> list[str]:
 
 
 def beyond_range(clinical: np.ndarray, known: tuple[Covariate, ...]) -> dict[Covariate, np.ndarray]:
-    """For each measurement, each row's 1 if well outside the training range, or 2 if tenfold."""
+    """For each measurement, each row's 1 if well outside its range, or 2 if most are tenfold."""
     found, starts = {}, np.cumsum([0, *(len(own.columns) for own in known)])
     for own, values in zip(known, clinical.T[starts[:-1]].astype(float), strict=True):
         if own.low is None or own.high is None:
@@ -160,10 +160,12 @@ def beyond_range(clinical: np.ndarray, known: tuple[Covariate, ...]) -> dict[Cov
         values = values + own.centre
         is_outside = np.maximum(own.low - values, values - own.high) > (own.high - own.low) / 2
         # Years given for days lie just above 0, and so within half the range of its lower end.
-        factor = np.zeros(len(values))
+        factor = values / own.high if own.high > 0 else np.zeros(len(values))
         if 0 < own.high / _WIDEST_RATIO <= own.low:
-            factor = np.maximum(own.low / np.where(values > 0, values, np.nan), values / own.high)
-        found[own] = np.where(factor > 10, 2, is_outside | (factor > 2))
+            factor = np.fmax(own.low / np.where(values > 0, values, np.nan), factor)
+        # A unit is the whole batch's. One extreme patient among ordinary ones is only extreme.
+        is_other_unit = 2 * (factor > 10).sum() > (~np.isnan(values)).sum()
+        found[own] = np.where(is_other_unit & ~np.isnan(values), 2, is_outside | (factor > 2))
     return found
 
 

@@ -27,9 +27,9 @@ def grouped_cohort(matrix: Matrix, x: Any, y: Any, groups: Any = None, **given: 
     cohort = as_cohort(matrix, y, groups=groups, **given)
     if note:
         cohort = dataclasses.replace(cohort, notes=(note, *cohort.notes), groups_are_found=True)
-    if under_trace(cohort.data):
-        return cohort
     is_unmeasured = is_source(x) and matrix.features is None
+    if under_trace(cohort.data) or (note and is_unmeasured):
+        return cohort
     return _with_look_alikes(cohort, _values_of(x) if is_unmeasured else matrix.values)
 
 
@@ -48,7 +48,10 @@ def _with_look_alikes(cohort: Cohort, values: np.ndarray) -> Cohort:
     rows, live = np.arange(len(values)), np.flatnonzero(data.weight)
     outcome = pd.MultiIndex.from_arrays(data.outcome.columns(data.y)).factorize()[0]
     sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
-    sets[live] = live[look_alikes(own, outcome[live], bool(cohort.names.classes))]
+    if data.groups is None:
+        sets[live] = live[look_alikes(own, outcome[live], bool(cohort.names.classes))]
+    else:  # patients with different names are different, unless a sample was entered twice
+        sets[live] = live[copies(own)]
     patients: Any = rows if data.groups is None else np.asarray(data.groups)
     if not (is_new := patients[sets] != patients).any():
         return cohort

@@ -22,6 +22,8 @@ _HEADING = re.compile(
     r"([ _.-]?(submitter|study|unique))?"
     r"[ _.-]?(id|identifier|uuid|no|nr|num|number|code|barcode|name|#)?(:ch1)?"
     r"|\w+[ _-](patient|subject|donor|participant)[ _.-]?id|usubjid|pid|ptid|mrn"
+    r"|(characteristics|factor ?value) ?\[(individual|patient|subject|donor)([ _-]?id)?\]"
+    r"|submitter[ _-]id"
 )
 _FEWEST_PATIENTS = 4
 # Project, site and participant. R turns the dashes into dots.

@@ -9,14 +9,15 @@ from jsig.verbs.inputs.doubts import loosely
 _UNAFFECTED = re.compile(
     r"(.*[ _-])?(controls?|ctr?l|hc|normal|healthy|neg(ative)?|benign|unaffected|untreated"
     r"|uninfected|wt|wild[ _-]?type|sham|vehicle|placebo|reference|mock|susceptible|sensitive"
-    r"|alive|living|survivors?|good|mild|cured|remission|low|absent|free|adjacent)([ _-]\w+)?"
-    r"|no|none|false|-|\w+-|(non|no|not)[ _-].+|non(cancer|tumou?r|respon|malignant|recurr)\w*"
+    r"|alive|living|survivors?|good|mild|cured|remission|low|absent|free|adjacent|reactive|uninvolved)([ _-]\w+)?"
+    r"|no|none|false|-|\w+-"
 )
 _AFFECTED = re.compile(
     r"(.*[ _-])?(cases?|patients?|diseased?|tumou?r|cancer|carcinoma|malignant|pos(itive)?"
     r"|affected|infected|resistant|dead|deceased|poor|severe|relapsed?|recurren(t|ce)|high"
     r"|metasta\w+|sepsis|responders?|mutant|mutated|present)([ _-]\w+)?|yes|true|\w*\+"
 )
+_NEGATED = re.compile(r"(?:non[ _-]?|not?[ _-])(.+)")
 # Letters that tell only in pairs: resistant, tumour, responder.
 _PAIRS = (("r", "s"), ("t", "n"), ("r", "nr"), ("p", "n"), ("y", "n"), ("pcr", "rd"))
 
@@ -28,11 +29,19 @@ def told_positive(classes: tuple[Any, ...]) -> int | None:
     for pair in _PAIRS:
         if set(pair) == set(words):
             return words.index(pair[0])
-    # "Tumour-adjacent normal" and "non-responder" are unaffected, whatever else they say.
-    first, second = (
-        -1 if _UNAFFECTED.fullmatch(own) else bool(_AFFECTED.fullmatch(own)) for own in words
-    )
+    first, second = map(_affected, words, words[::-1])
     return None if first == second else int(second > first)
+
+
+def _affected(word: str, other: str) -> int:
+    """1 for the disease, -1 for its absence, and 0 if the word does not tell."""
+    if negated := _NEGATED.fullmatch(word):
+        # Beside "smoker", a non-smoker is unaffected. Non-Hodgkin lymphoma beside another is not.
+        return -(_affected(negated[1], other) or other in negated[1])
+    if "survival" in word:
+        return bool(re.search("low|short|poor", word)) - bool(re.search("high|long|good", word))
+    # "Tumour-adjacent normal" is unaffected, whatever else it says.
+    return -1 if _UNAFFECTED.fullmatch(word) else bool(_AFFECTED.fullmatch(word))
 
 
 def on_default_positive(classes: tuple[Any, ...]) -> tuple[str, ...]:
