@@ -144,7 +144,7 @@ def roc_curve(result: Performance, positive: Any = None) -> pd.DataFrame:
         np.append(0, np.bincount(level, among).cumsum()) / among.sum()
         for among in (~is_positive, is_positive)
     )
-    threshold = np.append(np.inf, np.exp(-np.logaddexp(0, levels)))
+    threshold = np.append([np.inf], np.exp(-np.logaddexp(0, levels)))
     columns = {"threshold": threshold, "false_positive_rate": false_rate, "sensitivity": true_rate}
     return pd.DataFrame(columns)
 

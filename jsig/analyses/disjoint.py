@@ -80,7 +80,7 @@ def disjoint_signatures(
     # One more run, on all patients, names the features.
     everyone = np.ones_like(test[:1])
     items: Any = (
-        np.append(real, len(test)),
+        np.append(real, [len(test)]),
         np.r_[train[real], everyone],
         np.r_[test[real], ~everyone],
     )

@@ -108,7 +108,7 @@ def _inner_folds(
             }
             fits += [(trains[i] & trains[j], tests[i] | tests[j]) for i, j in pairs]
             for fold in real:
-                rivals = [(at, pair[pair[0] == fold]) for pair, at in pairs.items() if fold in pair]
+                rivals = [(at, sum(pair) - fold) for pair, at in pairs.items() if fold in pair]
                 enter([at for at, j in rivals if (tests[j] & trains[fold]).any()], trains[fold])
             continue
         for train in trains[real]:

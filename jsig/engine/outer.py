@@ -135,8 +135,8 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
         data = data.with_features(fold.features)
     if fold.y is not None:
         data = dataclasses.replace(data, y=fold.y)
-    params = learner.fit(data, side_key(shared.key, fold.number))
-    outcome, scores, training = data.outcome, learner.scores(params, data.features), None
+    params, scores = learner._fit_with_scores(data, side_key(shared.key, fold.number))
+    outcome, training = data.outcome, None
     if outcome.reads_training_scores:
         training = jnp.where(
             data.weight > 0, learner.training_scores(params, data.features), jnp.nan

@@ -60,7 +60,7 @@ class Continuous(Outcome):
             below = row_by_row(lambda row: ((y < y[row]) * rows.weight).sum(), len(y))
         else:
             order = rows.y.argsort()
-            below = np.append(0, rows.weight[order].cumsum())[rows.y[order].searchsorted(rows.y)]
+            below = np.append([0], rows.weight[order].cumsum())[rows.y[order].searchsorted(rows.y)]
             below = below.astype(rows.weight.dtype)
         quarter = (_QUARTERS * below / rows.weight.sum()).astype("int32")
         return quarter.clip(0, _QUARTERS - 1)

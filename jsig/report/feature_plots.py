@@ -50,7 +50,7 @@ def coefficient_path(path: pd.DataFrame, *, top: int = 10, ax: Axes | None = Non
     scale_to(ax, path.index)
     # One line with gaps, as a path can hold thousands of features.
     others = np.pad(path.drop(columns=named).to_numpy(float), ((0, 1), (0, 0)))
-    positions = np.tile(np.append(path.index, np.nan), others.shape[1])
+    positions = np.tile(np.append(path.index, [np.nan]), others.shape[1])
     ax.plot(positions, others.T.ravel(), color="0.82", lw=0.6)
     lines = [ax.plot(path.index, path[name])[0] for name in named]
     if lines:

@@ -116,7 +116,7 @@ def _traces(
     """A row for each trace: m/z, first time, last time."""
     # OpenMS does not end a trace at an empty scan, and then rejects it as too sparse.
     experiment = as_experiment(
-        (time, np.append(mz, _SENTINEL_MZ), np.append(intensity, 2 * noise + 1))
+        (time, np.append(mz, [_SENTINEL_MZ]), np.append(intensity, [2 * noise + 1]))
         for time, (mz, intensity) in zip(times, centroids, strict=True)
     )
     five_scans = (MIN_SCANS - 1.5) * float(np.median(np.diff(times)))

@@ -93,7 +93,7 @@ SUBJECTS = {
     "lasso": Subject(jsig.lasso(0.2, relative=True)),
     "logistic": Subject(jsig.logistic(penalty=0.01, class_weight="balanced")),
     "probit_regression": Subject(jsig.probit_regression(penalty=0.01)),
-    "knn": Subject(jsig.knn(5)),
+    "knn": Subject(jsig.knn(5, smoothing=0.05)),
     "gmm": few_genes(jsig.gmm(covariance="full"), tolerance=5e-3),
     "kernel_naive_bayes": Subject(jsig.kernel_naive_bayes()),
     "mlp": Subject(jsig.mlp(units=8), random=True),

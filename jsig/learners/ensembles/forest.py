@@ -79,6 +79,9 @@ class Forest(Learner, name="forest"):
             fill_largest(self, "split_features")
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
+        return self._fit_with_scores(data, key)[0]
+
+    def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[Trees, Array]:
         features, varies = data.features, moments(data).varies
         count = varies.sum()
         slots = min(self.max_split_features or math.isqrt(features.width), features.width)
@@ -104,14 +107,16 @@ class Forest(Learner, name="forest"):
         keeps_scores = data.outcome.reads_training_scores
         trees = Trees(nodes, error, by_permutation, target, unseen[:, 0] if keeps_scores else None)
         if self.calibrate and isinstance(target, Shares):
-            return trees._replace(score_map=members.out_of_bag_temperature(means, times, data))
-        return trees
+            trees = trees._replace(score_map=members.out_of_bag_temperature(means, times, data))
+        return trees, self._of_means(trees, means.mean(axis=0))
 
     def is_calibrated(self) -> bool:
         return self.calibrate
 
     def scores(self, params: Trees, features: Features) -> Array:
-        means = _leaf_means(params.nodes, params.target, features).mean(axis=0)
+        return self._of_means(params, _leaf_means(params.nodes, params.target, features).mean(0))
+
+    def _of_means(self, params: Trees, means: Array) -> Array:
         if params.score_map is None:
             return params.target.scores(means)
         return params.score_map.scores(members.smoothed_scores(means, self.trees))
