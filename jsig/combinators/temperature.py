@@ -10,7 +10,8 @@ from jsig.core.data import TrainingSet
 from jsig.numerics.linalg import ratio
 
 # The mean lead of the call over the runner-up, in log odds, that the factor may bring about.
-_LEADS, _STEPS = (FLATTEST, 30.0), 40
+# Without the cap, one narrow call among no errors would make all the others certain.
+_LEADS, _STEPS = (FLATTEST, 10.0), 40
 # A fit's own training rows lead by up to about this many times as much as new ones.
 _MOST_OVERFITTING = 6.0
 

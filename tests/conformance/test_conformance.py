@@ -48,8 +48,10 @@ def fit_and_predict(learner, given, key):
     )
     params = learner.fit(data, key)
     relevance = learner.relevance(params, features)
+    new = Features.of(given["new"], given["mask"])
     return {
-        "proba": jax.nn.softmax(learner.scores(params, Features.of(given["new"], given["mask"]))),
+        "proba": jax.nn.softmax(learner.scores(params, new)),
+        "before its rule": jax.nn.softmax(learner.probability_scores(params, new)),
         "used": relevance.used,
         "importance": relevance.importance,
         "failed": has_error(learner.problems(params)),
@@ -199,7 +201,9 @@ def test_deletion_in_float64_under_vmap_equals_weight_zero_and_a_mask(subject):
         over_weights = lowered.compile()
         wide = np.stack([over_weights(weights, jax.random.key(seed)) for seed in seeds])
     assert wide.dtype == np.float64
-    narrow = np.array([[outcome(subject, own, seed)["proba"] for own in each] for seed in seeds])
+    narrow = np.array(
+        [[outcome(subject, own, seed)["before its rule"] for own in each] for seed in seeds]
+    )
     if subject.learner.gives_margins():
         wide, narrow = up_to_a_factor(wide), up_to_a_factor(narrow)
     if subject.random:
