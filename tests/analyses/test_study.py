@@ -78,3 +78,9 @@ def test_ranks_and_tests_match_scipy(metric):
     assert found.pairwise.p_value[1] == pytest.approx(stats.wilcoxon(differences).pvalue)
     assert found.pairwise.adjusted_p_value.min() == pytest.approx(3 * found.pairwise.p_value.min())
     assert "Friedman" in str(found)
+
+
+def test_a_study_takes_brier_scores_from_probabilities_and_not_from_margins():
+    winners = jsig.study({"one": (X, Y)}, {"svm": jsig.svm(), "none": jsig.pam(99)}, PLAN).winners
+    (brier,) = winners.query("measure == 'brier'")["own"]
+    assert brier == pytest.approx(jsig.cross_validate(jsig.svm(), X, Y, PLAN).brier, abs=1e-5)

@@ -50,6 +50,7 @@ def test_cohorts_with_covariates_and_a_winner(run, tmp_path):
     assert 0.6 < winner["concordance"] <= found["learners"][winner["name"]]["concordance"]
     assert {"interval", "p_value", "clinical", "added_value", "brier"} <= set(winner)
     page = (tmp_path / "page.html").read_text()
+    assert "put on one scale" in page.rpartition("Methods")[2]
     assert "patients at risk" in page and "Each batch or cohort" in page
 
 

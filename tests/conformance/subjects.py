@@ -78,6 +78,7 @@ SUBJECTS = {
     "tree": Subject(jsig.tree(criterion="entropy")),
     "bagging": Subject(jsig.bagging(jsig.stump(), bags=10), random=True),
     "forest": Subject(jsig.forest(20), random=True),
+    "forest calibrated": Subject(jsig.forest(100, calibrate=True), random=True),
     "adaboost": Subject(jsig.adaboost(rounds=8)),
     "logitboost": Subject(jsig.logitboost(rounds=5)),
     "bagboost": Subject(jsig.bagboost(rounds=4, genes=10, bags=5), random=True),
