@@ -43,8 +43,9 @@ class CaseMix(NamedTuple):
         patients = patients[patients > 0]
         own = np.nan_to_num(table.groupby(strata).var().to_numpy())
         trust = ((patients - 1) / (patients - 1 + _POOLED_PATIENTS))[:, None]
-        moments = means.to_numpy(), trust * own + (1 - trust) * spread**2
-        return cls(columns[is_clear].astype(np.int32), *(m[:, is_clear] for m in moments), patients)
+        variances = trust * own + (1 - trust) * spread**2
+        kept = columns[is_clear].astype(np.int32)
+        return cls(kept, means.to_numpy()[:, is_clear], variances[:, is_clear], patients)
 
     def shift(self, values: np.ndarray) -> Shift:
         if len(values) < _FEWEST_SAMPLES:

@@ -16,7 +16,7 @@ def test_sets_cover_new_patients_as_stated():
         results.append(jsig.evaluate(signature, *new).to_frame().iloc[0])
     names = "error", "coverage", "unknown", "undecided"
     mean = {name: np.mean([own[name] for own in results]) for name in names}
-    # With 25 patients a class the limit is the 24th of 26 places, and the call is always in the set.
+    # With 25 patients a class, the limit is the 24th of 26 places.
     assert mean["error"] > 0.25 and mean["coverage"] == pytest.approx(24 / 26, abs=0.025)
     assert mean["unknown"] == pytest.approx(0.04, abs=0.025) and mean["undecided"] > 0.4
     with warnings.catch_warnings(action="ignore"):  # of false alarms

@@ -9,7 +9,8 @@ from jsig.verbs.inputs.doubts import loosely
 _UNAFFECTED = re.compile(
     r"(.*[ _-])?(controls?|ctr?l|hc|normal|healthy|neg(ative)?|benign|unaffected|untreated"
     r"|uninfected|wt|wild[ _-]?type|sham|vehicle|placebo|reference|mock|susceptible|sensitive"
-    r"|alive|living|survivors?|good|mild|cured|remission|low|absent|free|adjacent|reactive|uninvolved)([ _-]\w+)?"
+    r"|alive|living|survivors?|good|mild|cured|remission|low|absent|free|adjacent"
+    r"|reactive|uninvolved)([ _-]\w+)?"
     r"|no|none|false|-|\w+-"
 )
 _AFFECTED = re.compile(
