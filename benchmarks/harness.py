@@ -43,7 +43,7 @@ def outcome(name):
 
 def classifiers():
     from jsig.recipes import RECIPES
-    from jsig.verbs.inputs.serving import serves
+    from jsig.text.supported_outcomes import serves
 
     return [name for name in RECIPES if serves(name, "classes")]
 

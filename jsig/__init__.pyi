@@ -1,19 +1,21 @@
 """The public names. `__init__.py` reads this list, and imports each when it is first used."""
 
 from jsig import plot
+from jsig.analyses.assessment import Assessment
 from jsig.analyses.bates import BatesInterval, bates_interval
 from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
 from jsig.analyses.comparison import Comparison, compare
 from jsig.analyses.curves import calibration_curve, coefficient_path, roc_curve, validation_curve
 from jsig.analyses.disjoint import DisjointSignatures, disjoint_signatures
 from jsig.analyses.feature_table import feature_table
+from jsig.analyses.formula import formula
 from jsig.analyses.panels import Panel, panel
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.posterior import posterior_weights
 from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.analyses.simulation import simulate
-from jsig.analyses.studies import study
 from jsig.analyses.unknowns import unknowns_caught
+from jsig.analyses.validation import Validation
 from jsig.combinators.best_of import BestOf as best_of
 from jsig.combinators.calibration import Calibrate as calibrate
 from jsig.combinators.chain import Chain as chain
@@ -30,6 +32,7 @@ from jsig.core.plans import KFold as kfold
 from jsig.core.plans import LeaveOneBatchOut as leave_one_batch_out
 from jsig.core.plans import LeaveOneOut as loo
 from jsig.engine.settings import execution
+from jsig.io.cohort_reading import read_cohort
 from jsig.io.cohorts import join_cohorts
 from jsig.io.encoding import register
 from jsig.io.expression import read
@@ -70,6 +73,8 @@ from jsig.learners.svm import SVM as svm
 from jsig.learners.tree import Stump as stump
 from jsig.learners.tree import Tree as tree
 from jsig.learners.voting import WeightedVoting as weighted_voting
+from jsig.outcomes.observed import MeasuredValues as continuous
+from jsig.outcomes.observed import SurvivalTimes as survival
 from jsig.recipes import recipe
 from jsig.report.page import write_report
 from jsig.results.performance import CrossValidation, Performance
@@ -106,19 +111,23 @@ from jsig.steps.selection.strongest import Strongest as strongest
 from jsig.steps.selection.wrappers import BackwardElimination as backward_elimination
 from jsig.steps.selection.wrappers import ForwardBackward as forward_backward
 from jsig.steps.selection.wrappers import ForwardSelection as forward_selection
+from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import Confounding, batch_confounding
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.evaluation import evaluate
 from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.cohort_scaling import scale_cohorts
-from jsig.verbs.inputs.observed import MeasuredValues as continuous
-from jsig.verbs.inputs.observed import SurvivalTimes as survival
 from jsig.verbs.inputs.splits import Splits as splits
-from jsig.verbs.prediction import predict, predict_details, predict_flags, predict_proba
+from jsig.verbs.prediction import predict, predict_details, predict_proba, predict_table
+from jsig.workflows.studies import study
+from jsig.workflows.training import train
+from jsig.workflows.validating import validate
 
 __all__ = [
+    "Assessment",
     "BatesInterval",
     "Bootstrap",
+    "Cohort",
     "Comparison",
     "Confounding",
     "CrossValidation",
@@ -129,6 +138,7 @@ __all__ = [
     "RandomSplitStudy",
     "Signature",
     "Study",
+    "Validation",
     "adaboost",
     "as_measured",
     "at_specificity",
@@ -167,6 +177,7 @@ __all__ = [
     "feature_table",
     "fit",
     "forest",
+    "formula",
     "forward_backward",
     "forward_selection",
     "gene_shaving",
@@ -209,8 +220,8 @@ __all__ = [
     "posterior_weights",
     "predict",
     "predict_details",
-    "predict_flags",
     "predict_proba",
+    "predict_table",
     "probit_regression",
     "qda",
     "quantile_normalize",
@@ -218,6 +229,7 @@ __all__ = [
     "rank_samples",
     "rbf_kernel",
     "read",
+    "read_cohort",
     "read_samples",
     "recipe",
     "register",
@@ -242,9 +254,11 @@ __all__ = [
     "svm",
     "top_k",
     "top_pairs",
+    "train",
     "tree",
     "tune",
     "unknowns_caught",
+    "validate",
     "validation_curve",
     "variance_filter",
     "weighted_voting",

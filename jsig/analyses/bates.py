@@ -10,6 +10,7 @@ from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
 from jsig.results.estimates import bates_estimate
 from jsig.results.summaries import describe
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -35,23 +36,19 @@ class BatesInterval:
     def __repr__(self) -> str:
         low, high = self.interval
         rows = {
-            "error": f"{self.error:.3f}  (95% interval {low:.3f} to {high:.3f})",
+            "error": f"{self.error:.3f} (95% CI {low:.3f} to {high:.3f})",
             "inflation": f"{self.inflation:.2f}",
         }
         return describe("Interval of Bates, Hastie and Tibshirani", rows, self.notes)
 
 
+@takes_cohort
 def bates_interval(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     folds: int = 10,
     repeats: int = 50,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> BatesInterval:
     """Measure how far cross-validation misses, and widen the interval by that much.
@@ -65,8 +62,7 @@ def bates_interval(
     `cross_validate`, and `x` must be a matrix.
     """
     folds, repeats = whole_number(folds, "folds", 3), whole_number(repeats, "repeats", 1)
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("bates_interval", learner, x, y, key, **cohort)
+    experiment = Refitting.of("bates_interval", learner, cohort, key)
     experiment.require_classes()
     experiment.require_matrix("it would learn thousands of feature maps")
     most = min(folds, experiment.samples)

@@ -6,18 +6,19 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.draws import Patients
+from jsig.analyses.draws import Units
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
+from jsig.outcomes.class_figures import pair_error
 from jsig.outcomes.held_out import error_rate
 from jsig.results import estimates
-from jsig.results.class_figures import pair_error
 from jsig.results.summaries import describe
-from jsig.results.wording import counted
+from jsig.text.wording import counted
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 _MEANINGS = {
-    "apparent": "on the training patients; too low",
-    "leave_one_out": "on patients left out of each draw; too high",
+    "apparent": "on the training samples; too low",
+    "leave_one_out": "on samples left out of each draw; too high",
     "no_information": "if calls and labels were unrelated",
     "error_632": "too low for a learner that overfits",
     "error_632_plus": "the one to report",
@@ -81,16 +82,12 @@ class Bootstrap:
         return describe(title, rows, self.notes)
 
 
+@takes_cohort
 def bootstrap_error(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     replicates: int = 200,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> Bootstrap:
     """The apparent, leave-one-out bootstrap, .632 and .632+ errors (Efron and Tibshirani 1997).
@@ -102,13 +99,12 @@ def bootstrap_error(
         replicates: The number of draws. The other arguments are those of `cross_validate`.
     """
     replicates = whole_number(replicates, "replicates", 1)
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("bootstrap_error", learner, x, y, key, **cohort)
+    experiment = Refitting.of("bootstrap_error", learner, cohort, key)
     experiment.require_classes()
     experiment.require_sizes()
     experiment.require_room(replicates, "replicates")
     data, names = experiment.cohort.data, experiment.cohort.names
-    times = Patients.of(data).bootstrap(replicates, experiment.generator())
+    times = Units.of(data).bootstrap(replicates, experiment.generator())
     if times.all():
         raise ValueError("No draw left a patient out. Raise replicates.")
     experiment.check_training_sets(times, times == 0)
@@ -119,8 +115,8 @@ def bootstrap_error(
     counts, left_out = np.asarray(full.trained[0]), np.sum(drawn.tested, axis=0)
     if never := int((counts & (left_out == 0)).sum()):
         experiment.note(
-            f"No draw left out {counted(never, 'patient')}, who add nothing to the leave-one-out "
-            "error. Raise replicates."
+            f"No draw left out {counted(never, names.unit)}, which add nothing to the "
+            "leave-one-out error. Raise replicates."
         )
     classes, seen = np.arange(data.n_classes), left_out > 0
     calls = np.stack([np.sum(drawn.tested & (drawn.predicted == k), axis=0) for k in classes], 1)

@@ -10,57 +10,54 @@ from jaxtyping import Array, Bool, Float, Int
 from jsig.core.contracts import Problems
 from jsig.engine.outer import Fold, Shared, Usage, fit_fold
 from jsig.numerics.axes import along
-from jsig.outcomes import Classes
-from jsig.outcomes.held_out import error_rate
 from jsig.outcomes.measures import quotient
 
 
-@along(predicted="n", wrong="n", trained="n", tested="n", used="p", weight="n")
+@along(predicted="n", loss="n", scores="n.", trained="n", tested="n", used="p", weight="n")
 class Calls(NamedTuple):
     """Replicates are averaged, and count at their first row. Stacked, the calls of many fits.
 
-    Unless the outcome is classes, nothing is `predicted`, and `wrong` is a loss with a `weight`.
+    Only classes are `predicted`.
     """
 
     predicted: Any
-    wrong: Any
+    loss: Float[Array, "*fits n"]
+    weight: Float[Array, "*fits n"]
     trained: Bool[Array, "*fits n"]
     tested: Bool[Array, "*fits n"]
     features_used: Int[Array, " *fits"]
     problems: Problems
     used: Array | None  # kept only where the fits have features of their own
-    weight: Float[Array, "*fits n"] | None = None
+    scores: Any = None  # kept only for `Refitting.errors`
 
-    def totals(self, rows: Array) -> tuple[np.ndarray, np.ndarray]:
-        whole = np.where(rows, 1.0 if self.weight is None else self.weight, 0).astype(float)
-        return np.where(whole > 0, self.wrong, 0) * whole, whole
+    @property
+    def wrong(self) -> Any:
+        return self.loss > 0
 
     def error_among(self, rows: Array) -> np.ndarray:
         """Each fit's loss on its `trained` or its `tested` rows."""
-        if self.weight is None:
-            return error_rate(self.wrong, rows)
-        return quotient(*(own.sum(axis=-1) for own in self.totals(rows)))
+        whole = np.where(rows, self.weight, 0)
+        part = np.where(whole > 0, self.loss, 0) * whole
+        return quotient(*(own.sum(axis=-1, dtype=float) for own in (part, whole)))
 
 
-def call_fold(shared: Shared, fold: Fold) -> tuple[Calls, Usage]:
+def call_fold(shared: Shared, fold: Fold, keeps_scores: bool = False) -> tuple[Calls, Usage]:
     """Fit, and predict both the training and the test rows. Also gives the features used."""
     involved, outcome = fold.test | (fold.train > 0), shared.data.outcome
     fit, used = fit_fold(shared, fold._replace(test=involved))
     # Pairs are then taken among the training rows, or among the test rows.
     held = outcome.held_out(fit.scores, jnp.where(involved, fold.test, -1), shared.data)
-    if isinstance(outcome, Classes):
-        predicted, wrong, weight = held.predicted.astype(jnp.int8), held.wrong, None
-    else:
-        predicted, (wrong, weight) = None, outcome.criterion("error").losses(held)
+    loss, weight = outcome.criterion("error").losses(held)
     calls = Calls(
-        predicted=predicted,
-        wrong=wrong,
+        predicted=held.predicted.astype(jnp.int8) if hasattr(held, "predicted") else None,
+        loss=loss,
+        weight=weight,
         trained=held.counts & ~fold.test,
         tested=held.counts & fold.test,
         features_used=fit.features_used,
         problems=fit.problems,
         used=fit.used,
-        weight=weight,
+        scores=fit.scores if keeps_scores else None,
     )
     return calls, used
 
@@ -74,7 +71,7 @@ def call_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Usag
 
     def next_round(taken_in: Array, number: Array) -> tuple[Array, Calls]:
         left = common.data.features.masked(taken_in == 0)
-        calls, used = call_fold(common._replace(data=common.data.with_features(left)), fold)
+        calls, used = call_fold(common._replace(data=common.data.with_features(left)), fold, True)
         # With nothing left the fit means nothing, and its count of 0 features says so.
         problems = jax.tree.map(lambda count: count * left.mask.any(), calls.problems)
         return taken_in + used.times * (number + 1), calls._replace(problems=problems)

@@ -13,33 +13,24 @@ import pandas as pd
 
 from jsig.analyses.picking import Rule, picked_in_folds
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import TEN_FOLDS
-from jsig.engine.compiling import under_trace
+from jsig.outcomes.figures import Metric
 from jsig.outcomes.measures import Measure, gain
 from jsig.recipes import recipe
 from jsig.results import estimates
 from jsig.results.performance import CrossValidation
-from jsig.results.summaries import describe
+from jsig.results.summaries import as_text, describe, in_words
 from jsig.results.winner import Winner, best_by
-from jsig.results.wording import (
-    LOWER_IS_BETTER,
+from jsig.text.wording import (
     Decision,
     counted,
     listed,
-    measure_in_words,
-    metric_for,
 )
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.cross_validation import cross_validate
-from jsig.verbs.experiment import Experiment, compiled_ahead
-from jsig.verbs.inputs.observed import Observed
+from jsig.verbs.experiment import Experiment, compiled_ahead, require_host
 from jsig.verbs.inputs.splits import as_plan
 
 _MOST_PAIRS_PRINTED = 10
-_BESIDE_THE_MAIN = {
-    "classes": ["balanced_error", "auc"],
-    "survival": ["auc", "brier"],
-    "continuous": ["r2"],
-}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -67,11 +58,6 @@ class Comparison:
         return self.reported is not None
 
     @property
-    def honest_error(self) -> float | None:
-        """For classes, the error of trying all these learners and keeping the best."""
-        return getattr(self.reported, "error", None)
-
-    @property
     def metric(self) -> str:
         """What the best learner was picked by."""
         return self._winner.metric
@@ -85,8 +71,8 @@ class Comparison:
     def corrected(self) -> pd.DataFrame:
         """Every figure of the best learner: its `own`, and `corrected` for having been picked.
 
-        Its own figures flatter it. The corrected ones, with `interval_low` and `interval_high`, are
-        those of `reported`.
+        Its own are optimistic. The corrected ones, with `interval_low` and `interval_high`,
+        are those of `reported`.
         """
         return self._winner.table.copy()
 
@@ -98,60 +84,61 @@ class Comparison:
 
     @property
     def _headline(self) -> pd.DataFrame:
-        first, table = self.results[self.best], self.table
-        shown = [first._main[0], "interval_low", "interval_high", *_BESIDE_THE_MAIN[first.outcome]]
-        shown += [self.metric, *["added_value"] * (first.clinical is not None)]
-        return table[list(dict.fromkeys(shown))]
+        def is_shown(metric: Metric) -> bool:
+            return metric.is_headline or metric.name == self.metric
+
+        rows = [own._summary(is_shown) for own in self.results.values()]
+        table = pd.DataFrame(rows, pd.Index(list(self.results), name="learner"))
+        return table.drop(columns="clinical", errors="ignore")
+
+    @property
+    def _metric(self) -> Metric:
+        return self._winner.result._names.outcome.metric(self.metric)
+
+    @property
+    def _corrected_table(self) -> pd.DataFrame:
+        return in_words(in_words(self._winner.table.T).T).rename_axis(self.best)
 
     def to_dict(self) -> dict[str, Any]:
         """What the comparison adds to the learners' own results, ready for JSON."""
         return {
             "best": self.best,
-            "honest_error": self.honest_error,
             "is_nested": self.is_nested,
             "differences": self.differences.reset_index().to_dict("records"),
             "winner": self._winner.to_dict(),
         }
 
     def _corrected_in_words(self) -> str:
-        _, estimate, low, high = self._winner.table.loc[self.metric]
-        return f"{estimate:.3f}" + f"  (95% interval {low:.3f} to {high:.3f})" * (low == low)
+        _, estimate, *interval = self._winner.table.loc[self.metric]
+        return self._metric.shown(estimate, interval)
 
     def __repr__(self) -> str:
-        pairs, name = self.differences, measure_in_words(self.metric)
+        pairs, metric = self.differences, self._metric
         if len(pairs) > _MOST_PAIRS_PRINTED:
             pairs = pairs[[self.best in pair for pair in pairs.index]]
-        own = self._winner.table["own"][self.metric]
-        extreme = "lowest" if self.metric in LOWER_IS_BETTER else "highest"
+        extreme = "highest" if metric.higher_is_better else "lowest"
+        own = metric.shown(self._winner.table["own"][metric.name])
         rows = {
-            f"{extreme} {name}": f"{own:.3f}  ({self.best})",
+            f"{extreme} {metric.label}": f"{own}  ({self.best})",
             "picking the best": f"{self._corrected_in_words()}  report this if you keep the winner"
             if self.is_nested
             else "not estimated, so there is no figure to report for the winner",
         }
-        style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "-"}
+        pairs = pairs.set_axis([f"{first} less {second}" for first, second in pairs.index])
+        title = f"Comparison of {counted(len(self.results), 'learner')} on the same splits"
         return describe(
-            f"Comparison of {counted(len(self.results), 'learner')} on the same splits",
-            rows,
-            (),
-            self._headline.to_string(index_names=False, **style),
-            pairs.reset_index().to_string(index=False, **style),
-            self._winner.table.rename_axis(None).rename_axis(self.best, axis=1).to_string(**style),
+            title, rows, (), *map(as_text, (self._headline, pairs, self._corrected_table))
         )
 
 
+@takes_cohort
 def compare(
     learners: Mapping[str, Learner] | Sequence[str | Learner],
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
     nested: bool = True,
     metric: str = "error",
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> Comparison:
     """Cross-validate learners on the same splits, test their differences, and price the choice.
@@ -166,25 +153,20 @@ def compare(
         nested: Pick the best anew inside each outer fold, for the figures to report. That takes
             about five more fits a fold, in the repeats that hold the first 30 folds. False saves
             them, and gives the winner no corrected figures.
-        metric: What to pick by. "error" is the outcome's main measure. For classes also
-            "balanced_error", "auc", "brier", "sensitivity" and "specificity"; for survival
-            "concordance", "uno_concordance", "auc" and "brier"; for a value "rmse" and "r2". The
-            other arguments are those of `cross_validate`.
+        metric: What to pick by: any of the outcome's metrics, such as "auc" or "brier". "error"
+            stands for its main one. The other arguments are those of `cross_validate`.
     """
-    named = _named(learners)
-    if under_trace(named, x, y, key):
-        raise TypeError("compare makes tables, so it cannot go under jit or vmap.")
-    plan, kind = as_plan(plan), y.kind if isinstance(y, Observed) else "classes"
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    metric = metric_for(kind, metric)
-    turns = compiled_ahead(named.values(), x, y, plan, key, **cohort)
+    if len(named := named_learners(learners, "compare")) < 2:
+        raise ValueError("compare needs two or more learners.")
+    require_host("compare", named, key, cohort)
+    plan, metric = as_plan(plan or cohort.plan), cohort.outcome.metric(metric).name
     results = {
-        name: cross_validate(learner, x, y, plan, key=key, **cohort)
-        for name, learner in zip(named, turns, strict=True)
+        name: cross_validate(learner, cohort, plan, key=key)
+        for name, learner in compiled_ahead(named, cohort, plan, key)
     }
 
     def experiment(name: str) -> Experiment:
-        return Experiment.checked("compare", named[name], x, y, key, **cohort)
+        return Experiment.checked("compare", named[name], cohort, key)
 
     return compare_results(results, winner_of(results, metric, experiment if nested else None))
 
@@ -200,7 +182,9 @@ def winner_of(
     name = list(results)[rule(rivals)]
     if experiment_of is not None:
         experiments = [functools.partial(experiment_of, own) for own in results]
-        nested = picked_in_folds(rivals, experiments, rule, metric == "brier")
+        nested = picked_in_folds(
+            rivals, experiments, rule, rivals[0]._names.outcome.metric(metric).needs_probabilities
+        )
         note = Decision(f"The pick among {listed(results, 40)} was made anew inside every fold.")
         nested = dataclasses.replace(nested, notes=(*nested.notes, note))
     return Winner(name, metric, results[name], nested)
@@ -209,10 +193,10 @@ def winner_of(
 def compare_results(results: Mapping[str, CrossValidation], winner: Winner) -> Comparison:
     first = next(iter(results.values()))
     pairs = list(itertools.combinations(results, 2))
-    if winner.metric == "error":
-        tests = [paired_test(results[one], results[other]) for one, other in pairs]
+    if first._figures.wrong_calls(winner.metric) is not None:
+        tests = [_by_fold(results[one], results[other], winner.metric) for one, other in pairs]
     else:
-        measures = {name: own._figures._measure(winner.metric) for name, own in results.items()}
+        measures = {name: own._figures.measure(winner.metric) for name, own in results.items()}
         tests = [_by_patient(measures[one], measures[other], first) for one, other in pairs]
     differences = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]))
     differences["p_holm"] = estimates.holm(differences["p_value"].to_numpy())
@@ -224,13 +208,13 @@ def _by_patient(one: Measure, other: Measure, result: CrossValidation) -> estima
     return estimates.normal_test(one.estimate - other.estimate, standard_error)
 
 
-def paired_test(first: CrossValidation, second: CrossValidation) -> estimates.PairedTest:
+def _by_fold(first: CrossValidation, second: CrossValidation, metric: str) -> estimates.PairedTest:
     """Test the difference in error of two results that share their splits."""
     held = first._tally.held_out
     counts = np.asarray(held.counts)
-    if not np.array_equal(held.fold, second._tally.held_out.fold):
-        raise ValueError("The two results come from different splits, so they cannot be paired.")
-    difference = _missed(first).astype(int) - _missed(second)
+    difference = first._figures.wrong_calls(metric).astype(int) - second._figures.wrong_calls(
+        metric
+    )
     slot = np.asarray(held.fold) + np.arange(len(counts))[:, None] * first._folds.test.shape[1]
     fold = np.unique(slot[counts], return_inverse=True)[1]
     # Dividing by the mean fold size makes the mean over folds the difference in error.
@@ -242,25 +226,17 @@ def paired_test(first: CrossValidation, second: CrossValidation) -> estimates.Pa
     return estimates.corrected_t_test(per_fold, test.sum() / train[test.any(axis=-1)].sum())
 
 
-def _missed(result: CrossValidation) -> np.ndarray:
-    """(repeats, rows): where a counted patient was misclassified."""
-    held = result._tally.held_out
-    return np.asarray(held.counts & held.wrong)
-
-
-def _named(learners: Any) -> dict[str, Learner]:
+def named_learners(learners: Any, verb: str) -> dict[str, Learner]:
     if isinstance(learners, str | Learner):
         learners = [learners]
     pairs = learners.items() if isinstance(learners, Mapping) else ((None, one) for one in learners)
     named: dict[str, Learner] = {}
     for position, (name, given) in enumerate(pairs, 1):
         learner = recipe(given) if isinstance(given, str) else given
-        require_learner(learner, "compare")
+        require_learner(learner, verb)
         if name is None:
             name = given if isinstance(given, str) else f"learner {position}"
         if str(name) in named:
             raise ValueError(f"Two learners are named {name!r}.")
         named[str(name)] = learner
-    if len(named) < 2:
-        raise ValueError("compare needs two or more learners.")
     return named

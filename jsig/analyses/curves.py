@@ -9,32 +9,28 @@ import pandas as pd
 from jsig.analyses import varying
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner, require_learner
-from jsig.core.plans import TEN_FOLDS
 from jsig.engine.compiling import Program
 from jsig.numerics.intervals import wilson
+from jsig.outcomes.positive import positive_code
 from jsig.results.performance import Performance
-from jsig.results.wording import IN_WORDS, listed
+from jsig.text.wording import listed
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.checks import adapted
-from jsig.verbs.inputs.labels import positive_code
 from jsig.verbs.inputs.raw_counts import with_counts_normalised
 
 
+@takes_cohort
 def validation_curve(
     learner: Learner,
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
     parameter: str | None = None,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Training and cross-validated error at each value of a grid: the bias-variance picture.
 
-    The lowest point was picked for being lowest, so it flatters the learner. The error to report
+    The lowest point was picked for being lowest, so it is optimistic. The error to report
     is that of `cross_validate(tune(...))`.
 
     Args:
@@ -47,9 +43,8 @@ def validation_curve(
         `interval_high`) and the mean number of `features` used. For survival or a value,
         `concordance` or `rmse` stands for `error`.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment, variation = _varied("validation_curve", learner, parameter, x, y, key, cohort)
-    folds = experiment.folds(plan)
+    experiment, variation = _varied("validation_curve", learner, parameter, cohort, key)
+    folds = experiment.folds(plan or cohort.plan)
     train, test = folds.flat()
     real = np.flatnonzero(test.any(axis=1))
     experiment.require_room(len(real) * len(variation.values), "the number of folds or of values")
@@ -60,16 +55,12 @@ def validation_curve(
     return experiment.errors(folds, calls).set_axis(values).sort_index()
 
 
+@takes_cohort
 def coefficient_path(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     parameter: str | None = None,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Each feature's weight at each value of a grid, from fits on all the samples.
@@ -81,19 +72,18 @@ def coefficient_path(
     Returns:
         A row for each value, and a column for each feature that is ever used.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment, variation = _varied("coefficient_path", learner, parameter, x, y, key, cohort)
+    experiment, variation = _varied("coefficient_path", learner, parameter, cohort, key)
     experiment.require_matrix("the path is fitted on all samples, so nothing is gained by one")
     program = Program(varying.relevance_of_each_value)
     relevance, problems = jax.device_get(program(experiment.shared()))
     experiment.note_problems(problems)
     names, slopes = experiment.cohort.names, relevance.coefficients
     kind, weights = "importance", relevance.importance
-    if slopes is not None and (names.positive is not None or not names.classes):
-        code = names.positive or 0
-        kind, weights = "coefficient", slopes[:, code]
-        if len(names.classes) == 2:
-            weights = weights - slopes[:, 1 - code]
+    if slopes is not None:
+        by_class = names.contrasts(slopes.swapaxes(0, 1))
+        own = f"coefficient {names.classes[names.positive]}" if names.positive is not None else ""
+        if (found := by_class.get(own, by_class.get("coefficient"))) is not None:
+            kind, weights = "coefficient", found
     ever = relevance.used.any(axis=0)
     features = names.feature_index(len(ever))[ever].rename(kind)
     values = pd.Index(variation.values, name=variation.name)
@@ -103,7 +93,7 @@ def coefficient_path(
 
 
 def _varied(
-    verb: str, learner: Learner, name: str | None, x: Any, y: Any, key: Any, cohort: dict[str, Any]
+    verb: str, learner: Learner, name: str | None, cohort: Cohort, key: Any
 ) -> tuple[Refitting, varying.Variation]:
     require_learner(learner, verb)
     known = list(varying.grids_of(learner))
@@ -115,7 +105,7 @@ def _varied(
     variation = varying.vary(learner, matches[0])
     # The checks take a learner without free grids.
     first = varying.at(variation.learner, variation.values[0].item())
-    experiment = Refitting.of(verb, first, x, y, key, **cohort)
+    experiment = Refitting.of(verb, first, cohort, key)
     whole = variation.learner
     if experiment.source is None:
         whole, _ = with_counts_normalised(whole, experiment.cohort)
@@ -165,7 +155,7 @@ def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 
         its 95% interval (`interval_low`, `interval_high`), and the `patients` in a mean repeat.
     """
     bins = whole_number(bins, "bins", 1, 1000)
-    if isinstance(result, Performance) and result.outcome == "survival":
+    if isinstance(result, Performance) and hasattr(result._figures, "_calibration"):
         return result._figures._calibration(bins)
     log_odds, is_positive = _held_out_odds(result, positive)
     probability = np.exp(-np.logaddexp(0, -log_odds))
@@ -187,8 +177,8 @@ def _held_out_odds(result: Performance, positive: Any) -> tuple[np.ndarray, np.n
     """Log odds, as probabilities that round to 0 or 1 would tie."""
     if not isinstance(result, Performance):
         raise TypeError(f"Expected a result of cross_validate or evaluate, not {result!r}.")
-    if result.outcome != "classes":
-        raise ValueError(f"This curve needs classes, not {IN_WORDS[result.outcome]}.")
+    if not result._names.classes:
+        raise ValueError(f"This curve needs classes, not {result._names.outcome.in_words}.")
     code = result._names.positive if positive is None else positive_code(positive, result.classes)
     if code is None:
         raise ValueError("With more than two classes, name one with positive=.")

@@ -10,10 +10,10 @@ import pandas as pd
 from jsig.analyses.calls import call_disjoint
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
-from jsig.core.plans import TEN_FOLDS
 from jsig.engine import batches, outer
 from jsig.results.summaries import NOT_BIOMARKERS, describe
-from jsig.results.wording import counted
+from jsig.text.wording import counted
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 _MOST_SIGNATURES = 1000
 
@@ -44,17 +44,13 @@ class DisjointSignatures:
         return describe(title, rows, (*self.notes, NOT_BIOMARKERS), table)
 
 
+@takes_cohort
 def disjoint_signatures(
     learner: Learner,
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
     count: int = 8,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> DisjointSignatures:
     """Fit a signature, bar its features, and fit again: is the first list of genes special?
@@ -69,10 +65,9 @@ def disjoint_signatures(
             must be a matrix.
     """
     count = whole_number(count, "count", 2, _MOST_SIGNATURES)
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("disjoint_signatures", learner, x, y, key, **cohort)
+    experiment = Refitting.of("disjoint_signatures", learner, cohort, key)
     experiment.require_matrix("its lists of features must mean the same in every fold")
-    folds = experiment.folds(plan)
+    folds = experiment.folds(plan or cohort.plan)
     train, test = (np.asarray(part) for part in folds.flat())
     real = np.flatnonzero(test.any(axis=1))
     experiment.require_room(len(real) * count, "count or the number of folds")
@@ -102,6 +97,6 @@ def disjoint_signatures(
     return DisjointSignatures(
         table[:found].set_axis(pd.RangeIndex(1, found + 1, name="signature")),
         {number: features[taken_in == number] for number in range(1, found + 1)},
-        float(1 - sizes.max() / sizes.sum()) if names.classes else None,
+        float(1 - sizes.max() / sizes.sum()) if names.outcome.strata_are_labels else None,
         experiment.notes,
     )

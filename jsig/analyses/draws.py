@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from jsig.core.data import TrainingSet
-from jsig.outcomes import Classes
 
 _SMALLEST_STRATUM = 4
 
 
-class Patients(NamedTuple):
+class Units(NamedTuple):
     """The groups of a cohort. One that has several labels is filed under its rarest."""
 
     of_row: np.ndarray
@@ -20,7 +19,7 @@ class Patients(NamedTuple):
     has_pairs: bool
 
     @classmethod
-    def of(cls, data: TrainingSet) -> Patients:
+    def of(cls, data: TrainingSet) -> Units:
         groups = np.arange(len(data.weight)) if data.groups is None else data.groups
         # A row without weight goes along with another, whose outcome it has.
         groups = np.where(data.weight > 0, groups, groups[data.weight.argmax()])
@@ -28,7 +27,7 @@ class Patients(NamedTuple):
         member = np.zeros((of_row.max() + 1, data.outcome.n_strata), bool)
         member[of_row, data.outcome.strata(data)] = True
         sizes = member.sum(axis=0)
-        if not isinstance(data.outcome, Classes) and (
+        if not data.outcome.strata_are_labels and (
             sizes[sizes > 0].min() < _SMALLEST_STRATUM or member.sum() > len(member)
         ):
             return cls(of_row, [np.arange(len(member))], False)

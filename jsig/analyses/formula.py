@@ -19,7 +19,7 @@ _TOLERANCE = 1e-4
 
 
 def formula(signature: Signature) -> str:
-    """`linear_weights` in plain text."""
+    """A linear signature's score in plain text: the table of `export_weights`, and its meaning."""
     table = linear_weights(signature)
     lines, digits = [], signature._names.digits(6)
     for heading in table.columns[: table.columns.get_loc("value")]:
@@ -40,30 +40,18 @@ def formula(signature: Signature) -> str:
         lines.append("Only the signature itself can score a sample with gaps, which it fills.")
     if any(own.levels for own in signature._names.covariates):
         lines.append(
-            "A [level against another] is 1 for a patient with that level, and otherwise 0."
+            "A [level against another] is 1 for a sample with that level, and otherwise 0."
         )
-    return "\n".join([*lines, _meaning(signature)])
+    cut_off = (lambda: _cut_off(signature)) if signature.learner.has_decision_rule() else None
+    return "\n".join([*lines, signature._predictor.meaning(cut_off)])
 
 
-def _meaning(signature: Signature) -> str:
-    has_rule = signature.learner.has_decision_rule()
-    if signature.outcome == "continuous":
-        return "The score is the predicted value."
-    if signature.outcome == "survival":
-        median = float(signature._beside.reference.cuts[5])
-        return f"The score is the log relative hazard. Above {median:.6g} is the high-risk half."
-    if len(signature.classes) > 2:
-        rule = "A rule makes the call" if has_rule else "The highest score wins"
-        return f"{rule}; the probabilities are in proportion to exp(score)."
-    code, bar = signature._names.positive or 0, 0.0
-    if has_rule:
-        steps = _value_steps(signature)
-        plain, ruled = (_intercepts(signature, steps, of_calls=own) for own in (False, True))
-        if plain is None or ruled is None:
-            raise ValueError("These costs always lead to the same call, whatever the score.")
-        bar = (plain - ruled)[code] - (plain - ruled)[1 - code]
-    positive = signature.classes[code]
-    return f"Above {bar:.6g} the call is {positive}, whose probability is 1 / (1 + exp(-score))."
+def _cut_off(signature: Signature) -> float:
+    steps = _value_steps(signature)
+    plain, ruled = (_intercepts(signature, steps, of_calls=own) for own in (False, True))
+    if plain is None or ruled is None:
+        raise ValueError("These costs always lead to the same call, whatever the score.")
+    return float(signature._names.contrasts(plain - ruled)["coefficient"])
 
 
 def linear_weights(signature: Signature) -> pd.DataFrame:
@@ -87,17 +75,14 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
     weights[0] += (
         signature._names.centre - np.array(centres) @ weights[len(weights) - len(centres) :]
     )
-    headings = [f"weight {label}" for label in signature.classes] or ["weight"]
-    if len(headings) == 2:
-        positive = signature._names.positive or 0
-        weights, headings = (
-            weights[:, [positive]] - weights[:, [1 - positive]],
-            [headings[positive]],
-        )
+    columns = signature._predictor.contrasts(weights.T).items()
     genes = signature.weights.index
     rows = [0, *(signature.features.get_indexer(genes) + 1), *range(-len(clinical), 0)]
     index = pd.Index([INTERCEPT, *genes, *clinical], name="feature")
-    table = pd.DataFrame(weights[rows], index, headings)
+    table = pd.DataFrame(
+        {"weight" if label is None else f"weight {label}": own[rows] for label, own in columns},
+        index,
+    )
     value = ", then ".join(" ".join(repr(step).split()).removeprefix("jsig.") for step in steps)
     if "scaled" in signature.training:
         value = ", then ".join(filter(None, ["scale_cohorts()", value]))
@@ -124,7 +109,7 @@ def _intercepts(
         _scores_and_values(signature, steps, np.where(needed, probes, 1))
     )
     rest = both[of_calls] - values.astype(float) @ slopes.T
-    if signature.classes:
+    if rest.shape[1] > 1:  # only differences between classes count
         rest -= rest.mean(axis=1, keepdims=True)
     rounding = _TOLERANCE * (1 + (np.abs(values) @ np.abs(slopes).T).max() + np.abs(rest).min())
     return rest.mean(axis=0) if np.ptp(rest, axis=0).max() <= rounding else None

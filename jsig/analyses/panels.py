@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
@@ -20,17 +21,18 @@ from jsig.combinators.tune import Tune
 from jsig.core.component import Grid, static
 from jsig.core.contracts import FixedStep, Learner, Step
 from jsig.core.features import Features
-from jsig.core.plans import TEN_FOLDS, KFold
+from jsig.core.plans import KFold
 from jsig.learners.penalized import Lasso, Ridge
 from jsig.outcomes.measures import gain
 from jsig.results.annotation import beside
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
-from jsig.results.summaries import NOT_BIOMARKERS, cohort_in_words, describe
+from jsig.results.summaries import NOT_BIOMARKERS, as_text, cohort_in_words, describe
 from jsig.results.winner import Winner, best_by
-from jsig.results.wording import listed, measure_in_words, metric_for
 from jsig.steps.selection.stability import Stable
 from jsig.steps.selection.strongest import Strongest
+from jsig.text.wording import listed
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.fitting import fit
@@ -110,11 +112,17 @@ class Panel:
         for size, result in self.results.items():
             members = self.members(size)[["frequency", "stand_ins"]].rename(index=str)
             told = {"features": members.index.tolist(), "members": members.to_dict("index")}
-            sizes[str(size)] = result.to_dict() | told
+            sizes[str(size)] = result.to_dict() | told | {"p_value": None}
         whole = {"sizes": sizes, "size": self.size, "stable": list(map(str, self.stable))}
         if self.comparison is not None:
             whole["winner"] = self.comparison.to_dict()["winner"]
-        return whole
+        return whole | {"formula": self._formula, "plan": repr(self.results[self.size].plan)}
+
+    @property
+    def _formula(self) -> str | None:
+        with contextlib.suppress(ValueError):  # after a step that is not linear
+            return self.formula()
+        return None
 
     def _members_in_words(self) -> pd.DataFrame:
         table = self.members().drop(columns="importance").rename(columns={"stand_ins": "stand-ins"})
@@ -131,30 +139,32 @@ class Panel:
             how = "with the size picked anew in every fold"
             if self.reported is self.results[self.size]:
                 how = "if this size was fixed before the table was seen"
-            name = measure_in_words(compared.metric)
+            name = compared._metric.label
             rows["to report"] = f"{name} {compared._corrected_in_words()}  {how}"
         stable = ", ".join(map(str, self.stable)) or "none stands out from chance"
         return rows | {"stable features": f"{stable}  (at most 1 false one expected)"}
 
     def __repr__(self) -> str:
-        table = self.table if self.comparison is None else self.comparison._headline
-        table = table.set_axis(pd.Index(list(self.results), name="size")).reset_index()
+        rows = [own._summary(lambda metric: metric.is_headline) for own in self.results.values()]
+        table = pd.DataFrame(rows) if self.comparison is None else self.comparison._headline
+        table = table.set_axis(pd.Index(list(self.results), name="size"))
         members = self._members_in_words()
         notes = dict.fromkeys(note for own in self.results.values() for note in own.notes)
         return describe(
             f"Panels of {cohort_in_words(self.results[self.size])}, chosen anew in every fold",
             self._findings(),
             (*notes, NOT_BIOMARKERS),
-            table.to_string(float_format="{:.3f}".format, index=False),
-            f"The panel of {self.size}, fitted on all patients\n"
+            as_text(table),
+            f"The panel of {self.size}, fitted on all samples\n"
             + members.to_string(float_format="{:.3g}".format, index_names=False, max_colwidth=60),
+            *filter(None, [self._formula]),
         )
 
 
+@takes_cohort
 def panel(
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
     sizes: Sequence[int] = SIZES,
     size: int | None = None,
@@ -164,10 +174,6 @@ def panel(
     selector: Learner | Step | None = None,
     metric: str | None = None,
     specificity: float | None = None,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> Panel:
     """Performance against the number of features, and the smallest panel that will do.
@@ -176,7 +182,7 @@ def panel(
     penalty is tuned on inner folds, in which the features are picked anew.
 
     Args:
-        x: A matrix or `spectra.source`. Arguments not named here are those of `cross_validate`.
+        cohort: With a matrix or `spectra.source`. Other arguments are those of `cross_validate`.
         sizes: How many features, up to 200. Sizes that `include` or `x` rule out move to the
             nearest that is possible.
         size: The size to keep, if it is fixed beforehand. By default it is picked, which takes
@@ -189,27 +195,28 @@ def panel(
         metric: What to judge sizes by, as for `compare`; given `specificity`, the sensitivity.
         specificity: Set the threshold for this specificity, as `at_specificity` does.
     """
+    steps = cohort.completed([steps] if isinstance(steps, Step | Chain) else steps)
+    x = cohort.x_for(Chain(*steps, Ridge()))
     table = x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x
     if is_source(x) and (len(include) or len(exclude)):
         raise ValueError(
             "Each fold learns its own features, so this panel needs a matrix. Make one with "
             "spectra.transform or `jsig features`."
         )
-    matrix, plan = as_matrix(table), as_plan(plan)
-    selector, steps = selector or Lasso(), [steps] if isinstance(steps, Step | Chain) else steps
-    metric = metric_for(
-        getattr(y, "kind", "classes"), metric or ("sensitivity" if specificity else None)
-    )
+    matrix, plan = as_matrix(table), as_plan(plan or cohort.plan)
+    selector = selector or Lasso()
+    metric = cohort.outcome.metric(metric or ("sensitivity" if specificity else None)).name
     named = Strongest(selector, _LARGEST, include=include, exclude=exclude)
     room = max(matrix.values.shape[1] - len(named.exclude), 1)
 
     def feasible(size: Any) -> int:
         return min(max(whole_number(size, "Each size", 1, _LARGEST), len(named.include)), room)
 
+    if size is not None and size < len(named.include):
+        raise ValueError(f"{len(named.include)} features must be in, so the size cannot be {size}.")
     fixed = [] if size is None else [feasible(size)]
     if not (possible := sorted({*map(feasible, np.ravel(sizes)), *fixed})):
         raise ValueError("sizes needs one or more numbers of features.")
-    given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
 
     def learner(size: int) -> Learner:
         # The size is a leaf, so all sizes share one compiled program.
@@ -221,15 +228,13 @@ def panel(
 
     @functools.cache
     def fitted(size: int) -> Signature:
-        return fit(learner(size), x, y, key=key, **given)
+        return fit(learner(size), cohort, key=key)
 
-    results = {
-        size: cross_validate(learner(size), x, y, plan, key=key, **given) for size in possible
-    }
+    results = {size: cross_validate(learner(size), cohort, plan, key=key) for size in possible}
     by_name = {str(size): result for size, result in results.items()}
 
     def experiment(name: str) -> Experiment:
-        return Experiment.checked("panel", learner(int(name)), x, y, key, **given)
+        return Experiment.checked("panel", learner(int(name)), cohort, key)
 
     if fixed or len(possible) == 1:
         chosen = (fixed or possible)[0]
@@ -246,7 +251,7 @@ def panel(
     ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
     barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
     stably = Chain(*steps, barred, Stable(selector), Ridge())
-    stable = fit(stably, x, y, key=key, **given).weights.index
+    stable = fit(stably, cohort, key=key).weights.index
     return Panel(results, chosen, winner.nested, compared, stable.tolist(), fitted, ranks)
 
 
@@ -272,10 +277,10 @@ def _frequencies(result: CrossValidation, signature: Signature) -> Any:
 
 def _smallest_as_good(metric: str, results: Sequence[CrossValidation]) -> int:
     best = best_by(metric, results)
-    bar, inflation = results[best]._figures._measure(metric), results[best]._figures._inflation
+    bar, inflation = results[best]._figures.measure(metric), results[best]._figures._inflation
 
     def is_as_good(result: CrossValidation) -> bool:
-        lead, standard_error = gain(bar, result._figures._measure(metric), inflation)
+        lead, standard_error = gain(bar, result._figures.measure(metric), inflation)
         return lead <= standard_error
 
     return next((at for at, result in enumerate(results) if is_as_good(result)), best)

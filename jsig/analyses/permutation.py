@@ -10,15 +10,16 @@ from jsig.analyses.refitting import Refitting, whole_number
 from jsig.analyses.shuffling import Criterion, Procedure, permuted_loss
 from jsig.combinators.inner import as_good_as, require_inner_plan
 from jsig.core.contracts import Learner
-from jsig.core.plans import TEN_FOLDS, Plan
+from jsig.core.plans import Plan
 from jsig.engine import batches, outer
 from jsig.learners.clinical import Clinical
-from jsig.outcomes import Classes
+from jsig.outcomes import Classes, known_metrics
 from jsig.outcomes.exchange import Exchange
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.summaries import describe
-from jsig.results.wording import METRICS, counted, measure_in_words, warn
-from jsig.verbs.inputs.limits import MOST_PERMUTATIONS
+from jsig.text.limits import MOST_PERMUTATIONS
+from jsig.text.wording import counted, warn
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 _LEVEL = 0.05
 
@@ -48,6 +49,10 @@ class PermutationTest:
     log_rank: "PermutationTest | None" = None
     keeps_covariates: bool = False
 
+    @property
+    def label(self) -> str:
+        return known_metrics()[self.criterion].label
+
     def to_dict(self) -> dict[str, Any]:
         """The outcome, ready for JSON."""
         named = {
@@ -62,10 +67,10 @@ class PermutationTest:
         is_least = self.p_value * (len(self.null) + 1) < 1.5
         rows = {
             "p-value": f"{self.p_value:.3g}" + "  (the least that this many can give)" * is_least,
-            measure_in_words(self.criterion): f"{self.observed:.3f}",
+            self.label: f"{self.observed:.3f}",
             "when permuted": f"mean {self.null.mean():.3f}, "
             f"from {self.null.min():.3f} to {self.null.max():.3f}",
-            "labels were" if self.criterion in METRICS["classes"] else "outcomes were": self.scheme,
+            "outcomes were": self.scheme,
         }
         if (groups := self.log_rank) is not None:
             rows["risk groups"] = f"log-rank z {groups.observed:.2f}, p = {groups.p_value:.3g}"
@@ -74,19 +79,15 @@ class PermutationTest:
         return describe(title, rows, self.notes)
 
 
+@takes_cohort
 def permutation_test(
     learner: Learner,
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
     permutations: int = 1000,
     criterion: str = "error",
     risk_groups: int = 2,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> PermutationTest:
     """Repeat the whole cross-validation, folds, selection and tuning too, on permuted labels.
@@ -107,14 +108,13 @@ def permutation_test(
             those of `cross_validate`.
     """
     permutations = whole_number(permutations, "permutations", 1, MOST_PERMUTATIONS)
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("permutation_test", learner, x, y, key, **cohort)
-    judged = _criterion(experiment, criterion, risk_groups)
+    experiment = Refitting.of("permutation_test", learner, cohort, key)
+    plan, judged = plan or cohort.plan, _criterion(experiment, criterion, risk_groups)
     if isinstance(plan, Plan):
         require_inner_plan(plan, judged.kind, "permutation_test")
     data, of_rows = experiment.cohort.data, judged.moves != "classes"
     exchange = Exchange.of(data, of_rows=of_rows)
-    require_movable(Exchange.of(data) if experiment.cohort.names.classes else exchange)
+    require_movable(Exchange.of(data) if data.outcome.strata_are_labels else exchange)
     _note_limits(experiment, exchange)
 
     procedure, numbers = _procedure(experiment, plan, exchange, judged), np.arange(permutations + 1)
@@ -142,14 +142,14 @@ def permutation_test(
 
 def _criterion(experiment: Refitting, name: str, risk_groups: int) -> Criterion:
     outcome, names = experiment.cohort.data.outcome, experiment.cohort.names
-    known = [own for own in METRICS[names.kind] if own in outcome.criteria]
+    known = [own for own in outcome.comparable() if own in outcome.criteria]
     if name not in (*known, "error"):
         raise ValueError(f"criterion must be one of {', '.join(known)}, not {name!r}.")
-    moves = "classes" if names.classes else "outcomes"
+    moves = "classes" if outcome.strata_are_labels else "outcomes"
     if names.covariates and not isinstance(experiment.learner, Clinical):
         moves = "outcomes and covariates"
-    count = len(require_risk_groups(risk_groups)) if names.kind == "survival" else 0
-    return Criterion(outcome.measure if name == "error" else name, moves=moves, risk_groups=count)
+    count = len(require_risk_groups(risk_groups)) if "horizon" in outcome.options else 0
+    return Criterion(outcome.metric(name).name, moves=moves, risk_groups=count)
 
 
 def require_movable(exchange: Exchange) -> None:
@@ -194,7 +194,7 @@ def _procedure(
         # Features are learned once for each fold, so the folds must not depend on the labels.
         data = experiment.cohort.data.without_features()
         blank: Any = np.zeros(experiment.samples, np.int32)
-        outcome = data.outcome if experiment.cohort.names.classes else Classes(1)
+        outcome = data.outcome if data.outcome.strata_are_labels else Classes(1)
         data = dataclasses.replace(data, y=blank, outcome=outcome)
         folds, _ = outer.drawing(plan, data, experiment.key)()
         experiment.check_training_sets(*folds.flat())
@@ -218,7 +218,8 @@ def _scheme(experiment: Refitting, exchange: Exchange) -> str:
     labels_of = np.bincount(np.unique(np.stack([groups, units])[:, live], axis=1)[0])
     can_move = exchange.is_mixed()[exchange.block[units]] & live
     labels_of = labels_of[np.unique(groups[can_move])]
+    unit = experiment.cohort.names.unit
     paired, single = int((labels_of > 1).sum()), int((labels_of == 1).sum())
-    moves = [f"swapped within each of {counted(paired, 'paired patient')}"] * (paired > 0)
-    moves += [f"permuted among {counted(single, 'patient')}"] * (single > 0)
+    moves = [f"swapped within each of {counted(paired, f'paired {unit}')}"] * (paired > 0)
+    moves += [f"permuted among {counted(single, unit)}"] * (single > 0)
     return " and ".join(moves) + ("" if data.batch is None else ", always within a batch")

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.draws import Patients
+from jsig.analyses.draws import Units
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.core.plans import Plan
 from jsig.results.estimates import nogueira_index
 from jsig.results.summaries import NOT_BIOMARKERS, describe
-from jsig.results.wording import counted
+from jsig.text.wording import counted
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 _DEFAULT_SIZES = 6
 _LARGEST_DEFAULT_SHARE = 0.85
@@ -44,18 +45,14 @@ class RandomSplitStudy:
         return describe(title, {}, (*self.notes, NOT_BIOMARKERS), table)
 
 
+@takes_cohort
 def random_split_study(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     sizes: Sequence[int] | None = None,
     splits: int = 500,
     balanced: bool = True,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> RandomSplitStudy:
     """Fit on many random training sets, and test each on all other patients.
@@ -70,38 +67,32 @@ def random_split_study(
             some patients have several labels, classes keep their shares, as the strata of other
             outcomes always do. The other arguments are those of `cross_validate`.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("random_split_study", learner, x, y, key, **cohort)
+    experiment = Refitting.of("random_split_study", learner, cohort, key)
     return _study(experiment, sizes, splits, balanced)
 
 
+@takes_cohort
 def learning_curve(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     sizes: Sequence[int] | None = None,
     splits: int = 30,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Training and test error against the number of training patients: would more patients help?
 
     It is the `table` of a `random_split_study` in which the classes keep their shares.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("learning_curve", learner, x, y, key, **cohort)
+    experiment = Refitting.of("learning_curve", learner, cohort, key)
     return _study(experiment, sizes, splits, balanced=False).table
 
 
 def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> RandomSplitStudy:
     splits = whole_number(splits, "splits", 1)
     experiment.require_room(splits, "splits")
-    patients = Patients.of(experiment.cohort.data)
-    balanced = balanced and bool(experiment.cohort.names.classes)
+    patients = Units.of(experiment.cohort.data)
+    balanced = balanced and experiment.cohort.data.outcome.strata_are_labels
     if balanced and patients.has_pairs:
         experiment.note("Some patients have several labels, so training sets are not balanced.")
         balanced = False
@@ -119,10 +110,10 @@ def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> Ra
             raise ValueError(f"Training on {size} leaves no pair of patients to order. Use fewer.")
         errors[size] = experiment.scale.shown(losses)
         low, high = np.nanquantile(errors[size], [0.025, 0.975])
-        means = map(np.nanmean, (calls.error_among(calls.trained), losses))
         rows.append(
             {
-                **experiment.figures(*means),
+                **experiment.training_figure(np.nanmean(calls.error_among(calls.trained))),
+                experiment.metric: experiment.scale.shown(np.nanmean(losses)),
                 "split_low": low,
                 "split_high": high,
                 "features": np.mean(calls.features_used),
@@ -140,7 +131,7 @@ def _study(experiment: Refitting, sizes: Any, splits: int, balanced: bool) -> Ra
     )
 
 
-def _sizes(given: Any, patients: Patients, fewest: int, balanced: bool) -> list[int]:
+def _sizes(given: Any, patients: Units, fewest: int, balanced: bool) -> list[int]:
     """Each stratum keeps `fewest` patients for training, where it has them, and one for testing."""
     spare = np.array([len(members) - 1 for members in patients.strata])
     least = int(np.minimum(spare, fewest).sum())

@@ -10,17 +10,14 @@ import numpy as np
 import pandas as pd
 
 from jsig.analyses.calls import Calls, call_fold
-from jsig.analyses.draws import Patients
 from jsig.combinators.calibration import for_calls_alone
 from jsig.core.component import Range
 from jsig.core.plans import Folds
 from jsig.engine import batches, outer
 from jsig.engine.program import Job
-from jsig.numerics.intervals import wilson
-from jsig.outcomes.held_out import error_rate
-from jsig.outcomes.measures import Scale, influences, log_limits, share_limits
-from jsig.results.tally import interval_size
-from jsig.results.wording import IN_WORDS
+from jsig.outcomes.measures import Scale
+from jsig.results.performance import Performance
+from jsig.results.tally import tally
 from jsig.verbs.experiment import Experiment
 
 # A call is kept for every fit and sample.
@@ -49,10 +46,10 @@ class Refitting(Experiment):
             )
 
     def require_classes(self) -> None:
-        if not self.cohort.names.classes:
+        if not (outcome := self.cohort.data.outcome).strata_are_labels:
             raise ValueError(
                 f"{self.verb} estimates an error rate, so it needs classes. For "
-                f"{IN_WORDS[self.cohort.names.kind]}, cross_validate gives a figure and its "
+                f"{outcome.in_words}, cross_validate gives a figure and its "
                 "interval."
             )
 
@@ -91,48 +88,21 @@ class Refitting(Experiment):
 
     def errors(self, folds: Folds, calls: Calls) -> pd.DataFrame:
         """A row for each of several variants, whose calls have the axes (fold, variant, row)."""
-        patients = self.cohort.patients_per_stratum().sum()
-        ever_tested = self.cohort.patients_per_stratum(np.any(calls.tested, axis=(0, 1))).sum()
-        fold = np.where(folds.test.any(axis=1), folds.test.argmax(axis=1), -1)
-        size, _ = interval_size(fold, self.cohort.data.groups, patients, ever_tested)
-        if self.cohort.names.classes:
-            starts = np.unique(np.nonzero(folds.test.any(axis=-1))[0], return_index=True)[1]
-            wrong, tested = (
-                np.logical_or.reduceat(part, starts)  # a repeat tests a row in one fold at most
-                for part in (calls.wrong & calls.tested, calls.tested)
-            )
-            loss = error_rate(wrong, tested).mean(axis=0)
-            limits = wilson(loss, np.asarray(size, float))
-        else:
-            loss, limits = self._pooled(calls, max(ever_tested / size, 1))
-        low, high = self.scale.interval(*limits)
+        data, rows = self.cohort.data, []
         training = np.nanmean(calls.error_among(calls.trained), axis=0)
-        columns = self.figures(training, loss) | {"interval_low": low, "interval_high": high}
-        return pd.DataFrame(columns | {"features": np.mean(calls.features_used, axis=0)})
+        for variant, own in enumerate(training):
+            counts = tally(*outer.held_out_of(calls.scores[:, variant], folds), data)
+            result = Performance(counts, self.cohort.names, _rows=data.without_features())
+            rows.append(self.training_figure(own) | result._summary(lambda _: False))
+        return pd.DataFrame(rows).assign(features=np.mean(calls.features_used, axis=0))
 
     @property
     def scale(self) -> Scale:
         return self.cohort.data.outcome.criterion("error").scale
 
-    def figures(self, training: Any, held_out: Any) -> dict[str, Any]:
-        """Losses as the outcome's main measure, under its name."""
-        name, shown = self.cohort.data.outcome.measure, self.scale.shown
-        return {f"training_{name}": shown(training), name: shown(held_out)}
+    @property
+    def metric(self) -> str:
+        return self.cohort.data.outcome.metric().name
 
-    def _pooled(self, calls: Calls, inflation: float) -> tuple[Any, Any]:
-        """The loss over all folds and its limits, as `cross_validate` finds them."""
-        data = self.cohort.data
-        of_row = Patients.of(data).of_row
-        part, whole = (
-            np.array([np.bincount(of_row, variant) for variant in own.sum(axis=0)])
-            for own in calls.totals(calls.tested)
-        )
-        of_pairs = data.outcome.criterion("error").compares_pairs
-        loss, pull = influences(part, whole, of_pairs=of_pairs)
-        is_tested = np.any(calls.tested, axis=(0, 1))
-        limits: Any
-        if of_pairs:
-            limits, count = share_limits, (is_tested & data.y.event).sum()
-        else:
-            limits, count = log_limits, np.unique(of_row[is_tested]).size
-        return loss, limits(loss, (pull**2).sum(axis=-1), np.float64(count), inflation)(loss)
+    def training_figure(self, loss: Any) -> dict[str, Any]:
+        return {f"training_{self.metric}": self.scale.shown(loss)}

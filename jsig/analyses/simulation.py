@@ -12,7 +12,9 @@ import pandas as pd
 from scipy import special
 
 from jsig.core.component import Range
-from jsig.verbs.inputs.cohort import MOST_CLASSES, as_key
+from jsig.outcomes.labels import MOST_CLASSES
+from jsig.verbs.cohort import Cohort
+from jsig.verbs.inputs.encoding import as_key
 
 _MOST_VALUES = 400_000_000
 _COUNT = Range(1, integer=True)
@@ -83,9 +85,8 @@ class _Population:
         )
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
-    """A simulated cohort, and the truth about the population that it came from.
+class Simulation(Cohort):
+    """A simulated `Cohort`, and the truth about the population that it came from.
 
     Attributes:
         x: Samples by genes.
@@ -93,10 +94,9 @@ class Simulation:
         groups: Each sample's patient.
     """
 
-    x: pd.DataFrame
-    y: pd.Series
-    groups: pd.Series
-    _population: _Population
+    def __init__(self, x: Any, y: Any, groups: Any, population: _Population) -> None:
+        super().__init__(x, y, groups=groups)
+        self._population = population
 
     @property
     def planted(self) -> pd.Index:

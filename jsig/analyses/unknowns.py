@@ -9,17 +9,14 @@ from jsig.analyses.refitting import Refitting
 from jsig.combinators.conformal import Conformal
 from jsig.core.contracts import Learner
 from jsig.engine import batches, outer
+from jsig.verbs.cohort import Cohort, takes_cohort
 
 
+@takes_cohort
 def unknowns_caught(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
 ) -> pd.DataFrame:
     """Leave each class out of training in turn, and count how often it is called unknown.
@@ -32,8 +29,7 @@ def unknowns_caught(
         For each class its `samples`, the share `caught`, and the class that it was most often
         `taken_for`.
     """
-    cohort = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    experiment = Refitting.of("unknowns_caught", learner, x, y, key, **cohort)
+    experiment = Refitting.of("unknowns_caught", learner, cohort, key)
     names, data = experiment.cohort.names, experiment.cohort.data
     if not any(isinstance(part, Conformal) for part in experiment.learner.walk()):
         raise ValueError(

@@ -68,7 +68,7 @@ def call_each_value(shared: Shared, fold: Fold) -> tuple[Calls, tuple[()]]:
     """`call_fold` for every value. What does not depend on the value is computed once."""
 
     def one(value: Array) -> Calls:
-        return call_fold(shared._replace(learner=at(shared.learner, value)), fold)[0]
+        return call_fold(shared._replace(learner=at(shared.learner, value)), fold, True)[0]
 
     return jax.vmap(one)(_values(shared.learner))._replace(used=None), ()
 

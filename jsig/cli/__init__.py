@@ -3,9 +3,12 @@
 These modules import nothing that needs JAX until a command has read its files.
 """
 
+import contextlib
 import functools
+import logging
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from jsig.cli import process
@@ -20,7 +23,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Only now, so that Ctrl-C is heard while pandas is imported.
     from jsig.cli.commands import app
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _progress_shown():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = functools.partial(_show_warning, set())
         try:
@@ -38,6 +41,19 @@ def main(arguments: list[str] | None = None) -> None:
             if leaving.code == process.INTERRUPTED:
                 process.leave(process.INTERRUPTED)
             raise
+
+
+@contextlib.contextmanager
+def _progress_shown() -> Iterator[None]:
+    logger, handler = logging.getLogger("jsig"), logging.StreamHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def _refuse(message: str) -> None:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from jsig.cli.steps import STEPS
 from jsig.recipes import SUMMARIES, recipe
-from jsig.verbs.inputs.serving import NOT_FOR_CLASSES, SERVING
+from jsig.recipes.steps import STEPS
+from jsig.text.supported_outcomes import outcomes_of
 
 
 def learners(
@@ -19,10 +19,11 @@ def learners(
     print("Learners (--learner NAME); `jsig learners NAME` shows the code of one")
     for known, summary in SUMMARIES.items():
         print(f"  {known:<20}{summary}")
+    others = ", ".join(own for own in SUMMARIES if outcomes_of(own) != ("classes",))
+    print(f"\nFor survival (--time, --event) or a value (--value): {others}")
     print(
-        f"\nFor survival (--time, --event) or a value (--value): {', '.join(SERVING['survival'])}"
+        "Not for classes:", ", ".join(own for own in SUMMARIES if "classes" not in outcomes_of(own))
     )
-    print(f"Not for classes: {', '.join(NOT_FOR_CLASSES)}")
     print("\nSteps (--step NAME), run before the learner and inside the folds")
-    for known, (summary, _) in STEPS.items():
+    for known, (*_, summary) in STEPS.items():
         print(f"  {known:<20}{summary}")

@@ -5,6 +5,7 @@ import typer
 from jsig.cli.catalogue import learners
 from jsig.cli.devices import devices
 from jsig.cli.features import features
+from jsig.cli.flags import GroupedHelp
 from jsig.cli.panel import panel
 from jsig.cli.predict import evaluate, predict
 from jsig.cli.study import study
@@ -20,4 +21,4 @@ app = typer.Typer(
 )
 _OF_SIGNATURES = train, show, predict, evaluate
 for command in (demo, learners, validate, panel, *_OF_SIGNATURES, features, study, devices):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)

@@ -9,8 +9,8 @@ import typer
 from typer import Option
 
 import jsig
-from jsig.cli.choices import recipes_for
-from jsig.cli.cohort import say
+from jsig.recipes import recipe_name
+from jsig.text.wording import progress
 
 _RECIPES = ["dlda", "pam", "lasso", "svm", "forest"]
 # Rounding can tip a tie in tuning, which moves a few calls.
@@ -33,13 +33,13 @@ def devices(
     repeats: Annotated[int, Option(min=1, max=1_000, help="Of the ten outer folds.")] = 10,
 ) -> None:
     """Check that a GPU or TPU gives the CPU's answers, and print how much faster it is."""
-    recipes = recipes_for("classes", learner or _RECIPES)
+    recipes = {own: recipe_name(own) for own in learner or _RECIPES}
     cpu, accelerator = _cpu_and_accelerator()
     cohort, differing = jsig.simulate(patients, genes, planted=20, shift=1.0), []
     print(f"{accelerator.device_kind} against the CPU: {patients:,} patients, {genes:,} genes")
     print("learner             same calls   CPU (s)  device (s)  speed-up  with compiling")
     for name, recipe in recipes.items():
-        say(f"Validating {name} ...")
+        progress(f"Validating {name} ...")
         plain, quick = (_timed(own, recipe, cohort, repeats) for own in (cpu, accelerator))
         same = (plain.calls == quick.calls).mean()
         differing += [name] * bool(same < _LEAST_AGREEMENT)

@@ -1,19 +1,22 @@
 """`jsig features`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from jsig.cli import process, spectra_flags
-from jsig.cli.cohort import say
-from jsig.io.sheets import column, read_samples, spectrum_files
+from jsig.cli import flags, process
+from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
+from jsig.options import Options, fields_of
+from jsig.text.wording import progress
 
 
+@flags.with_options()
 def features(
     sheet: Annotated[Path, Argument(help="A sample sheet whose `file` column names spectra.")],
     out: Annotated[Path, Option(help="The matrix to write: TSV, a row for each sample.")],
+    options: Options,
     average: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Average the spectra of a specimen, under the first's id."),
@@ -23,56 +26,19 @@ def features(
     map_file: Annotated[
         Path | None, Option("--map", help="Apply a saved feature map, and learn none.")
     ] = None,
-    preset: spectra_flags.Preset = None,
-    mz_range: spectra_flags.MzRange = None,
-    resolution: spectra_flags.Resolution = None,
-    snr: spectra_flags.Snr = None,
-    min_frequency: spectra_flags.MinFrequency = None,
-    calibrant: spectra_flags.Calibrants = None,
-    bin_width: spectra_flags.BinWidth = None,
-    cache: spectra_flags.Cache = None,
-    skip_unreadable: spectra_flags.SkipUnreadable = False,
-    ppm: spectra_flags.Ppm = None,
-    noise: spectra_flags.Noise = None,
-    peak_seconds: spectra_flags.PeakSeconds = None,
-    trace_seconds: spectra_flags.TraceSeconds = None,
-    shift_seconds: spectra_flags.ShiftSeconds = None,
-    every_ion: spectra_flags.EveryIon = False,
-    correct_drift: spectra_flags.CorrectDrift = False,
 ) -> None:
     """Turn spectra or LC-MS runs into a matrix that `jsig validate` reads."""
-    choices = spectra_flags.SpectraFlags.of(locals())
     samples = read_samples(sheet)
-    process.run_programs_inline()
-    import spectra
-    from jsig.cli.lcms_input import runs_for
-    from jsig.cli.spectra_input import (
-        are_runs,
-        flags_held_back,
-        report_flags,
-        with_settings,
-    )
-
-    files = spectrum_files(samples, sheet.parent)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file])
-    uses_map = map_file or save_map or quality or set(choices.given) - {"--ppm"}
-    if not uses_map and are_runs(files):
-        say("note: gaps in this table of runs are 0. With --save-map they are filled in.")
-        settings: dict[str, Any] = {} if ppm is None else {"ppm": ppm}
-        table = spectra.link_runs(files, progress=True, **settings)
-    else:
-        if map_file is None:
-            given, using = with_settings(files, samples, choices)
-        elif choices.has_settings:
-            raise ValueError("A saved map brings its own settings, so --map takes no others.")
-        else:
-            using = spectra.load(map_file)
-            given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
-        with flags_held_back():
-            result = spectra.extract(given, using, progress=True, **choices.reading)
-        report_flags(result.quality)
-        table = result.features
+    process.run_programs_inline()
+    process.keep_programs_of_spectra()
+    import spectra
+    from jsig.io.spectra import extraction_of
+
+    saved, settings = map_file and spectra.load(map_file), options.among(fields_of("features"))
+    result = extraction_of(samples, sheet.parent, settings, saved, True)
+    table = result.features
     if specimens is not None:
         # Rows keep ids that the sheet has, so that it still supplies their labels.
         first_ids = table.index[~specimens[table.index].duplicated()]
@@ -83,4 +49,4 @@ def features(
         write_table(result.quality.rename_axis("sample"), quality)
     if save_map:
         spectra.save(result.feature_map, save_map)
-    say(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")
+    progress(f"Wrote {len(table):,} samples x {table.shape[1]:,} features to {out}.")

@@ -39,8 +39,12 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def import_jax_while_reading(path: Path) -> None:
-    if _is_own and path.is_file() and path.stat().st_size > _SLOW_TO_READ_BYTES:
+def prepare_to_read(path: Path) -> None:
+    from jsig.io.sheets import lists_files
+
+    if _is_own and path.is_file() and lists_files(path):
+        keep_programs_of_spectra()
+    elif _is_own and path.is_file() and path.stat().st_size > _SLOW_TO_READ_BYTES:
         threading.Thread(target=importlib.import_module, args=["jax"]).start()
 
 

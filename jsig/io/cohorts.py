@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from jsig.io.joining import as_in_sheet
-from jsig.results.wording import counted, listed, warn
+from jsig.text.patients import patients_of_cohorts
+from jsig.text.wording import counted, listed, warn
 from jsig.verbs.inputs.cohort_scaling import scale_cohorts
-from jsig.verbs.inputs.patients import patients_of_cohorts
 
 
 def join_cohorts(

@@ -10,8 +10,8 @@ import pandas as pd
 
 from jsig.io.delimited import Table, find_name
 from jsig.io.numbers import parse_numbers
-from jsig.results.wording import listed
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import listed
 
 _UNKNOWN = frozenset(["", "NA", "N/A", "n/a", "#N/A", "#NA", "NaN", "nan", "NULL", "null"])
 

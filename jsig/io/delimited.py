@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from _plaintext.cells import SEPARATORS, cell_at, separator_of, split, up_to_last_quote, width_of
-from jsig.results.wording import listed
+from jsig.text.wording import listed
 
 LINES_INSPECTED = 60
 _LINES_AT_ONCE = 50_000

@@ -15,9 +15,9 @@ from jsig.io.outcomes import OutcomeColumns
 from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
 from jsig.results.annotation import annotate
-from jsig.results.wording import listed, warn
-from jsig.verbs.inputs.limits import kept_apart
-from jsig.verbs.inputs.patients import patients_in
+from jsig.text.limits import kept_apart
+from jsig.text.patients import patients_in
+from jsig.text.wording import listed, warn
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
@@ -73,7 +73,7 @@ def read(
     outcome = OutcomeColumns(label, time, event, value, event_value)
     first = label or time or value
     others = [*([annotations] if isinstance(annotations, str) else annotations), *outcome.names[1:]]
-    x, sheet = read_cohort(path, samples, first, others, samples_in, decimal, **options)
+    x, sheet = read_with_sheet(path, samples, first, others, samples_in, decimal, **options)
     if samples is None and first is None:
         has_labels = find_name("label", list(sheet.columns)) is not None
         return x, column(sheet, "label") if has_labels else None
@@ -81,7 +81,7 @@ def read(
     return (x if len(y) == len(x) else x.loc[y.index]), y
 
 
-def read_cohort(
+def read_with_sheet(
     path: PathLike,
     samples: PathLike | pd.DataFrame | None = None,
     label: str | None = None,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from jsig.io.joining import as_in_sheet
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 # What tools and pipelines add to a sample's name. STAR adds its part with no separator.
 _ENDINGS = re.compile(

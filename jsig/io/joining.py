@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from jsig.results.wording import counted, listed, warn
-from jsig.verbs.inputs.spelled import is_unknown
+from jsig.text.clinical_columns import is_unknown
+from jsig.text.wording import counted, listed, warn
 
 
 def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 from jsig.io.dataset import Notes, Request
 from jsig.io.delimited import Table
 from jsig.io.numbers import parse_numbers
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
 
 
 def read_long(

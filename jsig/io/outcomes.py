@@ -7,14 +7,14 @@ import pandas as pd
 
 from jsig.io.joining import labelled
 from jsig.io.sheets import column, raw_column
-from jsig.results.wording import counted, listed, warn
-from jsig.verbs.inputs.spelled import (
+from jsig.text.clinical_columns import (
     as_events,
     as_numbers,
     as_times,
     called,
     require_whole_follow_up,
 )
+from jsig.text.wording import counted, listed, warn
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,6 +61,6 @@ class OutcomeColumns:
         if len(unknown := sheet.index.difference(known.index, sort=False)):
             warn(f"Left out {counted(len(unknown), 'sample')} with no outcome: {listed(unknown)}.")
         # Only now, so that a refusal does not wait for JAX.
-        from jsig.verbs.inputs.observed import MeasuredValues, SurvivalTimes
+        from jsig.outcomes.observed import MeasuredValues, SurvivalTimes
 
         return SurvivalTimes(known[0], known[1]) if rest else MeasuredValues(known[0])

@@ -14,9 +14,9 @@ from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats import excel, geo, headings, plain, reader_of
 from jsig.io.formats.genepattern import read_cls
 from jsig.io.text import extension, read_lines
-from jsig.results.wording import listed
-from jsig.verbs.inputs.limits import kept_apart
-from jsig.verbs.inputs.patients import patients_in
+from jsig.text.limits import kept_apart
+from jsig.text.patients import patients_in
+from jsig.text.wording import listed
 
 PathLike = str | os.PathLike[str]
 

@@ -1,5 +1,6 @@
 """Signatures as a description in JSON and named arrays, to and from a file."""
 
+import dataclasses
 import importlib.metadata
 import json
 from collections.abc import Mapping, Sequence
@@ -23,7 +24,7 @@ from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
 from jsig.results.signature import Layout, Signature, Training, require_one_signature
-from jsig.results.wording import Decision
+from jsig.text.wording import Decision
 from jsig.verbs.fitting import parameter_layout
 
 
@@ -42,7 +43,7 @@ def save(
     """
     require_one_signature(signature, "save")
     names, relevance = signature._names, signature._relevance
-    results = [validation] if isinstance(validation, Performance) else validation
+    signature = with_validations(signature, validation)
     history = json.loads(signature._history)
     description = {
         "learner": encode(signature.learner),
@@ -58,11 +59,11 @@ def save(
         "centre": names.centre,
         "origin": history.get("origin", {}),
         "versions": history.get("versions") or _versions(),
-        "validations": [*signature.validations, *(_record(r, signature) for r in results)],
+        "validations": signature.validations,
         "feature_map": None,
+        "outcome": names.kind,
+        "covariates": names.covariates,
     }
-    if names.kind != "classes" or names.covariates:
-        description |= {"outcome": names.kind, "covariates": names.covariates}
     arrays = to_arrays(signature.params, "params") | to_arrays(relevance, "relevance")
     arrays |= to_arrays(signature._choices, "choices") | to_arrays(signature._training, "training")
     arrays |= to_arrays(signature._beside, "beside") | probe_arrays(signature)
@@ -148,6 +149,16 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         ),
         _beside=from_arrays(form_beside, "beside", arrays),
     )
+
+
+def with_validations(
+    signature: Signature, results: Performance | Sequence[Performance]
+) -> Signature:
+    records = [
+        _record(own, signature) for own in (results if isinstance(results, Sequence) else [results])
+    ]
+    history = json.loads(signature._history) | {"validations": signature.validations + records}
+    return dataclasses.replace(signature, _history=json.dumps(history))
 
 
 def _record(result: Performance, signature: Signature) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jsig.verbs.inputs.limits import MOST_FEATURES
+from jsig.text.limits import MOST_FEATURES
 
 MOST_CHARACTERS = 3_000_000_000
 MOST_LINES = MOST_FEATURES + 100_000

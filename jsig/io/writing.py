@@ -3,7 +3,7 @@
 import gzip
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,21 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
             raise ValueError(f"Cannot write {path}: it is read-only.")
         _require_own_format(path)
         taken.add(target)
+
+
+def require_outputs(
+    inputs: Iterable[Any],
+    *,
+    report: Path | None = None,
+    signature: Path | None = None,
+    tables: Sequence[Path | None] = (),
+) -> None:
+    """`require_writable`, and that each name suits what is to be written."""
+    require_writable([report, signature, *tables], inputs)
+    require_fit_for_page(report)
+    require_fit_for_signature(signature)
+    for table in tables:
+        require_fit_for_table(table)
 
 
 def _is_read(target: Path, given: Path) -> bool:

@@ -1,11 +1,15 @@
-"""What is predicted: its strata, tuning criteria, likelihood, metrics and shuffling."""
-
-from typing import Any
+"""What is predicted: how users give it, its strata, likelihood, metrics and predictions."""
 
 from jsig.outcomes.classes import Classes
 from jsig.outcomes.continuous import Continuous
+from jsig.outcomes.figures import Metric
+from jsig.outcomes.outcome import OUTCOMES
 from jsig.outcomes.survival import Survival
 
-OUTCOMES: dict[str, Any] = {kind.name: kind for kind in (Classes, Survival, Continuous)}
 # A learner is built before its outcome is known, so it may name the criterion of any.
 CRITERIA = {**Continuous.criteria, **Survival.criteria, **Classes.criteria}
+
+
+def known_metrics() -> dict[str, Metric]:
+    """Of any outcome, for a table that has only their names."""
+    return {own.name: own for kind in reversed(OUTCOMES.values()) for own in kind.metrics}

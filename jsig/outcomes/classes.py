@@ -3,18 +3,22 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jsig.numerics.axes import along
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.likelihoods import Logistic
+from jsig.outcomes import class_figures, giveaways, univariate
 from jsig.outcomes.held_out import HeldOut
 from jsig.outcomes.measures import COMPLEMENT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
+from jsig.outcomes.predictors import ClassPredictor
+from jsig.text.wording import counted
 
 # One confident mistake must not outweigh every other patient without bound.
 _SMALLEST_PROBABILITY = 1e-15
@@ -52,7 +56,22 @@ class Classes(Outcome):
     positive: int | None = None
 
     name: ClassVar[str] = "classes"
-    measure: ClassVar[str] = "error"
+    in_words = "classes"
+    metrics = class_figures.METRICS
+    figures = class_figures.ClassFigures
+    predictor = ClassPredictor
+    options = (
+        "positive",
+        "prevalence",
+        "specificity",
+        "coverage",
+        "calibrate",
+        "bootstrap",
+        "bates",
+    )
+    given_as = "labels (--label)"
+    default_recipe, default_score = "pam", "f"
+    strata_in_words, strata_are_labels = "the label", True
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "error": Criterion(_error),
         "auto": Criterion(_error),  # unless `is_unbalanced`
@@ -60,6 +79,23 @@ class Classes(Outcome):
         "log_loss": Criterion(_log_loss, needs_scale=True),
         "auc": Criterion(HeldOut.misordered, compares_pairs=True, scale=COMPLEMENT),
     }
+
+    @classmethod
+    def of(cls, names: Any) -> Self:
+        return cls(len(names.classes), names.positive)
+
+    def strata_names(self, names: Any) -> tuple[Any, ...]:
+        return names.classes
+
+    def sizes_in_words(self, sizes: Any, names: Any) -> str:
+        smallest = np.where(sizes > 0, sizes, sizes.sum()).argmin()
+        return f"class {names.classes[smallest]!r} has {counted(int(sizes[smallest]), names.unit)}"
+
+    def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
+        return giveaways.of_classes(covariate, is_number, *columns)
+
+    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> univariate.Tested:
+        return univariate.t_or_f_test(x, columns[0], self.positive)
 
     @property
     def n_scores(self) -> int:
@@ -78,6 +114,9 @@ class Classes(Outcome):
 
     def is_valid(self, rows: Rows) -> Array:
         return (rows.y >= 0) & (rows.y < self.count)
+
+    def blank(self, zeros: Array) -> Array:
+        return zeros
 
     def likelihood(self, rows: Rows, ties: str | None = None) -> Logistic:
         return Logistic.of(rows.class_weights())

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from jsig.numerics.axes import along
 from jsig.numerics.batching import numpy_for, row_by_row
 from jsig.numerics.solvers.likelihoods import Squares
+from jsig.outcomes import giveaways, univariate, value_figures
 from jsig.outcomes.measures import ROOT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predicted import Predicted
@@ -36,11 +37,24 @@ class Continuous(Outcome):
     """`y` is the value. A fold keeps each prediction and, beside it, the training mean."""
 
     name: ClassVar[str] = "continuous"
-    measure: ClassVar[str] = "rmse"
+    in_words = "a continuous outcome"
+    metrics = value_figures.METRICS
+    figures = value_figures.ValueFigures
+    given_as = "jsig.continuous(...) (--value)"
+    unit_free_metric, strata_in_words = "r2", "the value"
     criteria: ClassVar[Mapping[str, Criterion]] = dict.fromkeys(
         ["rmse", "error", "auto", "log_loss"],
         Criterion(_squared_error, needs_scale=True, scale=ROOT),
     )
+
+    def strata_names(self, names: Any) -> tuple[str, ...]:
+        return "lowest quarter", "second quarter", "third quarter", "highest quarter"
+
+    def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
+        return giveaways.of_value(covariate, is_number, *columns)
+
+    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> univariate.Tested:
+        return univariate.correlation_test(x, columns[0])
 
     @property
     def n_scores(self) -> int:

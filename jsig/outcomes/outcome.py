@@ -2,17 +2,21 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jsig.numerics.linalg import ratio
+from jsig.outcomes.figures import Figures, Metric
 from jsig.outcomes.measures import AS_IS, Scale
+from jsig.outcomes.predictors import Predictor
+from jsig.text.wording import counted
 
 # A `TrainingSet`, of which an outcome reads `y`, `weight`, `groups` and `batch`.
 Rows = Any
+OUTCOMES: dict[str, type["Outcome"]] = {}
 
 
 class Criterion(NamedTuple):
@@ -41,12 +45,69 @@ class Tally(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    """A kind of `y`. It is a hashable value with no arrays, and a static part of a training set."""
+    """A kind of `y`. It is a hashable value with no arrays, and a static part of a training set.
+
+    A subclass with a `name` of its own is known by it from then on.
+    """
 
     name: ClassVar[str]
-    measure: ClassVar[str]  # the main one, which the criterion "error" stands for
-    criteria: ClassVar[Mapping[str, Criterion]]
+    in_words: ClassVar[str] = "this outcome"
+    criteria: ClassVar[Mapping[str, Criterion]]  # of which "error" is the main metric's
+    metrics: ClassVar[tuple[Metric, ...]]  # the main one first
+    figures: ClassVar[type[Figures]] = Figures
+    predictor: ClassVar[type[Predictor]] = Predictor
+    options: ClassVar[tuple[str, ...]] = ()  # those of the verbs that suit only some outcomes
+    given_as: ClassVar[str] = "of its own kind"  # how users say that y is this
+    default_recipe: ClassVar[str] = "lasso"
+    default_score: ClassVar[str] = "pearson"  # of `top_k`
+    unit_free_metric: ClassVar[str | None] = None  # if the main one is not, for ranking in studies
+    strata_in_words: ClassVar[str] = "the outcome"
+    # Whether the strata are what is learned, so that every fit needs each and they can be swapped.
+    strata_are_labels: ClassVar[bool] = False
     reads_training_scores: ClassVar[bool] = False  # in `reference`
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            OUTCOMES[cls.name] = cls
+
+    @classmethod
+    def of(cls, names: Any) -> Self:
+        """The one that goes with a cohort's `Names`."""
+        return cls()
+
+    @classmethod
+    def learned_as(cls) -> str:
+        """The name under which learners serve it: that of the outcome that it refines, if any."""
+        return [vars(own)["name"] for own in cls.__mro__ if "name" in vars(own)][-1]
+
+    @classmethod
+    def comparable(cls) -> dict[str, Metric]:
+        return {own.name: own for own in cls.metrics if own.measure}
+
+    @classmethod
+    def metric(cls, name: str | None = None) -> Any:
+        """One by which learners can be compared. None and "error" stand for the main one."""
+        known, spelled = cls.comparable(), str(name or "error").strip().lower().replace("-", "_")
+        if spelled not in ("error", *known):
+            raise ValueError(
+                f"For {cls.in_words}, metric must be one of {', '.join(known)}, not {name!r}."
+            )
+        return known.get(spelled, cls.metrics[0])
+
+    def strata_names(self, names: Any) -> tuple[Any, ...]:
+        return tuple(range(1, self.n_strata + 1))
+
+    def sizes_in_words(self, sizes: Any, names: Any) -> str:
+        """What limits the number of folds, from the patients in each stratum."""
+        return f"the data have {counted(int(sizes.sum()), names.unit)}"
+
+    def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
+        """How a covariate tells the outcome, if it does."""
+        return ""
+
+    def feature_tests(self, x: Any, columns: Any, score_test: Callable[[], Any]) -> Any:
+        """Each feature alone, as in `univariate`. `score_test` gives slopes and p-values."""
+        return "slope", *score_test()
 
     @property
     def n_scores(self) -> int:
@@ -80,6 +141,10 @@ class Outcome:
 
     def of_columns(self, *columns: Any) -> Any:
         return columns[0]
+
+    def blank(self, zeros: Int[Array, " n"]) -> Any:
+        """A `y` of the right form."""
+        return self.of_columns(zeros.astype(float), zeros > 0)
 
     def likelihood(self, rows: Rows, ties: str | None = None) -> Any:
         """The loss of a linear predictor, for the solvers."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.numerics.axes import along
@@ -15,16 +16,13 @@ from jsig.numerics.batching import numpy_for, row_by_row
 from jsig.numerics.linalg import ratio
 from jsig.numerics.risk_sets import RiskSets, relative_hazards
 from jsig.numerics.solvers.cox import Cox
+from jsig.outcomes import giveaways, survival_figures
 from jsig.outcomes.measures import COMPLEMENT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predicted import Predicted
-from jsig.outcomes.survival_curves import Baseline, Times
-
-
-def fails_first(time: Any, event: Any, first: Any, second: Any) -> Any:
-    """Harrell's pairs: the row `first` had the event while the row `second` was still followed."""
-    later = (time[first] < time[second]) | ((time[first] == time[second]) & ~event[second])
-    return event[first] & later
+from jsig.outcomes.predictors import RiskPredictor
+from jsig.outcomes.survival_curves import Baseline, Times, fails_first
+from jsig.text.wording import counted
 
 
 def _pair_totals(held: Predicted) -> tuple[Array, Array]:
@@ -93,7 +91,13 @@ class Survival(Outcome):
     ties: str = "breslow"  # for a Cox model that names no rule of its own
 
     name: ClassVar[str] = "survival"
-    measure: ClassVar[str] = "concordance"
+    in_words = "survival"
+    metrics = survival_figures.METRICS
+    figures = survival_figures.SurvivalFigures
+    predictor = RiskPredictor
+    options = ("horizon", "at")
+    given_as = "jsig.survival(...) (--time and --event)"
+    default_score, strata_in_words = "cox", "who has an event"
     reads_training_scores: ClassVar[bool] = True
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "concordance": _CONCORDANCE,
@@ -102,6 +106,23 @@ class Survival(Outcome):
         "auto": _CONCORDANCE,
         "log_loss": _DEVIANCE,
     }
+
+    @classmethod
+    def of(cls, names: Any) -> Self:
+        return cls("efron" if names.has_heavy_ties else "breslow")
+
+    def strata_names(self, names: Any) -> tuple[str, ...]:
+        return "censored", "event"
+
+    def sizes_in_words(self, sizes: Any, names: Any) -> str:
+        return f"{super().sizes_in_words(sizes, names)} with {counted(int(sizes[1]), 'event')}"
+
+    def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
+        return giveaways.of_survival(covariate, is_number, *columns)
+
+    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> Any:
+        slopes, p_values = score_test()
+        return "hazard_ratio", np.exp(slopes), p_values
 
     @property
     def n_scores(self) -> int:

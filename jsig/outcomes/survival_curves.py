@@ -149,3 +149,9 @@ class Baseline(NamedTuple):
         numpy = numpy_for(self, when, scores)
         relative = numpy.exp((scores[..., None] - self.centre[fit]).clip(-45, 45))
         return numpy.exp(-step_at(self.times, self.hazard, when, 0)[fit] * relative)
+
+
+def fails_first(time: Any, event: Any, first: Any, second: Any) -> Any:
+    """Harrell's pairs: the row `first` had the event while the row `second` was still followed."""
+    later = (time[first] < time[second]) | ((time[first] == time[second]) & ~event[second])
+    return event[first] & later

@@ -10,9 +10,9 @@ import pandas as pd
 from jsig.analyses.disjoint import DisjointSignatures
 from jsig.analyses.panels import Panel
 from jsig.analyses.random_splits import RandomSplitStudy
+from jsig.outcomes import known_metrics
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
-from jsig.results.wording import METRICS, measure_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,15 +29,19 @@ def scale_to(ax: Axes, positions: Any) -> None:
 
 
 def _measure_of(curve: pd.DataFrame) -> str:
-    return next(names[0] for names in METRICS.values() if names[0] in curve)
+    return str(curve.columns[curve.columns.isin(known_metrics())][0])
+
+
+def _label_of(curve: pd.DataFrame) -> str:
+    return known_metrics()[_measure_of(curve)].label
 
 
 def _errors(ax: Axes, positions: Any, curve: pd.DataFrame, band: str, band_name: str) -> None:
     name = _measure_of(curve)
-    ax.plot(positions, curve[name], "o-", color=BLUE, ms=4, label="held-out patients")
+    ax.plot(positions, curve[name], "o-", color=BLUE, ms=4, label="held-out samples")
     ends, training = (curve[f"{band}_low"], curve[f"{band}_high"]), curve[f"training_{name}"]
     ax.fill_between(positions, *ends, color=BLUE, alpha=0.15, lw=0, label=band_name)
-    ax.plot(positions, training, "s--", color=ORANGE, ms=3, label="training patients")
+    ax.plot(positions, training, "s--", color=ORANGE, ms=3, label="training samples")
     if name == "error":
         ax.set_ylim(-0.01, 1.35 * max(ends[1].max(), training.max(), 0.05))
     drawing.plain_legend(ax)
@@ -47,8 +51,8 @@ def validation_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """A `jsig.validation_curve`: training and held-out error against the hyper-parameter."""
     ax = axes_for(ax)
     scale_to(ax, curve.index)
-    _errors(ax, curve.index, curve, "interval", "95% interval")
-    return label_axes(ax, str(curve.index.name), measure_in_words(_measure_of(curve)))
+    _errors(ax, curve.index, curve, "interval", "95% CI")
+    return label_axes(ax, str(curve.index.name), _label_of(curve))
 
 
 def feature_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -58,8 +62,8 @@ def feature_curve(curve: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         raise ValueError("No point of this curve uses a feature.")
     ax = axes_for(ax)
     scale_to(ax, shown["features"])
-    _errors(ax, shown["features"], shown, "interval", "95% interval")
-    return label_axes(ax, "features used", measure_in_words(_measure_of(curve)))
+    _errors(ax, shown["features"], shown, "interval", "95% CI")
+    return label_axes(ax, "features used", _label_of(curve))
 
 
 def learning_curve(curve: pd.DataFrame | RandomSplitStudy, *, ax: Axes | None = None) -> Axes:
@@ -68,24 +72,20 @@ def learning_curve(curve: pd.DataFrame | RandomSplitStudy, *, ax: Axes | None = 
     ax = axes_for(ax)
     _errors(ax, table.index, table, "split", "range of 95% of the splits")
     ax.locator_params(axis="x", integer=True)
-    return label_axes(ax, "training patients", measure_in_words(_measure_of(table)))
+    return label_axes(ax, "size of the training set", _label_of(table))
 
 
 def disjoint_signatures(run: DisjointSignatures, *, ax: Axes | None = None) -> Axes:
     """The error of each signature in a run of `jsig.disjoint_signatures`."""
     ax, table, name = axes_for(ax), run.table, _measure_of(run.table)
     reach = drawing.whiskers(table[name], table["interval_low"], table["interval_high"])
-    ax.errorbar(
-        table.index, table[name], reach, fmt="o", color=BLUE, capsize=3, label="95% interval"
-    )
+    ax.errorbar(table.index, table[name], reach, fmt="o", color=BLUE, capsize=3, label="95% CI")
     if run.majority_error is not None:
         ax.axhline(run.majority_error, color=GREY, ls=":", label="always the largest class")
         ax.set_ylim(0, 1.3 * max(table["interval_high"].max(), run.majority_error))
     ax.locator_params(axis="x", integer=True)
     drawing.plain_legend(ax)
-    return label_axes(
-        ax, "signature, without the features of those before it", measure_in_words(name)
-    )
+    return label_axes(ax, "signature, without the features of those before it", _label_of(table))
 
 
 def panel_sizes(panel: Panel, *, ax: Axes | None = None) -> Axes:
@@ -99,4 +99,4 @@ def panel_sizes(panel: Panel, *, ax: Axes | None = None) -> Axes:
     scale_to(ax, table.index)
     ax.set_xticks(table.index, list(map(str, table.index)))
     drawing.plain_legend(ax)
-    return label_axes(ax, "features in the panel", measure_in_words(name))
+    return label_axes(ax, "features in the panel", _label_of(table))

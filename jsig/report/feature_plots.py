@@ -11,15 +11,16 @@ from jsig.analyses.refitting import whole_number
 from jsig.combinators.best_of import BestOf
 from jsig.combinators.chain import Chain
 from jsig.learners.centroids import PAM
+from jsig.outcomes.observed import Observed
 from jsig.report import drawing
 from jsig.report.curve_plots import scale_to
 from jsig.report.drawing import BLUE, GREY, LITERAL, axes_for, label_axes
 from jsig.results.signature import Signature
 from jsig.steps.selection.subset import SubsetStep
-from jsig.verbs.inputs.cohort import as_cohort
-from jsig.verbs.inputs.labels import per_sample
+from jsig.verbs.cohort import Cohort, takes_cohort
+from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
-from jsig.verbs.inputs.observed import Observed
+from jsig.verbs.inputs.per_sample import per_sample
 from jsig.verbs.inputs.source import is_source
 
 if TYPE_CHECKING:
@@ -116,24 +117,26 @@ def centroid_offsets(signature: Signature) -> pd.DataFrame | None:
     return pd.DataFrame({contrast: offsets[0] * (1 if positive else -1)}, features)
 
 
+@takes_cohort
 def heat_map(
-    signature: Signature, x: Any, y: Any, *, top: int = 30, ax: Axes | None = None
+    signature: Signature, cohort: Cohort, *, top: int = 30, ax: Axes | None = None
 ) -> Axes:
-    """The `top` features of a signature in the samples `x`, which are sorted by their labels `y`.
+    """The `top` features of a signature in the samples, which are sorted by their outcome.
 
     Colour is a sample's rank within the feature, so raw and logged values look alike. On the
     training samples a pattern is no evidence: the features were chosen to show one, and features
     chosen from pure noise do too.
     """
+    x, y = cohort.x_for(signature.learner), cohort.y
     values = strongest_values(signature, x).iloc[:, : whole_number(top, "top", 1)]
     if values.empty:
         raise ValueError("x holds no feature that the signature uses, so there is nothing to show.")
     rows_named = isinstance(x, pd.DataFrame) or is_source(x)
     matrix = Matrix(values.to_numpy(), values.index if rows_named else None)
     if isinstance(y, Observed):
-        cohort = as_cohort(matrix._replace(values=np.zeros((len(values), 1))), y)
-        named = [f"{at + 1}: {name}" for at, name in enumerate(cohort.names.strata)]
-        y = np.where(cohort.data.weight > 0, np.take(named, cohort.strata), "unknown")
+        found = encoded(matrix._replace(values=np.zeros((len(values), 1))), y)
+        named = [f"{at + 1}: {name}" for at, name in enumerate(found.names.strata)]
+        y = np.where(found.data.weight > 0, np.take(named, found.strata), "unknown")
     labels = pd.Series(per_sample(y, matrix, "y")).astype(str)
     features, values = values.columns, pd.DataFrame(matrix.values)
     ranks = (values.rank() - 0.5) / values.count()
@@ -154,7 +157,7 @@ def heat_map(
     drawing.name_rows(ax, features[rows])
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, label="rank within the feature")
     bar.set_ticks([0, 1], labels=["low", "high"])
-    return label_axes(ax, "samples, by class" if signature.classes else "samples, by outcome")
+    return label_axes(ax, "samples, by outcome")
 
 
 def strongest_values(signature: Signature, x: Any) -> pd.DataFrame:

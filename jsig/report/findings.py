@@ -1,7 +1,6 @@
 """Everything that a page may show."""
 
 import dataclasses
-from typing import Any
 
 import pandas as pd
 
@@ -14,6 +13,7 @@ from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.signature import Signature
+from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import Confounding
 
 
@@ -22,11 +22,9 @@ class Findings:
     """`result` is the main one: in a comparison, the best learner's."""
 
     result: Performance
+    cohort: Cohort | None
     comparison: Comparison | None = None
     signature: Signature | None = None
-    x: Any = None
-    y: Any = None
-    groups: Any = None
     permutation: PermutationTest | None = None
     p_values: dict[str, float] | None = None  # of each learner in a comparison
     bootstrap: Bootstrap | None = None

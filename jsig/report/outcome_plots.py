@@ -9,7 +9,6 @@ import numpy as np
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
 from jsig.results.performance import Performance
-from jsig.results.wording import measure_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,9 +33,9 @@ def kaplan_meier(result: Performance, *, ax: Axes | None = None) -> Axes:
         at_risk = np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _beneath(ax, f"{count:.0f}", tick, row + 1, colour, "center")
-    _beneath(ax, "patients at risk", 0, 0, "black", "left")
+    _beneath(ax, "number at risk", 0, 0, "black", "left")
     drawing.plain_legend(ax)
-    return label_axes(ax, "time", "share without an event")
+    return label_axes(ax, "time", "survival probability")
 
 
 def _beneath(ax: Axes, text: str, time: float, row: int, colour: str, side: str) -> None:
@@ -65,7 +64,8 @@ def predicted_values(result: Performance, *, ax: Axes | None = None) -> Axes:
 
 def by_batch(result: Performance, *, ax: Axes | None = None) -> Axes:
     """A forest plot of `result.by_batch`; of more than 40 batches, the largest."""
-    table, (name, overall) = result.by_batch.dropna(subset=result._main[0]), result._main
+    metric, overall, *_ = result._main
+    table = result.by_batch.dropna(subset=(name := metric.name))
     if len(table) > _MOST_BATCHES:
         table = table.nlargest(_MOST_BATCHES, "patients")
     rows = {
@@ -74,7 +74,7 @@ def by_batch(result: Performance, *, ax: Axes | None = None) -> Axes:
     }
     ax = axes_for(ax)
     drawing.dots_with_intervals(ax, rows | {"all": (overall, result.interval)})
-    if result.outcome == "survival":
-        ax.axvline(0.5, color=GREY, ls=":")
+    if (null := result._figures.null_model()) is not None:
+        ax.axvline(null[0], color=GREY, ls=":")
     ax.axvline(overall, color=BLUE, lw=0.6, alpha=0.4)
-    return label_axes(ax, f"{measure_in_words(name)} and 95% interval")
+    return label_axes(ax, f"{metric.label} and 95% CI")

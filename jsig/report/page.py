@@ -6,58 +6,42 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from _plaintext.files import write_whole
-from jsig.analyses.bates import BatesInterval
-from jsig.analyses.bootstrap import Bootstrap
 from jsig.analyses.comparison import Comparison
-from jsig.analyses.disjoint import DisjointSignatures
 from jsig.analyses.panels import Panel
-from jsig.analyses.permutation import PermutationTest
-from jsig.analyses.random_splits import RandomSplitStudy
+from jsig.analyses.validation import Validation
 from jsig.io.writing import require_fit_for_page, require_writable
 from jsig.report import prose
 from jsig.report.blocks import Section
 from jsig.report.findings import Findings
 from jsig.report.sections import SECTIONS
-from jsig.results.performance import CrossValidation, Performance
-from jsig.results.signature import Signature
-from jsig.verbs.confounding import Confounding
+from jsig.results.performance import Performance
+from jsig.verbs.cohort import cohort_of
 
 
 def write_report(
-    result: Performance | Comparison | Panel,
+    result: Validation | Performance | Comparison | Panel,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
-    signature: Signature | None = None,
     x: Any = None,
     y: Any = None,
     groups: Any = None,
-    permutation: PermutationTest | Mapping[str, PermutationTest] | None = None,
-    bootstrap: Bootstrap | None = None,
-    bates: BatesInterval | None = None,
-    confounding: Confounding | None = None,
-    by_batch: CrossValidation | None = None,
-    validation_curve: pd.DataFrame | None = None,
-    learning_curve: pd.DataFrame | RandomSplitStudy | None = None,
-    disjoint: DisjointSignatures | None = None,
+    **parts: Any,
 ) -> None:
     """Write a self-contained page: the answer in plain words, plots, tables and methods.
 
-    It holds no script and fetches nothing. It fits nothing of its own: each further argument
-    is a finished result, and adds its part to the page. With a comparison, they should be those
-    of its best learner.
+    It holds no script and fetches nothing. A `Validation` brings all its parts along. For other
+    results, each further argument is a finished result, and adds its part to the page. With a
+    comparison, they should be those of its best learner.
 
     Args:
-        result: From `cross_validate`, `evaluate`, `compare` or `panel`.
+        result: From `validate`, `cross_validate`, `evaluate`, `compare` or `panel`.
         path: The file to write. It is replaced only once the page is complete.
         title: The page's heading.
         signature: The signature that was tested, or the learner's fit on all patients.
-        x: The samples, for a heat map and the `feature_table` of the signature.
-        y: Their outcome.
-        groups: Their patients, if some have several samples.
+        x: A `Cohort`, or with `y` and `groups` the samples, for a heat map and the `feature_table`
+            of the signature.
         permutation: From `permutation_test`; for a comparison, perhaps a dict by learner.
         bootstrap: From `bootstrap_error`.
         bates: From `bates_interval`.
@@ -67,46 +51,48 @@ def write_report(
         learning_curve: From `learning_curve` or `random_split_study`.
         disjoint: From `disjoint_signatures`.
     """
-    panel = result if isinstance(result, Panel) else None
+    require_writable([Path(path)], [])
+    require_fit_for_page(Path(path))
+    if isinstance(result, Validation):
+        x, parts = result._design.cohort, _parts_of(result) | parts
+        title = title or _title_of(result)
+        result = result.comparison or result.results[result.best]
     if isinstance(result, Panel):
-        signature, result = result.signature(), result.results[result.size]
-    if not isinstance(result, Performance | Comparison):
+        parts |= {"panel": result, "signature": result.signature()}
+        result = result.results[result.size]
+    if isinstance(result, Comparison):
+        parts["comparison"], result = result, result.results[result.best]
+    if not isinstance(result, Performance):
         raise TypeError(
             "write_report takes a result of cross_validate, evaluate or compare, and then the "
             f"path, but it was given a {type(result).__name__}."
         )
-    if (x is None) != (y is None) or (x is not None and signature is None):
+    cohort = None if x is None and y is None else cohort_of(x, y, groups=groups)
+    if cohort and any(own is None for own in (cohort.x, cohort.y, parts.get("signature"))):
         raise TypeError("The heat map takes signature=, x= and y= together.")
-    require_writable([Path(path)], [])
-    require_fit_for_page(Path(path))
-    comparison, p_values = None, None
-    if isinstance(result, Comparison):
-        comparison, result = result, result.results[result.best]
-    if isinstance(permutation, Mapping):
-        if comparison is None:
+    if isinstance(tests := parts.get("permutation"), Mapping):
+        if "comparison" not in parts:
             raise TypeError("A dict of permutation tests goes with a comparison. Pass one test.")
-        p_values = {name: test.p_value for name, test in permutation.items()}
-        permutation = permutation.get(comparison.best)
-    found = Findings(
-        result=result,
-        comparison=comparison,
-        signature=signature,
-        x=x,
-        y=y,
-        groups=groups,
-        permutation=permutation,
-        p_values=p_values,
-        bootstrap=bootstrap,
-        bates=bates,
-        confounding=confounding,
-        by_batch=by_batch,
-        validation_curve=validation_curve,
-        learning_curve=learning_curve,
-        disjoint=disjoint,
-        panel=panel,
-    )
+        parts["p_values"] = {name: test.p_value for name, test in tests.items()}
+        parts["permutation"] = tests.get(parts["comparison"].best)
+    found = Findings(result, cohort, **parts)
     default = "A signature on a test set" if found.validated is None else "Validation report"
     write_whole(Path(path), _html(title or default, found).encode(errors="replace"))
+
+
+def _parts_of(validation: Validation) -> dict[str, Any]:
+    learners, best = validation.learners.items(), validation.learners[validation.best]
+    tests = {name: own.permutation for name, own in learners if own.permutation}
+    parts = {name: getattr(best, name) for name in ("bates", "bootstrap", "by_batch")}
+    parts["permutation"] = tests if validation.comparison else best.permutation
+    parts |= {"signature": validation.signature, "confounding": validation.confounding}
+    return parts | validation._curves()
+
+
+def _title_of(validation: Validation) -> str:
+    names, data = validation.learners, validation._design.cohort.origin.get("data")
+    title = f"Validation of {', '.join(names) if len(names) < 4 else 'learners'}"
+    return title + f" on {data}" * bool(data)
 
 
 def _html(title: str, found: Findings) -> str:

@@ -14,7 +14,7 @@ from jsig.analyses.refitting import whole_number
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
 from jsig.results.performance import Performance
-from jsig.results.wording import LOWER_IS_BETTER, measure_in_words
+from jsig.results.summaries import added_rows
 from jsig.verbs.confounding import Confounding
 
 if TYPE_CHECKING:
@@ -22,32 +22,30 @@ if TYPE_CHECKING:
 
 _UNIT = (-0.02, 1.02)
 _MOST_BATCHES = 40
-_WITH_INTERVALS = {
-    "classes": ("sensitivity", "specificity", "auc"),
-    "survival": ("uno_concordance", "auc"),
-    "continuous": (),
-}
 
 
 def intervals(result: Performance, *, ax: Axes | None = None) -> Axes:
-    """The figures that lie from 0 to 1, or else the RMSE, with their 95% intervals."""
-    ax, rows = axes_for(ax), {measure_in_words(result._main[0]): (result._main[1], result.interval)}
-    for name in _WITH_INTERVALS[result.outcome]:
-        rows[measure_in_words(name)] = getattr(result, name), getattr(result, f"{name}_interval")
-    if result.clinical is not None:
-        rows["covariates alone"] = result.clinical._main[1], result.clinical.interval
+    """The main figure with its 95% interval; if it lies from 0 to 1, with the others that do."""
+    main, *others = (row for row in result._figures.rows() if row.interval)
+    is_share = result._names.outcome.unit_free_metric is None
+    shown = [
+        main,
+        *(row for row in others * is_share if row.metric.measure),
+        *added_rows(result)[:1],
+    ]
+    ax = axes_for(ax)
     drawing.dots_with_intervals(
-        ax, {name: row for name, row in rows.items() if row[0] is not None and np.isfinite(row[0])}
+        ax, {row.metric.label: row[1:3] for row in shown if np.isfinite(row.estimate)}
     )
-    if result.outcome != "continuous":
+    if is_share:
         ax.set_xlim(_UNIT)
-    return label_axes(ax, "estimate and 95% interval")
+    return label_axes(ax, "estimate and 95% CI")
 
 
 def _classes_to_draw(result: Performance, positive: Any) -> list[Any]:
-    if result.outcome != "classes":
-        return [f"no event by {result.horizon:g}" if result.outcome == "survival" else None]
-    chosen = result.positive if positive is None else positive
+    if hasattr(result, "horizon"):
+        return [f"survival at {result.horizon:g}"]
+    chosen = getattr(result, "positive", "") if positive is None else positive
     return list(result.class_error.index) if chosen is None else [chosen]
 
 
@@ -105,22 +103,22 @@ def permutation_test(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     ax.margins(y=0.25)
     ax.locator_params(axis="y", integer=True)
     drawing.plain_legend(ax)
-    return label_axes(ax, f"cross-validated {measure_in_words(test.criterion)}", "permutations")
+    return label_axes(ax, f"cross-validated {test.label}", "permutations")
 
 
 def comparison(compared: Comparison, *, ax: Axes | None = None) -> Axes:
     """Each learner's figure with its 95% interval, and the winner's once it is corrected."""
-    ax, metric = axes_for(ax), compared.metric
-    measures = {name: own._figures._measure(metric) for name, own in compared.results.items()}
+    ax, metric = axes_for(ax), compared._metric
+    measures = {name: own._figures.measure(metric.name) for name, own in compared.results.items()}
     ranked = sorted(measures.items(), key=lambda item: item[1].loss)
     rows = {name: (own.estimate, own.interval or (own.estimate,) * 2) for name, own in ranked}
     drawing.dots_with_intervals(ax, rows)
-    corrected = compared.corrected["corrected"][metric]
+    corrected = compared.corrected["corrected"][metric.name]
     ax.axvline(corrected, color=ORANGE, ls="--", label="picking the best")
-    if metric in LOWER_IS_BETTER:
+    if not metric.higher_is_better:
         ax.set_xlim(left=0)
     ax.legend(frameon=False, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1))
-    return label_axes(ax, f"cross-validated {measure_in_words(metric)} and 95% interval")
+    return label_axes(ax, f"cross-validated {metric.label} and 95% CI")
 
 
 def bootstrap(estimates: Bootstrap, *, ax: Axes | None = None) -> Axes:
@@ -156,4 +154,4 @@ def confounding(found: Confounding, *, ax: Axes | None = None) -> Axes:
     bars = [ax.barh(range(len(table)), table[label], left=starts[label]) for label in table]
     drawing.name_rows(ax, table.index)
     drawing.legend(ax, bars, table.columns, loc="upper left", bbox_to_anchor=(1, 1))
-    return label_axes(ax, "patients")
+    return label_axes(ax, "count")

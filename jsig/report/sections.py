@@ -1,21 +1,26 @@
 """The sections between the answer and the methods. One with nothing to show gives no blocks."""
 
-import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jsig.analyses.feature_table import feature_table
+from jsig.outcomes.class_figures import ClassFigures
+from jsig.outcomes.survival_figures import SurvivalFigures
+from jsig.outcomes.value_figures import ValueFigures
 from jsig.report import curve_plots, feature_plots, outcome_plots, performance_plots
 from jsig.report.blocks import Block, Text, figure, table
 from jsig.report.findings import Findings
-from jsig.report.prose import figure_in_words
 from jsig.results.annotation import unpack
-from jsig.results.performance import Performance
-from jsig.results.summaries import NOT_BIOMARKERS, always_misclassified, mean_in_words
-from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words
+from jsig.results.summaries import (
+    NOT_BIOMARKERS,
+    added_rows,
+    always_misclassified,
+    figure_in_words,
+    in_words,
+)
+from jsig.text.wording import counted
 
 _MOST_ROWS = 25
 _MOST_ANNOTATION_COLUMNS = 3
@@ -27,7 +32,6 @@ _TESTS = {
     "p_value": "p",
     "fdr": "FDR",
 }
-_ENDS = {"interval_low": "95% from", "interval_high": "to"}
 
 
 def _performance(found: Findings) -> Iterator[Block]:
@@ -38,14 +42,27 @@ def _performance(found: Findings) -> Iterator[Block]:
         "These figures are conditional: they belong to this one signature."
         if found.validated is None
         else "These figures are unconditional: they belong to the learner, and average over the "
-        "signatures of many training sets. Only new patients can judge one signature."
+        "signatures of many training sets. Only a new cohort can judge one signature."
     )
-    yield table("Held-out patients", _metrics(result))
+    rows = {
+        metric.label: (f"{estimate:{metric.digits}}", *(interval or (np.nan,) * 2), gloss)
+        for metric, estimate, interval, gloss in (*result._figures.rows(), *added_rows(result))
+        if not np.isnan(estimate)
+    }
+    columns = ["estimate", "95% CI from", "to", "meaning"]
+    shown = table("Held-out samples", pd.DataFrame.from_dict(rows, "index", columns=columns))
+    yield shown._replace(is_number=[False, True, True, True, False])
     yield figure("How sure each figure is.", performance_plots.intervals, result, rows=8)
-    if result.outcome == "continuous":
-        yield figure("On the line, predictions are right.", outcome_plots.predicted_values, result)
-    else:
-        yield from _of_classes(found) if result.outcome == "classes" else _of_survival(found)
+    for caption, frame in result._figures.tables().items():
+        yield table(caption, in_words(frame, result._names.unit))
+    if (plots := _PLOTS.get(result._names.outcome.figures)) is not None:
+        yield from plots(found)
+
+
+def _of_values(found: Findings) -> Iterator[Block]:
+    yield figure(
+        "On the line, predictions are right.", outcome_plots.predicted_values, found.result
+    )
 
 
 def _of_survival(found: Findings) -> Iterator[Block]:
@@ -58,21 +75,14 @@ def _of_survival(found: Findings) -> Iterator[Block]:
     yield figure(caption, outcome_plots.kaplan_meier, result)
     if np.isnan(result.horizon):
         return
-    groups = result.risk_groups.rename(columns=_ENDS).rename_axis("risk group")
-    counts = groups[["patients", "events"]].round().astype(int)
-    yield table(f"Events and survival up to time {result.horizon:g}", groups.assign(**counts))
-    caption = "Calibration. On the diagonal, the chances of survival mean what they say."
+    caption = "Calibration. On the diagonal, survival probabilities mean what they say."
     yield figure(caption, performance_plots.calibration, result)
 
 
 def _of_classes(found: Findings) -> Iterator[Block]:
     result = found.result
-    mean = "" if found.validated is None else ", in a mean repeat"
-    confusion = result.confusion.round(1).rename_axis("true class")
-    yield table(f"Patients by the class that they were called{mean}", confusion, "g")
     yield table(
-        f"{result.error_kind.capitalize()} error for each pair of classes: the share of the true "
-        "class that was taken for the other",
+        "The share of each true class that was taken for each other",
         result.pair_error.rename_axis("true class"),
     )
     tested = result.class_error.index
@@ -87,88 +97,30 @@ def _of_classes(found: Findings) -> Iterator[Block]:
             performance_plots.calibration,
             result,
         )
-    if found.bates is not None:
-        low, high = found.bates.interval
-        yield Text(
-            "The method of Bates, Hastie and Tibshirani gives an error of "
-            f"{found.bates.error:.1%}, with a 95% interval from {low:.0%} to {high:.0%}."
-        )
 
 
-def _metrics(result: Performance) -> pd.DataFrame:
-    if result.outcome == "classes":
-        rows = _class_metrics(result)
-    elif result.outcome == "continuous":
-        rows = {
-            "RMSE": (result.rmse, *result.interval),
-            f"RMSE of {mean_in_words(result)}": (result.baseline_rmse, np.nan, np.nan),
-            "R squared": (result.r2, *result.r2_interval),
-        }
-    else:
-        rows, when = {"Concordance": (result.concordance, *result.interval)}, f"{result.horizon:g}"
-        for name in ("uno_concordance", "auc", "brier"):
-            figures = getattr(result, name), *getattr(result, f"{name}_interval")
-            rows[f"{measure_in_words(name)} at {when}"] = figures
-        rows["Brier score of one curve for all"] = result.baseline_brier, np.nan, np.nan
-        if not np.isnan(result.horizon):
-            predicted, *observed, _ = result._figures._calibration(1).iloc[0]
-            rows[f"Without an event at {when}: predicted"] = predicted, np.nan, np.nan
-            rows[f"Without an event at {when}: observed"] = tuple(observed)
-    if result.clinical is not None and (added := result.added_value) is not None:
-        name = measure_in_words(added.measure)
-        rows[f"Covariates alone: {name}"] = result.clinical._main[1], *result.clinical.interval
-        rows["Added by the features"] = added.estimate, *added.interval
-    return pd.DataFrame(rows, ["estimate", "95% from", "to"]).T
-
-
-def _class_metrics(result: Performance) -> dict[str, Any]:
-    rows = {"Error": (result.error, *result.interval)}
-    if result.sensitivity_interval and result.specificity_interval:
-        rows[f"Sensitivity for {result.positive}"] = (
-            result.sensitivity,
-            *result.sensitivity_interval,
-        )
-        rows["Specificity"] = result.specificity, *result.specificity_interval
-    pooled = " (pooled over folds, which biases it down)" * result.auc_is_pooled
-    rows[f"AUC{pooled}"] = result.auc, *result.auc_interval
-    by_class = {} if result.class_coverage is None else result.class_coverage
-    for name, value in [
-        ("Balanced error", result.balanced_error),
-        ("Always the largest class", result.majority_error),
-        ("Brier score", result.brier),
-        ("Sets that held the true class", result.coverage),
-        *((f"Sets that held it, in {label}", own) for label, own in by_class.items()),
-        ("Undecided: several classes, or unknown", result.undecided),
-        ("Called unknown", result.unknown),
-    ]:
-        if value is not None:
-            rows[name] = value, np.nan, np.nan
-    return rows
-
-
-def _in_words(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.rename(columns=lambda name: _ENDS.get(name, measure_in_words(name)))
+_PLOTS = {ClassFigures: _of_classes, SurvivalFigures: _of_survival, ValueFigures: _of_values}
 
 
 def _comparison(found: Findings) -> Iterator[Block]:
     if (compared := found.comparison) is None:
         return
-    learners, name = _in_words(compared._headline), measure_in_words(compared.metric)
+    metric = found.result._names.outcome.metric(compared.metric)
+    learners, name = in_words(compared._headline), metric.label
     if found.p_values:
         learners["permutation p"] = pd.Series(found.p_values)
-    ranked = learners.sort_values(name, kind="stable", ascending=compared.metric in LOWER_IS_BETTER)
+    ranked = learners.sort_values(name, kind="stable", ascending=not metric.higher_is_better)
     yield table("All learners on the same splits", ranked, ".4f" if found.p_values else ".3f")
-    caption = f"The best {name} flatters its learner, which was picked for it."
+    caption = f"The best {name} is optimistic, as its learner was picked for it."
     yield figure(caption, performance_plots.comparison, compared, rows=len(learners))
     if compared.is_nested:
-        corrected = _in_words(compared.corrected).rename(index=measure_in_words)
+        corrected = compared._corrected_table
         yield table(f"The figures of {compared.best}, corrected for having been picked", corrected)
     pairs = compared.differences
     if len(pairs) > _MOST_ROWS:
         pairs = pairs[[compared.best in pair for pair in pairs.index]]
-    pairs = pairs.set_axis(["difference", "standard error", "p", "Holm's p"], axis=1)
     names = pd.Index([f"{first} less {second}" for first, second in pairs.index])
-    yield table(f"Paired differences in {name}", pairs.set_axis(names))
+    yield table(f"Paired differences in {name}", in_words(pairs).set_axis(names))
 
 
 def _panel(found: Findings) -> Iterator[Block]:
@@ -180,11 +132,11 @@ def _panel(found: Findings) -> Iterator[Block]:
         yield figure(caption, curve_plots.panel_sizes, panel)
         yield table(
             "All sizes on the same splits",
-            _in_words(panel.comparison._headline).rename_axis("size"),
+            in_words(panel.comparison._headline).rename_axis("size"),
         )
     yield table(f"The panel of {panel.size}", panel._members_in_words(), ".3g")
-    with contextlib.suppress(ValueError):  # after a step that is not linear
-        yield Text(panel.formula(), "code")
+    if panel._formula is not None:
+        yield Text(panel._formula, "code")
     yield Text(f"From here on, the page is about the panel of {panel.size}.")
 
 
@@ -195,6 +147,9 @@ def _other_estimates(found: Findings) -> Iterator[Block]:
     if found.bootstrap is not None:
         caption = "Bootstrap estimates of the error. The .632+ rule allows for overfitting."
         yield figure(caption, performance_plots.bootstrap, found.bootstrap, rows=12)
+    if (bates := found.bates) is not None:
+        shown = found.result._main.metric.shown(bates.error, bates.interval)
+        yield Text(f"The method of Bates, Hastie and Tibshirani gives an error of {shown}.")
     notes = [note for part in (test, found.bootstrap) if part for note in part.notes]
     yield from (Text(note) for note in dict.fromkeys(notes) if note not in found.result.notes)
 
@@ -206,28 +161,30 @@ def _batches(found: Findings) -> Iterator[Block]:
         yield Text(
             f"With each batch held out in turn {figure_in_words(found.by_batch)}. When training "
             f"sets hold every batch, {figure_in_words(found.result)}. Intervals allow for the "
-            "number of patients, not for how much batches differ."
+            "number of samples, not for how much batches differ."
         )
         yield from map(Text, (n for n in found.by_batch.notes if n not in found.result.notes))
     if (apart := found.by_batch or found.result)._shows_batches:
         each = apart.by_batch
-        yield table("Each batch or cohort", _in_words(each.head(_MOST_ROWS * 4)))
-        caption = "Each batch or cohort, with its number of patients."
+        yield table("Each batch or cohort", in_words(each.head(_MOST_ROWS * 4), apart._names.unit))
+        caption = "Each batch or cohort, with its size."
         yield figure(caption, outcome_plots.by_batch, apart, rows=min(len(each), 40) + 1)
     if found.confounding is not None:
         counts = found.confounding.table
         largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
         part = f"the largest {len(largest)} of " * (len(largest) < len(counts))
-        yield table(f"Patients in {part}the batches", largest)
+        yield table(f"The outcomes in {part}the batches", largest)
         draw, rows = performance_plots.confounding, min(len(counts), 40)
-        yield figure("The classes in each batch.", draw, found.confounding, rows=rows)
+        yield figure("The outcomes in each batch.", draw, found.confounding, rows=rows)
 
 
 def _curves(found: Findings) -> Iterator[Block]:
-    name = measure_in_words(found.result._main[0])
+    name = found.result._main.metric.label
     name = name[0].upper() + name[1:]
     if (curve := found.validation_curve) is not None:
-        caption = f"{name} against a setting. The best point flatters, as it is the pick of many."
+        caption = (
+            f"{name} against a setting. The best point is optimistic, as it is the pick of many."
+        )
         yield figure(caption, curve_plots.validation_curve, curve)
         sizes = curve["features"]
         if sizes.nunique() > 1 and sizes.max() >= 1 and not np.allclose(sizes, curve.index):
@@ -236,8 +193,8 @@ def _curves(found: Findings) -> Iterator[Block]:
             )
     if found.learning_curve is not None:
         caption = (
-            "Learning curve. A steady gain suggests that more patients would help. The points at "
-            "the right rest on few test patients."
+            "Learning curve. A steady gain suggests that more samples would help. The points at "
+            "the right rest on few test samples."
         )
         yield figure(caption, curve_plots.learning_curve, found.learning_curve)
 
@@ -273,26 +230,22 @@ def _features(found: Findings) -> Iterator[Block]:
     if signature.covariates:
         yield table("The covariates", signature.covariate_weights, "#.3g")
     if (weights := signature.weights).empty:
-        yield Text("The signature uses no feature, so the features tell no patients apart.")
+        yield Text("The signature uses no feature, so the features tell no samples apart.")
         return
     rows = min(len(weights), 30)
     if feature_plots.centroid_offsets(signature) is not None:
         caption = "The shrunken centroids of the signature."
         yield figure(caption, feature_plots.shrunken_centroids, signature, rows=rows)
-    if found.x is not None and not feature_plots.strongest_values(signature, found.x).empty:
-        caveat = " They were chosen on these samples, so a pattern is no evidence." * bool(
-            validated
-        )
-        caption = f"The strongest features of the signature.{caveat}"
-        yield figure(caption, feature_plots.heat_map, signature, found.x, found.y, rows=rows)
-    strongest = weights.head(_MOST_ROWS)
-    if found.x is not None and not feature_plots.strongest_values(signature, found.x).empty:
-        alone = feature_table(signature, found.x, found.y, groups=found.groups)
-        tests = alone.iloc[:_MOST_ROWS, weights.shape[1] :].iloc[:, :3]
-        strongest = strongest.join(tests.rename(columns=_TESTS))
+    strongest, cohort = weights.head(_MOST_ROWS), found.cohort
+    if cohort and not feature_plots.strongest_values(signature, cohort.x).empty:
+        caveat = " They were chosen on these samples, so a pattern is no evidence."
+        caption = f"The strongest features of the signature.{caveat * bool(validated)}"
+        yield figure(caption, feature_plots.heat_map, signature, cohort, rows=rows)
+        tests = feature_table(signature, cohort).iloc[:_MOST_ROWS, weights.shape[1] :]
+        strongest = strongest.join(tests.iloc[:, :3].rename(columns=_TESTS))
     if frequency is not None and strongest.index.isin(frequency.index).all():
         strongest = strongest.assign(**{"share of folds": frequency[strongest.index]})
-    fitted = "" if validated is None else " fitted on all patients"
+    fitted = "" if validated is None else " fitted on all samples"
     part = f"{len(strongest)} of its " * (len(strongest) < len(weights))
     caption = f"The signature{fitted}: {part}{counted(len(weights), 'feature')}"
     yield table(caption, _annotated(strongest, found), "#.3g")
@@ -308,7 +261,7 @@ def _stability(sizes: pd.Series, frequency: pd.Series, index: float | None) -> s
         return text
     return (
         f"{text} Nogueira's stability index is {index:.2f}, where 1 means the same list each time "
-        "and 0 a random one. Folds share most of their patients: a new cohort would agree less."
+        "and 0 a random one. Folds share most of their samples: a new cohort would agree less."
     )
 
 
@@ -317,10 +270,8 @@ def _commonest(labels: pd.Series) -> str:
 
 
 def _samples(found: Findings) -> Iterator[Block]:
-    if found.result.outcome != "classes":
-        return
-    error = found.result.sample_error
-    if (missed := error[error > 0]).empty:
+    error = getattr(found.result, "sample_error", None)
+    if error is None or (missed := error[error > 0]).empty:
         return
     tests = found.result.predictions
     calls = tests[tests["label"] != tests["predicted"]].groupby("sample", sort=False)
@@ -334,7 +285,7 @@ def _samples(found: Findings) -> Iterator[Block]:
     if always := always_misclassified(found.result):
         yield Text(
             f"Misclassified in every repeat: {counted(len(always), 'sample')}. Check their labels "
-            "and quality, but do not drop them for this reason: that would flatter the error."
+            "and quality, but do not drop them for this reason: that would bias the error down."
         )
     shown = "" if len(rows) == len(missed) else f": {len(rows)} of {len(missed):,}"
     yield table(f"Misclassified samples{shown}", rows.rename_axis("sample"), ".2f")

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 _KEY = "jsig.annotation"
-SCALED_BY_COHORT = "jsig.scaled_by_cohort"
 
 
 def annotate(x: pd.DataFrame, table: pd.DataFrame) -> None:

@@ -9,12 +9,6 @@ import pandas as pd
 
 from jsig.results.tally import tally
 
-_BESIDE_THE_MAIN = {
-    "classes": ("balanced_error", "auc"),
-    "survival": ("n_events",),
-    "continuous": ("r2",),
-}
-
 
 def by_batch(result: Any) -> pd.DataFrame:
     if not result._names.batches:
@@ -24,12 +18,7 @@ def by_batch(result: Any) -> pd.DataFrame:
     for code, name in enumerate(result._names.batches):
         if (members := (batch == code) & (fold >= 0).any(axis=0)).any():
             own = _among(result, members)
-            row = dict([("patients", own.n_patients), own._main])
-            row |= dict(zip(("interval_low", "interval_high"), own.interval, strict=True))
-            row |= {figure: getattr(own, figure) for figure in _BESIDE_THE_MAIN[own.outcome]}
-            if own.clinical is not None:
-                row |= {"clinical": own.clinical._main[1], "added_value": own.added_value.estimate}
-            rows[name] = row
+            rows[name] = {"patients": own.n_patients} | own._summary(lambda it: it.is_headline)
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="batch"))
 
 

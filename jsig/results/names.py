@@ -6,14 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jsig.outcomes import OUTCOMES, Classes, Survival
+from jsig.outcomes import OUTCOMES
 from jsig.outcomes.outcome import Outcome
 from jsig.results.annotation import unpack
-
-_STRATA = {
-    "survival": ("censored", "event"),
-    "continuous": ("lowest quarter", "second quarter", "third quarter", "highest quarter"),
-}
 
 
 class Covariate(NamedTuple):
@@ -35,8 +30,8 @@ class Covariate(NamedTuple):
 class Names:
     """Hashable, so that it can ride along in a pytree."""
 
-    classes: tuple[Any, ...]  # none for the other outcomes
-    positive: int | None
+    classes: tuple[Any, ...] = ()  # none for the other outcomes
+    positive: int | None = None
     samples: tuple[Any, ...] | None = None
     features: tuple[Any, ...] | None = None
     annotation: str | None = dataclasses.field(default=None, repr=False)
@@ -45,16 +40,20 @@ class Names:
     batches: tuple[Any, ...] = ()
     centre: float = 0.0  # taken off a continuous outcome, as off a covariate
     has_heavy_ties: bool = False
+    unit: str = "sample"  # what counts once: a sample, a patient or some other group
 
     @property
     def outcome(self) -> Outcome:
-        if self.has_heavy_ties:
-            return Survival(ties="efron")
-        return Classes(len(self.classes), self.positive) if self.classes else OUTCOMES[self.kind]()
+        return OUTCOMES[self.kind].of(self)
 
     @property
     def strata(self) -> tuple[Any, ...]:
-        return self.classes or _STRATA[self.kind]
+        return self.outcome.strata_names(self)
+
+    def contrasts(self, slopes: Any, heading: str = "coefficient") -> dict[str, np.ndarray]:
+        """From a row of slopes for each score, the columns that users read."""
+        found = self.outcome.predictor(self).contrasts(np.asarray(slopes))
+        return {f"{heading} {name}" if len(found) > 1 else heading: found[name] for name in found}
 
     def digits(self, usual: int) -> int:
         """To print figures with. Values far from 0 differ only in their last."""

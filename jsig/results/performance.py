@@ -2,35 +2,31 @@
 
 import dataclasses
 import functools
-import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from jsig.combinators.costs import ExpectedCost
 from jsig.core.component import Range
 from jsig.core.contracts import Learner
 from jsig.core.plans import Folds, LeaveOneBatchOut
+from jsig.engine.compiling import brief_for
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
-from jsig.outcomes.measures import gain, refitting_spread
+from jsig.outcomes.figures import Figures, Metric, Row, as_number, as_written, for_json, with_nones
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.batches import by_batch
-from jsig.results.class_figures import ClassFigures
 from jsig.results.estimates import nogueira_index
-from jsig.results.figures import for_json, with_nones
 from jsig.results.names import Names
 from jsig.results.remarks import MISCALIBRATED, on_calibration
-from jsig.results.signature import as_written
 from jsig.results.summaries import describe_cross_validation, describe_test_set
-from jsig.results.survival_figures import SurvivalFigures
-from jsig.results.value_figures import ValueFigures
 
 _STATIC = {"static": True}
-_FIGURES = {"classes": ClassFigures, "survival": SurvivalFigures, "continuous": ValueFigures}
 
 
 class AddedValue(NamedTuple):
@@ -80,11 +76,30 @@ class Performance:
 
     @functools.cached_property
     def _figures(self) -> Any:
-        return _FIGURES[self.outcome](self)
+        return self._names.outcome.figures(self)
 
-    if TYPE_CHECKING:
+    def __getattr__(self, name: str) -> Any:
+        """The outcome's own figures, such as `error`."""
+        if name.startswith("_") or hasattr(type(self), name):
+            return object.__getattribute__(self, name)
+        outcome = self._names.outcome
+        if hasattr(outcome.figures, name) and not hasattr(Figures, name):
+            return getattr(self._figures, name)
+        for metric in outcome.comparable().values():
+            if name in (metric.name, f"{metric.name}_interval"):
+                row = self._figures.row(metric)
+                return row.estimate if name == metric.name else row.interval
+        raise AttributeError(
+            f"The outcome is {self.outcome}, so this result has no {name!r}. Its main figure is "
+            f"{outcome.metric().name!r}."
+        )
 
-        def __getattr__(self, name: str) -> Any: ...
+    def __dir__(self) -> list[str]:
+        own = set(dir(self._names.outcome.figures)) - set(dir(Figures))
+        return [*super().__dir__(), *(name for name in own if not name.startswith("_"))]
+
+    def _compiled(self, function: Callable[..., Any]) -> Any:
+        return brief_for(function, self._tally.held_out.fold.shape[-1])
 
     @property
     def outcome(self) -> str:
@@ -118,15 +133,24 @@ class Performance:
         """
         if self.clinical is None:
             return None
-        own = self._figures._measure()
-
-        estimate, spread = gain(own, self.clinical._figures._measure(), self._figures._inflation)
-        if self.outcome == "continuous":
-            inflation = self._figures._inflation
-            of_root = own.estimate * refitting_spread(len(own.part), inflation) / 2
-            spread = float(np.sqrt(spread**2 + inflation * of_root**2))
+        estimate, spread = self._figures.gain_over(self.clinical._figures)
         reach = NORMAL_975 * spread
-        return AddedValue(estimate, (estimate - reach, estimate + reach), self._main[0])
+        return AddedValue(estimate, (estimate - reach, estimate + reach), self._main.metric.name)
+
+    def expected_cost(self, costs: Any = None, prevalence: Any = None) -> float:
+        """For classes, the mean cost of a call. The arguments are those of `jsig.minimum_risk`.
+
+        It is NaN if `prevalence` gives a share to a class that was not tested.
+        """
+        stakes = ExpectedCost(costs, prevalence).with_classes(self.classes)
+        if self._names.positive is None and isinstance(stakes.prevalence, float):
+            raise ValueError("Give each class a prevalence, or name one class with positive=.")
+        counts = jnp.asarray(self._figures._counts).sum(axis=-3)
+        sizes = counts.sum(axis=-1)
+        shares = stakes.shares(sizes, self._names.positive or 0)
+        of_class = (counts * stakes.cost_matrix(len(self.classes))).sum(axis=-1) / sizes
+        total = jnp.where(shares > 0, shares * of_class, 0).sum(axis=-1)
+        return as_number(total + 0 * sizes.sum(axis=-1))  # a failed traced run stays NaN
 
     @property
     def by_batch(self) -> pd.DataFrame:
@@ -138,7 +162,7 @@ class Performance:
 
     def at(self, horizon: float | None = None, *, risk_groups: int | None = None) -> Self:
         """For survival: this result at another horizon, or with 2, 3 or 4 risk groups."""
-        if self.outcome != "survival":
+        if "horizon" not in self._names.outcome.options:
             raise ValueError("A horizon and risk groups are for survival alone.")
         if horizon is not None:
             horizon = Range(0).checked(horizon, "horizon")
@@ -156,26 +180,33 @@ class Performance:
         return dataclasses.replace(moved, notes=notes + on_calibration(moved))
 
     @property
-    def _main(self) -> tuple[str, float]:
-        name = self._names.outcome.measure
-        return name, getattr(self, name)
+    def _main(self) -> Row:
+        return self._figures.row(self._names.outcome.metric())
+
+    def _summary(self, is_wanted: Callable[[Metric], Any]) -> dict[str, Any]:
+        """For a row of a table: the main metric with its interval, then others."""
+        main, *others = self._figures.metrics()
+        low, high = self.interval
+        row = {main.name: self._main.estimate, "interval_low": low, "interval_high": high}
+        row |= {own.name: getattr(self, own.name) for own in others if is_wanted(own)}
+        if self.clinical is not None and (added := self.added_value) is not None:
+            row |= {"clinical": self.clinical._main.estimate, "added_value": added.estimate}
+        return row
 
     def to_frame(self) -> pd.DataFrame:
         """The scalar metrics as one row."""
-        metrics, (low, high) = self._figures._scalars(), self.interval
-        del metrics["interval"]
-        first = dict([self._main]) | {"interval_low": low, "interval_high": high}
-        row = first | metrics | {"n_patients": self.n_patients}
-        if self.clinical is not None and (added := self.added_value) is not None:
-            ends = dict(zip(("added_value_low", "added_value_high"), added.interval, strict=True))
-            row |= {"clinical": self.clinical._main[1], "added_value": added.estimate} | ends
-        return pd.DataFrame([row])
+        return pd.DataFrame([self._whole_summary(bool)])
+
+    def _whole_summary(self, is_wanted: Callable[[Metric], Any]) -> dict[str, Any]:
+        row = self._summary(is_wanted)
+        if (added := self.added_value) is not None:
+            row["added_value_low"], row["added_value_high"] = added.interval
+        return row | {"n_patients": self.n_patients}
 
     def to_dict(self) -> dict[str, Any]:
         """The metrics, ready for JSON. One that the data leave undefined is None."""
-        told = {name: for_json(value) for name, value in self._figures._scalars().items()}
-        told |= {"n_patients": self.n_patients, "outcome": self.outcome}
-        told |= {"error_kind": self.error_kind, **self._figures._details()}
+        told = self._figures.to_dict() | {"n_patients": self.n_patients, "outcome": self.outcome}
+        told["error_kind"] = self.error_kind
         if self.clinical is not None and (added := self.added_value) is not None:
             told["clinical"] = self.clinical.to_dict()
             told["added_value"] = {name: for_json(own) for name, own in added._asdict().items()}
@@ -194,29 +225,6 @@ class Performance:
         if is_traced(self._tally) or np.ndim(self._tally.patients):
             return f"<{type(self).__name__}, traced or batched>"
         return self._describe()
-
-
-def _figure(result: Performance, name: str) -> Any:
-    if name not in vars(type(result._figures)):
-        raise AttributeError(
-            f"The outcome is {result.outcome}, so this result has no {name!r}. Its main figure is "
-            f"{result._names.outcome.measure!r}."
-        )
-    return getattr(result._figures, name)
-
-
-def _shown(name: str) -> Any:
-    """A member of the outcomes' figures as a result's own: `result.error`."""
-    members = [vars(kind)[name] for kind in _FIGURES.values() if name in vars(kind)]
-    if inspect.isfunction(members[0]):
-        return functools.wraps(members[0])(lambda self, *a, **k: _figure(self, name)(*a, **k))
-    doc = "\n\n".join(inspect.cleandoc(own.__doc__) for own in members if own.__doc__)
-    return property(lambda self: _figure(self, name), doc=doc or None)
-
-
-for _name in dict.fromkeys(name for kind in _FIGURES.values() for name in vars(kind)):
-    if not _name.startswith("_") and not hasattr(Performance, _name):
-        setattr(Performance, _name, _shown(_name))
 
 
 @jax.tree_util.register_dataclass

@@ -11,18 +11,16 @@ import pandas as pd
 from jsig.core.contracts import Learner, Relevance, Step
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
+from jsig.outcomes.figures import as_written
+from jsig.outcomes.predictors import Predictor
 from jsig.results.case_mix import CaseMix
 from jsig.results.fingerprints import Fingerprints
 from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
-from jsig.results.wording import IN_WORDS, in_lines, listed, plain
+from jsig.text.wording import in_lines, listed
 
 _STATIC = {"static": True}
-NOT_CALIBRATED = (
-    "The probabilities are not calibrated on held-out patients, and may be far too sure or too "
-    "unsure. A recipe's are, and so are those of jsig.tune and jsig.calibrate."
-)
 
 
 class Layout(NamedTuple):
@@ -93,16 +91,12 @@ class Signature:
         """The covariates' slopes, as in `weights`: per unit, or for a level against the first."""
         names = [column for own in self._names.covariates for column in own.columns]
         slopes = self.learner.covariate_slopes(self.params) if names else None
-        columns = {} if slopes is None else self._slope_columns(np.asarray(slopes))
+        columns = {} if slopes is None else self._names.contrasts(slopes)
         return pd.DataFrame(columns, pd.Index(names, name="covariate"))
 
-    def _slope_columns(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
-        if len(slopes) > 2:
-            return {
-                f"coefficient {name}": own for name, own in zip(self.classes, slopes, strict=True)
-            }
-        positive = self._names.positive or 0
-        return {"coefficient": slopes[positive] - (slopes[1 - positive] if self.classes else 0)}
+    @property
+    def _predictor(self) -> Predictor:
+        return self._names.outcome.predictor(self._names, self._beside.reference)
 
     def _alone(self) -> tuple[Learner, Any, Any]:
         """The covariates' own model: its learner, parameters and reference."""
@@ -171,7 +165,7 @@ class Signature:
         used, _, importance, slopes = jax.device_get(self._relevance)
         table = pd.DataFrame({"importance": importance}, self.features)
         if slopes is not None:
-            table = table.assign(**self._slope_columns(slopes))
+            table = table.assign(**self._names.contrasts(slopes))
         return table[used].sort_values("importance", ascending=False, kind="stable")
 
     @property
@@ -208,19 +202,18 @@ class Signature:
         weights = self.weights
         top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)
         table = top.to_string(float_format="{:.3g}".format, max_colwidth=40)
-        predicted = listed(self.classes, 20) or IN_WORDS[self.outcome]
+        predicted = listed(self.classes, 20) or self._names.outcome.in_words
         clinical = self.covariate_weights.to_string(float_format="{:.3g}".format)
         chosen = [own for own in self.choices.items() if not own[0].endswith("cut_off")]
         lines = [
             f"Signature for {predicted}, using {len(weights):,} of {len(self.features):,} features",
-            repr(self.learner),
-            *(f"Chose {name} = {value:g}" for name, value in chosen),
-            *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
-            *self._described,
             *([table] if len(weights) else []),
             *([clinical] if self.covariates else []),
-            *in_lines(self.notes),
-            *[NOT_CALIBRATED] * (bool(self.classes) and not self.learner.is_calibrated()),
+            *self._described,
+            *(f"{name} = {value:.3g}" for name, value in self.diagnostics.items()),
+            *(f"Chose {name} = {value:g}" for name, value in chosen),
+            repr(self.learner),
+            *in_lines([*self.notes, *self._predictor.notes(self.learner.is_calibrated())]),
         ]
         return "\n".join(lines)
 
@@ -238,12 +231,3 @@ def require_one_signature(candidate: Any, verb: str) -> None:
         raise ValueError(f"{verb} takes one signature, outside jit and vmap.")
     if not candidate._is_valid:
         raise ValueError("The fit of this signature failed under jit. Fit it outside to see why.")
-
-
-def as_written(value: Any) -> Any:
-    """A chosen value as it stood in its grid: 0.1, not the float32 0.10000000149."""
-    if is_traced(value):
-        return value
-    array = np.asarray(value)
-    array = array.astype(str).astype(float) if array.dtype == np.float32 else array
-    return array if array.ndim else plain(array)

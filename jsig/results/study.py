@@ -7,24 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jsig.outcomes import known_metrics
 from jsig.results import ranks
 from jsig.results.estimates import holm
-from jsig.results.wording import LOWER_IS_BETTER, counted, measure_in_words, metric_for
+from jsig.results.summaries import in_words
+from jsig.text.wording import counted
 
-METRICS = ("error", "balanced_error", "auc", "concordance", "rmse", "r2")
 _TASK = ["dataset", "endpoint"]
-_COLUMNS = [
-    *_TASK,
-    *("learner", "error", "interval_low", "interval_high", "majority_error", "balanced_error"),
-    *("auc", "n_patients", "rank", "mean_rank", "failure", "notes"),
-]
-_ADDED_VALUE = ("clinical", "added_value", "added_value_low", "added_value_high")
 _WINNER = [*_TASK, "learner", "measure", "own", "corrected", "interval_low", "interval_high"]
-
-
-def ranked_by(outcome: str, metric: str) -> str:
-    """R squared ranks learners as the RMSE does, but has the same unit in every data set."""
-    return "r2" if (outcome, metric) == ("continuous", "error") else metric_for(outcome, metric)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +24,8 @@ class Study:
     Attributes:
         table: A row for each data set, endpoint and learner. A failed one has its cause under
             `failure`, and no figures.
-        metric: What the ranks and tests are about.
+        metric: What the ranks and tests are about. Where that differs between endpoints it is
+            "error", and a figure that should be high counts as what it leaves of 1.
         mean_ranks: Each learner's mean rank, best first.
         friedman: `statistic` and `p_value` of Friedman's test that all learners rank alike;
             None with fewer than two learners or two endpoints.
@@ -50,54 +41,74 @@ class Study:
     friedman: ranks.Friedman | None
     pairwise: pd.DataFrame
     winners: pd.DataFrame
+    _figures: pd.DataFrame
 
     @classmethod
-    def of(cls, rows: list[dict[str, Any]], metric: str) -> "Study":
-        others = ("concordance", "r2", "rmse")
-        found = [name for name in others if name == metric or any(name in row for row in rows)]
-        added = _ADDED_VALUE if any("clinical" in row for row in rows) else ()
-        names = [*_COLUMNS[:3], *found, *_COLUMNS[3:6], *added, *_COLUMNS[6:]]
-        table = pd.DataFrame(rows, columns=names)
-        table = table.astype({"n_patients": "Int64"})
-        if found and table["error"].isna().all():
-            table = table.drop(columns=["error", "majority_error", "balanced_error"])
-            mains = [name for name in ("concordance", "r2") if name in found]
-            metric = mains[0] if metric == "error" and len(mains) == 1 else metric
-        winners = [
-            row | {"measure": name} | figures
-            for row in rows
-            for name, figures in row.get("corrected", {}).items()
-        ]
-        learners = pd.Index(table["learner"].unique(), name="learner")
-        figures = _figures(table, metric).to_numpy(float).reshape(-1, len(learners))
-        is_complete = ~np.isnan(figures).any(axis=1)
-        losses = figures[is_complete] * (1 if metric in LOWER_IS_BETTER else -1)
+    def of(cls, rows: list[dict[str, Any]]) -> "Study":
+        """A row that has not failed names the `metric` that it is ranked by."""
+        metrics, known = {row["metric"] for row in rows if not row["failure"]}, known_metrics()
+        metric = next(iter(metrics)) if len(metrics) == 1 else "error"
 
-        ranked = np.full(figures.shape, np.nan)
-        ranked[is_complete] = ranks.ranks(losses)
-        mean_ranks = pd.DataFrame(ranked, columns=learners).mean().rename("mean_rank")
-        table = table.assign(rank=ranked.ravel(), mean_rank=table["learner"].map(mean_ranks))
+        def figure(row: dict[str, Any]) -> float:
+            if row["failure"]:
+                return np.nan
+            is_turned = len(metrics) > 1 and known[row["metric"]].higher_is_better
+            return 1 - row[row["metric"]] if is_turned else row[row["metric"]]
+
+        table = pd.DataFrame(rows)
+        cells = pd.MultiIndex.from_frame(table[[*_TASK, "learner"]])
+        tasks, learners = cells.droplevel("learner").unique(), cells.unique("learner")
+        figures = (
+            pd.Series(map(figure, rows), cells, float).unstack().reindex(tasks, columns=learners)
+        )
+        complete = figures.dropna()
+        losses = complete.to_numpy() * (-1 if known[metric].higher_is_better else 1)
+        ranked = pd.DataFrame(ranks.ranks(losses), complete.index, learners)
+        mean_ranks = ranked.mean().rename("mean_rank")
+        table["rank"] = ranked.stack(future_stack=True).reindex(cells).to_numpy(float)
+        table["mean_rank"] = table["learner"].map(mean_ranks)
+        others = table.columns.drop(["metric", "corrected", "failure", "notes"], errors="ignore")
+        table = table.reindex(
+            columns=dict.fromkeys([*others, metric, "n_patients", "failure", "notes"])
+        )
+        winners = [
+            row | {"measure": name} | own
+            for row in rows
+            for name, own in row.get("corrected", {}).items()
+        ]
         is_testable = min(losses.shape) >= 2
         return cls(
-            table,
+            table.astype({"n_patients": "Int64"}),
             metric,
             mean_ranks.dropna().sort_values(kind="stable"),
             ranks.friedman(losses) if is_testable else None,
-            _pairwise(figures[is_complete], learners if is_testable else learners[:0]),
+            _pairwise(complete.to_numpy(), learners if is_testable else learners[:0]),
             pd.DataFrame(winners, columns=_WINNER),
+            figures.rename_axis(columns=", ".join(known[own].label for own in sorted(metrics))),
         )
 
+    def _tables(self) -> list[pd.DataFrame]:
+        tests = {"friedman": self.friedman} if self.friedman else {}
+        names = pd.Index([*tests], name="test")
+        return [
+            self.table.set_index("dataset"),
+            self.mean_ranks.to_frame(),
+            pd.DataFrame([*tests.values()], names, ["statistic", "p_value"]),
+            self.winners.set_index("dataset"),
+            self.pairwise.set_index("first"),
+        ]
+
     def __repr__(self) -> str:
-        table = self.table
-        wide = _figures(table.set_index([*_TASK, "learner"]), self.metric).unstack(sort=False)
+        table, known = self.table, known_metrics()
         style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "failed"}
-        name = self.metric if self.metric in METRICS[:3] else measure_in_words(self.metric)
-        shown = [self.metric]
-        if self.metric == "error" and {"concordance", "r2"} & set(table):
-            name, shown = "error, 1 - concordance or 1 - R squared", ["error", "concordance", "r2"]
-        parts = [f"Cross-validated {name}\n{wide.to_string(**style)}"]
-        if len(winners := self.winners[self.winners["measure"].isin(shown)]):
-            text = winners.to_string(index=False, float_format="{:.3f}".format, na_rep="-")
+        name, labels = self._figures.columns.name, self.winners["measure"].map(known.get)
+        mixed = ", each as a loss from 0" * (name not in ("", known[self.metric].label))
+        wide = self._figures.rename_axis(columns=None).to_string(**style)
+        parts = [f"Cross-validated {name}{mixed}\n{wide}"]
+        if len(
+            winners := self.winners[[bool(own and own.label in name.split(", ")) for own in labels]]
+        ):
+            text = in_words(winners).to_string(index=False, **style | {"na_rep": "-"})
             parts.append(f"The best of each, corrected for having been picked\n{text}")
         if len(self.mean_ranks) > 1:
             endpoints = counted(int(table["rank"].count()) // len(self.mean_ranks), "endpoint")
@@ -113,14 +124,6 @@ class Study:
         if noted := int((table["notes"] != "").sum()):
             parts.append(f"The table has notes on {counted(noted, 'row')}.")
         return "\n\n".join(parts)
-
-
-def _figures(table: pd.DataFrame, metric: str) -> pd.Series:
-    """Where outcomes are mixed, what a concordance or an R squared leaves of 1 is its error."""
-    known = table.reindex(columns=METRICS).astype(float)
-    if metric != "error":
-        return known[metric]
-    return known["error"].fillna(1 - known["concordance"]).fillna(1 - known["r2"])
 
 
 def _pairwise(figures: np.ndarray, learners: pd.Index) -> pd.DataFrame:

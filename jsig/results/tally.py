@@ -12,7 +12,6 @@ from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program, brief_for, under_trace
 from jsig.engine.padding import Size
 from jsig.numerics.axes import along
-from jsig.outcomes import Classes
 from jsig.outcomes.outcome import Tally
 
 
@@ -66,7 +65,7 @@ def _tally(is_test_set: bool, given: _Scored) -> Tally:
     size, is_loo = interval_size(fold, data.groups, independent, tested)
     if is_test_set:
         size, is_loo = independent, jnp.asarray(False)
-    elif isinstance(outcome, Classes) and data.groups is not None:
+    elif outcome.strata_are_labels and data.groups is not None:
         # Wilson's interval would not see that one patient's many labels go wrong together.
         size = jnp.minimum(size, data.patients())
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jsig.results.figures import for_json
+from jsig.outcomes.figures import for_json
 
 
 def best_by(metric: str, results: Sequence[Any]) -> int:
     """The position of the best; of equals, the first."""
-    losses = [round(own._figures._measure(metric).loss, 6) for own in results]
+    losses = [round(own._figures.measure(metric).loss, 6) for own in results]
     return int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
 
 
@@ -24,16 +24,20 @@ class Winner:
     result: Any
     nested: Any  # the result of picking inside each fold, if that was done
 
+    @property
+    def _metrics(self) -> list[str]:
+        return [row.metric.name for row in self.result._figures.rows() if row.metric.measure]
+
     def _row(self, name: str) -> list[float]:
         if self.nested is None:
             return [getattr(self.result, name), np.nan, np.nan, np.nan]
-        corrected = self.nested._figures._measure(name)
+        corrected = self.nested._figures.measure(name)
         ends = corrected.interval or (np.nan, np.nan)
         return [getattr(self.result, name), corrected.estimate, *ends]
 
     @functools.cached_property
     def table(self) -> pd.DataFrame:
-        rows = {name: self._row(name) for name in self.result._figures._measures()}
+        rows = {name: self._row(name) for name in self._metrics}
         if self.nested is not None and (added := self.nested.added_value) is not None:
             rows["added_value"] = [
                 self.result.added_value.estimate,
@@ -51,6 +55,6 @@ class Winner:
             if name == "added_value":
                 told |= {"clinical": self.nested.clinical.to_dict(), name: figure}
                 continue
-            prefix = "" if name == self.result._main[0] else f"{name}_"
+            prefix = "" if name == self.result._main.metric.name else f"{name}_"
             told |= {name: figure["estimate"], f"{prefix}interval": figure["interval"]}
         return told

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jsig.outcomes import OUTCOMES
 from jsig.results.summaries import describe
-from jsig.results.wording import warn
-from jsig.verbs.inputs.cohort import Cohort, as_cohort
-from jsig.verbs.inputs.labels import named_by
+from jsig.text.patients import named_patients
+from jsig.text.wording import warn
+from jsig.verbs.cohort import Cohort
+from jsig.verbs.inputs.encoding import Encoded, encoded
 from jsig.verbs.inputs.matrix import as_matrix
-from jsig.verbs.inputs.patients import named_patients
+from jsig.verbs.inputs.per_sample import named_by
+from jsig.verbs.inputs.source import is_source
 
 _LEVEL, _SHUFFLES = 0.01, 1999
-CONFOUNDED = "The batch predicts"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -56,28 +58,20 @@ class Confounding:
     def verdict(self) -> str:
         """The finding in plain words."""
         evidence = f"(Cramér's V {self.cramers_v:.2f}, p = {self.p_value:.2g})"
-        if self.outcome != "classes":
-            what = "who has an event" if self.outcome == "survival" else "the value"
-            if not self.predicts_label:
-                return f"The batch does not clearly predict {what} {evidence}."
-            return (
-                f"{CONFOUNDED} {what} {evidence}, so a signature may have learned the batch."
-                + " Make it a covariate, or hold out whole batches (leave_one_batch_out)."
-                * (not self.is_held_out)
-            )
+        what = OUTCOMES[self.outcome].strata_in_words
         if not self.predicts_label:
-            return f"The batch does not clearly predict the label {evidence}."
+            return f"The batch does not clearly predict {what} {evidence}."
         remedy = (
-            "No batch holds two classes, so these data cannot tell the two apart."
+            " No batch holds two outcomes, so these data cannot tell the two apart."
             if self.batch_error == 0
-            else "Compare with the error when whole batches are held out (leave_one_batch_out)."
+            else " Compare with holding out whole batches (leave_one_batch_out)."
             * (not self.is_held_out)
         )
         return (
-            f"{CONFOUNDED} the label {evidence}: the batch alone misclassifies "
-            f"{self.batch_error:.0%} of patients, against {self.majority_error:.0%} for the "
-            f"largest class. A signature may have learned the batch, not the class. {remedy}"
-        ).strip()
+            f"The batch predicts {what} {evidence}: guessing from it alone is wrong for "
+            f"{self.batch_error:.0%}, and without it for {self.majority_error:.0%}. A signature "
+            f"may have learned the batch.{remedy}"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The findings, ready for JSON."""
@@ -85,25 +79,35 @@ class Confounding:
         return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
-        return describe("Batch and label", {"finding": self.verdict}, (), self.table.to_string())
+        return describe("Batch and outcome", {"finding": self.verdict}, (), self.table.to_string())
 
 
-def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
+def batch_confounding(y: Any, batch: Any = None, *, groups: Any = None) -> Confounding:
     """Cross-tabulate batches and classes, and test whether the batch predicts the label.
 
     `cross_validate` runs this whenever it is given `batch`, and warns if it does.
 
     Args:
-        y: The labels. If this is a Series, Series given as `batch` and `groups` are joined to it.
+        y: A `Cohort`, or the outcome. Series given as `batch` and `groups` are joined to it by id.
         batch: The centre or day of each sample.
         groups: The patient of each sample. Replicates in one batch count once.
     """
+    rows = None
+    if isinstance(y, Cohort):
+        # A source leaves out the spectra that are unusable.
+        if (ids := y.x.samples if is_source(y.x) else getattr(y.x, "index", None)) is not None:
+            rows = as_matrix(pd.DataFrame(0, ids, [0]))
+        y, batch, groups = (
+            y.y,
+            y.batch if batch is None else batch,
+            y.groups if groups is None else groups,
+        )
     if batch is None:
         raise TypeError("batch_confounding needs the batch of each sample.")
-    rows = named_by(y, as_matrix(np.zeros((len(y), 1))))
+    rows = rows or named_by(y, as_matrix(np.zeros((len(y), 1))))
     if groups is None:
         groups, _ = named_patients(rows.samples, y, batch)
-    cohort = as_cohort(rows, y, groups=groups, batch=batch)
+    cohort = encoded(rows, y, groups=groups, batch=batch)
     found = confounding_in(cohort)
     found.table.index = pd.Index(
         [cohort.names.batches[at] for at in found.table.index], name="batch"
@@ -111,7 +115,7 @@ def batch_confounding(y: Any, batch: Any, *, groups: Any = None) -> Confounding:
     return found
 
 
-def confounding_in(cohort: Cohort) -> Confounding:
+def confounding_in(cohort: Encoded) -> Confounding:
     data, names = cohort.data, cohort.names
     groups = np.arange(len(data.weight)) if data.groups is None else data.groups
     rows = np.stack([groups, data.batch, cohort.strata])[:, data.weight > 0]  # type: ignore[list-item]
@@ -123,7 +127,7 @@ def confounding_in(cohort: Cohort) -> Confounding:
     return Confounding(table[counts.any(axis=1)], *association(*codes), names.kind)
 
 
-def warn_of_confounding(cohort: Cohort) -> tuple[str, ...]:
+def warn_of_confounding(cohort: Encoded) -> tuple[str, ...]:
     if cohort.data.batch is None or not (found := confounding_in(cohort)).predicts_label:
         return ()
     warn(found.verdict)

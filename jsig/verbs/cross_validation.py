@@ -11,7 +11,7 @@ from jsig.combinators.calibration import for_calls_alone, with_probabilities
 from jsig.core.contracts import Learner, has_error
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.core.plans import TEN_FOLDS, Folds, Plan, gather_folds
+from jsig.core.plans import Folds, Plan, gather_folds
 from jsig.engine import outer
 from jsig.engine.compiling import Program
 from jsig.engine.deferred import Deferred
@@ -20,6 +20,7 @@ from jsig.outcomes.outcome import Tally
 from jsig.results.performance import CrossValidation
 from jsig.results.remarks import remarks_on
 from jsig.results.tally import tally
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, require_figure, traced_input_problems
 from jsig.verbs.inputs.splits import Splits, as_plan
@@ -27,16 +28,12 @@ from jsig.verbs.inputs.splits import Splits, as_plan
 _FORMS = for_calls_alone, with_probabilities
 
 
+@takes_cohort
 def cross_validate(
     learner: Learner,
-    x: Any,
-    y: Any,
-    plan: Any = TEN_FOLDS,
+    cohort: Cohort,
+    plan: Any = None,
     *,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
     n_classes: int | None = None,
 ) -> CrossValidation:
@@ -52,32 +49,18 @@ def cross_validate(
 
     Args:
         learner: A model, a `chain`, a `tune`, a `best_of` or a `recipe`.
-        x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
-            whose features are learned anew on each outer training set.
-        y: Labels of any type, `jsig.survival` or `jsig.continuous`. A Series is joined to a
-            DataFrame by id, as are groups, batch and covariates.
-        plan: `kfold`, `holdout`, `loo`, `leave_one_batch_out` or `splits`.
-        groups: The patient of each row. A patient stays on one side of every split, inner ones
-            too, and rows that share a group and a label are averaged and count once. By default
-            patients come from the sheet's patient column, from TCGA barcodes, and from sets of
-            rows that look like replicates; the result says so. False makes each row a patient.
-        batch: The centre or day of each row, for steps that use it. If it predicts the label,
-            there is a warning.
-        positive: The disease class. Of two, by default the one whose name says so, or the later.
-        covariates: Clinical columns, numeric or categorical, which are never filtered or penalized.
-            The result is then that of features and covariates together, and also has `clinical`
-            and `added_value`.
+        cohort: The samples.
+        plan: `kfold`, `holdout`, `loo`, `leave_one_batch_out` or `splits`. By default ten folds,
+            or each of several cohorts in turn.
         key: A JAX key or an integer seed. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
-    given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
-    given["covariates"] = covariates
-    experiment = Experiment.checked("cross_validate", learner, x, y, key, **given)
-    experiment.require_plan(plan := as_plan(plan))
+    experiment = Experiment.checked("cross_validate", learner, cohort, key, n_classes=n_classes)
+    experiment.require_plan(plan := as_plan(cohort.plan if plan is None else plan))
     if not experiment.is_traced:
         experiment.warn_of_cohort(plan)
         experiment.start_compiling(plan)
-        validate, folds = _on_host, experiment.folds(plan)
+        validate, folds = _on_host, experiment.folds(plan or cohort.plan)
     elif experiment.source is not None:
         raise TypeError(
             "A feature source is fitted on the host, so it cannot go under jit or vmap."
@@ -121,17 +104,6 @@ def _on_host(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> Cross
         run = run._replace(times_used=times_used.to_numpy())  # type: ignore[arg-type]
         names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
         experiment.cohort = dataclasses.replace(cohort, names=names)
-    return result_of(experiment, plan, folds, run, features)
-
-
-def result_of(
-    experiment: Experiment,
-    plan: Plan | Splits,
-    folds: Folds,
-    run: outer.OuterRun,
-    features: Features | None = None,
-) -> CrossValidation:
-    """From a run of `learner_to_validate` on the host."""
     experiment.note_problems(run.problems)
     data = experiment.cohort.data
     counts, plain = tallies(run.fits, folds, data)

@@ -7,35 +7,35 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from jsig.engine.compiling import under_trace
 from jsig.numerics.batching import is_traced, numpy_for
+from jsig.outcomes.observed import Observed
 from jsig.results.performance import Performance
 from jsig.results.remarks import on_calibration, remarks_on
 from jsig.results.signature import Signature, require_signature
 from jsig.results.tally import tally
-from jsig.results.wording import Decision, counted, warn
+from jsig.text.clinical_columns import is_unknown, loosely
+from jsig.text.patients import named_patients
+from jsig.text.wording import Decision, counted, warn
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.checks import require_figure
-from jsig.verbs.inputs.doubts import loosely
 from jsig.verbs.inputs.grouping import grouped_cohort
-from jsig.verbs.inputs.labels import named_by, per_sample
-from jsig.verbs.inputs.patients import named_patients
-from jsig.verbs.inputs.spelled import is_unknown
-from jsig.verbs.matching import Matched, in_training_order
+from jsig.verbs.inputs.per_sample import named_by, per_sample
+from jsig.verbs.matching import Matched, matched_cohort, screened
 from jsig.verbs.scoring import require_scale, scored, scores_and_details, with_covariate_flags
 
 
+@takes_cohort
 def evaluate(
     signature: Signature,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     id_map: Any = None,
     impute: bool = False,
     any_scale: bool = False,
     keep_training: bool = False,
+    horizon: float | None = None,
+    risk_groups: int = 2,
 ) -> Performance:
     """Judge a signature on patients that it has never seen: a test set or an external cohort.
 
@@ -44,21 +44,26 @@ def evaluate(
 
     Args:
         signature: From `fit`.
-        x: The new samples.
-        y: Their labels, spelled as in training; or `jsig.survival` or `jsig.continuous`.
-        groups: The patient of each row. Replicates are averaged and count once. By default they
-            are found as by `cross_validate`.
-        batch: The centre or cohort of each row, for the result's `by_batch`.
-        positive: The disease class, if not the one given to `fit`.
-        covariates: As for `predict`. The result's `clinical` is then that of the model without
-            features that was fitted along with the signature.
+        cohort: The new samples, with their labels spelled as in training. Given `batch`, the result
+            has `by_batch`. Given covariates, its `clinical` is that of the model without features
+            that was fitted along with the signature. Spoilt spectra are left out.
         id_map: As for `predict`.
         impute: As for `predict`. The result's notes say what was imputed.
         any_scale: As for `predict`.
-        keep_training: Judge the training samples too, which flatters the signature.
+        keep_training: Judge the training samples too, which gives an optimistic result.
+        horizon: For survival, with `risk_groups`: as for the result's `at`.
     """
     require_signature(signature, "evaluate")
-    matched, names = in_training_order(signature, x, id_map, impute, any_scale), signature._names
+    if cohort.y is None:
+        raise ValueError("There is no outcome to judge by. Give y, or name its column (--label).")
+    if not under_trace(signature, cohort.x):
+        cohort = screened(signature, cohort)
+        quality: Any = cohort.layer.quality
+        for sample, reason in quality["flags"][~quality["usable"]].items():
+            warn(f"Left out {sample}: {reason}")
+        cohort = cohort.take(quality["usable"].to_numpy())
+    matched, names = matched_cohort(signature, cohort, id_map, impute, any_scale), signature._names
+    x, y, groups, positive = cohort.x, cohort.y, cohort.groups, cohort.positive
     if positive is None and names.positive is not None:
         positive = names.classes[names.positive]
     is_left_out, notes = np.zeros(len(matched.matrix.values), bool), matched.notes
@@ -67,9 +72,9 @@ def evaluate(
     if not keep_training and not is_traced((signature, matched.matrix.values, y, groups)):
         is_trained_on, said = _training_samples(signature, matched, x, y, groups, ~is_left_out)
         is_left_out, notes = is_left_out | is_trained_on, said + notes
-    given = {"groups": groups, "batch": batch, "positive": positive, "covariates": covariates}
-    cohort = grouped_cohort(matched.matrix, x, y, trained=names, weight=~is_left_out, **given)
-    data, clinical = cohort.data, cohort.data.features.covariates
+    given = cohort.beside | {"positive": positive}
+    encoded = grouped_cohort(matched.matrix, x, y, trained=names, weight=~is_left_out, **given)
+    data, clinical = encoded.data, encoded.data.features.covariates
     matched = with_covariate_flags(signature, matched, clinical, any_scale)
     require_scale(signature, matched)
 
@@ -86,10 +91,10 @@ def evaluate(
             data.outcome.kept(scores, own)[None], one_fold, data, is_valid, is_test_set=True
         )
         return Performance(
-            counts, cohort.names, _rows=data.without_features(), _reference=reference
+            counts, encoded.names, _rows=data.without_features(), _reference=reference
         )
 
-    found, notes = scored(signature, matched, clinical), notes + cohort.notes
+    found, notes = scored(signature, matched, clinical), notes + encoded.notes
     result = judged(found.scores, signature._beside.reference)
     if signature.learner.has_decision_rule():
         plain = judged(found.probability_scores, None)._tally
@@ -110,7 +115,12 @@ def evaluate(
         scores, *_ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
         alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
     sets = None if found.sets is None else found.sets[None]
-    return dataclasses.replace(result, notes=notes, clinical=alone, _sets=sets)
+    result = dataclasses.replace(result, notes=notes, clinical=alone, _sets=sets)
+    return (
+        result
+        if (horizon, risk_groups) == (None, 2)
+        else result.at(horizon, risk_groups=risk_groups)
+    )
 
 
 def _training_samples(
@@ -129,7 +139,7 @@ def _training_samples(
     if patients is not None and patients is not False:
         codes = pd.factorize(per_sample(patients, rows, "groups", False))[0]
         is_same = is_known | np.isin(codes, codes[is_known & (codes >= 0)])
-    remedy = "--keep-training (keep_training=True) judges them too, which flatters the signature."
+    remedy = "--keep-training (keep_training=True) judges them too, which is optimistic."
     if is_same[is_judged].all():
         raise ValueError(
             f"All {counted(int(is_judged.sum()), 'sample')} are from the signature's own training "
@@ -149,7 +159,7 @@ def _training_samples(
 def _unseen_labels(y: Any, matched: Matched, classes: tuple[Any, ...]) -> pd.Series:
     """By row, the labels of other classes. If they look misspelt, none: that is an error."""
     nothing = pd.Series([], pd.Index([], int), object)
-    if not classes or hasattr(y, "kind") or is_traced((y, matched.matrix.values)):
+    if not classes or isinstance(y, Observed) or is_traced((y, matched.matrix.values)):
         return nothing
     labels = pd.Series(per_sample(y, matched.matrix, "y"))
     labels = labels[labels.isin(classes) | ~is_unknown(labels)]

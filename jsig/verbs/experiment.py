@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import jax
@@ -19,20 +19,15 @@ from jsig.engine import outer
 from jsig.engine.compiling import under_trace
 from jsig.engine.deferred import can_wait
 from jsig.learners.clinical import Clinical
-from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.tally import start_tally
+from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import warn_of_confounding
 from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
-from jsig.verbs.inputs.cohort import Cohort, as_key
-from jsig.verbs.inputs.cohort_scaling import SCALED
-from jsig.verbs.inputs.doubts import warn_of_constants
-from jsig.verbs.inputs.giveaways import require_no_giveaway
-from jsig.verbs.inputs.grouping import grouped_cohort, warn_of_copies
-from jsig.verbs.inputs.matrix import as_matrix
-from jsig.verbs.inputs.positive import on_default_positive
+from jsig.verbs.inputs.encoding import Encoded, as_key
+from jsig.verbs.inputs.grouping import warn_of_constants, warn_of_copies
 from jsig.verbs.inputs.raw_counts import with_counts_normalised
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
-from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source, rows_of
+from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source
 from jsig.verbs.inputs.splits import Splits, as_plan
 
 _LEARNERS_COMPILING_AT_ONCE = 3
@@ -44,44 +39,34 @@ class Experiment:
 
     verb: str
     learner: Learner
-    cohort: Cohort
+    cohort: Encoded
     source: FeatureSource | None
     key: jax.Array
     notes: tuple[str, ...] = ()
+    warns_of_batch: bool = True
 
     @classmethod
-    def checked(
-        cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, matrix: Any = None, **given: Any
-    ) -> Self:
+    def checked(cls, verb: str, learner: Learner, cohort: Cohort, key: Any, **given: Any) -> Self:
         """Refuse what cannot work, and decide what the user left open, as far as a trace allows.
 
-        `matrix` has the values of `x`, if the caller has them. `given` goes to `as_cohort`.
+        `given` goes to `Cohort.encoded`.
         """
-        source = x if is_source(x) and matrix is None else None
-        if matrix is None:
-            matrix = as_matrix(x) if source is None else rows_of(source)
-        cohort = grouped_cohort(matrix, x, y, **given)
         require_learner(learner, verb)
-        notes = (SCALED,) * bool(getattr(x, "attrs", {}).get(SCALED_BY_COHORT)) + cohort.notes
-        if not under_trace(cohort.data):
-            require_no_giveaway(cohort)
-            if given.get("positive") is None:
-                notes = (*on_default_positive(cohort.names.classes), *notes)
-            if not is_source(x):
-                learner, on_counts = with_counts_normalised(learner, cohort)
-                notes += on_counts
+        encoded = cohort.encoded(learner, **given)
+        source, notes = cohort.x if is_source(cohort.x) else None, encoded.notes
+        if source is None and not under_trace(encoded.data):
+            learner, on_counts = with_counts_normalised(learner, encoded)
+            notes += on_counts
+        source = None if "matrix" in given else source
         # A source's values are checked fold by fold, once they exist.
-        return cls(verb, ready(learner, cohort, source is None), cohort, source, as_key(key), notes)
+        learner = ready(learner, encoded, source is None)
+        return cls(verb, learner, encoded, source, as_key(key), notes, cohort.warns_of_batch)
 
     @classmethod
-    def of(cls, verb: str, learner: Learner, x: Any, y: Any, key: Any, **cohort: Any) -> Self:
+    def of(cls, verb: str, learner: Learner, cohort: Cohort, key: Any) -> Self:
         """`checked` and `warn_of_cohort`, for a verb that works on the host alone."""
-        if under_trace(learner, x, y, key, cohort):
-            raise TypeError(
-                f"{verb} runs its own batches, so it cannot go under jit or vmap. Call it in a "
-                "loop: it compiles only once."
-            )
-        experiment = cls.checked(verb, learner, x, y, key, **cohort)
+        require_host(verb, learner, key, cohort)
+        experiment = cls.checked(verb, learner, cohort, key)
         experiment.warn_of_cohort()
         return experiment
 
@@ -105,7 +90,7 @@ class Experiment:
 
     def warn_of_cohort(self, plan: Any = None) -> None:
         # Holding out whole batches is the remedy.
-        if not isinstance(plan, LeaveOneBatchOut):
+        if self.warns_of_batch and not isinstance(plan, LeaveOneBatchOut):
             self.note(*warn_of_confounding(self.cohort))
         if self.source is None:
             self.note(*(warn_of_constants(self.cohort) or warn_of_copies(self.cohort)))
@@ -153,8 +138,8 @@ class Experiment:
         form = for_calls_alone if can_wait() else with_probabilities
         return form(self.learner, self.cohort.data.outcome)
 
-    def start_compiling(self, plan: Plan | Splits, label_sets: bool = False) -> None:
-        """Get the programs of a cross-validation, or of a study's, under way side by side."""
+    def start_compiling(self, plan: Plan | Splits) -> None:
+        """Get the programs of a cross-validation under way side by side."""
         data = self.cohort.data
         if isinstance(plan, Splits):
             folds = plan.folds(self.cohort)
@@ -163,23 +148,31 @@ class Experiment:
             outer.drawing(plan, data, self.key)
             folds = plan.form(self.samples)
         if self.source is None:
-            outer.start_compiling(self.learner_to_validate(), data, folds, self.key, label_sets)
+            outer.start_compiling(self.learner_to_validate(), data, folds, self.key, False)
         start_tally(len(folds.test), data)
         if (alone := self.clinical()) is not None:
             outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key, False)
 
 
+def require_host(verb: str, learners: Any, key: Any, cohort: Cohort) -> None:
+    if under_trace(learners, key, cohort.x, cohort.y, cohort.beside):
+        raise TypeError(
+            f"{verb} runs its own batches, so it cannot go under jit or vmap. Call it in a loop: "
+            "it compiles only once."
+        )
+
+
 def compiled_ahead(
-    learners: Iterable[Learner], x: Any, y: Any, plan: Any, key: Any, **options: Any
-) -> Iterator[Learner]:
+    learners: Mapping[str, Learner], cohort: Cohort, plan: Any, key: Any
+) -> Iterator[tuple[str, Learner]]:
     """Each learner in turn, while those after it are compiled for their cross-validation."""
-    waiting, started, label_sets = list(learners), 0, options.pop("label_sets", False)
-    for position, learner in enumerate(waiting):
+    waiting, started = list(learners.values()), 0
+    cohort.encoded(waiting[0])  # its warnings come only once
+    for position, named in enumerate(learners.items()):
         last = min(position + _LEARNERS_COMPILING_AT_ONCE, len(waiting))
         for coming in waiting[started:last] if len(waiting) > 1 else ():
             # Whatever is wrong is said when that learner's turn comes.
             with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-                experiment = Experiment.checked("cross_validate", coming, x, y, key, **options)
-                experiment.start_compiling(plan, label_sets)
+                Experiment.checked("cross_validate", coming, cohort, key).start_compiling(plan)
         started = last
-        yield learner
+        yield named

@@ -10,38 +10,40 @@ import numpy as np
 
 from jsig.combinators.calibration import with_probabilities
 from jsig.combinators.inner import NOT_FINITE, cached_for
-from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
+from jsig.core.contracts import (
+    Learner,
+    Problems,
+    Relevance,
+    add_problems,
+    has_error,
+    require_learner,
+)
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
 from jsig.engine.threads import awaited, in_background
 from jsig.learners.clinical import Clinical
 from jsig.numerics.batching import is_traced
-from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.names import Names
 from jsig.results.signature import Beside, Layout, Signature
+from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
-from jsig.verbs.inputs.cohort_scaling import before_scaling
-from jsig.verbs.inputs.doubts import warn_of_constants
-from jsig.verbs.inputs.grouping import warn_of_copies
-from jsig.verbs.inputs.labels import named_by, per_sample
+from jsig.verbs.inputs.cohort_scaling import before_scaling, is_scaled
+from jsig.verbs.inputs.grouping import warn_of_constants, warn_of_copies
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
+from jsig.verbs.inputs.per_sample import named_by, per_sample
 from jsig.verbs.inputs.sizes import require_class_sizes, resamples
 from jsig.verbs.inputs.source import is_source, rows_of
 from jsig.verbs.outliers import remembered
 
 
+@takes_cohort
 def fit(
     learner: Learner,
-    x: Any,
-    y: Any,
+    cohort: Cohort,
     *,
     weight: Any = None,
-    groups: Any = None,
-    batch: Any = None,
-    positive: Any = None,
-    covariates: Any = None,
     key: Any = None,
     n_classes: int | None = None,
 ) -> Signature:
@@ -52,38 +54,32 @@ def fit(
 
     Args:
         learner: A model, a `chain`, a `tune`, a `best_of` or a `recipe`.
-        x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`.
-        y: Labels of any type, `jsig.survival` or `jsig.continuous`. A Series is joined to a
-            DataFrame by id, as are weight, groups, batch and covariates.
+        cohort: The training samples. Every new patient then needs its covariates.
         weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
-        groups: The patient of each row. Inner folds keep a patient's rows together. By default
-            they are found as by `cross_validate`.
-        batch: The centre or day of each row, for steps that use it.
-        positive: The disease class, as for `cross_validate`.
-        covariates: As for `cross_validate`. The signature then needs them of every new patient.
         key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
+    require_learner(learner, "fit")
+    x, origin = cohort.x_for(learner), cohort.origin
     feature_map, table = None, x
     if is_source(x):
         rows = rows_of(x)
         live = np.ones(len(rows.values)) if weight is None else per_sample(weight, rows, "weight")
         feature_map = x.fit(np.flatnonzero(live))
         table = x.transform(feature_map)
-    matrix = named_by(y, as_matrix(table))
+    matrix = named_by(cohort.y, as_matrix(table))
     if weight is not None:
         matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
-    given = {"groups": groups, "batch": batch, "positive": positive, "n_classes": n_classes}
-    given["covariates"] = covariates
-    experiment = Experiment.checked("fit", learner, x, y, key, matrix, weight=weight, **given)
-    learner, cohort, key = experiment.learner, experiment.cohort, experiment.key
-    data, is_pure = cohort.data, experiment.is_traced
-    names = dataclasses.replace(cohort.names, samples=None, batches=())
+    given = {"matrix": matrix, "weight": weight, "n_classes": n_classes}
+    experiment = Experiment.checked("fit", learner, cohort, key, **given)
+    learner, encoded, key = experiment.learner, experiment.cohort, experiment.key
+    data, is_pure = encoded.data, experiment.is_traced
+    names = dataclasses.replace(encoded.names, samples=None, batches=(), unit="sample")
     layout = Layout(len(data.weight), data.groups is not None, data.batch is not None)
     if not is_pure:
-        require_class_sizes(learner, cohort, outer=False)
-        experiment.note(*warn_of_constants(cohort))
-        experiment.note(*(warn_of_copies(cohort) if resamples(learner) else ()))
+        require_class_sizes(learner, encoded, outer=False)
+        experiment.note(*warn_of_constants(encoded))
+        experiment.note(*(warn_of_copies(encoded) if resamples(learner) else ()))
     learner = with_probabilities(learner, data.outcome)
     if is_pure:
         (params, beside), relevance, choices, problems, _ = Program(_fit)(learner, data, key)
@@ -95,14 +91,11 @@ def fit(
         in_background(lambda: jax.block_until_ready(fitting())), "fitting"
     )
     notes = experiment.notes + report(jax.device_get(problems))
-    if names.kind == "survival" and np.ptp(np.asarray(beside.reference.cuts)) == 0:
-        notes += ("Most training patients have one score, so the risk groups mean little.",)
     # Sample ids stay out of a signature unless it has to name some.
     if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
-        names = dataclasses.replace(names, samples=cohort.names.samples)
-    is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
+        names = dataclasses.replace(names, samples=encoded.names.samples)
     fitted = jax.device_get((relevance, measured))
-    training = remembered(learner, cohort, key, fitted, feature_map, before_scaling(x))
+    training = remembered(learner, encoded, key, fitted, feature_map, before_scaling(x))
     return Signature(
         learner,
         params,
@@ -114,7 +107,7 @@ def fit(
         training,
         notes,
         feature_map,
-        json.dumps({"origin": {"scaled": "by cohort"} if is_scaled else {}}),
+        json.dumps({"origin": origin | ({"scaled": "by cohort"} if is_scaled(x) else {})}),
         jax.device_get(beside),
     )
 
@@ -128,7 +121,7 @@ def parameter_layout(learner: Learner, layout: Layout, features: int, names: Nam
         covariates: Any = names.unknown_covariates(layout.rows, reals.dtype)
         data = TrainingSet(
             features=Features.of(jnp.zeros((layout.rows, features))).beside(covariates),
-            y=codes if names.classes else names.outcome.of_columns(reals, codes > 0),
+            y=names.outcome.blank(codes),
             weight=jnp.ones(layout.rows),
             groups=codes if layout.has_groups else None,
             batch=codes if layout.has_batch else None,

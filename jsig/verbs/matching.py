@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.batching import is_traced
-from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.signature import Signature
-from jsig.results.wording import counted, listed, warn
-from jsig.steps.preprocessing.distributions import SampleStep
+from jsig.steps.preprocessing.counts import SizeFactors
+from jsig.steps.preprocessing.distributions import LogCPM, SampleStep
 from jsig.steps.preprocessing.imputation import Impute
 from jsig.steps.selection.orders import ranks_within_samples
+from jsig.text.wording import counted, listed, warn
+from jsig.verbs.cohort import Cohort, Layer
 from jsig.verbs.inputs.checks import imputes
-from jsig.verbs.inputs.cohort_scaling import SCALED, before_scaling, scale_cohorts
+from jsig.verbs.inputs.cohort_scaling import SCALED, before_scaling, is_scaled, scale_cohorts
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.source import is_source
@@ -53,10 +54,8 @@ def in_training_order(
     trained, needed = signature.features, signature._needed
     notes: list[str] = []
     absent: Any = ()
-    is_unscaled = isinstance(x, pd.DataFrame) and not x.attrs.get(SCALED_BY_COHORT)
-    if is_unscaled and not is_traced(signature) and "scaled" in signature.training:
-        x = scale_cohorts(x)
-    is_scaled = isinstance(x, pd.DataFrame) and x.attrs.get(SCALED_BY_COHORT)
+    x = scaled_as_in_training(signature, x)
+    said = [SCALED] * is_scaled(x)
     unscaled: Any = before_scaling(x)
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         if unscaled is not None:
@@ -90,18 +89,36 @@ def in_training_order(
         warn(note)
     # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
     values = (jnp if is_pure else np).where(needed, matched.matrix.values, 1)
-    said = (*[SCALED] * bool(is_scaled), *notes)
-    return matched._replace(matrix=matrix._replace(values=values), notes=said)
+    return matched._replace(matrix=matrix._replace(values=values), notes=(*said, *notes))
 
 
-def with_unusable_rows(signature: Signature, x: Any) -> Any:
-    """Raw spectra as a flagged table, where the unusable ones have values that any step takes."""
-    transform = getattr(getattr(signature, "feature_map", None), "_transform_quietly", None)
-    if transform is None or _is_table(x) or is_source(x):
-        return x
-    table = transform(x)
-    table.loc[table.index.isin(table.attrs["unusable"])] = 1.0
-    return table
+def scaled_as_in_training(signature: Signature, x: Any, cohort: Any = None) -> Any:
+    is_due = isinstance(x, pd.DataFrame) and not is_traced(signature) and not is_scaled(x)
+    return scale_cohorts(x, cohort) if is_due and "scaled" in signature.training else x
+
+
+def screened(signature: Signature, cohort: Cohort) -> Cohort:
+    """With the `quality` of each sample. Empty libraries and spoilt spectra are not `usable`."""
+    x, quality = cohort.x, cohort.layer.quality
+    if quality is None and hasattr(signature.feature_map, "measured") and not _is_table(x):
+        x, quality = signature.feature_map.measured(x)
+    x = _as_rows(signature, x)
+    if quality is None:
+        told = getattr(x, "attrs", {}).get("flags") or {}
+        ids = x.index if isinstance(x, pd.DataFrame) else pd.RangeIndex(len(x))
+        quality = pd.DataFrame({"flags": [told.get(own, "") for own in ids], "usable": True}, ids)
+    if any(isinstance(part, LogCPM | SizeFactors) for part in signature.learner.walk()):
+        is_empty = ~pd.DataFrame(x).select_dtypes("number").fillna(0).any(axis=1).to_numpy()
+        quality = quality.copy()
+        quality.loc[is_empty, ["flags", "usable"]] = "no reads", False
+    return cohort.replace(layer=Layer(x, quality=quality))
+
+
+def matched_cohort(signature: Signature, cohort: Cohort, *how: Any) -> Matched:
+    """`how` is as for `in_training_order`."""
+    x = scaled_as_in_training(signature, cohort.x, cohort.batch if cohort.has_cohorts else None)
+    matched, quality = in_training_order(signature, x, *how), cohort.layer.quality
+    return matched if quality is None else matched._replace(doubts=quality["flags"].tolist())
 
 
 def _is_table(x: Any) -> bool:

@@ -16,7 +16,7 @@ from jsig.results.signature import Signature, Training
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.selection.orders import PairOrders
-from jsig.verbs.inputs.cohort import Cohort
+from jsig.verbs.inputs.encoding import Encoded
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.matching import Matched
 
@@ -33,7 +33,7 @@ def reads_of(learner: Learner, values: np.ndarray, needed: Any) -> np.ndarray:
 
 def remembered(
     learner: Learner,
-    cohort: Cohort,
+    cohort: Encoded,
     key: jax.Array,
     fitted: tuple[Relevance, Any],
     feature_map: Any,

@@ -1,11 +1,15 @@
 """The verbs that apply a signature to new samples."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from jsig.results.signature import Signature, require_signature
-from jsig.verbs.matching import with_unusable_rows
+from jsig.engine.compiling import under_trace
+from jsig.results.signature import Signature
+from jsig.text.wording import warn
+from jsig.verbs.cohort import cohort_of
+from jsig.verbs.prediction_table import columns_of
 from jsig.verbs.scoring import score
 
 
@@ -29,8 +33,8 @@ def predict(
 
     Args:
         signature: From `fit` or `load`.
-        x: The new samples, as measured: the signature applies its own steps. For a signature
-            trained on spectra, a spectrum, a file's path, or a list or dict of them.
+        x: The new samples, as measured: the signature applies its own steps. A table, an array or a
+            `Cohort`; for spectra, also a spectrum, a file's path, or a list or dict of them.
         covariates: The clinical columns, if the signature was trained with any.
         id_map: Pairs of the new data's feature ids and the signature's, either way round: a dict,
             a Series or a table of two columns. Ids that map to one feature are averaged.
@@ -38,7 +42,9 @@ def predict(
             signature's own imputation does it, or else each feature's training median.
         any_scale: Make the calls even if features or covariates seem to be on another scale.
     """
-    return score(signature, x, id_map, impute, covariates, any_scale).predictions()
+    return score(
+        signature, cohort_of(x, covariates=covariates), id_map, impute, any_scale
+    ).predictions()
 
 
 def predict_proba(
@@ -56,13 +62,10 @@ def predict_proba(
     For survival, the chance of no event up to each of `times`, by the baseline hazard. The
     other arguments are those of `predict`.
     """
-    require_signature(signature, "Prediction")
-    if signature.outcome == "continuous":
-        raise ValueError("A continuous outcome has no probabilities. Use jsig.predict.")
-    if (times is None) == (signature.outcome == "survival"):
-        raise ValueError("Give times= for a signature of survival, and for no other.")
-    found = score(signature, x, id_map, impute, covariates, any_scale)
-    return found.probabilities() if times is None else found.survival(times)
+    found = score(signature, cohort_of(x, covariates=covariates), id_map, impute, any_scale)
+    if (probabilities := found.probabilities(times)) is None:
+        raise ValueError("Only classes have probabilities, and survival if you give times=.")
+    return probabilities
 
 
 def predict_details(
@@ -75,40 +78,59 @@ def predict_details(
     impute: bool = False,
     any_scale: bool = False,
 ) -> Any:
-    """What else the model says of each sample, such as weighted voting's `strength`.
+    """Each sample's `flags`, and what else the model says, such as weighted voting's `strength`.
 
-    A DataFrame, with no columns if there is nothing to say; under a trace, a dict of arrays. For
-    survival it has the `risk_group`: one of 2, 3 or 4 equal parts of the training scores. For a
-    `conformal` learner it has the `set` of classes, and whether the sample is `unknown`.
+    For survival there is the `risk_group`: one of 2, 3 or 4 equal parts of the training scores.
+    For a `conformal` learner there is the `set` of classes, and whether the sample is `unknown`.
+    Under a trace this is a dict of arrays, without flags.
+
+    The flags say in words why a prediction should be doubted: a feature that the signature uses
+    lies far outside its training range, those features are high or low as a whole, the library has
+    under a fifth of the reads of the shallowest in training, a value was imputed, or the batch is
+    shifted. A spectrum has its quality flags. Even a sample that `predict` refuses has a row.
     """
-    return score(signature, x, id_map, impute, covariates, any_scale).detail_table(risk_groups)
+    cohort, how = cohort_of(x, covariates=covariates), (id_map, impute, any_scale)
+    if under_trace(signature, cohort.x, cohort.covariates):
+        found = score(signature, cohort, *how)
+        return found.answers(risk_groups) | found.details
+    found = columns_of(signature, cohort.replace(groups=None), how, risk_groups)
+    return found.joined(found.answers, found.details, found.flags)
 
 
-def predict_flags(
+def predict_table(
     signature: Signature,
     x: Any,
     *,
+    groups: Any = None,
+    at: Sequence[float] = (),
+    risk_groups: int = 2,
+    details: bool = False,
     covariates: Any = None,
     id_map: Any = None,
     impute: bool = False,
     any_scale: bool = False,
-) -> pd.Series:
-    """Why each sample's prediction should be doubted, in words. Empty text means no reason.
+) -> pd.DataFrame:
+    """All that `jsig predict` prints: the prediction, the probabilities and the `flags`.
 
-    A sample is flagged if a feature that the signature uses lies far outside its training range,
-    if those features are high or low as a whole, if its library has under a fifth of the reads of
-    the shallowest in training, or if a value was imputed. All are if the batch is shifted as a
-    whole. A spectrum has its quality flags,
-    even one that `predict` refuses. The arguments are those of `predict`, which warns
-    if one is far off or more are flagged than chance explains.
+    A sample that `predict` would refuse keeps its row, with the cause in place of a prediction.
+
+    Args:
+        groups: The specimen of each row, for one call for all its replicates. They are averaged
+            as in validation, and counted in `replicates`, with their `agreement` or `range`.
+        at: For survival, the times at which to give the survival probability.
+        details: Add the rest of `predict_details`, and the quality of spectra. The other
+            arguments are those of `predict`.
     """
-    found = score(
-        signature,
-        with_unusable_rows(signature, x),
-        id_map,
-        impute,
-        covariates,
-        any_scale,
-        warns=False,
-    )
-    return pd.Series(found.flags(), found.matched.matrix.samples, name="flags")
+    cohort = cohort_of(x, groups=groups, covariates=covariates)
+    found = columns_of(signature, cohort, (id_map, impute, any_scale), risk_groups, at)
+    for note in found.notes:
+        warn(note)
+    answers, is_grouped = found.answers.copy(), len(found.replicates.columns) > 0
+    more = [found.quality] * (details or is_grouped)
+    if "set" in answers:
+        spelled = answers["set"].map(lambda own: " or ".join(map(str, own)))
+        answers["set"] = spelled.mask(unknown := answers.pop("unknown"), "none of these")
+        more += [unknown.to_frame()] * details
+    middle = [answers, found.probabilities] if len(at) else [found.probabilities, answers]
+    parts = found.predictions, *middle, found.flags, found.replicates, *more
+    return found.joined(*parts, *[found.details] * details).rename_axis("sample")

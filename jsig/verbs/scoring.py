@@ -12,15 +12,15 @@ from jsig.core.contracts import Learner
 from jsig.core.features import Features
 from jsig.engine.compiling import Program, under_trace
 from jsig.numerics.batching import is_traced
-from jsig.outcomes.survival_curves import require_risk_groups, risk_group
 from jsig.results.case_mix import Shift
-from jsig.results.signature import Signature, as_written, require_signature
-from jsig.results.wording import counted, listed, warn
+from jsig.results.signature import Signature, require_signature
+from jsig.text.wording import counted, warn
+from jsig.verbs.cohort import Cohort
 from jsig.verbs.inputs.checks import require_values
-from jsig.verbs.inputs.cohort import imputed_covariates
 from jsig.verbs.inputs.covariates import as_covariates, beyond_range
+from jsig.verbs.inputs.encoding import imputed_covariates
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.matching import OTHER_SCALE, Matched, in_training_order
+from jsig.verbs.matching import OTHER_SCALE, Matched, matched_cohort
 from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows, shift_of_batch
 
 _NO_SHIFT = Shift()
@@ -48,10 +48,10 @@ class Scored(NamedTuple):
         ]
 
     def on_shift(self) -> tuple[str, ...]:
-        doubt = "That may be a very different mix of patients. If not, their"
+        doubt = "That may be a very different case mix. If not, their"
         note = (
             "These samples are shifted as a whole: in the features that the signature uses, they "
-            f"lie {self.shift.size:.1f} standard deviations from the training patients. "
+            f"lie {self.shift.size:.1f} standard deviations from the training samples. "
             f"{'Their' if self.shift.is_certain else doubt} order may hold, but calls and "
             "probabilities will be off until the batch is normalised as the training samples were."
         )
@@ -65,108 +65,56 @@ class Scored(NamedTuple):
         first = f"{self.matched.matrix.sample_name(rows[0])}: {self.unlike[rows[0]]}"
         return (
             f"Unlike the training samples, and so not to be trusted: {len(rows):,} of "
-            f"{counted(int(among.sum()), 'sample')}. The first is {first}. jsig.predict_flags, and "
-            "the flags of `jsig predict`, say why for each.",
+            f"{counted(int(among.sum()), 'sample')}. The first is {first}. The flags of "
+            "jsig.predict_details and of `jsig predict` say why for each.",
         )
 
     def predictions(self) -> Any:
-        if self.signature.classes:
-            return self._labels()
-        values, samples = self.scores[:, 0], self.matched.matrix.samples
-        if centre := self.signature._names.centre:
-            values = values.astype(float) + centre
-        if samples is None or is_traced(values):
-            return values
-        name = "risk" if self.signature.outcome == "survival" else "predicted"
-        return pd.Series(values, samples, name=name)
+        predictor, samples = self.signature._predictor, self.matched.matrix.samples
+        values = predictor.predictions(self.scores)
+        is_bare = samples is None or is_traced(values)
+        return values if is_bare else pd.Series(values, samples, name=predictor.heading)
 
-    def survival(self, times: Any) -> Any:
-        baseline, samples = self.signature._beside.reference, self.matched.matrix.samples
-        times = jnp.atleast_1d(times) if is_traced(times) else np.atleast_1d(times)
-        if times.ndim != 1 or times.dtype.kind not in "iuf":
-            raise ValueError(f"times must be one or more numbers, not {times!r}.")
-        is_known = (times >= 0) & (times.astype(baseline.times.dtype) <= baseline.follow_up)
-        chances = baseline.survival_at(times, self.scores[:, 0])
-        if is_traced(chances):
-            return jnp.where(is_known, chances, jnp.nan)
-        if not is_known.all():
-            raise ValueError(
-                f"Training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
-                f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
-            )
-        chances = np.asarray(chances)
-        return (
-            chances
-            if samples is None
-            else pd.DataFrame(chances, samples, pd.Index(times, name="time"))
-        )
+    def probabilities(self, times: Any = None, *, is_headed: bool = False) -> Any:
+        """None if the outcome has none."""
+        found = self.signature._predictor.probabilities(self.probability_scores, times)
+        if found is None or is_traced(found.values):
+            return found and found.values
+        if (samples := self.matched.matrix.samples) is None:
+            return np.asarray(found.values)
+        table = pd.DataFrame(np.asarray(found.values), samples, found.columns())
+        return table.rename(columns=found.heading) if is_headed else table
 
-    def _labels(self) -> Any:
-        scores, samples = self.scores, self.matched.matrix.samples
-        labels = self.signature._names.class_index().to_numpy()
-        if is_traced(scores):
-            if labels.dtype.kind not in "biuf":
-                raise TypeError("Labels that are text cannot leave jit or vmap: use predict_proba.")
-            no_class = int(min(labels.min(), 0)) - 1  # where scores are NaN
-            best = jnp.asarray(labels)[scores.argmax(axis=1)]
-            return jnp.where(jnp.isfinite(scores).all(axis=1), best, no_class)
-        best = labels[scores.argmax(axis=1)]
-        return best if samples is None else pd.Series(best, samples, name="predicted")
-
-    def probabilities(self) -> Any:
-        scores, samples = self.probability_scores, self.matched.matrix.samples
-        if is_traced(scores):
-            return jax.nn.softmax(scores)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        proba = odds / odds.sum(axis=1, keepdims=True)
-        if samples is None:
-            return proba
-        return pd.DataFrame(proba, samples, self.signature._names.class_index())
-
-    def detail_table(self, risk_groups: int = 2) -> Any:
-        samples, details = self.matched.matrix.samples, self.details
-        if self.signature.outcome == "survival":
-            names, cuts = require_risk_groups(risk_groups), self.signature._beside.reference.cuts
-            group = risk_group(self.scores[:, 0], cuts, len(names))
-            details = {"risk_group": group if is_traced(group) else np.take(names, group)} | details
-        if is_traced(self.scores):
-            return (
-                details
-                if self.sets is None
-                else details | {"set": self.sets[:, :-1], "unknown": self.sets[:, -1]}
-            )
-        if self.sets is not None:
+    def answers(self, risk_groups: int) -> dict[str, Any]:
+        """What is said beside the prediction: a risk group, or a set of classes."""
+        told = self.signature._predictor.details(self.scores, risk_groups)
+        if self.sets is None:
+            return told
+        sets = self.sets[:, :-1]
+        if not is_traced(sets):
             classes = self.signature._names.class_index()
-            sets = pd.Series([tuple(classes[own]) for own in self.sets[:, :-1]]).to_numpy()
-            details = {"set": sets, "unknown": self.sets[:, -1]} | details
-        return pd.DataFrame(details, range(len(self.scores)) if samples is None else samples)
+            sets = pd.Series([tuple(classes[own]) for own in sets]).to_numpy()
+        return told | {"set": sets, "unknown": self.sets[:, -1]}
 
 
 def score(
     signature: Signature,
-    x: Any,
-    id_map: Any = None,
-    impute: bool = False,
-    covariates: Any = None,
-    any_scale: bool = False,
+    cohort: Cohort,
+    id_map: Any,
+    impute: bool,
+    any_scale: bool,
     *,
     warns: bool = True,
 ) -> Scored:
     require_signature(signature, "Prediction")
-    matched = in_training_order(signature, x, id_map, impute, any_scale)
-    clinical, _ = as_covariates(covariates, matched.matrix, signature._names.covariates)
+    matched = matched_cohort(signature, cohort, id_map, impute, any_scale)
+    clinical, _ = as_covariates(cohort.covariates, matched.matrix, signature._names.covariates)
     if clinical is not None and not is_traced(clinical):
         for note in imputed_covariates(clinical):
             warn(note)
     matched = with_covariate_flags(signature, matched, clinical, any_scale)
     if warns:
         require_scale(signature, matched)
-    if not warns and not is_traced(values := matched.matrix.values):
-        # Only flags are wanted, so an empty library gets one, and counts that any step takes.
-        is_empty = empty_libraries(signature, matched.matrix)
-        is_empty |= empty_libraries(signature, matched.matrix._replace(values=matched.as_given))
-        matrix = matched.matrix._replace(values=values + is_empty[:, None])
-        matched = matched._replace(matrix=matrix, flags={**matched.flags, "no reads": is_empty})
     found = scored(signature, matched, clinical)
     for remark in (found.on_shift() or found.remarks() * found.is_alarming) * warns:
         warn(remark)
@@ -233,9 +181,7 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
         )
     outside, is_far = remarks_on_rows(signature, matched, measured)
     # Such rows are out of range throughout, and the cause has been given.
-    is_told = np.zeros(len(scores), bool)
-    for cause in (OTHER_SCALE, "no reads"):
-        is_told |= matched.flags.get(cause, False)
+    is_told = matched.flags.get(OTHER_SCALE, np.zeros(len(scores), bool))
     doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]
     if sets is not None:
         doubts.append(np.where(sets[:, -1], "unlike every class", "").tolist())

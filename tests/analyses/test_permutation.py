@@ -5,7 +5,7 @@ import pytest
 import jsig
 from benchmarks import null_permutations
 from jsig.outcomes.exchange import Exchange
-from jsig.verbs.inputs.cohort import as_cohort
+from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
 from tests.analyses import by_hand
@@ -19,7 +19,7 @@ def permuted(x, y, plan=PLAN, **options):
 
 
 def labelings(y, **cohort):
-    exchange = Exchange.of(as_cohort(as_matrix(np.zeros((len(y), 1))), y, **cohort).data)
+    exchange = Exchange.of(encoded(as_matrix(np.zeros((len(y), 1))), y, **cohort).data)
     drawn = jax.jit(jax.vmap(exchange.labels))(jax.random.split(jax.random.key(0), 1200))
     distinct, counts = np.unique(drawn, axis=0, return_counts=True)
     assert len(distinct) == round(np.exp(exchange.log_labelings()))

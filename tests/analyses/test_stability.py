@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import jsig
-from jsig.analyses.draws import Patients
+from jsig.analyses.draws import Units
 from jsig.results.estimates import nogueira_index
-from jsig.verbs.inputs.cohort import as_cohort
+from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.matrix import as_matrix
 from tests import cohorts
 from tests.analyses import by_hand
@@ -62,8 +62,8 @@ def test_random_splits_show_lists_settling_as_training_sets_grow():
 def test_random_training_sets_hold_whole_patients_in_the_promised_shares(balanced, expected):
     patient = np.arange(60) // 2
     y = (patient >= 20).astype(int)
-    data = as_cohort(as_matrix(np.zeros((60, 1))), y, groups=patient).data
-    place = Patients.of(data).queue(50, 2, balanced, np.random.default_rng(0))
+    data = encoded(as_matrix(np.zeros((60, 1))), y, groups=patient).data
+    place = Units.of(data).queue(50, 2, balanced, np.random.default_rng(0))
     assert (place[:, ::2] == place[:, 1::2]).all()
     assert all(np.bincount(y[train]).tolist() == [2 * n for n in expected] for train in place < 12)
 

@@ -15,7 +15,7 @@ from jsig.core import Learner
 from jsig.engine import cache, compiling, identity
 from jsig.engine.compiling import Program, forget_programs
 from jsig.numerics.linalg import ratio
-from jsig.verbs.inputs.cohort import as_key
+from jsig.verbs.inputs.encoding import as_key
 from tests import cohorts
 
 HALF = np.float32(1), np.float32(2)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jsig
-from jsig.io.expression import read_cohort
+from jsig.io.expression import read_with_sheet
 from jsig.io.filenames import sample_ids
 
 SHEET = pd.DataFrame({"label": ["a", "b"]}, ["s1", "s10"])
@@ -152,7 +152,7 @@ def test_summary_counts_are_no_features_of_any_table(write, text):
 
 def test_a_signature_that_was_trained_on_a_summary_count_still_gets_it(write):
     path = write("x.csv", "gene,s1\nG1,40\n__no_feature,900\n")
-    assert read_cohort(path, expected_features=["__no_feature"])[0].shape == (1, 2)
+    assert read_with_sheet(path, expected_features=["__no_feature"])[0].shape == (1, 2)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_columns_without_names_are_not_joined_to_a_sheet_by_position(write):
 
 def test_ensembl_versions_do_not_hide_which_way_round_a_table_is(write):
     path = write("x.csv", ",ENSG01.2,ENSG02.9\ns1,40,60\n")
-    assert read_cohort(path, expected_features=["ENSG01.1"])[0].index.tolist() == ["s1"]
+    assert read_with_sheet(path, expected_features=["ENSG01.1"])[0].index.tolist() == ["s1"]
 
 
 @pytest.mark.parametrize(

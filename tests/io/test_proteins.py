@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jsig
-from jsig.io.expression import read_cohort
+from jsig.io.expression import read_with_sheet
 
 NAN = np.nan
 SHEET = pd.DataFrame({"label": ["a", "b"]}, ["s1", "s2"])
@@ -109,7 +109,7 @@ def test_a_long_table_may_have_any_number_of_lines_and_still_names_them(write, m
 
 @pytest.mark.parametrize(("part", "low"), [(None, 0.5), ("detected", NAN)])
 def test_olink(write, recwarn, part, low):
-    x, sheet = read_cohort(write("npx.csv", NPX), part=part)
+    x, sheet = read_with_sheet(write("npx.csv", NPX), part=part)
     assert x.columns.tolist() == ["OID00001", "OID00002"]
     assert_array_equal(x, [[2.5, low], [-1.5, 4.5]])
     assert sheet["Treatment"].to_dict() == {"s1": "drug", "control_2": "placebo"}

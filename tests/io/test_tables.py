@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jsig
 from jsig.io import numbers, text
-from jsig.io.expression import read_cohort
+from jsig.io.expression import read_with_sheet
 from jsig.results.annotation import carried_by, unpack
 
 MATRIX = "gene|s2|s10|s1\nTP53|1234.5|2|-3.25\nNA|4|NA|6\n001|7|8.5|0.001\n"
@@ -217,7 +217,7 @@ def test_rows_without_ids_are_numbered(write):
 
 def test_expected_features_tell_which_way_round_a_table_is(write):
     path = write("x.csv", "patient,g,h\na,1,2\n")
-    assert read_cohort(path, expected_features=["h"])[0].columns.tolist() == ["g", "h"]
+    assert read_with_sheet(path, expected_features=["h"])[0].columns.tolist() == ["g", "h"]
 
 
 def test_samples_that_are_left_out_are_named(write):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import jsig
 from jsig.results.fingerprints import Fingerprints
+from jsig.text.patients import patients_in
 from jsig.verbs.inputs.look_alikes import look_alikes
-from jsig.verbs.inputs.patients import patients_in
 from tests.cohorts import gaussian, named
 
 PATIENT = np.repeat(np.arange(30), 2)

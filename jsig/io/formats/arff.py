@@ -10,8 +10,8 @@ from jsig.io.delimited import Records, Table, as_line, find_name, numbered
 from jsig.io.formats.headings import sample_id_column
 from jsig.io.numbers import parse_numbers
 from jsig.io.text import read_lines
-from jsig.results.wording import counted, warn
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import counted, warn
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

@@ -13,7 +13,7 @@ from jsig.io.filenames import sample_ids
 from jsig.io.formats import extras, headings, plain
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import MISSING, decimal_of_whole_numbers, is_word, stands_for_a_number
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 LOCATION = ("chr", "start", "end", "strand", "length")
 # HTSeq's, whose underscores early versions lack and R rewrites; STAR's; featureCounts'; those of

@@ -12,7 +12,7 @@ from jsig.io.filenames import sample_ids
 from jsig.io.formats import extras
 from jsig.io.formats.headings import plainly
 from jsig.io.long import notes_on, read_long, widened
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 # The first that a matrix has are its ids: of precursors, protein groups or gene groups.
 _IDS = ("Precursor.Id", "Protein.Group", "Genes")

@@ -17,7 +17,7 @@ from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
 from jsig.io.formats.plain import read_table
 from jsig.io.formats.tools import reader_for
 from jsig.io.text import composed
-from jsig.results.wording import listed, warn
+from jsig.text.wording import listed, warn
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_BYTES = 500_000_000

@@ -7,7 +7,7 @@ from _plaintext.spelling import is_number
 from jsig.io.delimited import Table
 from jsig.io.formats import headings
 from jsig.io.numbers import MISSING, stands_for_a_number
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 _CELLS_SAMPLED, _FEWEST_ROWS_SAMPLED = 20_000, 5
 

@@ -9,7 +9,7 @@ from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.formats.libraries import UNKNOWN_TOOL, layout_of, read_libraries
 from jsig.io.text import each_line, extension, read_lines
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 _BY_GENE = "quant.genes.sf"
 

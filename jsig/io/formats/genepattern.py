@@ -9,8 +9,8 @@ from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered, separator_in
 from jsig.io.text import read_lines
-from jsig.results.wording import listed, warn
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import listed, warn
 
 _CMAP_MISSING = -666
 _COUNT = re.compile(r"\d{1,18}")

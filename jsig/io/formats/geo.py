@@ -10,7 +10,7 @@ from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Records, Table, numbered, separator_in
 from jsig.io.text import read_lines
-from jsig.results.wording import listed
+from jsig.text.wording import listed
 
 
 def read_series_matrix(request: Request) -> Dataset:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.results.wording import listed
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import listed
 
 
 def read_h5ad(request: Request) -> Dataset:

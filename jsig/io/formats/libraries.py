@@ -15,8 +15,8 @@ from jsig.io.filenames import sample_ids
 from jsig.io.formats import counts, extras, headings
 from jsig.io.numbers import decimal_of_whole_numbers, is_word, parse_numbers
 from jsig.io.text import composed
-from jsig.results.wording import counted, listed, warn
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import counted, listed, warn
 
 UNKNOWN_TOOL = "two-column"
 _MOST_COLUMNS = 20

@@ -10,7 +10,7 @@ from jsig.io.delimited import Table, find_name
 from jsig.io.formats.extras import without_summary_rows
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import decimal_of_whole_numbers
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 # In order of preference.
 _QUANTITIES = (

@@ -13,7 +13,7 @@ from jsig.io.formats.extras import without_summary_rows
 from jsig.io.formats.headings import plainly
 from jsig.io.joining import as_in_sheet
 from jsig.io.long import notes_on, read_long, widened
-from jsig.results.wording import counted, listed, warn
+from jsig.text.wording import counted, listed, warn
 
 # The headings that Olink's products give each column, in lower case and without separators.
 _TEXT = {

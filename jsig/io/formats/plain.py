@@ -19,9 +19,9 @@ from jsig.io.formats.extras import (
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import is_word, parse_numbers
 from jsig.io.text import read_lines
-from jsig.results.wording import counted, listed, warn
+from jsig.text.limits import require_size
+from jsig.text.wording import counted, listed, warn
 from jsig.verbs.inputs.ensembl import without_version
-from jsig.verbs.inputs.limits import require_size
 
 
 def read_text(request: Request) -> Dataset:

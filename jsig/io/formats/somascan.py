@@ -12,8 +12,8 @@ from jsig.io.delimited import Table, numbered
 from jsig.io.formats.headings import plainly
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import parse_numbers
-from jsig.results.wording import counted, listed, warn
-from jsig.verbs.inputs.limits import require_size
+from jsig.text.limits import require_size
+from jsig.text.wording import counted, listed, warn
 
 _IDS = ("SampleId", "SampleName", "ExtIdentifier", "Barcode2d", "Barcode", "TubeUniqueID")
 _DESCRIPTIONS = ("Target", "EntrezGeneSymbol", "TargetFullName", "UniProt", "ColCheck")

@@ -20,13 +20,13 @@ from jsig.core.plans import LeaveOneOut
 from jsig.engine.compiling import Program
 from jsig.engine.padding import Size
 from jsig.numerics.batching import is_traced
-from jsig.results.wording import IN_WORDS, Decision, counted, warn
 from jsig.steps.preprocessing.elementwise import Clip, Log, Multiply
-from jsig.verbs.inputs.cohort import Cohort, as_features
+from jsig.text.supported_outcomes import unserved
+from jsig.text.wording import Decision, counted, warn
+from jsig.verbs.inputs.encoding import Encoded, as_features
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.raw_counts import require_unlogged_counts
 from jsig.verbs.inputs.reference import with_references_found
-from jsig.verbs.inputs.serving import unserved
 
 _SMALLEST_WORKABLE = 1e-9
 _BAD_INPUT = Problem(
@@ -34,7 +34,7 @@ _BAD_INPUT = Problem(
 )
 
 
-def ready(learner: Learner, cohort: Cohort, has_values: bool = True) -> Learner:
+def ready(learner: Learner, cohort: Encoded, has_values: bool = True) -> Learner:
     """The learner with its per-class settings in order, once it is known to suit the data."""
     if axes := free_axes(learner):
         raise ValueError(
@@ -65,20 +65,22 @@ def _in_a_workable_unit(learner: Learner, values: Any) -> Learner:
     return Chain(Multiply(10.0 ** -int(np.log10(largest))), learner)
 
 
-def adapted(learner: Learner, cohort: Cohort) -> Learner:
+def adapted(learner: Learner, cohort: Encoded) -> Learner:
     learner = calibrated_before_its_rule(learner.with_classes(cohort.names.classes))
     return with_covariates(learner) if cohort.names.covariates else learner
 
 
-def _require_served(learner: Learner, cohort: Cohort) -> None:
+def _require_served(learner: Learner, cohort: Encoded) -> None:
     outcome, parts = cohort.data.outcome, list(learner.walk())
-    unable = [own for own in parts if isinstance(own, Trainable) and not own.serves(outcome.name)]
+    unable = [
+        own for own in parts if isinstance(own, Trainable) and not own.serves(outcome.learned_as())
+    ]
     if learners := [own for own in unable if isinstance(own, Learner)]:
-        raise unserved(learners[-1].name, outcome.name)
+        raise unserved(learners[-1].name, outcome)
     if unable:
-        score = {"classes": "f", "survival": "cox", "continuous": "pearson"}[outcome.name]
+        score = outcome.default_score
         raise ValueError(
-            f"{unable[0]!r} cannot select for {IN_WORDS[outcome.name]}. jsig.top_k({score!r}) can."
+            f"{unable[0]!r} cannot select for {outcome.in_words}. jsig.top_k({score!r}) can."
         )
     for part in (own for own in parts if hasattr(own, "plan") and hasattr(own, "criterion")):
         if outcome.criterion(vars(part)["criterion"]).compares_pairs:
@@ -176,7 +178,7 @@ def report(problems: Problems) -> tuple[str, ...]:
 
 
 def require_figure(result: Any) -> None:
-    if result.outcome == "survival" and np.isnan(result.concordance):
+    if result._names.outcome.criterion("error").compares_pairs and np.isnan(result._main.estimate):
         raise ValueError(
             "Among patients who were tested together, none had an event while another was still "
             "followed, so there is no order to judge. That takes more events, or fewer folds."

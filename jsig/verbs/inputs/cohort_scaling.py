@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from jsig.results.annotation import SCALED_BY_COHORT
 from jsig.results.profile import are_counts
-from jsig.results.wording import Decision, counted, listed
+from jsig.text.wording import Decision, counted, listed
 
 FEWEST_TO_SCALE = 10
+SCALED_BY_COHORT = "jsig.scaled_by_cohort"
 SCALED = Decision(
     "Each cohort was put on one scale, without the outcomes: a value became the normal score of "
     "its rank among that cohort's samples."
@@ -35,6 +35,10 @@ def before_scaling(x: Any) -> pd.DataFrame | None:
         return table.loc[x.index]
     is_part = table.columns.is_unique and x.columns.isin(table.columns).all()
     return table.loc[x.index, x.columns] if is_part else None
+
+
+def is_scaled(x: Any) -> bool:
+    return bool(getattr(x, "attrs", {}).get(SCALED_BY_COHORT))
 
 
 def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:

@@ -9,21 +9,22 @@ import pandas as pd
 
 from _plaintext.spelling import is_number
 from jsig.numerics.batching import is_traced
+from jsig.outcomes.observed import far_centre
 from jsig.results.names import Covariate
-from jsig.results.wording import Decision, counted, listed
-from jsig.verbs.inputs.labels import joined_by_id
-from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.spelled import (
+from jsig.text.clinical_columns import (
     MINUS,
     NEGATIVE,
     as_numbers,
     folded,
     is_numeric,
+    joined_by_id,
     with_signs_in_words,
 )
+from jsig.text.wording import Decision, counted, listed
+from jsig.verbs.inputs.matrix import Matrix
 
 MOST_COLUMNS = 100
-_FAR, _WIDEST_RATIO = 1000, 50
+_WIDEST_RATIO = 50
 
 
 def as_covariates(
@@ -126,13 +127,6 @@ def _described(column: pd.Series) -> Covariate:
         what = "the same for" if distinct else "unknown for"
         raise ValueError(f"The covariate {name!r} is {what} every patient. Leave it out.")
     return covariate
-
-
-def far_centre(values: np.ndarray) -> float:
-    """The mean of values so far from 0 that float32 would blur them, such as dates; else 0."""
-    if not len(values) or abs(mean := float(values.mean())) <= _FAR * values.std():
-        return 0.0
-    return mean
 
 
 def on_covariates(known: tuple[Covariate, ...]) -> list[str]:

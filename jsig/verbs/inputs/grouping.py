@@ -8,25 +8,26 @@ import numpy as np
 import pandas as pd
 
 from jsig.engine.compiling import under_trace
-from jsig.results.wording import Decision, counted, warn
-from jsig.verbs.inputs.cohort import Cohort, as_cohort
-from jsig.verbs.inputs.labels import named_by
+from jsig.text.patients import OVERRULED, named_patients
+from jsig.text.wording import Decision, counted, warn
+from jsig.verbs.inputs.encoding import Encoded, encoded
 from jsig.verbs.inputs.look_alikes import copies, joined, look_alikes
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
-from jsig.verbs.inputs.patients import OVERRULED, named_patients
+from jsig.verbs.inputs.per_sample import named_by
 from jsig.verbs.inputs.source import FeatureSource, is_source
 
 _measured: dict[int, np.ndarray] = {}
 
 
-def grouped_cohort(matrix: Matrix, x: Any, y: Any, groups: Any = None, **given: Any) -> Cohort:
-    """`as_cohort`, with the patients that `x` and `y` name or show, unless `groups` are given."""
+def grouped_cohort(matrix: Matrix, x: Any, y: Any, groups: Any = None, **given: Any) -> Encoded:
+    """`encoded`, with the patients that `x` and `y` name or show, unless `groups` are given."""
     if groups is not None:
-        return as_cohort(matrix, y, groups=groups, **given)
+        return encoded(matrix, y, groups=groups, **given)
     groups, note = named_patients(named_by(y, matrix).samples, x, y)
-    cohort = as_cohort(matrix, y, groups=groups, **given)
+    cohort = encoded(matrix, y, groups=groups, **given)
     if note:
-        cohort = dataclasses.replace(cohort, notes=(note, *cohort.notes), groups_are_found=True)
+        names, notes = dataclasses.replace(cohort.names, unit="patient"), (note, *cohort.notes)
+        cohort = dataclasses.replace(cohort, names=names, notes=notes, groups_are_found=True)
     is_unmeasured = is_source(x) and matrix.features is None
     if under_trace(cohort.data) or (note and is_unmeasured):
         return cohort
@@ -42,14 +43,14 @@ def _values_of(source: FeatureSource) -> np.ndarray:
     return known
 
 
-def _with_look_alikes(cohort: Cohort, values: np.ndarray) -> Cohort:
+def _with_look_alikes(cohort: Encoded, values: np.ndarray) -> Encoded:
     """They stay in one fold, which cannot flatter. Averaging them could, so they are not."""
     data = cohort.data
     rows, live = np.arange(len(values)), np.flatnonzero(data.weight)
     outcome = pd.MultiIndex.from_arrays(data.outcome.columns(data.y)).factorize()[0]
     sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
     if data.groups is None:
-        sets[live] = live[look_alikes(own, outcome[live], bool(cohort.names.classes))]
+        sets[live] = live[look_alikes(own, outcome[live], data.outcome.strata_are_labels)]
     else:  # patients with different names are different, unless a sample was entered twice
         sets[live] = live[copies(own)]
     patients: Any = rows if data.groups is None else np.asarray(data.groups)
@@ -70,7 +71,7 @@ def _with_look_alikes(cohort: Cohort, values: np.ndarray) -> Cohort:
     )
 
 
-def warn_of_copies(cohort: Cohort) -> tuple[str, ...]:
+def warn_of_copies(cohort: Encoded) -> tuple[str, ...]:
     """The user's groups stand, even where they part identical rows."""
     if cohort.data.groups is None or cohort.groups_are_found:
         return ()
@@ -80,9 +81,17 @@ def warn_of_copies(cohort: Cohort) -> tuple[str, ...]:
         return ()
     row = int(is_apart.argmax())
     note = (
-        f"Found {counted(int(is_apart.sum()), 'duplicate row')} under another patient, such as "
+        f"Found {counted(int(is_apart.sum()), 'duplicate row')} in another group, such as "
         f"{cohort.matrix.sample_name(row)} and {cohort.matrix.sample_name(twin[row])}. Copies on "
         "both sides of a split make the result look too good: give them the same group."
     )
     warn(note)
+    return (note,)
+
+
+def warn_of_constants(cohort: Encoded) -> tuple[str, ...]:
+    values = cohort.matrix.values
+    if cohort.names.covariates or (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
+        return ()
+    warn(note := "No feature varies between the samples, so there is nothing to learn from.")
     return (note,)

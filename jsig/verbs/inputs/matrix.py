@@ -8,8 +8,8 @@ import pandas as pd
 
 from jsig.numerics.batching import is_traced
 from jsig.results.annotation import carried_by
-from jsig.results.wording import counted, listed, plain
-from jsig.verbs.inputs.limits import kept_apart, require_size
+from jsig.text.limits import kept_apart, require_size
+from jsig.text.wording import counted, listed, plain
 
 
 class Matrix(NamedTuple):

@@ -8,12 +8,12 @@ from jsig.combinators.chain import Chain
 from jsig.core.contracts import Learner, Step
 from jsig.learners.clinical import Clinical
 from jsig.results.profile import LARGEST_LOG, are_counts, some_rows
-from jsig.results.wording import Decision
 from jsig.steps.preprocessing.counts import CountFilter, SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, SampleStep
 from jsig.steps.preprocessing.elementwise import AsMeasured, Clip, Log
 from jsig.steps.selection.orders import PairOrders
-from jsig.verbs.inputs.cohort import Cohort
+from jsig.text.wording import Decision
+from jsig.verbs.inputs.encoding import Encoded
 
 # With any of these, the user has said what is to become of the values.
 _CHOSEN = (AsMeasured, Clip, Log, SampleStep, PairOrders)
@@ -21,7 +21,7 @@ _CHOSEN = (AsMeasured, Clip, Log, SampleStep, PairOrders)
 _FEWEST_SHARED_GENES = 10
 
 
-def with_counts_normalised(learner: Learner, cohort: Cohort) -> tuple[Learner, tuple[str, ...]]:
+def with_counts_normalised(learner: Learner, cohort: Encoded) -> tuple[Learner, tuple[str, ...]]:
     parts, values = list(learner.walk()), cohort.matrix.values
     # Code of the user's own may be made for counts.
     is_own = any(not type(part).__module__.startswith("jsig.") for part in parts)

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from jsig.core.contracts import Learner, Step
-from jsig.results.wording import listed
 from jsig.steps.preprocessing.batch import ComBat
 from jsig.steps.preprocessing.scaling import ScaleSamples, Standardize
 from jsig.steps.selection.filters import VarianceFilter
 from jsig.steps.selection.strongest import Strongest
+from jsig.text.wording import listed
 from jsig.verbs.inputs.matrix import Matrix
 
 

@@ -11,7 +11,7 @@ from jsig.core.features import Features
 from jsig.engine.padding import Size
 from jsig.engine.settings import current_settings
 from jsig.engine.threads import run_in_chunks
-from jsig.verbs.inputs.cohort import as_features
+from jsig.verbs.inputs.encoding import as_features
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 
 # The folds of a run have one width, a multiple of this. Checkpoints depend on it.

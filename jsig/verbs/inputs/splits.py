@@ -7,9 +7,9 @@ import numpy as np
 
 from jsig.core.plans import Folds, Plan
 from jsig.numerics.batching import is_traced
-from jsig.results.wording import counted, listed
-from jsig.verbs.inputs.cohort import Cohort
-from jsig.verbs.inputs.labels import per_sample
+from jsig.text.wording import counted, listed
+from jsig.verbs.inputs.encoding import Encoded
+from jsig.verbs.inputs.per_sample import per_sample
 
 
 class Splits:
@@ -45,7 +45,7 @@ class Splits:
             return f"jsig.splits({self._splitter!r})"
         return f"jsig.splits(<{counted(len(self._pairs), 'split')}>)"
 
-    def folds(self, cohort: Cohort) -> Folds:
+    def folds(self, cohort: Encoded) -> Folds:
         if self._splitter is not None:
             y, groups = cohort.strata, cohort.data.groups
             if cohort.groups_are_found and "Group" not in type(self._splitter).__name__:
@@ -78,7 +78,7 @@ class Splits:
         return Folds(packed[:, :, 0], packed[:, :, 1] > 0)
 
 
-def _row_counts(given: Any, cohort: Cohort, number: int) -> np.ndarray:
+def _row_counts(given: Any, cohort: Encoded, number: int) -> np.ndarray:
     count, samples = len(cohort.data.weight), cohort.matrix.samples
     rows = np.asarray(given)
     if rows.dtype == bool:
@@ -96,7 +96,7 @@ def _row_counts(given: Any, cohort: Cohort, number: int) -> np.ndarray:
     return np.bincount(positions, minlength=count)
 
 
-def _require_apart(train: np.ndarray, test: np.ndarray, cohort: Cohort, number: int) -> None:
+def _require_apart(train: np.ndarray, test: np.ndarray, cohort: Encoded, number: int) -> None:
     groups, both, what = cohort.data.groups, train & test, ""
     if not both.any() and groups is not None and not is_traced(groups):
         both, what = test & np.isin(groups, groups[train]), "the group of "

@@ -1,0 +1,79 @@
+"""A study's manifest: a TOML file that lists data sets, and the options of `jsig validate`."""
+
+import functools
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jsig.io.cohort_reading import cohort_in
+from jsig.options import Options, checked, fields_of, kind_of
+
+_OUTPUTS = ("report", "feature_table")
+
+
+class Manifest(NamedTuple):
+    datasets: dict[Any, Any]  # as `jsig.study` takes them
+    checkpoint: Path | None
+    inputs: list[Path]
+    outputs: list[Path]
+
+
+def read_manifest(path: Path) -> Manifest:
+    top = {key.lower(): value for key, value in _parsed(path).items()}
+    tables = top.pop("dataset", None)
+    if not (isinstance(tables, list) and tables and all(isinstance(own, dict) for own in tables)):
+        raise ValueError(f"{path} needs one or more tables headed [[dataset]].")
+    shared = _options(top, path, str(path))
+    found = Manifest({}, shared.pop("checkpoint", None), [path], [])
+    for number, table in enumerate(tables, 1):
+        own, where = (
+            {key.lower(): value for key, value in table.items()},
+            f"dataset {number} of {path}",
+        )
+        data, name, labels = own.pop("data", None), own.pop("name", None), own.pop("label", None)
+        positive = own.pop("positive") if isinstance(own.get("positive"), dict) else {}
+        given = shared | _options(own, path, where)
+        if "checkpoint" in given:
+            raise ValueError(f"`checkpoint` belongs at the top of {path}.")
+        files = data if isinstance(data, list) else [data]
+        if not files or not all(isinstance(file, str) for file in files):
+            raise ValueError(f"{where} needs `data`: a path in quotes, or a list of them.")
+        name, paths = str(name or ", ".join(files)), [path.parent / file for file in files]
+        if any(name == taken for taken, _ in found.datasets):
+            raise ValueError(f"Two data sets in {path} are called {name!r}: give each a `name`.")
+        labels = labels if isinstance(labels, list) and labels else [labels or None]
+        for label in labels:
+            # The other endpoints are no features.
+            others = [*given.get("annotations", ()), *(str(own) for own in labels if own != label)]
+            one = {"label": label, "positive": positive.get(label), "annotations": others}
+            options = Options(**given | _options(one, path, where))
+            found.datasets[name, options.label] = functools.partial(_dataset, paths, options)
+            found.inputs.extend(filter(None, [*paths, *options.samples, options.features]))
+            found.outputs.extend(given[own] for own in _OUTPUTS if own in given)
+    return found
+
+
+def _dataset(paths: list[Path], options: Options) -> dict[str, Any]:
+    fields = fields_of("validate", for_reading=False)
+    return {"cohort": cohort_in(paths, options), "repeats": options.repeats} | options.among(fields)
+
+
+def _options(table: dict[str, Any], path: Path, where: str) -> dict[str, Any]:
+    """Paths are relative to the manifest."""
+    found = checked(fields := fields_of("validate"), table, where)
+    for field in (own for own in fields if own.name in found and kind_of(own)[1] is Path):
+        own = found[field.name]
+        is_one = isinstance(own, Path)
+        found[field.name] = path.parent / own if is_one else tuple(path.parent / one for one in own)
+    return found
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text := path.read_text("utf-8-sig"))
+    except ValueError as error:
+        # Escaped, the line shows a non-breaking space or a curly quote.
+        at = re.search(r"at line (\d+)", str(error))
+        line = f": {text.split(chr(10))[int(at[1]) - 1]!a}" if at else ""
+        raise ValueError(f"{path} is not TOML; see `jsig study --help`. {error}{line}.") from None

@@ -1,0 +1,130 @@
+"""From a file to the samples that a signature is applied to."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from jsig.io.columns import Columns
+from jsig.io.delimited import find_name
+from jsig.io.expression import read_with_sheet
+from jsig.io.formats.excel import EXTENSIONS
+from jsig.io.sheets import (
+    column,
+    is_table_of_ions,
+    lists_files,
+    raw_column,
+    read_cells,
+    read_samples,
+    spectrum_files,
+)
+from jsig.io.text import extension
+from jsig.options import Options
+from jsig.outcomes import OUTCOMES
+from jsig.results.signature import Signature
+from jsig.text.clinical_columns import as_numbers
+from jsig.text.wording import listed
+from jsig.verbs.cohort import Cohort, Layer
+from jsig.verbs.matching import scaled_as_in_training
+
+_TABLES = (".tsv", ".csv", ".txt", ".tab", *EXTENSIONS)
+
+
+def new_cohort(
+    signature: Signature, data: Path, options: Options, needs_outcome: bool | None
+) -> Cohort:
+    """If `needs_outcome` is None, there is one if a column is named, or is called `label`."""
+    outcome, known = signature._names.outcome, [own.casefold() for own in signature.covariates]
+    options.require_suited(outcome, OUTCOMES.values())
+    if strange := [own for own in options.covariates if own.casefold() not in known]:
+        raise ValueError(f"The signature was trained without the covariate {listed(strange)}.")
+    columns = Columns(dataclasses.replace(options, covariates=signature.covariates, categorical=()))
+    needs_outcome = (
+        needs_outcome or any((options.label, options.time, options.value)) or needs_outcome
+    )
+    if needs_outcome and columns.outcome.kind != outcome.learned_as():
+        raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
+    x, sheet, quality = _measured(signature, data, columns, needs_outcome)
+    if needs_outcome is None and columns.outcome.kind == outcome.learned_as():
+        needs_outcome = find_name("label", list(map(str, sheet.columns))) is not None
+    rows = x.index.isin(columns.kept(sheet).index) if options.keep else slice(None)
+    x, sheet, quality = (None if own is None else own[rows] for own in (x, sheet, quality))
+    trained = signature.training.get("cohort")
+    studies = options.cohort or (trained if trained in sheet else None)
+    # Samples without an outcome count in the scaling too.
+    x = scaled_as_in_training(signature, x, studies and column(sheet, studies))
+    covariates = {
+        own.name: cells if own.levels else as_numbers(cells, own.name, options.decimal)
+        for own in signature._names.covariates
+        for cells in [raw_column(sheet, own.name)]
+    }
+    batches = options.batch or options.cohort
+    cohort = Cohort(
+        Layer(x, quality=quality),
+        groups=columns.groups_in(sheet),
+        batch=column(sheet, batches).fillna("unknown") if batches else None,
+        positive=options.positive,
+        covariates=pd.DataFrame(covariates, sheet.index) if covariates else None,
+        origin={"data": data.name},
+    )
+    if not needs_outcome:
+        return cohort
+    y = _as_in_training(columns.outcome.known_in(sheet, options.decimal), signature.classes)
+    return cohort.take(x.index.isin(y.index)).replace(y=y)
+
+
+def _as_in_training(y: Any, classes: tuple[Any, ...]) -> Any:
+    """A file has only text, but the signature may have been trained on numbers."""
+    spelled = {str(known).casefold(): known for known in classes}
+    return (
+        y.map(lambda own: own if own in classes else spelled.get(own.casefold(), own))
+        if spelled
+        else y
+    )
+
+
+def _measured(
+    signature: Signature, data: Path, columns: Columns, needs_outcome: bool | None
+) -> Any:
+    """Row for row: the features, the sheet and, for spectra, their quality."""
+    options, reading, takes_spectra = (
+        columns.options,
+        columns.reading,
+        signature.feature_map is not None,
+    )
+    if len(options.samples) > 1:
+        raise ValueError("New samples take one sample sheet.")
+    is_table = data.is_file() and extension(data) in _TABLES
+    is_sheet = is_table and not options.samples and lists_files(data)
+    if is_sheet and not takes_spectra:
+        raise ValueError(
+            f"{data} lists spectra, but this signature was trained on a matrix. Make one with "
+            "`jsig features --map`, or train on the sheet of spectra itself."
+        )
+    if takes_spectra and not (is_table and is_table_of_ions(data)):
+        from jsig.io.spectra import measured
+
+        if options.samples:
+            raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
+        sheet = read_samples(data) if is_sheet else None
+        files = data if sheet is None else spectrum_files(sheet, data.parent)
+        skips = options.skip_unreadable or needs_outcome is False
+        x, quality = measured(signature.feature_map, files, sheet, skips, True)
+        return x, x[[]] if sheet is None else sheet.loc[x.index], quality
+    pairs = read_id_map(options.id_map)
+    expected = [*signature.features, *([] if pairs is None else pairs.to_numpy().ravel())]
+    reading |= {"samples_in": "rows"} if takes_spectra else {}
+    label = columns.outcome.names[0] if needs_outcome else None
+    sheet = (*options.samples, None)[0]
+    return *read_with_sheet(data, sheet, label, expected_features=expected, **reading), None
+
+
+def read_id_map(path: Any) -> pd.DataFrame | None:
+    if not isinstance(path, Path):
+        return path
+    pairs = read_cells(path)
+    if pairs.shape[1] != 2:
+        raise ValueError(f"{path} must have two columns: the data's ids and the signature's.")
+    # The first row is kept, since a header is a pair that matches nothing.
+    return pd.DataFrame([list(pairs.columns), *pairs.to_numpy()])

@@ -1,0 +1,59 @@
+"""Steps by name, to put before a recipe. Listing them imports none."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+# Each has its class under `jsig.steps`, any settings, and a summary.
+STEPS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "log": ("preprocessing.elementwise.Log", {}, "Take logarithms to base 2. Values must be above 0: see --floor."),
+    "scale-samples": ("preprocessing.scaling.ScaleSamples", {}, "Give each sample mean 0 and deviation 1; with =A,B,C over those features."),
+    "centre-samples": ("preprocessing.scaling.ScaleSamples", {"centre_only": True}, "Subtract each sample's mean; with =A,B,C its mean over those features."),
+    "rank-samples": ("preprocessing.distributions.RankSamples", {}, "Replace each value by its rank in its sample."),
+    "quantile-normalize": ("preprocessing.distributions.QuantileNormalize", {}, "Give every sample the mean distribution of the training rows."),
+    "log-cpm": ("preprocessing.distributions.LogCPM", {}, "Log counts per million, for sequencing data."),
+    "count-filter": ("preprocessing.counts.CountFilter", {}, "Drop the genes with under 10 reads in nearly all training rows."),
+    "size-factors": ("preprocessing.counts.SizeFactors", {}, "Divide counts by DESeq2's size factors, and take logs."),
+    "combat": ("preprocessing.batch.ComBat", {}, "Remove each batch's shift and scale from each feature."),
+    "standardize": ("preprocessing.scaling.Standardize", {}, "Give each feature mean 0 and deviation 1."),
+    "missing-filter": ("preprocessing.imputation.MissingFilter", {}, "Drop the features that are often missing."),
+    "as-measured": ("preprocessing.elementwise.AsMeasured", {}, "Leave read counts as they are."),
+    "impute": ("preprocessing.imputation.Impute", {}, "Fill gaps low if they lie below detection, else at the mean."),
+    "impute-mean": ("preprocessing.imputation.Impute", {"method": "mean"}, "Replace a missing value by its feature's training mean."),
+    "impute-minimum": ("preprocessing.imputation.Impute", {"method": "minimum"}, "Replace a missing value by its feature's training minimum."),
+    "impute-knn": ("preprocessing.imputation.ImputeKNN", {}, "Replace a missing value by its mean over the nearest training rows."),
+    "variance-filter": ("selection.filters.VarianceFilter", {"keep_fraction": 0.5}, "Keep the half of the features that vary most on the training rows."),
+}  # fmt: skip
+
+
+def step_named(text: str) -> tuple[str, dict[str, Any]]:
+    """Its class and settings. Those that scale samples take a reference: `centre-samples=ACTB`."""
+    name, has_reference, reference = text.partition("=")
+    name = name.strip().lower().replace("_", "-")
+    if name not in STEPS:
+        raise ValueError(f"There is no step {name!r}. The steps: {', '.join(STEPS)}.")
+    path, settings, _ = STEPS[name]
+    if not has_reference:
+        return path, settings
+    if not path.endswith("ScaleSamples"):
+        raise ValueError(f"The step {name} takes no '=': only those that scale samples do.")
+    return path, settings | {"reference": tuple(own.strip() for own in reference.split(","))}
+
+
+def steps_from(
+    given: Sequence[Any], floor: float | None, ceiling: float | None, log: bool
+) -> list[Any]:
+    """Limits first, then the log, then the given steps or names of steps in their order."""
+    steps = [_built(*step_named(own)) if isinstance(own, str) else own for own in given]
+    if log and (logarithm := _built(*step_named("log"))) not in steps:
+        steps.insert(0, logarithm)
+    if (floor, ceiling) != (None, None):
+        steps.insert(
+            0, _built("preprocessing.elementwise.Clip", {"floor": floor, "ceiling": ceiling})
+        )
+    return steps
+
+
+def _built(path: str, settings: dict[str, Any]) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"jsig.steps.{module}"), name)(**settings)
