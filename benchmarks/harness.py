@@ -43,9 +43,9 @@ def outcome(name):
 
 def classifiers():
     from jsig.recipes import RECIPES
-    from jsig.text.supported_outcomes import serves
+    from jsig.text.supported_outcomes import outcomes_of
 
-    return [name for name in RECIPES if serves(name, "classes")]
+    return [name for name in RECIPES if "classes" in outcomes_of(name)]
 
 
 def golub():

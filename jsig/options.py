@@ -196,5 +196,8 @@ def _entry(value: Any, kind: Any, told: Mapping[str, Any], what: str) -> Any:
         raise ValueError(f"{what} must be {_IN_WORDS[kind]}, not {value!r}.")
     least, most = told.get("least", -math.inf), told.get("most", math.inf)
     if kind in (int, float) and not least <= kind(value) <= most:
-        raise ValueError(f"{what} must be from {least:g} to {most:g}, not {value!r}.")
+        limits = f"from {least:g} to {most:g}" if most < math.inf else f"at least {least:g}"
+        raise ValueError(
+            f"{what} must be {limits if value == value else 'a number'}, not {value!r}."
+        )
     return kind(value)

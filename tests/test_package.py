@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,20 @@ def test_only_the_edges_import_spectra_or_the_public_names():
     assert importers == {"spectra": {"cli", "io"}, "jsig": {"cli"}}
 
 
+def test_no_modules_import_each_other():
+    paths = [path for package in ("jsig", "spectra") for path in (ROOT / package).rglob("*.py")]
+    names = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in paths
+    }
+    needs = {
+        name: {own if own in names else own.rpartition(".")[0] for own in imports(path)}
+        for name, path in names.items()
+    }
+    order = list(graphlib.TopologicalSorter(needs).static_order())
+    assert order.index("jsig.core.data") < order.index("jsig.verbs.fitting")
+
+
 @pytest.mark.parametrize("package", ["jsig", "spectra"])
 def test_importing_changes_no_setting_and_loads_nothing_heavy(package):
     script = f"""
@@ -54,7 +69,7 @@ assert jax.device_count("cpu") == 3
         ("features absent.tsv --out a.tsv", 2),
         ("study words.tsv --out results", 2),
         ("show words.tsv", 2),
-        (f"predict {ROOT / 'tests/io/signatures/fixtures/format_1/dlda.jsig'} words.tsv", 2),
+        ("predict words.tsv words.tsv", 2),
     ],
 )
 def test_help_and_refusals_do_not_wait_for_jax(command, status, tmp_path):

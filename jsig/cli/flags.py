@@ -70,7 +70,7 @@ class GroupedHelp(typer.core.TyperCommand):
             return (
                 "Arguments"
                 if flag.param_type_name == "argument"
-                else flag.rich_help_panel or "Options"
+                else getattr(flag, "rich_help_panel", None) or "Options"
             )
 
         flags = self.get_params(ctx)

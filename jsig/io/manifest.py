@@ -48,15 +48,18 @@ def read_manifest(path: Path) -> Manifest:
             others = [*given.get("annotations", ()), *(str(own) for own in labels if own != label)]
             one = {"label": label, "positive": positive.get(label), "annotations": others}
             options = Options(**given | _options(one, path, where))
-            found.datasets[name, options.label] = functools.partial(_dataset, paths, options)
+            found.datasets[name, options.label] = _dataset(paths, options)
             found.inputs.extend(filter(None, [*paths, *options.samples, options.features]))
             found.outputs.extend(given[own] for own in _OUTPUTS if own in given)
     return found
 
 
 def _dataset(paths: list[Path], options: Options) -> dict[str, Any]:
-    fields = fields_of("validate", for_reading=False)
-    return {"cohort": cohort_in(paths, options), "repeats": options.repeats} | options.among(fields)
+    fields, read = (
+        fields_of("validate", for_reading=False),
+        functools.partial(cohort_in, paths, options),
+    )
+    return {"cohort": read, "repeats": options.repeats} | options.among(fields)
 
 
 def _options(table: dict[str, Any], path: Path, where: str) -> dict[str, Any]:

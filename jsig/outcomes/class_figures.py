@@ -1,6 +1,5 @@
 """The figures by which a classifier is judged: floats, or arrays under a trace."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -167,7 +166,7 @@ class ClassFigures(Figures):
         """For a `conformal` learner, the `coverage` of each class that was tested."""
         if (sets := self._result._sets) is None:
             return None
-        held = jax.device_get(self._tally.held_out)
+        held = self.held_out
         is_held = np.take_along_axis(np.asarray(sets), held.y[..., None], axis=-1)[..., 0]
         shares = pd.Series(is_held[held.fold >= 0]).groupby(held.y[held.fold >= 0]).mean()
         return shares.set_axis(self._names.class_index("class")[shares.index]).rename("coverage")
@@ -236,34 +235,32 @@ class ClassFigures(Figures):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        held, labels = jax.device_get(self._tally.held_out), self._names.class_index()
+        held, labels = self.held_out, self._names.class_index()
         tests = self._tests(label=held.y, predicted=held.predicted)
         return tests.assign(**{name: labels[tests[name]] for name in ("label", "predicted")})
 
     def _share(self, weight: Any, scale: Scale = AS_IS, size: Any = None) -> Measure:
         """Of wrong calls, among the rows that have `weight`."""
         limits = None if size is None else lambda centre: wilson(centre, size + (size == 0))
-        part, whole = map(self._by_patient, (self._held.wrong * weight, weight))
+        part, whole = map(self.by_patient, (self.held_out.wrong * weight, weight))
         return Measure(part, whole, scale, limits)
-
-    @functools.cached_property
-    def _held(self) -> HeldOut:
-        return jax.device_get(self._tally.held_out)
 
     def _error_measure(self) -> Measure:
         return self._share(1, AS_IS, np.float64(self._tally.interval_size))
 
     def _balanced_measure(self) -> Measure:
-        return self._share(1 / self._counts.sum(axis=(0, 2)).clip(1)[self._held.y])
+        return self._share(1 / self._counts.sum(axis=(0, 2)).clip(1)[self.held_out.y])
 
     def _rate_measure(self, of_positives: bool) -> Measure:
         if (code := self._positive) is None:
             raise ValueError("With more than two classes, name one with positive= (--positive).")
-        size, is_positive = self._class_sizes[code], self._held.y == code
+        size, is_positive = self._class_sizes[code], self.held_out.y == code
         if of_positives:
             return self._share(is_positive, COMPLEMENT, size)
         others = self._share(~is_positive, COMPLEMENT, np.float64(self._tally.interval_size) - size)
-        return others._replace(part=self._by_patient(~is_positive & (self._held.predicted == code)))
+        return others._replace(
+            part=self.by_patient(~is_positive & (self.held_out.predicted == code))
+        )
 
     def _auc_measure(self) -> Measure:
         held = self._tally.held_out
@@ -273,14 +270,14 @@ class ClassFigures(Figures):
         def limits(loss: Any) -> tuple[Any, Any]:
             return COMPLEMENT.interval(*self._auc_limits(1 - loss))
 
-        part, whole = map(self._by_patient, (share * weight, weight))
+        part, whole = map(self.by_patient, (share * weight, weight))
         return Measure(part, whole, COMPLEMENT, limits, of_pairs=True)
 
     def _brier_measure(self) -> Measure:
         held = jax.device_get(self._result._probability_tally.held_out)
         misses = np.exp(held.log_proba) - np.eye(len(self.classes))[held.y]
         squares = (misses**2).sum(axis=-1) / (1 + (len(self.classes) == 2))
-        return Measure(self._by_patient(squares), self._by_patient(1))
+        return Measure(self.by_patient(squares), self.by_patient(1))
 
     def metrics(self) -> tuple[Metric, ...]:
         return (*super().metrics(), *(() if self._result._sets is None else _OF_SETS))
@@ -298,7 +295,7 @@ class ClassFigures(Figures):
         }
 
     def wrong_calls(self, metric: str) -> np.ndarray | None:
-        return self._held.counts & self._held.wrong if metric == "error" else None
+        return self.held_out.counts & self.held_out.wrong if metric == "error" else None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         table = self.confusion.map(lambda count: f"{round(count, 1):g}")
@@ -329,7 +326,7 @@ class ClassFigures(Figures):
         return f"the prevalence of {self.positive!r}", predicted, observed, interval
 
     def composition(self) -> str:
-        tested = self._held.y[0][self._held.counts.any(axis=0)]
+        tested = self.held_out.y[0][self.held_out.counts.any(axis=0)]
         sizes = zip(self.classes, np.bincount(tested, minlength=len(self.classes)), strict=True)
         return "tested " + ", ".join(f"{label}: {size}" for label, size in sizes)
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 
@@ -107,6 +108,11 @@ class Figures:
     def predictions(self) -> pd.DataFrame:
         return self._tests(predicted=self._tally.held_out.scores[..., 0])
 
+    @functools.cached_property
+    def held_out(self) -> Any:
+        """What the outcome's `held_out` gave, with a leading axis over repeats."""
+        return jax.device_get(self._tally.held_out)
+
     def measure(self, name: str | None = None) -> Measure:
         return self._outcome.metric(name).measure(self)
 
@@ -191,7 +197,7 @@ class Figures:
         order = patient.argsort(kind="stable")
         return rows[order], np.unique(patient[order], return_index=True)[1]
 
-    def _by_patient(self, per_row: Any) -> np.ndarray:
+    def by_patient(self, per_row: Any) -> np.ndarray:
         """Totals over repeats and over each tested patient's counted rows."""
         rows, starts = self._tested
         totals = np.where(self._counts_in, per_row, 0).sum(axis=0, dtype=float)

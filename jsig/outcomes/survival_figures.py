@@ -120,7 +120,7 @@ class SurvivalFigures(Figures):
                     for total, own in zip(totals[:, repeat], (wrong * pairs, pairs), strict=True):
                         total[first] += own.sum(axis=1)
                         total[second] += own.sum(axis=0)
-        part, whole = map(self._by_patient, totals)
+        part, whole = map(self.by_patient, totals)
         measure = Measure(part, whole, COMPLEMENT, of_pairs=True)
         return measure.with_limits(share_limits, events, self._inflation)
 
@@ -153,7 +153,7 @@ class SurvivalFigures(Figures):
     def _brier(self, survival: np.ndarray) -> Measure:
         cases, controls, weight = self._status
         squares = weight * (cases * survival**2 + controls * (1 - survival) ** 2)
-        measure = Measure(self._by_patient(squares + 0 * self.horizon), self._by_patient(1))
+        measure = Measure(self.by_patient(squares + 0 * self.horizon), self.by_patient(1))
         unbounded: Any = measure.with_limits(log_limits, len(measure.part), self._inflation).limits
         return measure._replace(limits=lambda centre: np.minimum(unbounded(centre), 1))
 

@@ -67,7 +67,7 @@ class ValueFigures(Figures):
     def _squares(self, whole: int, scale: Scale) -> Measure:
         held = self._tally.held_out
         squares = (np.asarray(held.scores, float) - np.asarray(held.y)[..., None]) ** 2
-        sums = [*map(self._by_patient, (squares[..., 0], squares[..., 1], 1))]
+        sums = [*map(self.by_patient, (squares[..., 0], squares[..., 1], 1))]
         return Measure(sums[0], sums[whole], scale, self._figure(whole, scale)[2])
 
     @property

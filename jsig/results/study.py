@@ -84,7 +84,7 @@ class Study:
             ranks.friedman(losses) if is_testable else None,
             _pairwise(complete.to_numpy(), learners if is_testable else learners[:0]),
             pd.DataFrame(winners, columns=_WINNER),
-            figures.rename_axis(columns=", ".join(known[own].label for own in sorted(metrics))),
+            figures.rename_axis(columns=", ".join(sorted(metrics))),
         )
 
     def _tables(self) -> list[pd.DataFrame]:
@@ -101,13 +101,12 @@ class Study:
     def __repr__(self) -> str:
         table, known = self.table, known_metrics()
         style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "failed"}
-        name, labels = self._figures.columns.name, self.winners["measure"].map(known.get)
-        mixed = ", each as a loss from 0" * (name not in ("", known[self.metric].label))
+        metrics = self._figures.columns.name.split(", ")
+        turned = "1 - " * (len(metrics) > 1)
+        labels = [turned * known[own].higher_is_better + known[own].label for own in metrics if own]
         wide = self._figures.rename_axis(columns=None).to_string(**style)
-        parts = [f"Cross-validated {name}{mixed}\n{wide}"]
-        if len(
-            winners := self.winners[[bool(own and own.label in name.split(", ")) for own in labels]]
-        ):
+        parts = [f"Cross-validated {' or '.join(labels)}\n{wide}"]
+        if len(winners := self.winners[self.winners["measure"].isin(metrics)]):
             text = in_words(winners).to_string(index=False, **style | {"na_rep": "-"})
             parts.append(f"The best of each, corrected for having been picked\n{text}")
         if len(self.mean_ranks) > 1:

@@ -14,7 +14,8 @@ def outcomes_of(recipe: str) -> tuple[str, ...]:
 
 def unserved(learner: str, outcome: Any) -> ValueError:
     able = ", ".join(name for name, own in _OUTCOMES.items() if outcome.learned_as() in own)
+    more = " and most others" * (outcome.learned_as() == "classes")
     return ValueError(
-        f"{learner} cannot learn {outcome.in_words}. Among the recipes that can: {able or 'none'}. "
+        f"{learner} cannot learn {outcome.in_words}. Recipes that can: {able or 'none'}{more}. "
         "A column of numbers means classes, unless it is given as jsig.continuous(y) (--value)."
     )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from jsig.results.signature import Signature, require_signature
-from jsig.text.wording import warn
 from jsig.verbs.cohort import Cohort
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.per_sample import per_sample
@@ -46,18 +45,18 @@ def columns_of(
     if is_grouped:
         rows = Matrix(np.zeros((len(samples), 0)), samples)
         unit, names = pd.factorize(per_sample(cohort.groups, rows, "The group"))
-    for sample, reason in quality["flags"][~quality["usable"]].items():
-        warn(f"No prediction for {sample}: {reason}")
+    spoilt = quality["flags"][~quality["usable"]].items()
+    notes = [f"No prediction for {sample}: {reason}" for sample, reason in spoilt]
     usable, flags = (quality[own].to_numpy(copy=True) for own in ("usable", "flags"))
-    notes: list[str] = []
     if usable.any():
         each = score(signature, cohort.take(usable), *how, warns=False)
-        flags[usable], notes = each.flags(), list(each.on_shift())
+        flags[usable] = each.flags()
         if doubted := sum(map(bool, each.unlike)):
             total = len(each.unlike)
-            notes.insert(0, f"{doubted:,} of {total:,} unlike the training samples: see the flags.")
+            notes.append(f"{doubted:,} of {total:,} unlike the training samples: see the flags.")
+        notes += each.on_shift()
         if each.matched.misfit:
-            warn(f"{each.matched.misfit} They get no call, unless you give --any-scale.")
+            notes.append(f"{each.matched.misfit} They get no call, unless you give --any-scale.")
         usable[usable] = is_called = ~each.matched.withheld
     if is_grouped:
         flags = [own and f"{sample}: {own}" for sample, own in zip(samples, flags, strict=True)]

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,34 +76,26 @@ def study(
         raise ValueError(f"metric must be one of {', '.join(known_metrics())}, not {metric!r}.")
     if plan is not None:
         require_plan(plan, "study")
-    learners = (
-        None
-        if learners is None
-        else learners
-        if learners == "all"
-        else named_learners(learners, "study")
-    )
+    if learners not in (None, "all", ["all"]):
+        learners = named_learners(learners, "study")
     rows = []
     with execution(checkpoint=checkpoint):
         for called, dataset in datasets.items():
             name, label = called if isinstance(called, tuple) else (called, None)
             progress(f"Validating on {name} ...")
-            loaded = _attempt(lambda own: list(_endpoints(own)), dataset)
-            for endpoint, cohort, own in loaded.value or [(label or "", None, {})]:
-                built = (
-                    loaded
-                    if loaded.failure
-                    else _attempt(design_of, cohort, options | own, learners, plan)
-                )
-                built = built._replace(notes=(*loaded.notes, *built.notes))
-                names = {"dataset": name, "endpoint": endpoint}
+            loaded = _attempt(_endpoints, dataset)
+            told = dataset if isinstance(dataset, Mapping) else {}
+            for endpoint, cohort, own in loaded.value or [(label or "", None, told)]:
+                built = loaded
+                if not loaded.failure:
+                    built = _attempt(design_of, cohort, options | own, learners, plan)
+                    built = built._replace(notes=loaded.notes + built.notes)
                 if built.failure:
-                    failed = (
-                        learners if isinstance(learners, Mapping) else own.get("learners", [""])
-                    )
-                    rows += [names | _row(one, built) for one in failed]
+                    names = learners or own.get("learners") or ["default"]
+                    cells = [_row(one, built) for one in ([names] if names == "all" else names)]
                 else:
-                    rows += [names | row for row in _rows(name, endpoint, built, each)]
+                    cells = _rows(name, endpoint, built, each)
+                rows += [{"dataset": name, "endpoint": endpoint} | row for row in cells]
     if failed := [row for row in rows if row["failure"]]:
         warn(
             f"{len(failed)} of {counted(len(rows), 'cell')} failed; the table has each cause. "
@@ -133,7 +125,7 @@ def _attempt(work: Callable[..., Any], *arguments: Any) -> _Attempt:
     return _Attempt(value, failure, tuple(str(warning.message) for warning in caught))
 
 
-def _endpoints(dataset: Any) -> Iterator[tuple[str, Cohort, dict[str, Any]]]:
+def _endpoints(dataset: Any) -> list[tuple[str, Cohort, dict[str, Any]]]:
     """Each one's name, its cohort, and the data set's own options."""
     given = dataset() if callable(dataset) else dataset
     if isinstance(given, tuple | list) and len(given) == 2:
@@ -145,7 +137,8 @@ def _endpoints(dataset: Any) -> Iterator[tuple[str, Cohort, dict[str, Any]]]:
     cohort = given.get("cohort") or Cohort(
         **{own: given[own] for own in _OF_COHORT if own in given}
     )
-    y, positive = cohort.y, cohort.positive
+    cohort = cohort() if callable(cohort) else cohort
+    y, positive, endpoints = cohort.y, cohort.positive, []
     if isinstance(y, pd.DataFrame) and not (len(y.columns) and y.columns.is_unique):
         raise ValueError(f"The endpoints need distinct names, not {listed(y.columns)}.")
     for name, labels in (
@@ -161,7 +154,8 @@ def _endpoints(dataset: Any) -> Iterator[tuple[str, Cohort, dict[str, Any]]]:
                 f"Endpoint {name!r} leaves out {counted(int((~known).sum()), 'unlabelled sample')}."
             )
         usual = "label" if own.outcome.strata_are_labels else own.outcome.name
-        yield usual if name is None else str(name), own, options
+        endpoints.append((usual if name is None else str(name), own, options))
+    return endpoints
 
 
 def _rows(name: str, endpoint: str, built: _Attempt, each: Any) -> list[dict[str, Any]]:

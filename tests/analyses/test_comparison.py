@@ -30,7 +30,7 @@ def test_differences_get_the_corrected_t_test_on_shared_splits():
     p_value = 2 * stats.t.sf(abs(per_fold.mean()) / spread, 5)
     row = compared.differences.loc["four", "all"]
     assert list(row) == pytest.approx([four.error - every.error, spread, p_value, p_value])
-    assert compared.honest_error == compared.reported.error and "picking the" in str(compared)
+    assert "picking the" in str(compared)
     assert json.loads(json.dumps(compared.to_dict()))["best"] == compared.table.error.idxmin()
 
 
@@ -47,7 +47,7 @@ def test_one_test_set_or_folds_that_agree_exactly_get_mcnemars_test(copies):
 def test_a_learner_does_not_differ_from_itself_and_picking_it_costs_nothing():
     compared = jsig.compare([LEARNER, LEARNER], X, Y, PLAN)
     assert compared.differences.p_value.item() == 1 and compared.best == "learner 1"
-    assert compared.honest_error == pytest.approx(compared.results["learner 1"].error)
+    assert compared.reported.error == pytest.approx(compared.results["learner 1"].error)
 
 
 def test_on_noise_the_winner_flatters_itself_and_the_reported_figure_does_not():
@@ -57,7 +57,7 @@ def test_on_noise_the_winner_flatters_itself_and_the_reported_figure_does_not():
         for seed in range(40)
     ]
     assert np.mean([own.table.error.min() for own in found]) < 0.45
-    assert np.mean([own.honest_error for own in found]) == pytest.approx(0.5, abs=0.05)
+    assert np.mean([own.reported.error for own in found]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_any_metric_can_pick_and_every_one_is_corrected():
@@ -81,12 +81,12 @@ def test_each_fold_picks_by_the_other_folds_alone():
         inner = [(np.setdiff1d(train, own), own) for _, own in splits[:at] + splits[at + 1 :]]
         errors = [sum(by_hand.missed(a, own)[b].sum() for a, b in inner) for own in genes]
         missed += list(by_hand.missed(train, genes[np.argmin(errors)])[test])
-    assert compared.honest_error == pytest.approx(np.mean(missed))
+    assert compared.reported.error == pytest.approx(np.mean(missed))
 
 
 def test_without_the_nested_pick_there_is_no_figure_to_report():
     compared = jsig.compare(RIVALS, X, Y, PLAN, nested=False)
-    assert compared.honest_error is None and "no figure to report" in str(compared)
+    assert compared.reported is None and "no figure to report" in str(compared)
 
 
 def test_holm_steps_down_and_never_reverses_the_order():

@@ -50,7 +50,7 @@ def test_each_batch_is_held_out_once_and_takes_its_patients_with_it():
     assert [len(train) for train, _ in result.splits] == [19, 20, 19]
     missed = [by_hand.missed(train, y=y)[test] for train, test in result.splits]
     assert result.error == pytest.approx(np.mean(missed))
-    assert "29 patients with 30 labels" in str(result)
+    assert "30 samples from 29 groups" in str(result)
 
 
 def test_leaving_out_batches_needs_batches_and_two_classes_to_train_on():

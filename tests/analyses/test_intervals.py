@@ -41,7 +41,7 @@ def test_a_test_set_gives_the_conditional_error_on_all_its_patients():
     result = jsig.evaluate(jsig.fit(LEARNER, X, Y), *cohorts.gaussian(shift=1.0, seed=1))
     exact = stats.binomtest(round(30 * result.error), 30).proportion_ci(method="wilson")
     assert result.interval == pytest.approx(tuple(exact))
-    assert result.error_kind == "conditional" and "Test set of 30 patients" in str(result)
+    assert result.error_kind == "conditional" and "Test set of 30 samples" in str(result)
 
 
 def test_in_a_small_simulation_the_default_covers_and_the_spread_of_folds_does_not():

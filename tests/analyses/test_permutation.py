@@ -76,7 +76,7 @@ def test_labels_stay_within_their_batch():
 
 @pytest.mark.parametrize(
     ("y", "scheme"),
-    [(PATIENT % 2, "permuted among 15 patients"), (np.arange(30) % 2, "within each of 15 paired")],
+    [(PATIENT % 2, "permuted among 15 groups"), (np.arange(30) % 2, "within each of 15 paired")],
 )
 def test_a_signal_is_found_with_replicates_and_with_pairs(y, scheme):
     x = np.random.default_rng(0).normal(size=X.shape) + 2 * np.outer(y, np.arange(40) < 4)
@@ -87,7 +87,7 @@ def test_a_signal_is_found_with_replicates_and_with_pairs(y, scheme):
 def test_the_scheme_names_only_the_labels_that_move():
     y = np.r_[np.arange(20) % 2, np.ones(10, int)]
     test = permuted(X, y, groups=PATIENT)
-    assert test.scheme == "swapped within each of 10 paired patients"
+    assert test.scheme == "swapped within each of 10 paired groups"
     assert "5 of 25 labels never move" in str(test)
 
 

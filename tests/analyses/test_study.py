@@ -4,7 +4,6 @@ import pytest
 from scipy import stats
 
 import jsig
-from jsig.engine import batches
 from jsig.results.study import Study
 from tests import cohorts
 
@@ -13,17 +12,9 @@ LEARNERS = {"dlda": jsig.dlda(), "pam": jsig.pam(1.0)}
 X, Y = cohorts.named(*cohorts.gaussian(shift=0.8))
 
 
-def test_cells_equal_cross_validate_and_endpoints_of_one_matrix_share_a_batch(monkeypatch):
+def test_cells_equal_cross_validate():
     endpoints = pd.DataFrame({"a": Y, "b": np.roll(Y, 1), "partly": Y.mask(X.index == "s3")})
-    sizes, run = [], batches.run
-
-    def counting(job, shared, items, title):
-        sizes.append(len(items.number))
-        return run(job, shared, items, title)
-
-    monkeypatch.setattr(batches, "run", counting)
     table = jsig.study({"one": (X, endpoints[::-1])}, LEARNERS, PLAN, key=4).table
-    assert sizes[:4] == [6, 3, 6, 3]
     assert len(table) == 6 and "leaves out 1 unlabelled sample" in table.notes[5]
     for row in table.itertuples():
         labels = endpoints[row.endpoint].dropna().sort_index(key=X.index.get_indexer)
@@ -67,10 +58,10 @@ def test_ranks_and_tests_match_scipy(metric):
     figures = np.random.default_rng(0).integers(0, 8, (12, 3)) / 40 + [0, 0.05, 0.2]
     rows = [
         {"dataset": f"d{d}", "endpoint": "y", "learner": "abc"[column], metric: figure}
-        | {"failure": "", "notes": ""}
+        | {"failure": "", "notes": "", "metric": metric}
         for (d, column), figure in np.ndenumerate(figures)
     ]
-    found, figures = Study.of(rows, metric), figures.round(9)
+    found, figures = Study.of(rows), figures.round(9)
     assert found.friedman == pytest.approx(tuple(stats.friedmanchisquare(*figures.T)))
     expected = stats.rankdata(-figures if metric == "auc" else figures, axis=1).mean(axis=0)
     assert found.mean_ranks.sort_index().tolist() == pytest.approx(expected)

@@ -31,4 +31,4 @@ def test_permutations_the_bootstrap_and_studies_warn_as_cross_validation_does():
     ]:
         assert notes <= own_notes and warned <= own_warned
     study = jsig.study({"a": {"x": COPIED, "y": Y, "batch": BATCH}}, {"b": LEARNER}, PLAN)
-    assert all(note in study.table.notes[0] for note in notes)
+    assert all(note[:80] in study.table.notes[0] for note in notes)

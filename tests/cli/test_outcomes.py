@@ -51,7 +51,7 @@ def test_cohorts_with_covariates_and_a_winner(run, tmp_path):
     assert {"interval", "p_value", "clinical", "added_value", "brier"} <= set(winner)
     page = (tmp_path / "page.html").read_text()
     assert "put on one scale" in page.rpartition("Methods")[2]
-    assert "patients at risk" in page and "Each batch or cohort" in page
+    assert "number at risk" in page and "Each batch or cohort" in page
 
 
 def test_a_panel_is_saved_and_needs_only_its_own_columns(run, tmp_path):
@@ -82,7 +82,10 @@ def test_a_panel_is_saved_and_needs_only_its_own_columns(run, tmp_path):
     ("flags", "cause"),
     [
         ("--time time", "two columns"),
-        ("--time time --event status --learner pam", "pam cannot learn survival. These can: ridge"),
+        (
+            "--time time --event status --learner pam",
+            "pam cannot learn survival. Recipes that can: ridge",
+        ),
         ("--time time --event status --covariate time", "cannot be a covariate"),
         ("--time time --event grade", "--event-value"),
         ("--value value --specificity 0.9", "is for classes"),

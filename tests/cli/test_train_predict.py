@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import jsig
 import spectra
 from jsig.cli import main
-from jsig.cli.steps import STEPS, steps_from
+from jsig.recipes.steps import STEPS, steps_from
 from tests import cohorts
 
 X, Y = cohorts.named(*cohorts.gaussian(), classes=("normal", "=1+1"))
@@ -110,7 +110,8 @@ def test_refusals(capsys, command, message):
 
 
 def test_every_step_has_a_name():
-    assert steps_from(list(STEPS), None, None, True) == [build() for _, build in STEPS.values()]
+    steps = steps_from(list(STEPS), 1, None, True)
+    assert steps[:2] == [jsig.clip(1), jsig.log()] and len(set(steps)) == len(STEPS) + 1
     named = jsig.scale_samples(reference=["ACTB", "GAPDH"], centre_only=True)
     assert steps_from(["Centre_Samples=ACTB, GAPDH"], None, None, False) == [named]
 

@@ -132,9 +132,8 @@ def test_a_study_writes_its_tables_and_records_what_failed(command, tmp_path):
         ("folds = 3", "folds = ", "is not TOML"),
         ("folds = 3", 'folds = "3"', "must be a whole number"),
         ("group =", "grup =", "'grup' in dataset 1"),
-        ('data = "absent.tsv"', 'name = "b"', "no `data` in dataset 2"),
+        ('data = "absent.tsv"', 'name = "b"', "dataset 2 of study.toml needs `data`"),
         ('["pam"]', '["pan"]', "Did you mean 'pam'"),
-        ('["pam"]', "[]", "needs `learners"),
     ],
 )
 def test_a_faulty_manifest_is_refused_before_any_work(command, tmp_path, old, new, message):

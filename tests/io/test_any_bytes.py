@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import jsig
-from jsig.cli.manifest import read_manifest
+from jsig.io.manifest import read_manifest
 from tests.io import test_counts, test_formats, test_proteins, test_tables
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")

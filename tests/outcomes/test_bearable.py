@@ -66,10 +66,13 @@ def test_large_offsets_change_nothing():
 
 def test_a_covariate_in_another_unit_is_flagged():
     signature = jsig.fit(MODEL, X, SHEET["label"], covariates=SHEET[["age"]] * 365)
-    flags = jsig.predict_flags(signature, X, covariates=SHEET[["age"]])
+    flags = jsig.predict_details(signature, X, covariates=SHEET[["age"]])["flags"]
     assert flags.str.contains(r"other scale \(age").all()
     one_odd = SHEET[["age"]].mask(np.arange(90)[:, None] == 0, 1) * 365
-    assert jsig.predict_flags(signature, X, covariates=one_odd).iloc[0] == "out of range (age)"
+    assert (
+        jsig.predict_details(signature, X, covariates=one_odd)["flags"].iloc[0]
+        == "out of range (age)"
+    )
 
 
 def test_numbers_with_a_few_words_among_them_are_not_silently_categories():

@@ -74,7 +74,7 @@ def test_a_new_patient_gets_the_survival_of_survfit(signature):
 def test_the_figures_of_a_test_set(signature):
     result = jsig.evaluate(signature, X[35:, :3], Y[35:]).at(4)
     assert result.concordance == pytest.approx(KNOWN["concordance"])
-    _, pull = result._figures._measure().influences()
+    _, pull = result._figures.measure().influences()
     assert (pull**2).sum() == pytest.approx(KNOWN["concordance_variance"], rel=1e-4)
     for name, expected in KNOWN["at_4"].items():
         assert getattr(result, name) == pytest.approx(expected, abs=2e-4), name

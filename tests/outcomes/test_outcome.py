@@ -24,6 +24,7 @@ class Residuals(NamedTuple):
 
 class Measured(Outcome):
     criteria = {"error": Criterion(lambda held: (held.squared, 1.0 * held.counts))}  # noqa: RUF012
+    metrics = ()
     name, n_scores, n_strata = "measured", 1, 2
 
     def strata(self, rows):

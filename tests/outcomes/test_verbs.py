@@ -108,7 +108,7 @@ def test_patients_without_an_outcome_are_left_out_and_counted():
 
 
 def test_what_cannot_serve_an_outcome_is_refused():
-    with pytest.raises(ValueError, match=r"dlda cannot learn survival\. These can: ridge"):
+    with pytest.raises(ValueError, match=r"dlda cannot learn survival\. Recipes that can: ridge"):
         jsig.cross_validate(jsig.recipe("dlda"), X, SURVIVAL)
     with pytest.raises(ValueError, match="leave-one-out has no such pair"):
         jsig.cross_validate(FILTERED, X, SURVIVAL, jsig.loo())

@@ -61,7 +61,7 @@ def test_the_page_leads_with_the_answer_and_ends_with_methods_seed_and_versions(
     page.assert_inert_and_self_contained()
     assert page.texts["h1"] == [MARKUP] and len(set(page.ids)) == len(page.ids)
     assert (page.texts["h2"][0], page.texts["h2"][-1]) == ("The answer", "Methods")
-    assert all(f"{share:.0%}" in page.texts["p"][0] for share in (result.error, *result.interval))
+    assert all(f"{share:.3f}" in page.texts["p"][0] for share in (result.error, *result.interval))
     assert page.texts["p"][-1].startswith("Seed: 0. Versions: jsig ")
     assert "not thereby a biomarker" in page.paragraphs and "Bates" in page.paragraphs
 
@@ -87,7 +87,7 @@ def test_a_comparison_leads_with_the_price_of_picking_and_adjusts_the_p_value(fo
     compared, test = found["comparison"], found["permutation"]
     jsig.write_report(compared, tmp_path / "a", permutation=dict.fromkeys(compared.results, test))
     page = Page((tmp_path / "a").read_text("utf-8"))
-    assert f"{compared.honest_error:.1%}" in page.texts["p"][0] and "b" not in page.tags
+    assert f"{compared.reported.error:.3f}" in page.texts["p"][0] and "b" not in page.tags
     assert f"{2 * test.p_value:.3g} allowing for 2 learners" in page.paragraphs
     assert "not clearly better than chance" in page.paragraphs
 
@@ -98,7 +98,7 @@ def test_a_test_set_with_three_classes_is_reported_as_conditional(tmp_path):
     result = jsig.evaluate(signature, *test)
     jsig.write_report(result, tmp_path / "a", signature=signature)
     page = Page((tmp_path / "a").read_text("utf-8"))
-    assert f"misclassified {round(30 * result.error)} of 30 patients" in page.texts["p"][0]
+    assert f"In this test set, the error is {result.error:.3f}" in page.texts["p"][0]
     assert "unconditional" not in page.paragraphs and set(result.classes) <= set(page.texts["text"])
 
 
@@ -125,7 +125,7 @@ def test_validate_prints_json_and_writes_the_same_figures_to_the_page(validate, 
     assert found["bootstrap"]["replicates"] == 20 and not whole["confounding"]["predicts_label"]
     page.assert_inert_and_self_contained()
     assert f"(p = {found['p_value']:.3g})" in page.paragraphs and "Seed: 4." in page.paragraphs
-    assert f"held out, the error is {found['leave_one_batch_out']['error']:.1%}" in page.paragraphs
+    assert f"held out, the error is {found['leave_one_batch_out']['error']:.3f}" in page.paragraphs
     assert {"Is it the batch?", "Curves"} <= set(page.texts["h2"])
 
 

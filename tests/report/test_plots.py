@@ -25,7 +25,7 @@ PLOTS = {
     "feature_curve": ("validation_curve", ["features used"]),
     "heat_map": ("signature", [MARKUP, FORMULA, *CLASSES]),
     "intervals": ("result", ["AUC"]),
-    "learning_curve": ("learning_curve", ["training patients"]),
+    "learning_curve": ("learning_curve", ["training samples"]),
     "permutation_test": ("permutation", ["true labels, p = "]),
     "roc": ("result", [CLASSES[0]]),
     "sample_error": ("result", ["<u>$^{$s"]),

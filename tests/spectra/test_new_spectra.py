@@ -64,8 +64,10 @@ def spoiled(patients):
 @pytest.mark.filterwarnings("error")
 def test_flags_say_why_a_spectrum_is_unlike_the_training_ones(saved, patients, spoiled, tmp_path):
     signature = jsig.load(saved)
-    assert not jsig.predict_flags(signature, patients.spectra[24:]).any()
-    flags = jsig.predict_flags(signature, spoiled | {"unreadable": tmp_path / "lost.txt"})
+    assert not jsig.predict_details(signature, patients.spectra[24:])["flags"].any()
+    flags = jsig.predict_details(signature, spoiled | {"unreadable": tmp_path / "lost.txt"})[
+        "flags"
+    ]
     assert [why for why, flag in flags.items() if why in flag] == [*spoiled, "unreadable"]
 
 

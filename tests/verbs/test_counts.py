@@ -14,7 +14,10 @@ Y = np.arange(12) % 2
 
 
 def is_normalised(learner, x=COUNTS):
-    return any("read counts" in note for note in Experiment.of("test", learner, x, Y, None).notes)
+    return any(
+        "read counts" in note
+        for note in Experiment.of("test", learner, jsig.Cohort(x, Y), None).notes
+    )
 
 
 def test_raw_counts_are_normalised_and_logged_and_the_signature_says_so():

@@ -133,7 +133,7 @@ def test_a_small_class_lowers_both_fold_counts_and_the_output_says_so():
     x, y = cohorts.named(*cohorts.gaussian((27, 3)))
     result = jsig.cross_validate(cohorts.nested_dlda(), x, y, PLAN)
     assert len(result.choices) == 6 and np.isfinite(result.to_frame().to_numpy(float)).all()
-    assert "dropped to 3, because class 'tumour' has 3 patients" in str(result)
+    assert "dropped to 3, because class 'tumour' has 3 samples" in str(result)
     assert "In 6 fits, the inner fold count dropped" in str(result)
 
 

@@ -16,9 +16,16 @@ X, Y = named(*gaussian())
 def test_values_outside_the_training_range_are_flagged_and_ordinary_ones_are_not():
     signature = jsig.fit(jsig.chain(jsig.top_k("t", k=10), jsig.dlda()), X, Y)
     new = named(*gaussian((200, 200), seed=1))[0]
-    assert (jsig.predict_flags(signature, new) != "").mean() <= 0.05
-    assert jsig.predict_flags(signature, new.assign(g0=40)).str.contains(r"range \(g0").all()
-    assert jsig.predict_flags(signature, new + 2).str.contains("high as a whole").mean() > 0.98
+    assert (jsig.predict_details(signature, new)["flags"] != "").mean() <= 0.05
+    assert (
+        jsig.predict_details(signature, new.assign(g0=40))["flags"]
+        .str.contains(r"range \(g0")
+        .all()
+    )
+    assert (
+        jsig.predict_details(signature, new + 2)["flags"].str.contains("high as a whole").mean()
+        > 0.98
+    )
     with pytest.warns(UserWarning, match=r"1 of 1 sample.*'s0': .*out of range \(g0"):
         jsig.predict(signature, X[:1].assign(g0=40))
 
@@ -27,12 +34,17 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
     rng = np.random.default_rng(0)
     counts = pd.DataFrame(rng.poisson(np.exp2(X + 9)), X.index, X.columns)
     signature = jsig.fit(jsig.chain(jsig.log_cpm(), jsig.dlda()), counts, Y)
-    assert jsig.predict_flags(signature, counts // 20).str.contains("shallow library").all()
-    assert (jsig.predict_flags(signature, counts * 3) == "").all()
+    assert (
+        jsig.predict_details(signature, counts // 20)["flags"].str.contains("shallow library").all()
+    )
+    assert (jsig.predict_details(signature, counts * 3)["flags"] == "").all()
     with pytest.raises(ValueError, match="no reads for sample 's0'"):
         jsig.predict(signature, 0 * counts)
     mixed = pd.concat([counts[:1], 0 * counts[1:2]])
-    assert jsig.predict_flags(signature, mixed).str.contains("no reads").tolist() == [0, 1]
+    assert jsig.predict_details(signature, mixed)["flags"].str.contains("no reads").tolist() == [
+        0,
+        1,
+    ]
     with pytest.raises(ValueError, match="looks like logs"):
         jsig.fit(signature.learner, X + 9, Y)
 
@@ -56,7 +68,7 @@ def test_a_shallow_library_is_flagged_and_an_empty_one_gets_no_call():
 def test_the_disease_is_the_positive_class_where_the_words_tell(names):
     y = Y.map(dict(zip(["tumour", "normal"], names, strict=True)))
     result = jsig.cross_validate(jsig.dlda(), X, y)
-    assert result.positive == names[0] and f"Positive class: {names[0]}" in repr(result)
+    assert result.positive == names[0] and f"share of {names[0]} that" in repr(result)
     assert not jsig.cross_validate(jsig.dlda(), X, y, positive=names[1]).notes
 
 
@@ -76,7 +88,7 @@ def test_cohorts_on_their_own_scales_and_coarse_features_are_no_duplicates():
 
 def test_a_classifier_that_says_nothing_is_named():
     uneven = Y.where(np.arange(30) < 10, "normal")
-    assert "Every patient was called 'normal'" in repr(jsig.cross_validate(jsig.pam(99), X, uneven))
+    assert "Every sample was called 'normal'" in repr(jsig.cross_validate(jsig.pam(99), X, uneven))
     assert "No fold used any feature" in repr(jsig.cross_validate(jsig.pam(99), X, Y))
     with pytest.warns(UserWarning, match="No feature varies"):
         jsig.cross_validate(jsig.dlda(), 0 * X + 3, Y)
@@ -106,7 +118,7 @@ def test_every_level_of_folds_is_checked():
 
     deep = jsig.best_of(jsig.recipe("dlda"), jsig.dlda())
     with pytest.warns(UserWarning, match="3 levels of folds"):
-        Experiment.of("test", deep, X, np.arange(30) < 3, None).require_sizes()
+        Experiment.of("test", deep, jsig.Cohort(X, np.arange(30) < 3), None).require_sizes()
 
 
 @pytest.mark.parametrize("blank", ["-", "[Not Available]", "NA", "unknown"])
@@ -127,16 +139,18 @@ def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
     severity = rng.normal(size=(260, 1))
     x = severity * np.linspace(0.3, 2.5, 10) + rng.normal(0, 0.5, (260, 10))
     signature = jsig.fit(jsig.dlda(), x[:60], severity[:60, 0] > 0)
-    assert (jsig.predict_flags(signature, x[60:]) != "").mean() <= 0.05
+    assert (jsig.predict_details(signature, x[60:])["flags"] != "").mean() <= 0.05
     jsig.predict(signature, x[60:])
     assert not recwarn
-    assert jsig.predict_flags(signature, x[60:] + 2).str.contains("shifted").mean() > 0.9
+    assert jsig.predict_details(signature, x[60:] + 2)["flags"].str.contains("shifted").mean() > 0.9
 
 
 def test_a_batch_that_is_shifted_as_a_whole_is_told_so_and_another_mix_of_patients_is_not():
     x, y = gaussian((34, 34), features=3, shift=1.2)
     signature, (new, labels) = jsig.fit(jsig.dlda(), x, y), gaussian((34, 34), 3, 1.2, seed=1)
-    assert not any("batch" in own for own in jsig.predict_flags(signature, new[labels == 0]))
+    assert not any(
+        "batch" in own for own in jsig.predict_details(signature, new[labels == 0])["flags"]
+    )
     with pytest.warns(UserWarning, match="shifted"):
         jsig.predict(signature, new + np.array([1, -1, 0]))
 
@@ -145,9 +159,13 @@ def test_a_shift_towards_one_class_is_told_from_a_batch_of_that_class():
     rng, y = np.random.default_rng(0), np.arange(400) % 2
     x = rng.normal(size=(400, 3)) + 2 * y[:, None]
     signature, new = jsig.fit(jsig.dlda(), x[:70], y[:70]), x[70:]
-    assert jsig.predict_flags(signature, new[:70] + 1).str.contains("batch shifted").all()
-    assert not jsig.predict_flags(signature, new[1::2]).str.contains("batch shifted").any()
-    with pytest.warns(UserWarning, match="shifted as a whole.*may be a very different mix"):
+    assert (
+        jsig.predict_details(signature, new[:70] + 1)["flags"].str.contains("batch shifted").all()
+    )
+    assert (
+        not jsig.predict_details(signature, new[1::2])["flags"].str.contains("batch shifted").any()
+    )
+    with pytest.warns(UserWarning, match="shifted as a whole.*may be a very different case mix"):
         jsig.predict(signature, x[1:70:2].mean(axis=0) + 1.2 * (x[1:70:2] - x[1:70:2].mean(axis=0)))
 
 

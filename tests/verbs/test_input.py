@@ -41,14 +41,14 @@ def with_rare_class(count):
         ({"learner": jsig.chain(jsig.standardize(), LOGGED)}, "log needs values above 0"),
         ({"x": X.assign(note="fine")}, "real numbers only.*'note'"),
         ({"x": X.T, "y": Y.to_numpy()}, "30 entries, but x has 40 rows.*transpose"),
-        ({"x": np.zeros((10_001, 1))}, "past the limit"),
+        ({"x": np.zeros((10_001, 1)), "y": np.arange(10_001) % 2}, "past the limit"),
         ({"y": Y.rename({"s3": "S3"})}, "no entry for 's3'; it has 'S3' instead"),
         ({"y": pd.concat([Y, Y[:1]])}, "repeated in y: 's0'"),
         ({"y": Y.mask(Y.index == "s5")}, "y is missing for 1 sample.*'s5'"),
         ({"y": ["normal"] * 30}, "only one class"),
-        ({"y": with_rare_class(1)}, "'rare' has 1 patient, too few to validate"),
+        ({"y": with_rare_class(1)}, "'rare' has 1 sample, too few to validate"),
         ({"y": with_rare_class(2), "learner": cohorts.nested_dlda()}, "'rare' has 2 patients"),
-        ({"groups": Y}, "has 1 patient"),
+        ({"groups": Y}, "has 1 group"),
         ({"groups": range(29)}, "groups has 29 entries"),
         ({"positive": "cancer"}, "'cancer' is not one of 'normal', 'tumour'"),
         ({"plan": [(range(20), range(19, 30))]}, "Split 1 has sample 's19' on both sides"),
@@ -91,7 +91,7 @@ def test_copies_stay_together_and_draw_a_warning_if_the_users_groups_part_them()
 
 def test_a_class_missing_from_own_splits_keeps_its_column():
     y = with_rare_class(2)
-    with pytest.warns(UserWarning, match="'rare' has no training patients in 1 of 1 fold"):
+    with pytest.warns(UserWarning, match="'rare' has no training samples in 1 of 1 fold"):
         result = validate(y=y, plan=[(X.index[10:], X.index[:10])])
     assert not result.probabilities["rare"].any() and result.class_error["rare"] == 1
 

@@ -41,5 +41,5 @@ def test_the_order_of_two_features_is_the_same_on_any_scale():
     assert set(signature.needed_features) == {0, 1}
     elsewhere = np.exp(x * rng.uniform(0.5, 2, (60, 1)) + rng.uniform(0, 9, (60, 1)))
     assert (jsig.predict(signature, elsewhere) == (x[:, 0] > x[:, 1])).all()
-    assert (jsig.predict_flags(signature, elsewhere) == "").all()
+    assert (jsig.predict_details(signature, elsewhere)["flags"] == "").all()
     assert np.isfinite(jax.jit(jsig.predict_proba)(signature, x)).all()
