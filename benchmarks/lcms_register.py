@@ -9,9 +9,10 @@ import pandas as pd
 
 import jsig
 import spectra
-from spectra.lcms.cohort import RunCohort
-from spectra.lcms.learning import learn
-from spectra.lcms.measuring import measure
+from spectra.core.prepared import Reading
+from spectra.features.kinds import learn, prepare
+from spectra.lcms.alignment import find_drift
+from spectra.lcms.integration import peak_centres
 
 SETTINGS = spectra.RunSettings()
 SCENES = {
@@ -37,16 +38,22 @@ def compound_of(columns, truth):
     return np.where(pd.Series(found).duplicated(), -1, found)
 
 
+def is_detected(run_map, peaks):
+    """Which columns a run has a peak for; the others are filled gaps."""
+    aligned = find_drift(peaks, run_map.landmarks, SETTINGS).removed(peaks)
+    _, detected = peak_centres(run_map.register, aligned, SETTINGS.ppm, run_map.jitter)
+    return detected[run_map.measured]
+
+
 def register_and_gaps(truth, n_training):
     """The map is fitted on the first runs, and areas are judged on the others."""
     names = list(truth.runs)
     feature_map = spectra.fit({name: truth.runs[name] for name in names[:n_training]}, SETTINGS)
-    new = RunCohort({name: truth.runs[name] for name in names[n_training:]}, feature_map.settings)
-    rows = measure(feature_map, new, new.samples).values()
+    new = prepare({name: truth.runs[name] for name in names[n_training:]}, SETTINGS, Reading())
     compound = compound_of(feature_map.columns, truth)
     real = compound >= 0
-    areas = np.array([row.areas for row in rows])[:, real]
-    detected = np.array([row.detected for row in rows])[:, real]
+    areas = feature_map.measure(new, new.samples).values[:, real]
+    detected = np.array([is_detected(feature_map, peaks) for peaks in new.peaks])[:, real]
     true = truth.areas.to_numpy()[n_training:, compound[real]]
     error = np.abs(areas / np.where(true > 0, true, 1) - 1)
     gaps, absent = ~detected & (true > 0), true == 0
@@ -88,9 +95,9 @@ def cpu_seconds(seed):
     """For runs of 5,000 compounds and about 400,000 points."""
     runs = spectra.simulate_runs(10, n_compounds=5000, seconds=1200, seed=seed).runs
     clock = [time.process_time()]
-    cohort = RunCohort(runs, SETTINGS)
+    prepared = prepare(runs, SETTINGS, Reading())
     clock.append(time.process_time())
-    measure(learn(cohort, cohort.samples)[0], cohort, cohort.samples)
+    learn(prepared, prepared.samples).feature_map.measure(prepared, prepared.samples)
     clock.append(time.process_time())
     return pd.Series(np.diff(clock) / len(runs), ["detection, a run", "each fold, a run"])
 

@@ -6,16 +6,15 @@ features = spectra.transform(feature_map, any_spectra)
 """
 
 from spectra.features.extraction import Extraction, average
-from spectra.features.feature_map import FeatureMap
 from spectra.features.feature_source import Source
-from spectra.features.inspection import align, process
-from spectra.features.storage import save
+from spectra.features.storage import load, save
+from spectra.features.verbs import extract, fit, source, transform
 from spectra.lcms.injections import Injections
-from spectra.lcms.linking import link_runs
 from spectra.lcms.run_map import RunMap
 from spectra.lcms.settings import RunSettings
 from spectra.lcms.simulation import simulate_runs
-from spectra.lcms.verbs import extract, fit, load, source, transform
+from spectra.maldi.feature_map import FeatureMap
+from spectra.maldi.inspection import align, process
 from spectra.peaks.alignment import Warp
 from spectra.peaks.detection import detect_peaks
 from spectra.plot import plot_alignment, plot_stages
@@ -46,7 +45,6 @@ __all__ = [
     "estimate_noise",
     "extract",
     "fit",
-    "link_runs",
     "load",
     "normalize",
     "plot_alignment",

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spectra.features.cohort import Cohort
-from spectra.features.feature_map import FeatureMap, measure
-from spectra.features.inputs import Spectra
-from spectra.features.inspection import process
+from spectra.core.prepared import Reading
+from spectra.maldi.feature_map import FeatureMap
+from spectra.maldi.inputs import Spectra
+from spectra.maldi.inspection import process
+from spectra.maldi.prepared import PreparedSpectra
 from spectra.reading.spectrum import Spectrum
 
 if TYPE_CHECKING:
@@ -74,20 +75,19 @@ def plot_alignment(
         reach = 20 * feature_map.peak_width(centre)
         mz_range = (centre - reach, centre + reach)
     low, high = _shown_range(feature_map, mz_range)
-    cohort = Cohort(spectra)
-    rows = np.linspace(0, len(cohort) - 1, min(len(cohort), _MAX_ROWS)).astype(int)
-    result = measure(feature_map, cohort, rows.tolist())
+    prepared = PreparedSpectra(spectra, feature_map.settings, Reading())
+    rows = np.linspace(0, prepared.samples[-1], min(len(prepared.samples), _MAX_ROWS)).astype(int)
+    _, processed, warps = feature_map.aligned(prepared, rows.tolist(), {})
 
     axis = np.linspace(low, high, _IMAGE_COLUMNS)
     images = np.zeros((2, len(rows), len(axis)))
     figure = Figure(figsize=(10, 8), layout="constrained")
     before, after, curves = figure.subplots(3)
     whole = np.geomspace(*feature_map.mz_range, 100)
-    for row, (kept, warp) in enumerate(zip(result.processed, result.warps, strict=True)):
-        spectrum = kept.whole()
-        if len(spectrum.mz):
+    for row, (one, warp) in enumerate(zip(processed, warps, strict=True)):
+        if len((profile := one.profile())[0]):
             for image, mz in zip(images, (axis, warp.inverse(axis)), strict=True):
-                image[row] = np.interp(mz, spectrum.mz, spectrum.corrected, left=0, right=0)
+                image[row] = np.interp(mz, *profile, left=0, right=0)
             curves.plot(whole, 1e6 * (warp(whole) / whole - 1), "C0", lw=0.6, alpha=0.5)
     images /= np.maximum(images.max(axis=(0, 2), keepdims=True), 1e-30)
     extent = (low, high, len(rows) + 0.5, 0.5)

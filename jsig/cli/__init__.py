@@ -4,6 +4,7 @@ These modules import nothing that needs JAX until a command has read its files.
 """
 
 import functools
+import logging
 import sys
 import warnings
 from typing import Any
@@ -20,6 +21,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Only now, so that Ctrl-C is heard while pandas is imported.
     from jsig.cli.commands import app
 
+    logging.getLogger("jsig").setLevel(logging.INFO)
+    logging.getLogger("jsig").handlers = [logging.StreamHandler(sys.stderr)]
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = functools.partial(_show_warning, set())

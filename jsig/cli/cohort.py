@@ -14,11 +14,10 @@ import pandas as pd
 
 import jsig
 from jsig.cli.columns import Columns
-from jsig.cli.process import import_jax_while_reading
+from jsig.cli.process import import_jax_while_reading, keep_programs_of_spectra
 from jsig.cli.spectra_flags import SpectraFlags
 from jsig.cli.steps import with_imputation
 from jsig.io.cohorts import stacked
-from jsig.io.delimited import find_name
 from jsig.io.expression import read_cohort
 from jsig.io.sheets import column, lists_files, raw_column, read_samples
 from jsig.verbs.inputs.cohort_scaling import scale_cohorts
@@ -110,7 +109,7 @@ def load(
         raise ValueError(f"{for_spectra.given[0]} is for a sheet of spectra, and DATA is a matrix.")
     controls = sheet[:0]
     if for_spectra and for_spectra.correct_drift:
-        from jsig.cli.lcms_input import is_qc
+        from jsig.io.spectra import is_qc
 
         controls = sheet[is_qc(sheet)]
     sheet = columns.kept(sheet.drop(controls.index))
@@ -122,13 +121,13 @@ def load(
         batch = cohort.loc[y.index]
     has_cohorts = cohort is not None or columns.cohort is not None
     if x is None:
-        from jsig.cli.spectra_input import spectra_source
+        from jsig.io.spectra import source_of
 
         if has_cohorts:
             raise ValueError("Spectra cannot be scaled by cohort. Name the column with --batch.")
-        files = sheet.columns[find_name("file", list(sheet.columns)) or 0]
-        measured = pd.concat([sheet, controls]).rename(columns={files: "file"})
-        x = spectra_source(measured, data[0].parent, for_spectra)
+        keep_programs_of_spectra()
+        options = for_spectra.options if for_spectra else {}
+        x = source_of(pd.concat([sheet, controls]), data[0].parent, options, True)
     elif len(y) < len(x):
         x = x.loc[y.index]
     covariates = columns.covariates_in(sheet, reading.get("decimal"))

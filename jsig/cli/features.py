@@ -1,13 +1,13 @@
 """`jsig features`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from jsig.cli import process, spectra_flags
 from jsig.cli.cohort import say
-from jsig.io.sheets import column, read_samples, spectrum_files
+from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
 
 
@@ -45,34 +45,14 @@ def features(
     samples = read_samples(sheet)
     process.run_programs_inline()
     import spectra
-    from jsig.cli.lcms_input import runs_for
-    from jsig.cli.spectra_input import (
-        are_runs,
-        flags_held_back,
-        report_flags,
-        with_settings,
-    )
+    from jsig.io.spectra import extraction_of
 
-    files = spectrum_files(samples, sheet.parent)
+    process.keep_programs_of_spectra()
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, save_map], inputs=[sheet, map_file])
-    uses_map = map_file or save_map or quality or set(choices.given) - {"--ppm"}
-    if not uses_map and are_runs(files):
-        say("note: gaps in this table of runs are 0. With --save-map they are filled in.")
-        settings: dict[str, Any] = {} if ppm is None else {"ppm": ppm}
-        table = spectra.link_runs(files, progress=True, **settings)
-    else:
-        if map_file is None:
-            given, using = with_settings(files, samples, choices)
-        elif choices.has_settings:
-            raise ValueError("A saved map brings its own settings, so --map takes no others.")
-        else:
-            using = spectra.load(map_file)
-            given = runs_for(using, files, samples) if isinstance(using, spectra.RunMap) else files
-        with flags_held_back():
-            result = spectra.extract(given, using, progress=True, **choices.reading)
-        report_flags(result.quality)
-        table = result.features
+    feature_map = None if map_file is None else spectra.load(map_file)
+    result = extraction_of(samples, sheet.parent, choices.options, feature_map, True)
+    table = result.features
     if specimens is not None:
         # Rows keep ids that the sheet has, so that it still supplies their labels.
         first_ids = table.index[~specimens[table.index].duplicated()]

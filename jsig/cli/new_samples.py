@@ -129,30 +129,13 @@ def _spectra(
     samples: Path | None,
     skip_unreadable: bool,
 ) -> NewSamples:
-    # Imported here so that the other commands start without them.
-    from jsig.cli.lcms_input import measured_runs
-    from spectra import RunMap
-    from spectra.features.cohort import Cohort
-    from spectra.features.feature_map import measure
-    from spectra.features.quality_control import own_figures
+    from jsig.io.spectra import measured  # here, so that the other commands start without it
 
     keep_programs_of_spectra()
     if samples is not None:
         raise ValueError("With spectra, DATA is itself the sheet: give it a `file` column.")
     sheet = read_samples(data) if is_sheet else None
     files = data if sheet is None else spectrum_files(sheet, data.parent)
-    if isinstance(signature.feature_map, RunMap):
-        x, quality = measured_runs(signature.feature_map, files, sheet, skip_unreadable)
-        sheet = x[[]] if sheet is None else sheet.loc[x.index]
-        return NewSamples(x, sheet, quality.pop("flags"), quality.pop("usable"), quality)
-    cohort = Cohort(files, progress=True, skip_unreadable=skip_unreadable)
-    found = measure(signature.feature_map, cohort, range(len(cohort)))
-    ids = pd.Index(cohort.names, name="sample")
-    defects = pd.Series(found.defects, ids)
-    return NewSamples(
-        pd.DataFrame(found.values, ids, signature.feature_map.columns),
-        pd.DataFrame(index=ids) if sheet is None else sheet,
-        defects.where(defects != "", found.doubts),
-        defects == "",
-        own_figures(cohort, found),
-    )
+    x, quality = measured(signature.feature_map, files, sheet, skip_unreadable, True)
+    sheet = x[[]] if sheet is None else sheet.loc[x.index]
+    return NewSamples(x, sheet, quality.pop("flags"), quality.pop("usable"), quality)

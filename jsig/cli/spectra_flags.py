@@ -6,10 +6,6 @@ from typing import Annotated, Any, NamedTuple
 from typer import Option
 
 PRESETS = ("weis", "maldiquant")
-_READING = ("cache", "skip_unreadable")
-_FOR_RUNS: tuple[str, ...] = ("ppm", "noise", "peak_seconds", "trace_seconds", "shift_seconds")
-_FOR_RUNS += ("every_ion", "correct_drift")
-_FOR_SPECTRA = ("preset", "mz_range", "resolution", "snr", "calibrant", "bin_width")
 
 Preset = Annotated[
     str | None,
@@ -82,57 +78,14 @@ class SpectraFlags(NamedTuple):
 
     @classmethod
     def of(cls, flags: dict[str, Any]) -> "SpectraFlags":
-        own = cls(*(flags[name] for name in cls._fields))
-        own = own._replace(
-            preset=own.preset and own.preset.lower(), calibrant=own.calibrant or None
-        )
-        if own.preset not in (None, *PRESETS):
-            raise ValueError(f"--preset takes {' or '.join(PRESETS)}, not {own.preset!r}.")
-        return own
+        return cls(*(flags[name] for name in cls._fields))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        named = self._asdict() | {"calibrant": None, "calibrants": self.calibrant or None}
+        return {name: own for name, own in named.items() if own is not None and own is not False}
 
     @property
     def given(self) -> list[str]:
         """The flags that were used, as they are typed."""
-        return self._typed(self._fields)
-
-    @property
-    def only_for_spectra(self) -> list[str]:
-        return self._typed(_FOR_SPECTRA)
-
-    @property
-    def only_for_runs(self) -> list[str]:
-        return self._typed(_FOR_RUNS)
-
-    @property
-    def has_settings(self) -> bool:
-        """Whether any was used that a saved map would overrule."""
-        return bool(self._typed((*_FOR_SPECTRA, *_FOR_RUNS, "min_frequency")))
-
-    def _typed(self, names: tuple[str, ...]) -> list[str]:
-        used = [n for n in names if (own := getattr(self, n)) is not None and own is not False]
-        return [f"--{name.replace('_', '-')}" for name in used]
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """Those given that do not change the features, as `spectra` takes them."""
-        return {name: value for name in _READING if (value := getattr(self, name))}
-
-    def settings(self) -> Any:
-        """A preset or the defaults, changed by the other flags. None if there are neither."""
-        from spectra import Settings
-
-        if self.only_for_runs:
-            raise ValueError(
-                f"{self.only_for_runs[0]} is for LC-MS runs; for single spectra use --resolution "
-                "or --snr."
-            )
-        changes = {
-            "calibrants" if name == "calibrant" else name: value
-            for name, value in self._asdict().items()
-            if value is not None and name != "preset" and name in (*_FOR_SPECTRA, "min_frequency")
-        }
-        if self.calibrant:
-            changes["warp"] = Settings.warp  # a preset may not align at all
-        if self.preset:
-            return getattr(Settings, self.preset)(**changes)
-        return Settings(**changes) if changes else None
+        return [f"--{n.replace('_', '-').replace('calibrants', 'calibrant')}" for n in self.options]

@@ -127,7 +127,7 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         training = Training(*known, Profile(**profile), **more)
     feature_map = None
     if description["feature_map"] is not None:
-        from spectra.lcms.verbs import map_from_arrays
+        from spectra.features.kinds import map_from_arrays
 
         feature_map = map_from_arrays(under("feature_map/"), description["feature_map"])
     return Signature(

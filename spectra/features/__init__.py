@@ -1,1 +1,1 @@
-"""The feature map: learning, applying and storing it, and quality control."""
+"""The verbs, written once for all kinds of data."""

@@ -3,28 +3,26 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import safetensors.numpy
 
 from _plaintext.files import write_whole
+from spectra.core.maps import Map
+from spectra.features.kinds import map_from_arrays
 
 _HEADER_KEY = "spectra.feature_map"
 
 
-class Storable(Protocol):
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, Any]]: ...
-
-
-def save(feature_map: Storable, path: str | os.PathLike[str]) -> None:
+def save(feature_map: Map, path: str | os.PathLike[str]) -> None:
     """Write the map. The file appears whole or not at all."""
     arrays, description = feature_map.to_arrays()
     content = safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(description)})
     write_whole(Path(path), content)
 
 
-def read_arrays(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Any]:
-    """The arrays and the description that `save` wrote."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a `FeatureMap` or a `RunMap` that `save` wrote, in this release or an earlier one."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"cannot read {path}: there is no such file")
     try:
@@ -33,4 +31,4 @@ def read_arrays(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Any]:
         arrays = safetensors.numpy.load_file(path)
     except (safetensors.SafetensorError, KeyError, json.JSONDecodeError):
         raise ValueError(f"{path} is not a feature map, or it is damaged") from None
-    return arrays, description
+    return map_from_arrays(arrays, description)

@@ -6,8 +6,8 @@ import numpy as np
 
 from spectra.lcms.detection import best_of_each, near, position
 from spectra.lcms.settings import RunSettings
+from spectra.signal.settings import MIN_MATCHES
 
-MIN_MATCHES = 3
 _KNOTS = 40
 _NEIGHBOURS = 12
 
@@ -50,8 +50,8 @@ def find_drift(peaks: np.ndarray, landmarks: np.ndarray, settings: RunSettings) 
         error = np.abs(delay - np.interp(time, knots, curve))
         pairs = best_of_each(mark, error)
         limit = max(6 * np.median(error[pairs]), np.median(marks["width"]) / 2)
-        trust = np.maximum(1 - (error[pairs] / limit) ** 2, 0) ** 2
-        curve = _local_lines(time[pairs], delay[pairs], trust, knots)
+        robustness = np.maximum(1 - (error[pairs] / limit) ** 2, 0) ** 2
+        curve = _local_lines(time[pairs], delay[pairs], robustness, knots)
     # Time in the run goes forward, at a tenth of the reference's pace or more.
     curve = np.maximum.accumulate(curve + 0.9 * knots) - 0.9 * knots
     error = np.abs(delay - np.interp(time, knots, curve))[pairs]
@@ -62,12 +62,14 @@ def find_drift(peaks: np.ndarray, landmarks: np.ndarray, settings: RunSettings) 
     return Drift(knots, curve, float(ppm), len(matched), float(np.median(error)))
 
 
-def _local_lines(x: np.ndarray, y: np.ndarray, trust: np.ndarray, at: np.ndarray) -> np.ndarray:
-    x, y, trust = x[trust > 0], y[trust > 0], trust[trust > 0]
+def _local_lines(
+    x: np.ndarray, y: np.ndarray, robustness: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    x, y, robustness = x[robustness > 0], y[robustness > 0], robustness[robustness > 0]
     offset = x - at[:, None]
     neighbours = min(len(x), max(_NEIGHBOURS, len(x) // 6))
     reach = 1.2 * np.sort(np.abs(offset), axis=1)[:, neighbours - 1, None] + 1e-6
-    weight = trust * np.maximum(1 - np.abs(offset / reach) ** 3, 0) ** 3
+    weight = robustness * np.maximum(1 - np.abs(offset / reach) ** 3, 0) ** 3
     weight /= weight.sum(axis=1, keepdims=True)
     centre = (weight * offset).sum(axis=1)
     offset = offset - centre[:, None]

@@ -57,13 +57,13 @@ class Signal(NamedTuple):
             total += np.bincount(place, intensity, len(scan))
             moment += np.bincount(place, intensity * error, len(scan))
         error = moment / np.where(total > 0, total, 1)
-        return Chromatograms(owner, scan, _bridged(owner, total), error)
+        return Chromatograms(owner, scan, _fill_dropouts(owner, total), error)
 
     def areas(self, at: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Intensity times seconds, of each ion between two times."""
         first, stop = np.searchsorted(self.times, [start, end])
         seconds, areas = np.gradient(self.times), np.zeros(len(at))
-        for part in portions(stop - first):
+        for part in chunks(stop - first):
             found = self.chromatograms(at[part], first[part], stop[part])
             areas[part] = np.bincount(found.owner, found.intensity * seconds[found.scan], len(part))
         return areas
@@ -81,13 +81,13 @@ def ranges(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return owner, np.arange(len(owner)) + (stop - np.cumsum(sizes))[owner]
 
 
-def portions(sizes: np.ndarray) -> Iterator[np.ndarray]:
+def chunks(sizes: np.ndarray) -> Iterator[np.ndarray]:
     """Positions of as many chromatograms at a time as take little memory."""
-    portion = np.cumsum(sizes) // _SCANS_AT_ONCE
-    return (np.flatnonzero(portion == own) for own in np.unique(portion))
+    chunk = np.cumsum(sizes) // _SCANS_AT_ONCE
+    return (np.flatnonzero(chunk == own) for own in np.unique(chunk))
 
 
-def _bridged(owner: np.ndarray, intensity: np.ndarray) -> np.ndarray:
+def _fill_dropouts(owner: np.ndarray, intensity: np.ndarray) -> np.ndarray:
     """Instruments lose a centroid now and then, which would split a peak and shrink its area."""
     seen = np.flatnonzero(intensity)
     before, after = seen[:-1], seen[1:]

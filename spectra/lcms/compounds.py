@@ -35,10 +35,10 @@ def group_ions(register: Register, ppm: float) -> tuple[np.ndarray, np.ndarray]:
     ions, count = register.ions, len(register.ions)
     is_isotope, links = np.zeros(count, bool), []
     for pairs, tallest in _isotope_pairs(ions, ppm):
-        links.append(pairs[:, _go_together(register, pairs, tallest)])
+        links.append(pairs[:, _covary(register, pairs, tallest)])
         is_isotope[links[-1][1]] = True
     for pairs in _adduct_pairs(ions, ppm):
-        links.append(pairs[:, ~is_isotope[pairs].any(axis=0) & _go_together(register, pairs)])
+        links.append(pairs[:, ~is_isotope[pairs].any(axis=0) & _covary(register, pairs)])
     light, heavy = np.concatenate(links, axis=1)
     graph = coo_array((np.ones(len(light)), (light, heavy)), (count, count))
     compound = connected_components(graph, directed=False)[1]
@@ -74,7 +74,7 @@ def _pairs(ions: np.ndarray, mass: float, ppm: float) -> np.ndarray:
     return np.array([light[coelute], heavy[coelute]])
 
 
-def _go_together(
+def _covary(
     register: Register, pairs: np.ndarray, tallest: np.ndarray | float = np.inf
 ) -> np.ndarray:
     heights = register.heights.T[pairs]  # 2 x pairs x runs

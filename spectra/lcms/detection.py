@@ -1,12 +1,11 @@
 """The chromatographic peaks of one run. Nothing here depends on any other run."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from spectra.lcms.chromatograms import Signal, in_tolerances, portions, ranges
-from spectra.lcms.scans import MIN_SCANS, as_experiment, configured, picked
+from spectra.lcms.chromatograms import Signal, chunks, in_tolerances, ranges
+from spectra.lcms.scans import MIN_SCANS, as_experiment, configured
 from spectra.lcms.settings import RunSettings
 from spectra.reading.openms import pyopenms
 from spectra.reading.spectrum import Spectrum, is_centroided
@@ -25,34 +24,12 @@ PEAK = np.dtype(
 )
 
 
-class Detection(NamedTuple):
-    peaks: np.ndarray  # of PEAK
-    outside_widths: np.ndarray  # the peaks that `peak_seconds` left out
-    signals: dict[int, Signal]  # by polarity
+def detect(
+    scans: Sequence[Spectrum], settings: RunSettings
+) -> tuple[np.ndarray, dict[int, Signal]]:
+    """The peaks, and the raw points by polarity. OpenMS finds the mass traces.
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {
-            f"{polarity} {field}": values
-            for polarity, signal in self.signals.items()
-            for field, values in signal._asdict().items()
-        }
-        arrays["polarities"] = np.array(list(self.signals), np.int8)
-        arrays["peaks"] = self.peaks.view(np.uint8)
-        return arrays | {"outside_widths": self.outside_widths.view(np.uint8)}
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Detection":
-        signals = {
-            polarity: Signal(*(arrays[f"{polarity} {field}"] for field in Signal._fields))
-            for polarity in arrays["polarities"].tolist()
-        }
-        return cls(arrays["peaks"].view(PEAK), arrays["outside_widths"].view(PEAK), signals)
-
-
-def detect(scans: Sequence[Spectrum], settings: RunSettings) -> Detection:
-    """OpenMS follows each ion through the scans; its chromatogram is then cut into peaks.
-
-    OpenMS's own cutting needs one expected width: it breaks wider peaks into several, and finds
+    Its own peak picking needs one expected width: it breaks wider peaks into several, and finds
     peaks all along a solvent ion. A peak's prominence needs no width.
     """
     found, signals = [np.empty(0, PEAK)], {}
@@ -66,14 +43,11 @@ def detect(scans: Sequence[Spectrum], settings: RunSettings) -> Detection:
         noise = np.quantile(signal.intensity, 0.05) if settings.noise is None else settings.noise
         traces = _traces(times, centroids, float(noise), settings)
         first, stop = np.searchsorted(times, [traces[:, 1], traces[:, 2]])
-        for part in portions(2 * (stop - first)):
-            peaks = _cut(signal, traces[part, 0], first[part], stop[part] + 1, settings.ppm)
+        for part in chunks(2 * (stop - first)):
+            peaks = _pick_peaks(signal, traces[part, 0], first[part], stop[part] + 1, settings.ppm)
             peaks["polarity"] = polarity
             found.append(peaks[peaks["height"] >= _MIN_HEIGHT * noise])
-    peaks = _distinct(np.concatenate(found), settings.ppm)
-    narrowest, widest = settings.peak_seconds
-    fits = (peaks["width"] >= narrowest) & (peaks["width"] <= widest)
-    return Detection(peaks[fits], peaks[~fits], signals)
+    return _distinct(np.concatenate(found), settings.ppm), signals
 
 
 def position(peaks: np.ndarray, ppm: float) -> np.ndarray:
@@ -104,7 +78,8 @@ def _centroids(scans: list[Spectrum]) -> tuple[np.ndarray, list[tuple[np.ndarray
     if is_sparse or is_centroided(fullest):
         return times, [(scan.mz, scan.intensity) for scan in scans]
     profiles = as_experiment((scan.retention_time, scan.mz, scan.intensity) for scan in scans)
-    return times, [scan.get_peaks() for scan in picked(profiles)]
+    picked = configured(pyopenms().PeakPickerHiRes(), {}).pickExperiment(profiles, False)
+    return times, [scan.get_peaks() for scan in picked]
 
 
 def _traces(
@@ -137,7 +112,7 @@ def _traces(
     return np.array(rows, float).reshape(-1, 3)
 
 
-def _cut(
+def _pick_peaks(
     signal: Signal, mz: np.ndarray, first: np.ndarray, stop: np.ndarray, ppm: float
 ) -> np.ndarray:
     from scipy.signal import find_peaks, peak_widths
@@ -162,7 +137,7 @@ def _cut(
     width, _, left, right = peak_widths(walled, apex, 0.5, bases)
 
     peak, point = ranges(np.floor(left).astype(int), np.ceil(right).astype(int) + 1)
-    weight = raw[point] * (error[point] != 0) + 1e-30  # bridged scans have no m/z
+    weight = raw[point] * (error[point] != 0) + 1e-30  # interpolated scans have no m/z
     shift = np.bincount(peak, weight * error[point]) / np.bincount(peak, weight)
     start, end = (
         np.interp(side - apex + scan[apex], scans, signal.times) for side in (left, right)

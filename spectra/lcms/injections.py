@@ -1,11 +1,12 @@
 """The order in which runs were injected, and which of them are pooled quality controls."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spectra.core.per_sample import per_sample
 from spectra.lcms.scans import Runs, name_runs
 from spectra.reading.spectrum import listing
 
@@ -34,35 +35,23 @@ class Injections:
         self.is_qc = names.isin(controls)
         if self.is_qc.all():
             raise ValueError("all the runs are QC runs, and none is a sample")
-        self.order = pd.to_numeric(_of_each(order, names, "order"), "coerce").to_numpy(float)
+        self.order = pd.to_numeric(per_sample(order, names, "order"), "coerce").to_numpy(float)
         if not (is_number := np.isfinite(self.order)).all():
             raise ValueError(f"the order of {listing(names[~is_number])} is not a number")
-        batches = _of_each([1] * len(names) if batch is None else batch, names, "batch")
+        batches = per_sample([1] * len(names) if batch is None else batch, names, "batch")
         self.batch = batches.astype(str).to_numpy()
         places = pd.DataFrame({"batch": self.batch, "order": self.order})
         if (shared := places.duplicated(keep=False).to_numpy()).any():
             raise ValueError(f"{listing(names[shared])} share a place in the order of injection")
-        self.require_controls(self.is_qc)
+        self.require_controls(np.flatnonzero(self.is_qc))
 
     def __repr__(self) -> str:
         return f"Injections({(~self.is_qc).sum()} samples, {self.is_qc.sum()} QC runs)"
 
-    def require_controls(self, is_usable_qc: np.ndarray) -> None:
+    def require_controls(self, usable_qc_rows: np.ndarray) -> None:
         for batch in np.unique(self.batch[~self.is_qc]):
-            if (count := is_usable_qc[self.batch == batch].sum()) < MIN_CONTROLS:
+            if (count := (self.batch[usable_qc_rows] == batch).sum()) < MIN_CONTROLS:
                 raise ValueError(
                     f"drift correction needs {MIN_CONTROLS} usable QC runs in each batch, and "
                     f"batch {batch} has {count}"
                 )
-
-
-def _of_each(values: Any, names: pd.Index, what: str) -> pd.Series:
-    if isinstance(values, Mapping | pd.Series):
-        column = pd.Series(values).rename(index=str).reindex(names)
-    elif len(values := list(values)) == len(names):
-        column = pd.Series(values, names)
-    else:
-        raise ValueError(f"{what} has {len(values)} entries for {len(names)} runs")
-    if column.isna().any():
-        raise ValueError(f"no {what} is given for {listing(names[column.isna()])}")
-    return column

@@ -25,7 +25,7 @@ class Register(NamedTuple):
         return (self.heights > 0).mean(axis=0)
 
 
-def reach(width: np.ndarray, jitter: float) -> np.ndarray:
+def time_tolerance(width: np.ndarray, jitter: float) -> np.ndarray:
     """How far from an ion's time its peak may be, given the scatter left after alignment."""
     return np.hypot(0.6 * width, 4 * jitter)
 
@@ -34,7 +34,7 @@ def cluster(peaks: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
     """A number for each peak, shared by those of one ion. The tallest gather the others."""
     at = position(peaks, ppm)
     order = np.argsort(at, kind="stable")
-    at, time, limit = at[order], peaks["time"][order], reach(peaks["width"][order], jitter)
+    at, time, limit = at[order], peaks["time"][order], time_tolerance(peaks["width"][order], jitter)
     first, stop = np.searchsorted(at, [at - 2, at + 2])
     ion = np.full(len(peaks), -1)
     for seed in np.argsort(-peaks["height"][order], kind="stable").tolist():
@@ -57,7 +57,7 @@ def register_ions(runs: Sequence[np.ndarray], ppm: float, jitter: float, least: 
     peaks = np.concatenate(runs)
     run = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
     first_guess = cluster(peaks, ppm, jitter)
-    ion = _join_wanderers(peaks, run, first_guess, ppm)
+    ion = _merge_drifting(peaks, run, first_guess, ppm)
     kept = best_of_each(ion * len(runs) + run, -peaks["height"])
     kept = kept[np.bincount(ion[kept])[ion[kept]] >= least]
     _, column = np.unique(ion[kept], return_inverse=True)
@@ -74,12 +74,12 @@ def register_ions(runs: Sequence[np.ndarray], ppm: float, jitter: float, least: 
     wander, is_joined = np.zeros(len(ions)), (ion != first_guess)[kept]
     np.maximum.at(wander, column, np.abs(peaks["time"][kept] - ions["time"][column]))
     wander *= np.isin(np.arange(len(ions)), column[is_joined])
-    whole = np.flatnonzero(~_are_strays(ions, heights > 0, ppm, jitter))
+    whole = np.flatnonzero(~_are_split_off(ions, heights > 0, ppm, jitter))
     whole = whole[np.lexsort([ions["time"][whole], position(ions[whole], ppm)])]
     return Register(ions[whole], times[:, whole], heights[:, whole], wander[whole])
 
 
-def _join_wanderers(peaks: np.ndarray, run: np.ndarray, ion: np.ndarray, ppm: float) -> np.ndarray:
+def _merge_drifting(peaks: np.ndarray, run: np.ndarray, ion: np.ndarray, ppm: float) -> np.ndarray:
     """Some compounds drift on their own, and leave like clusters that no run has two of.
 
     Not where a run has many like peaks of one m/z: a background ion's would add up to a column.
@@ -112,11 +112,12 @@ def _join_wanderers(peaks: np.ndarray, run: np.ndarray, ion: np.ndarray, ppm: fl
     return names[home[member]]
 
 
-def _are_strays(ions: np.ndarray, seen: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
+def _are_split_off(ions: np.ndarray, seen: np.ndarray, ppm: float, jitter: float) -> np.ndarray:
     """Peaks that fell just outside a commoner ion. True neighbours show in the same runs."""
     at, counts = position(ions, ppm), seen.sum(axis=0)
     one, other = near(at, at, 1.5)
-    apart = np.abs(ions["time"][one] - ions["time"][other]) / reach(ions["width"][other], jitter)
+    tolerance = time_tolerance(ions["width"][other], jitter)
+    apart = np.abs(ions["time"][one] - ions["time"][other]) / tolerance
     is_rarer = (counts[one] < counts[other]) | ((counts[one] == counts[other]) & (one > other))
     one, other, apart = (own[is_rarer & (apart < 2)] for own in (one, other, apart))
     together = (seen[:, one] & seen[:, other]).sum(axis=0) / counts[one]

@@ -19,7 +19,6 @@ from spectra.reading.spectrum import Spectrum, listing
 Runs = Any
 
 MIN_SCANS = 5
-SIGNS = {1: "+", -1: "-", 0: ""}
 
 
 def name_runs(runs: Runs) -> dict[str, Any]:
@@ -95,20 +94,3 @@ def as_experiment(scans: Iterable[tuple[Any, np.ndarray, np.ndarray]]) -> Any:
     experiment.sortSpectra(True)
     experiment.updateRanges()
     return experiment
-
-
-def picked(profiles: Any) -> Any:
-    """An experiment of profiles as one of centroids."""
-    return configured(pyopenms().PeakPickerHiRes(), {}).pickExperiment(profiles, False)
-
-
-def column_name(mz: float, polarity: int, time: float) -> str:
-    return f"{mz:.4f}{SIGNS[polarity]}@{time:.1f}"
-
-
-def named_ion(name: str) -> tuple[float, int, float]:
-    """The inverse of `column_name`."""
-    ion, _, time = name.partition("@")
-    mz = ion.rstrip("".join(SIGNS.values()))
-    polarity = next(own for own, sign in SIGNS.items() if sign == ion.removeprefix(mz))
-    return float(mz), polarity, float(time)

@@ -54,8 +54,8 @@ def fit_warps(
 ) -> list[Warp]:
     """A warp for each vector of ascending peak positions.
 
-    A vote finds the drift roughly, even where it is many peak widths. Then each landmark takes
-    the nearest peak, and a curve is fitted with Tukey's biweight, a few times over.
+    A Hough fit finds the drift roughly, even where it is many peak widths. Then each landmark
+    takes the nearest peak, and a curve is fitted with Tukey's biweight, a few times over.
     """
     knots = np.geomspace(*mz_range, _N_KNOTS)
     # Past the range, the relative shift stays what it is at the end.
@@ -88,7 +88,7 @@ def _fit_drift(
     """Relative drift at the knots; matches; and the median shift before and after."""
     width = peak_width(landmarks) / landmarks
     step = max(float(np.median(width)) / 2, settings.max_shift / 40)
-    expected = _vote(peaks, landmarks, step, settings.max_shift)
+    expected = _hough_fit(peaks, landmarks, step, settings.max_shift)
     cell = np.clip(np.searchsorted(knots, landmarks) - 1, 0, len(knots) - 2)
     share = np.clip((landmarks - knots[cell]) / np.diff(knots)[cell], 0, 1)
     # The search starts as wide as the gaps between landmarks allow, and closes in.
@@ -99,9 +99,9 @@ def _fit_drift(
         miss = np.abs(shift - expected) / width
         matched = miss <= radius
         cutoff = np.maximum(6 * _row_medians(miss, matched), 0.6 * radius)[:, None]
-        trust = matched * np.maximum(1 - (miss / cutoff) ** 2, 0) ** 2
+        robustness = matched * np.maximum(1 - (miss / cutoff) ** 2, 0) ** 2
         # A peak's position is known to about a tenth of its width.
-        drift = _fit_curve(shift, trust, 1 / (0.1 * width) ** 2, landmarks, knots, settings)
+        drift = _fit_curve(shift, robustness, 1 / (0.1 * width) ** 2, landmarks, knots, settings)
         expected = drift[:, cell] + share * (drift[:, cell + 1] - drift[:, cell])
     if settings.warp == "lowess":
         drift = _hold_past_matches(drift, matched, cell)
@@ -118,7 +118,7 @@ def _hold_past_matches(drift: np.ndarray, matched: np.ndarray, cell: np.ndarray)
     return np.take_along_axis(drift, np.clip(np.arange(_N_KNOTS), first, last), axis=1)
 
 
-def _vote(peaks: PeakPool, landmarks: np.ndarray, step: float, max_shift: float) -> np.ndarray:
+def _hough_fit(peaks: PeakPool, landmarks: np.ndarray, step: float, max_shift: float) -> np.ndarray:
     """Each spectrum's rough relative drift at the landmarks: a Hough transform over lines.
 
     Every pair of a peak and a nearby landmark votes for all the lines through its shift.
@@ -166,7 +166,7 @@ def _row_medians(values: np.ndarray, where: np.ndarray) -> np.ndarray:
 
 def _fit_curve(
     shift: np.ndarray,
-    trust: np.ndarray,
+    robustness: np.ndarray,
     precision: np.ndarray,
     landmarks: np.ndarray,
     knots: np.ndarray,
@@ -177,7 +177,7 @@ def _fit_curve(
     powers = np.array([0, -1, 1] if bends else [0, -1])[:, None]
     centre = np.median(landmarks)
     basis, at_knots = (landmarks / centre) ** powers, (knots / centre) ** powers
-    weight = trust * precision
+    weight = robustness * precision
     normal = np.einsum("nl,ijl->nij", weight, basis[:, None] * basis)
     # The prior keeps a line through a few close landmarks from tilting wildly.
     normal += np.diag([1, 1, 25][: len(powers)]) / settings.max_shift**2
@@ -186,12 +186,12 @@ def _fit_curve(
     drift = np.einsum("ni,ik->nk", coefficients, at_knots)
     if settings.warp == "lowess" and len(landmarks) >= 2 * MIN_MATCHES:
         rest = shift - np.einsum("ni,il->nl", coefficients, basis)
-        drift += _lowess(rest, trust, precision, np.log(landmarks), np.log(knots))
+        drift += _lowess(rest, robustness, precision, np.log(landmarks), np.log(knots))
     return np.clip(drift, -2 * settings.max_shift, 2 * settings.max_shift)
 
 
 def _lowess(
-    y: np.ndarray, trust: np.ndarray, precision: np.ndarray, x: np.ndarray, knots: np.ndarray
+    y: np.ndarray, robustness: np.ndarray, precision: np.ndarray, x: np.ndarray, knots: np.ndarray
 ) -> np.ndarray:
     """Local lines with tricube weights (Cleveland 1979), shrunk to 0 where matches are few."""
     offset = x - np.clip(knots, x[0], x[-1])[:, None]
@@ -199,7 +199,7 @@ def _lowess(
     offset /= np.sort(np.abs(offset), axis=1)[:, neighbours, None]
     kernel = np.maximum(1 - np.abs(offset) ** 3, 0) ** 3 * precision
     kernel /= kernel.sum(axis=1, keepdims=True)
-    s0, s1, s2 = (np.einsum("nl,kl->nk", trust, kernel * offset**p) for p in range(3))
-    t0, t1 = (np.einsum("nl,kl->nk", trust * y, kernel * offset**p) for p in range(2))
+    s0, s1, s2 = (np.einsum("nl,kl->nk", robustness, kernel * offset**p) for p in range(3))
+    t0, t1 = (np.einsum("nl,kl->nk", robustness * y, kernel * offset**p) for p in range(2))
     s0, s2 = s0 + 0.02, s2 + 0.005
     return (s2 * t0 - s1 * t1) / (s0 * s2 - s1**2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spectra.peaks.alignment import fit_warps
 from spectra.peaks.grouping import group_peaks, pool
-from spectra.peaks.processing import PeakList
+from spectra.peaks.processing import Processed
 from spectra.signal.settings import MAX_SHIFT, MIN_MATCHES, Settings
 from spectra.signal.widths import PeakWidth
 
@@ -16,7 +16,7 @@ _MAX_LANDMARKS = 100
 _MIN_FREQUENCY = 0.2  # low, so that each of several unrelated classes has landmarks of its own
 
 
-def strongest(spectrum: PeakList, settings: Settings) -> np.ndarray:
+def strongest(spectrum: Processed, settings: Settings) -> np.ndarray:
     """The m/z of the peaks that take part in alignment, ascending."""
     limit = 300 if settings.calibrants else 80
     return spectrum.peak_mz[np.sort(np.argsort(-spectrum.peak_strength, kind="stable")[:limit])]

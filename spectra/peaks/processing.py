@@ -1,7 +1,8 @@
 """The work on one spectrum, from raw points to a corrected profile and its peaks."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,33 +43,24 @@ class Stages(NamedTuple):
     peaks: Peaks
 
 
-class Processed(NamedTuple):
-    """What is kept of a spectrum: all that alignment and both passes of registration need."""
+Profile = tuple[np.ndarray, np.ndarray]  # m/z, and the corrected intensity
 
-    mz: np.ndarray
-    corrected: np.ndarray
+
+class Processed(NamedTuple):
+    """What alignment and registration need of a spectrum. Its profile may wait on disk."""
+
     peak_mz: np.ndarray
     peak_strength: np.ndarray
     noise: float
+    profile: Callable[[], Profile]
 
 
-class PeakList(Protocol):
-    """The part of `Processed` that is small enough to hold for any number of spectra."""
-
-    @property
-    def peak_mz(self) -> np.ndarray: ...
-    @property
-    def peak_strength(self) -> np.ndarray: ...
-    @property
-    def noise(self) -> float: ...
-
-
-NOTHING = Processed(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0.0)
+NOTHING = Processed(np.empty(0), np.empty(0), 0.0, lambda: (np.empty(0), np.empty(0)))
 
 
 def process_in_stages(spectrum: Spectrum, settings: Settings, peak_width: PeakWidth) -> Stages:
     """Run every stage on a profile, and keep them all."""
-    mz, padded = _prepare(spectrum, settings, peak_width)
+    mz, padded = _padded(spectrum, settings, peak_width)
     results = _all_stages(padded, np.int32(len(mz)), settings)
     *curves, found = jax.tree.map(lambda result: np.asarray(result)[: len(mz)], results)
     top = np.flatnonzero(found.is_peak)
@@ -78,7 +70,7 @@ def process_in_stages(spectrum: Spectrum, settings: Settings, peak_width: PeakWi
     return Stages._make([mz, *curves, peaks])
 
 
-def process_for_keeping(
+def process_spectrum(
     spectrum: Spectrum, settings: Settings, peak_width: PeakWidth, centroided: bool
 ) -> Processed:
     """Process a profile, or take a list of centroids as it is: no window suits those."""
@@ -87,8 +79,8 @@ def process_for_keeping(
         mz, height = spectrum.mz[real], spectrum.intensity[real].astype(np.float64)
         if settings.stabilize:
             height = np.sqrt(height) if settings.stabilize == "sqrt" else np.log1p(height)
-        return Processed(mz, height, mz, height, np.nan)
-    mz, padded = _prepare(spectrum, settings, peak_width)
+        return Processed(mz, height, np.nan, lambda: (mz, height))
+    mz, padded = _padded(spectrum, settings, peak_width)
     if len(mz) < 2:
         return NOTHING
     results = _kept_stages(padded, np.int32(len(mz)), settings)
@@ -97,10 +89,11 @@ def process_for_keeping(
     # The apex is needed at few points, so it is cheaper here than at all of them in XLA.
     around = (corrected.take(top + k, mode="clip") for k in (-1, 0, 1))
     apex = mz[top] + apex_offset(*around) * _step(mz, top)
-    return Processed(mz, corrected.copy(), apex, corrected[top] / noise[top], float(noise.mean()))
+    profile = mz, corrected.copy()
+    return Processed(apex, corrected[top] / noise[top], float(noise.mean()), lambda: profile)
 
 
-def _prepare(
+def _padded(
     spectrum: Spectrum, settings: Settings, peak_width: PeakWidth
 ) -> tuple[np.ndarray, np.ndarray]:
     """The working axis; and the intensities and noise gains as two rows, padded."""

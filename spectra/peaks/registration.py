@@ -6,7 +6,7 @@ import numpy as np
 
 from spectra.peaks.alignment import Warp
 from spectra.peaks.grouping import group_peaks, pool
-from spectra.peaks.processing import Processed
+from spectra.peaks.processing import Profile
 from spectra.signal.widths import PeakWidth
 
 MAX_BINS = 100_000
@@ -71,31 +71,31 @@ def bin_centres(mz_range: tuple[float, float], bin_width: float, origin: float) 
     return origin + (np.arange(first, last) + 0.5) * bin_width
 
 
-def profile_heights(spectrum: Processed, warp: Warp, mz: np.ndarray) -> np.ndarray:
+def profile_heights(profile: Profile, warp: Warp, mz: np.ndarray) -> np.ndarray:
     """The corrected profile at each registered m/z.
 
     Detected or not, a peak is read the same way, so a feature has no jump at the threshold.
     """
-    return np.interp(warp.inverse(mz), spectrum.mz, spectrum.corrected, left=0, right=0)
+    return np.interp(warp.inverse(mz), *profile, left=0, right=0)
 
 
 def centroid_heights(
-    spectrum: Processed, warp: Warp, mz: np.ndarray, peak_width: PeakWidth
+    profile: Profile, warp: Warp, mz: np.ndarray, peak_width: PeakWidth
 ) -> np.ndarray:
     """The tallest centroid within half a peak width of each registered m/z, or 0."""
-    aligned, heights = warp(spectrum.mz), np.zeros(len(mz))
+    aligned, heights = warp(profile[0]), np.zeros(len(mz))
     column = np.searchsorted((mz[1:] + mz[:-1]) / 2, aligned)
     near = np.abs(aligned - mz[column]) <= peak_width(mz[column]) / 2
-    np.maximum.at(heights, column[near], spectrum.corrected[near])
+    np.maximum.at(heights, column[near], profile[1][near])
     return heights
 
 
 def bin_totals(
-    spectrum: Processed, warp: Warp, centres: np.ndarray, bin_width: float, summed: bool
+    profile: Profile, warp: Warp, centres: np.ndarray, bin_width: float, summed: bool
 ) -> np.ndarray:
     """The area of a profile, or the sum of the points, in each aligned bin."""
     edges = warp.inverse(np.append(centres, centres[-1] + bin_width) - bin_width / 2)
-    mz, y = spectrum.mz, spectrum.corrected.astype(np.float64)
+    mz, y = profile[0], profile[1].astype(np.float64)
     if summed:
         return np.histogram(mz, edges, weights=y)[0]
     area = np.concatenate([[0], np.cumsum(np.diff(mz) * (y[1:] + y[:-1]) / 2)])

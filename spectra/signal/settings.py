@@ -134,12 +134,3 @@ _RANGES: dict[str, tuple[Any, str]] = {
     "min_frequency": (lambda v: 0 <= v <= 1, "a share, from 0 to 1"),
     "bin_width": (lambda v: v >= 0.001, "0.001 or more"),
 }
-
-
-def or_default(settings: Settings | None) -> Settings:
-    """The settings given, or the defaults."""
-    if settings is not None and not isinstance(settings, Settings):
-        raise TypeError(
-            f"expected spectra.Settings, got {type(settings).__name__}; labels are never needed"
-        )
-    return settings or Settings()

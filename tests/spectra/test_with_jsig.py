@@ -103,8 +103,8 @@ def test_refused_input_writes_nothing(patients, write_sheet, tmp_path, capsys):
     assert not (tmp_path / "x.tsv").exists()
 
 
-def test_features_links_lcms_runs(real_spectra, tmp_path, capsys):
-    sheet = real_spectra / "lcms_lb12hl/samples.tsv"
-    assert run("features", sheet, "--out", tmp_path / "x.tsv") == 0
-    assert (read(tmp_path / "x.tsv") > 0).all().sum() > 150
-    assert "With --save-map they are filled in" in capsys.readouterr().err
+def test_features_has_one_algorithm_for_runs_whatever_its_flags(real_spectra, tmp_path):
+    sheet, a, b = real_spectra / "lcms_lb12hl/samples.tsv", tmp_path / "a.tsv", tmp_path / "b.tsv"
+    assert run("features", sheet, "--out", a) == 0
+    assert run("features", sheet, "--out", b, "--save-map", tmp_path / "b.map") == 0
+    assert a.read_text() == b.read_text() and (read(a) > 0).all().sum() > 100

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import spectra
-from spectra.features import cohort as cohort_module
+from spectra.maldi import prepared
 
 
 def test_a_fold_sees_nothing_of_the_held_out_spectra(cohort):
@@ -23,13 +23,13 @@ def test_a_fold_sees_nothing_of_the_held_out_spectra(cohort):
 
 
 def test_folds_in_threads_share_the_work_on_each_spectrum(cohort, monkeypatch):
-    calls, process = [], cohort_module.process_for_keeping
+    calls, process = [], prepared.process_spectrum
 
     def counted(spectrum, settings, width, centroided):
         calls.append((spectrum.name, width))
         return process(spectrum, settings, width, centroided)
 
-    monkeypatch.setattr(cohort_module, "process_for_keeping", counted)
+    monkeypatch.setattr(prepared, "process_spectrum", counted)
     source = spectra.source(cohort.spectra)
     folds = [np.delete(np.arange(24), np.s_[k::6]) for k in range(6)]
     with ThreadPoolExecutor(2) as threads:
@@ -62,5 +62,5 @@ def test_unusable_spectra_are_not_samples(cohort):
 def test_files_beyond_the_memory_budget_are_read_again(cohort, write_sheet, monkeypatch):
     files = sorted(write_sheet(cohort.spectra[:6], "ababab").parent.glob("*.csv"))
     kept = spectra.extract(files).features
-    monkeypatch.setattr(cohort_module, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(prepared, "_KEPT_BYTES", 0)
     pd.testing.assert_frame_equal(spectra.extract(files).features, kept)

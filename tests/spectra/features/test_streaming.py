@@ -6,8 +6,10 @@ import pytest
 from scipy.signal import savgol_filter
 
 import spectra
-from spectra.features import cache
-from spectra.features import cohort as cohort_module
+from spectra.core import cache
+from spectra.core.prepared import Reading
+from spectra.core.spill import SpillStore
+from spectra.maldi import prepared
 
 
 @pytest.fixture
@@ -23,23 +25,31 @@ def work(monkeypatch):
     done = []
 
     def count(name):
-        function = getattr(cohort_module, name)
-        monkeypatch.setattr(cohort_module, name, lambda *own: done.append(name) or function(*own))
+        function = getattr(prepared, name)
+        monkeypatch.setattr(prepared, name, lambda *own: done.append(name) or function(*own))
 
     count("read_one")
-    count("process_for_keeping")
+    count("process_spectrum")
     return done
 
 
 def test_spectra_beyond_the_memory_budget_give_the_same_features(files, monkeypatch):
     expected = spectra.extract(files).features
-    monkeypatch.setattr(cohort_module, "_KEPT_BYTES", 0)
-    monkeypatch.setattr(cohort_module, "_KEPT_PROCESSED_BYTES", 0)
+    monkeypatch.setattr(prepared, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(prepared, "_KEPT_PROCESSED_BYTES", 0)
     source = spectra.source(files)
-    assert [shelf.bytes_in_memory for shelf, _ in source._cohort._processed.values()] == [0]
+    assert [store.bytes_in_memory for store, _ in source._prepared._processed.values()] == [0]
     pd.testing.assert_frame_equal(
         source.transform(source.fit(range(8))), expected, check_exact=True
     )
+
+
+def test_spilled_vectors_of_any_size_come_back_whole_and_aligned():
+    store = SpillStore(0)
+    given = [np.ones(3, np.float32), np.arange(100_000), np.empty(0), np.arange(5.0)]
+    for values, fetch in zip(given, [store.put(own) for own in given], strict=True):
+        np.testing.assert_array_equal(fetch(), values, strict=True)
+        assert fetch().flags.aligned
 
 
 def test_a_cache_spares_all_work_but_that_on_a_changed_file(files, work, tmp_path):
@@ -54,7 +64,7 @@ def test_a_cache_spares_all_work_but_that_on_a_changed_file(files, work, tmp_pat
 
     np.savetxt(files[0], np.loadtxt(files[1]) * [1, 2], "%.4f")
     changed = spectra.transform(again.feature_map, files, cache=tmp_path / "cache")
-    assert work == ["read_one", "process_for_keeping"]
+    assert work == ["read_one", "process_spectrum"]
     np.testing.assert_allclose(changed.iloc[0], expected.features.iloc[1], rtol=1e-3, atol=1e-6)
 
 
@@ -64,12 +74,12 @@ def test_an_interrupted_analysis_goes_on_where_it_stopped(files, work, tmp_path,
             raise KeyboardInterrupt
         return read_one(path)
 
-    read_one = cohort_module.read_one
+    read_one = prepared.read_one
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(cohort_module, "read_one", interrupt)
+        patch.setattr(prepared, "read_one", interrupt)
         spectra.fit(files, cache=tmp_path / "cache")
     work.clear()
-    cohort_module.Cohort(files, cache=tmp_path / "cache")
+    prepared.PreparedSpectra(files, spectra.Settings(), Reading(cache=tmp_path / "cache"))
     assert work == ["read_one"] * 3
 
 

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import jsig
 import spectra
 from jsig.cli import main
 
+STORED_MAP = Path(__file__).parent / "fixtures/format_1.map"
 LEARNING = ["--floor", 1000, "--log", "--learner", "dlda", "--positive", "case"]
 
 
@@ -61,9 +63,10 @@ def test_a_signature_keeps_its_settings_and_corrects_a_sheet_that_has_qc_runs(ru
     ("arguments", "message"),
     [
         (["samples.tsv", "--snr", 3], "LC-MS runs, to which --snr does not apply"),
+        (["samples.tsv", "--calibrant", 3], "to which --calibrant does not apply"),
         (["samples.tsv", "--peak-seconds", 9, 3], "peak_seconds must be"),
         (["samples.tsv", "--correct-drift"], "'qc'"),
-        (["samples.tsv", "--map", "runs.map", "--ppm", 5], "brings its own settings"),
+        (["samples.tsv", "--map", STORED_MAP, "--ppm", 5], "brings its own settings"),
     ],
 )
 def test_flags_that_do_not_fit_are_refused(run, tmp_path, arguments, message):

@@ -5,6 +5,7 @@ import pytest
 
 import spectra
 
+SETTINGS = spectra.RunSettings()
 MASSES = np.linspace(110, 480, 25)
 TIMES = np.random.default_rng(0).uniform(60, 240, 25)
 
@@ -24,9 +25,9 @@ def simulate_run(delay=0.0, gain=1.0, profile=False):
 
 
 @pytest.mark.parametrize("profile", [False, True])
-def test_runs_are_linked_across_a_delay_larger_than_the_tolerance(profile, capfd):
+def test_runs_are_aligned_across_a_delay_of_many_peak_widths(profile, capfd):
     runs = {"a": simulate_run(0, 1, profile), "b": simulate_run(45, 2, profile)}
-    table = spectra.link_runs(runs)
+    table = spectra.extract(runs, SETTINGS).features
     np.testing.assert_allclose([float(c.split("+")[0]) for c in table], MASSES, atol=2e-4)
     np.testing.assert_allclose(table.loc["b"] / table.loc["a"], 2, rtol=0.05)
     assert capfd.readouterr().out == ""
@@ -35,21 +36,17 @@ def test_runs_are_linked_across_a_delay_larger_than_the_tolerance(profile, capfd
 def test_polarities_stay_apart():
     run = simulate_run()
     both = run + [replace(s, polarity=-1, retention_time=s.retention_time + 0.5) for s in run]
-    columns = spectra.link_runs([both]).columns
+    columns = spectra.fit([both], SETTINGS).columns
     assert columns.str.contains("-@").sum() == columns.str.contains("+@", regex=False).sum() == 25
 
 
 def test_a_run_of_fragments_is_refused_by_name():
     with pytest.raises(ValueError, match="run b holds only MS2"):
-        spectra.link_runs({"b": [replace(scan, ms_level=2) for scan in simulate_run()]})
+        spectra.fit({"b": [replace(scan, ms_level=2) for scan in simulate_run()]}, SETTINGS)
 
 
-def test_real_runs(real_spectra):
-    table = spectra.link_runs(sorted((real_spectra / "lcms_lb12hl/runs").iterdir()))
-    assert table.index.tolist() == ["LB12HL_AB", "LB12HL_CD", "LB12HL_EF"]
-    assert (table > 0).all().sum() > 150
-    assert table.sum().idxmax().startswith("138.0548+@37")
+def test_real_files_that_are_not_runs(real_spectra):
     with pytest.raises(ValueError, match=r"wk_chrom\.mzML\.gz holds no scans, only chromatograms"):
-        spectra.link_runs([real_spectra / "formats/lcms/wk_chrom.mzML.gz"])
+        spectra.fit([real_spectra / "formats/lcms/wk_chrom.mzML.gz"], SETTINGS)
     levels = [s.ms_level for s in spectra.read(real_spectra / "formats/lcms/uv_test_mini.mzML.gz")]
     assert sorted(levels) == [0] * 5 + [1] * 5

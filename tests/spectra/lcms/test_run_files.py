@@ -37,7 +37,7 @@ def test_the_cache_serves_only_the_same_file_and_settings(paths, run_map, tmp_pa
     cache = tmp_path / "cache"
     first = spectra.transform(run_map, paths, cache=cache)
     shutil.copy(paths[0], paths[1])
-    monkeypatch.setattr("spectra.lcms.cohort.detect", lambda *_: pytest.fail("not cached"))
+    monkeypatch.setattr("spectra.lcms.prepared.detect", lambda *_: pytest.fail("not cached"))
     again = spectra.transform(run_map, paths, cache=cache)
     assert (again.to_numpy() == first.to_numpy()[[0, 0, 2]]).all()
     with pytest.raises(pytest.fail.Exception, match="not cached"):

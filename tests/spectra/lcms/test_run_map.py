@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,10 +67,6 @@ def test_the_limits_of_width_and_length_can_be_set(run_of):
     other = replace(QUIET, peak_seconds=(0.5, 200), trace_seconds=5)
     assert spectra.fit([run], other).ions.query("mz < 250")["mz"].round().tolist() == [200]
 
-    assert at(spectra.link_runs([run], noise=100), "2[01]0").empty
-    wider = spectra.link_runs([run], noise=100, peak_seconds=(0.2, 200), trace_seconds=1)
-    assert at(wider, "2[01]0").shape == (1, 2)
-
 
 def test_polarities_stay_apart_and_a_missing_one_is_a_defect(run_of):
     positive, negative = run_of(ANCHORS), run_of([(300, 30, 6, 5e5)], polarity=-1)
@@ -117,9 +114,9 @@ def test_a_doubtful_run_is_flagged(run_of, peaks, seconds, flag, is_usable):
 
 def test_a_fold_gets_the_map_of_its_training_runs_alone_in_any_order(study, run_map, monkeypatch):
     expected = spectra.transform(run_map, study.runs)
-    monkeypatch.setattr("spectra.lcms.cohort._KEPT_BYTES", 0)
+    monkeypatch.setattr("spectra.lcms.prepared._KEPT_BYTES", 0)
     source = spectra.source(study.runs, RunSettings())
-    monkeypatch.setattr("spectra.lcms.cohort.detect", None)
+    monkeypatch.setattr("spectra.lcms.prepared.detect", None)
     table = source.transform(source.fit(np.arange(8)[::-1]))
     pd.testing.assert_frame_equal(table, expected, check_exact=True)
 
@@ -170,6 +167,26 @@ def test_a_damaged_or_later_map_is_refused(run_map, arrays, told, message):
 def test_bad_settings_are_refused_by_name(choice):
     with pytest.raises(ValueError, match=next(iter(choice))):
         RunSettings(**choice)
+
+
+def test_a_source_refuses_a_map_that_its_peaks_do_not_serve(study, run_map, cohort, feature_map):
+    runs = spectra.source(dict(list(study.runs.items())[:2]), RunSettings(ppm=5))
+    assert isinstance(runs, spectra.Source) and repr(runs) == "Source(2 usable runs of 2)"
+    single = spectra.source(cohort.spectra)
+    for source, other in ((runs, run_map), (runs, feature_map), (single, run_map)):
+        with pytest.raises(ValueError, match="other settings"):
+            source.transform(other)
+
+
+def test_a_map_and_a_signature_of_format_1_still_open_and_measure_the_same():
+    folder = Path(__file__).parent / "fixtures"
+    expected = pd.read_csv(folder / "format_1.tsv", sep="\t", index_col="sample")
+    signature = jsig.load(folder / "format_1.jsig")
+    for run_map in (spectra.load(folder / "format_1.map"), signature.feature_map):
+        assert len(run_map.qc_level) == expected.shape[1]
+        with pytest.warns(SpectraWarning, match="not corrected for drift"):
+            table = run_map.transform(folder / "format_1_run.mzML.gz")
+        pd.testing.assert_frame_equal(table, expected, check_names=False, rtol=1e-6)
 
 
 def test_runs_without_their_settings_are_told_what_to_give(study):

@@ -11,7 +11,7 @@ from spectra.signal.widths import PeakWidth
 _CLEAR_GAIN = 1.25
 
 
-def far_drifts(
+def large_shifts(
     peak_mz: Sequence[np.ndarray],
     warps: Sequence[Warp],
     landmarks: np.ndarray,
@@ -24,7 +24,7 @@ def far_drifts(
     Beside it is the number of landmarks that match once it is taken out.
     """
     window = float(np.median(peak_width(landmarks) / landmarks)) / 2
-    drifts = [_commonest_drift(mz, landmarks, window) for mz in peak_mz]
+    drifts = [_modal_drift(mz, landmarks, window) for mz in peak_mz]
     far = [i for i, drift in enumerate(drifts) if abs(drift) > settings.max_shift - window]
     moved = [peak_mz[i] / (1 + drifts[i]) for i in far]
     found = [(0.0, warp.matches) for warp in warps]
@@ -42,7 +42,7 @@ def _fits_better(one: Warp, other: Warp) -> bool:
     return one.matches > (1 if is_closer else _CLEAR_GAIN) * other.matches
 
 
-def _commonest_drift(mz: np.ndarray, landmarks: np.ndarray, window: float) -> float:
+def _modal_drift(mz: np.ndarray, landmarks: np.ndarray, window: float) -> float:
     pairs = (mz[:, None] / landmarks - 1).ravel()
     pairs = np.sort(pairs[np.abs(pairs) <= MAX_SHIFT])
     if not len(pairs):

@@ -11,9 +11,10 @@ import numpy as np
 
 Fetch = Callable[[], np.ndarray]
 _AXES_REMEMBERED = 32
+_MAPPED_BYTES = 2**18  # larger vectors are mapped, not read: a fold looks at few of a run's points
 
 
-class Shelf:
+class SpillStore:
     """Gives for each vector a function that returns it. Safe to share between threads."""
 
     def __init__(self, budget: int) -> None:
@@ -55,7 +56,8 @@ class _Disk:
     def write(self, values: np.ndarray) -> Fetch:
         with self._lock:
             try:
-                offset = self._file.seek(0, 2)
+                # NumPy would copy a mapped vector that is not aligned before searching it.
+                offset = self._file.seek(-self._file.seek(0, 2) % values.itemsize, 1)
                 self._file.write(np.ascontiguousarray(values).data)
             except OSError as error:
                 raise OSError(
@@ -66,5 +68,8 @@ class _Disk:
 
     def _read(self, offset: int, size: int, dtype: np.dtype) -> np.ndarray:
         with self._lock:
+            self._file.flush()
+            if size > _MAPPED_BYTES:
+                return np.asarray(np.memmap(self._file, np.uint8, "r", offset, size)).view(dtype)
             self._file.seek(offset)
             return np.frombuffer(self._file.read(size), dtype)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from spectra.lcms.injections import Injections
+
 
 def qc_level(controls: np.ndarray) -> np.ndarray:
     """Each column's geometric mean over the QC runs that show it; 0 if none does."""
@@ -9,7 +11,19 @@ def qc_level(controls: np.ndarray) -> np.ndarray:
     return np.exp(_logs(controls).sum(axis=0) / np.maximum(seen, 1)) * (seen > 0)
 
 
-def drift_factors(
+def batch_factors(
+    injections: Injections, rows: np.ndarray, qc: np.ndarray, areas: np.ndarray, level: np.ndarray
+) -> np.ndarray:
+    """What to multiply these rows by. `areas` are those of the rows `qc`, in any batch."""
+    factors = np.ones((len(rows), len(level)))
+    for batch in np.unique(injections.batch[rows]):
+        own, own_qc = injections.batch[rows] == batch, injections.batch[qc] == batch
+        orders = injections.order[qc[own_qc]], injections.order[rows[own]]
+        factors[own] = _drift_factors(areas[own_qc], *orders, level)
+    return factors
+
+
+def _drift_factors(
     controls: np.ndarray, control_order: np.ndarray, order: np.ndarray, level: np.ndarray
 ) -> np.ndarray:
     """What to multiply the samples by, so that a QC run in their place would read `level`.

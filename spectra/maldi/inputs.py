@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spectra.reading import files_at, read
+from spectra.reading import files_at, name_of, read
 from spectra.reading.spectrum import Spectrum, without_repeats
 
 # One spectrum or many; each a Spectrum, a path, or an (mz, intensity) pair of arrays.
@@ -16,15 +16,14 @@ from spectra.reading.spectrum import Spectrum, without_repeats
 Spectra = Any
 
 
-def flatten(spectra: Spectra, skip_unreadable: bool) -> tuple[list[str | None], list[Any]]:
-    """Names where the container gives them, and a Spectrum or a path for each."""
+def name_spectra(spectra: Spectra, skip_unreadable: bool) -> list[tuple[str, Spectrum | Path]]:
+    """Each under the name that its container gives it, or else under its own."""
     if isinstance(spectra, str | os.PathLike):
         spectra = _behind(Path(spectra), skip_unreadable)
     elif isinstance(spectra, Spectrum) or _is_array_pair(spectra):
         spectra = [spectra]
     named = isinstance(spectra, Mapping | pd.Series)
-    keys: list[str | None] = []
-    items = []
+    pairs: list[tuple[str, Spectrum | Path]] = []
     for key, item in spectra.items() if named else ((None, item) for item in spectra):
         # `read` gives a list, even of one spectrum.
         parts = item if isinstance(item, list) and not _is_array_pair(item) else [item]
@@ -33,9 +32,12 @@ def flatten(spectra: Spectra, skip_unreadable: bool) -> tuple[list[str | None], 
                 f"sample {key!r} has {len(parts)} spectra, and needs one; if it is an LC-MS run, "
                 "it needs a map made with spectra.RunSettings"
             )
-        keys += [str(key) if named else None] * len(parts)
-        items += [_as_item(part) for part in parts]
-    return keys, items
+        for own in map(_as_item, parts):
+            name = str(key) if named else name_of(own) if isinstance(own, Path) else own.name
+            pairs.append((name or f"spectrum_{len(pairs) + 1}", own))
+    if not pairs:
+        raise ValueError("no spectra were given")
+    return pairs
 
 
 def _behind(path: Path, skip_unreadable: bool) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectra.features.summary import Summary
+from spectra.maldi.screening import Summary
 from spectra.peaks.alignment import Warp
 from spectra.signal.settings import MIN_MATCHES, Settings
 from spectra.signal.widths import PeakWidth
@@ -17,7 +17,7 @@ _TAIL = 0.02
 _LEAST_PLATEAU = 4  # points; fewer may share the highest count by chance
 
 
-class Usual(NamedTuple):
+class QualityLimits(NamedTuple):
     """Limits learned in training. Beyond them, a spectrum is flagged.
 
     Attributes:
@@ -37,9 +37,9 @@ class Usual(NamedTuple):
     most_at_ceiling: float
     most_at_floor: float
 
-    def departures(self, summary: Summary, warp: Warp, far: tuple[float, int]) -> list[str]:
-        """`far` is a drift beyond the reach of alignment, or 0, and the matches without it."""
-        found, (drift, matches) = [], far
+    def flags(self, summary: Summary, warp: Warp, shift: tuple[float, int]) -> list[str]:
+        """`shift` is a drift beyond the reach of alignment, or 0, and the matches without it."""
+        found, (drift, matches) = [], shift
         if drift and matches >= max(self.fewest_matches, self.typical_matches / 3, MIN_MATCHES):
             found.append(f"shifted: by {drift:+.1%} of m/z, too far to align")
         elif warp.matches < self.fewest_matches or drift:
@@ -59,13 +59,13 @@ class Usual(NamedTuple):
         return found
 
 
-def learn_usual(
+def learn_limits(
     summaries: Sequence[Summary],
     warps: Sequence[Warp],
     own_landmarks: np.ndarray,
     mz_range: tuple[float, float],
     peak_width: PeakWidth,
-) -> Usual:
+) -> QualityLimits:
     def most(values: Sequence[float]) -> float:
         return float(np.quantile(values or [0], 1 - _TAIL, method="higher"))
 
@@ -74,7 +74,7 @@ def learn_usual(
     middle = float(np.sqrt(mz_range[0] * mz_range[1]))
     # A handful of spectra show little of the spread: alone, a spectrum matches all its peaks.
     share = 0.7 * len(warps) / (len(warps) + 2)
-    return Usual(
+    return QualityLimits(
         landmarks=own_landmarks.tolist(),
         typical_matches=float(np.median(matches)),
         fewest_matches=float(np.floor(share * np.quantile(matches, _TAIL, method="lower"))),
@@ -84,6 +84,6 @@ def learn_usual(
     )
 
 
-def for_judging(settings: Settings) -> Settings:
+def for_quality_control(settings: Settings) -> Settings:
     """Calibrants, or no alignment at all, leave too few landmarks to know a sample by."""
     return replace(settings, warp=settings.warp or "linear", calibrants=None)

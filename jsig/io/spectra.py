@@ -1,0 +1,156 @@
+"""From a sample sheet whose `file` column names spectra or LC-MS runs to their features.
+
+`options` holds only those that the user gave. Importing this module imports JAX.
+"""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import spectra
+from jsig.io.delimited import find_name
+from jsig.io.sheets import column, raw_column, spectrum_files
+from jsig.results.wording import counted, listed
+from jsig.verbs.inputs.spelled import folded
+from spectra.core.prepared import Prepared, Reading
+from spectra.features.extraction import extract_prepared
+from spectra.features.kinds import prepare
+
+Options = Mapping[str, Any]
+
+_PRESETS = {"weis": spectra.Settings.weis, "maldiquant": spectra.Settings.maldiquant}
+_FOR_SPECTRA = {"preset", "mz_range", "resolution", "snr", "calibrants", "bin_width"}
+_FOR_RUNS = {"ppm", "noise", "peak_seconds", "trace_seconds", "shift_seconds"}
+_FOR_RUNS |= {"every_ion", "correct_drift"}
+_YES, _NO = ("yes", "true", "1", "qc"), ("no", "false", "0", "")
+_MOST_FLAGS_SHOWN = 30
+
+
+def is_qc(sheet: pd.DataFrame) -> pd.Series:
+    """Which rows the column `qc` marks as injections of the pool; none, without that column."""
+    if not _has(sheet, "qc"):
+        return pd.Series(False, sheet.index)
+    cells = raw_column(sheet, "qc").map(folded).fillna("")
+    if len(strange := cells[~cells.isin([*_YES, *_NO])].unique()):
+        raise ValueError(f"Column 'qc' must hold yes or no, not {listed(strange)}.")
+    return cells.isin(_YES)
+
+
+def source_of(
+    sheet: pd.DataFrame, folder: Path, options: Options, progress: bool
+) -> spectra.Source:
+    """The sheet's files as a feature source. Only `correct_drift` sets its QC runs apart."""
+    prepared = _prepared(sheet, folder, options, None, progress)
+    source = spectra.Source(prepared)
+    _report(source.quality, prepared.plural)
+    return source
+
+
+def extraction_of(
+    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, progress: bool
+) -> spectra.Extraction:
+    """The table of the sheet's usable files, by this map or, if it is None, by one they teach."""
+    prepared = _prepared(sheet, folder, options, feature_map, progress)
+    extraction = extract_prepared(prepared, feature_map)
+    _report(extraction.quality, prepared.plural)
+    return extraction
+
+
+def measured(
+    feature_map: Any, files: Any, sheet: pd.DataFrame | None, skip_unreadable: bool, progress: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features and the quality of every sample, usable or not.
+
+    `files` is a file, a folder or an archive, or a dict from id to path.
+    """
+    reading = Reading(progress, skip_unreadable=skip_unreadable)
+    prepared = _prepared_for(feature_map, files, sheet, reading)
+    found = feature_map.measure(prepared, prepared.samples)
+    quality = found.quality
+    if isinstance(feature_map, spectra.RunMap):
+        quality = prepared.flag_duplicates(quality, prepared.samples, quality["usable"])
+    return found.features, quality
+
+
+def _prepared(
+    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, progress: bool
+) -> Prepared:
+    files, given = spectrum_files(sheet, folder), dict(options)
+    reading = Reading(progress, given.pop("cache", None), given.pop("skip_unreadable", False))
+    if feature_map is not None:
+        if given:
+            raise ValueError("A saved map brings its own settings, so --map takes no others.")
+        return _prepared_for(feature_map, files, sheet, reading)
+    if not _are_runs(files):
+        return prepare(files, _settings(given), reading)
+    if flag := _first_flag(given, _FOR_SPECTRA):
+        raise ValueError(f"These are LC-MS runs, to which {flag} does not apply.")
+    runs = _injections(files, sheet) if given.pop("correct_drift", False) else files
+    group_ions = not given.pop("every_ion", False)
+    return prepare(runs, spectra.RunSettings(**given, group_ions=group_ions), reading)
+
+
+def _prepared_for(
+    feature_map: Any, files: Any, sheet: pd.DataFrame | None, reading: Reading
+) -> Prepared:
+    """With the QC runs set apart, if the map corrects drift and the sheet has some."""
+    corrects_drift = isinstance(feature_map, spectra.RunMap) and len(feature_map.qc_level)
+    if corrects_drift and sheet is not None and is_qc(sheet).any():
+        files = _injections(files, sheet)
+    return prepare(files, feature_map.settings, reading)
+
+
+def _settings(given: dict[str, Any]) -> spectra.Settings:
+    """A preset or the defaults, changed by the other options."""
+    if flag := _first_flag(given, _FOR_RUNS):
+        raise ValueError(f"{flag} is for LC-MS runs; for single spectra use --resolution or --snr.")
+    if "calibrants" in given:
+        given["warp"] = spectra.Settings.warp  # a preset may not align at all
+    if (preset := given.pop("preset", None)) is None:
+        return spectra.Settings(**given)
+    if preset.lower() not in _PRESETS:
+        raise ValueError(f"--preset takes {' or '.join(_PRESETS)}, not {preset!r}.")
+    return _PRESETS[preset.lower()](**given)
+
+
+def _first_flag(given: Options, among: set[str]) -> str:
+    flags = (f"--{name.replace('_', '-')}" for name in given if name in among)
+    return next(flags, "").replace("calibrants", "calibrant")
+
+
+def _are_runs(files: dict[str, Path]) -> bool:
+    """Whether the files are LC-MS runs and not single spectra, to judge by the first that opens."""
+    for path in files.values():
+        with suppress(ValueError, OSError):  # whoever reads them next names it
+            return sum(scan.ms_level > 0 for scan in spectra.read(path)) > 1
+    return False
+
+
+def _injections(files: dict[str, Path], sheet: pd.DataFrame) -> spectra.Injections:
+    """By the columns `qc`, `order` and, if there is one, `batch`."""
+    qc, order = raw_column(sheet, "qc").index[is_qc(sheet)], raw_column(sheet, "order")
+    batch = column(sheet, "batch") if _has(sheet, "batch") else None
+    return spectra.Injections(files, qc=qc, order=order, batch=batch)
+
+
+def _has(sheet: pd.DataFrame, name: str) -> bool:
+    return find_name(name, [str(heading) for heading in sheet.columns]) is not None
+
+
+def _report(quality: pd.DataFrame, plural: str) -> None:
+    """Name every file that is left out, and the first of those that are flagged but kept."""
+    log, usable = logging.getLogger("jsig"), quality["usable"]
+    for name, flags in quality["flags"][~usable].items():
+        warnings.warn(f"left out {name}: {flags}", spectra.SpectraWarning, stacklevel=3)
+    kept = quality["flags"][usable & (quality["flags"] != "")]
+    for name, flags in kept[:_MOST_FLAGS_SHOWN].items():
+        log.info(f"note: kept {name}: {flags}")
+    if len(kept) > _MOST_FLAGS_SHOWN:
+        more = counted(len(kept) - _MOST_FLAGS_SHOWN, "more flag")
+        log.info(f"note: {more}; `jsig features --quality FILE` lists them all.")
+    log.info(f"Using {usable.sum()} of {len(quality)} {plural}.")

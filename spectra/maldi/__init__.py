@@ -1,0 +1,1 @@
+"""One spectrum a sample, as MALDI and SELDI give."""
