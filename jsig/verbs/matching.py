@@ -100,8 +100,9 @@ def scaled_as_in_training(signature: Signature, x: Any, cohort: Any = None) -> A
 def screened(signature: Signature, cohort: Cohort) -> Cohort:
     """With the `quality` of each sample. Empty libraries and spoilt spectra are not `usable`."""
     x, quality = cohort.x, cohort.layer.quality
-    if quality is None and hasattr(signature.feature_map, "measured") and not _is_table(x):
-        x, quality = signature.feature_map.measured(x)
+    if hasattr(signature.feature_map, "screen") and not (_is_table(x) or is_source(x)):
+        found = signature.feature_map.screen(x)
+        x, quality = found.features, found.quality
     x = _as_rows(signature, x)
     if quality is None:
         told = getattr(x, "attrs", {}).get("flags") or {}
