@@ -13,7 +13,7 @@ from jsig.combinators.inner import held_out_scores, out_of_fold
 from jsig.combinators.platt import Resampling, ScoreMap, fit_platt, log_odds
 from jsig.combinators.prevalidation import regressed
 from jsig.combinators.temperature import fit_temperature
-from jsig.core.component import static
+from jsig.core.component import nested, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -32,13 +32,9 @@ class RescoredParams(NamedTuple):
 class Rescored(Resampling):
     """Wraps `learner` and maps its scores. Parameters begin as those of `RescoredParams`."""
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
 
     takes_in_steps: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
 
 class Calibrate(Rescored, name="calibrate"):
@@ -60,14 +56,10 @@ class Calibrate(Rescored, name="calibrate"):
             themselves for learners that give margins, such as `svm`.
     """
 
-    plan: Plan = KFold(5)
+    plan: Plan = nested(require_plan, default=KFold(5))
     keep_labels: bool = static(default=False, choices=(False, True), kw_only=True)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_plan(self.plan, self.name)
 
     def takes_covariates(self) -> bool:
         return not self.keep_labels or self.learner.takes_covariates()

@@ -14,7 +14,7 @@ from jsig.combinators.inner import out_of_fold
 from jsig.combinators.platt import ScoreMap, log_odds
 from jsig.combinators.prevalidation import wants_scale
 from jsig.combinators.temperature import fit_temperature
-from jsig.core.component import Range, hyper
+from jsig.core.component import Range, hyper, nested
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -100,11 +100,7 @@ class Conformal(Rescored, name="conformal"):
     false_alarms: float = hyper(
         default=0.05, simpler="smaller", range=Range(0, 0.5, above_low=True)
     )
-    plan: Plan = KFold(10)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_plan(self.plan, self.name)
+    plan: Plan = nested(require_plan, default=KFold(10))
 
     def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
         lines = super().described(params, features, classes)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.core.component import Component, Range, static
+from jsig.core.component import Component, Range, nested, static
 from jsig.core.per_class import PerClass
 from jsig.numerics.batching import is_traced
 from jsig.numerics.linalg import ratio
@@ -28,7 +28,7 @@ class CostTable(Component):
     classes: tuple[Any, ...] | None = static(default=None)
 
     @classmethod
-    def of(cls, given: Any) -> CostTable:
+    def of(cls, given: Any, owner: str) -> CostTable:
         if isinstance(given, CostTable):
             return given
         labelled = given.stack() if hasattr(given, "columns") else given
@@ -76,19 +76,16 @@ class CostTable(Component):
         return repr(values if self.keys is None else dict(zip(self.keys, values, strict=True)))
 
 
+def as_prevalence(given: Any, owner: str) -> Any:
+    """A share for each class, or one number for the positive class."""
+    if isinstance(given, str | PerClass) or hasattr(given, "items") or np.ndim(given):
+        return PerClass.of(given, "prevalence")
+    allowed = Range(0, 0.999999, above_low=True)
+    return given if is_traced(given) else allowed.checked(given, "prevalence")
+
+
 class Stakes(Component):
     """The fields `costs` and `prevalence`, which subclasses declare."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fields = vars(self)
-        if fields["costs"] is not None:
-            fields["costs"] = CostTable.of(fields["costs"])
-        given = fields["prevalence"]
-        if isinstance(given, str | PerClass) or hasattr(given, "items") or np.ndim(given):
-            fields["prevalence"] = PerClass.of(given, "prevalence")
-        elif given is not None and not is_traced(given):
-            fields["prevalence"] = Range(0, 0.999999, above_low=True).checked(given, "prevalence")
 
     def cost_matrix(self, n_classes: int) -> Float[Array, "true predicted"]:
         costs = vars(self)["costs"]
@@ -114,8 +111,8 @@ class ExpectedCost(Stakes, name="expected_cost"):
         prevalence: As for `minimum_risk`. The default is the classes' shares of the patients.
     """
 
-    costs: Any = None
-    prevalence: Any = None
+    costs: Any = nested(CostTable.of, default=None)
+    prevalence: Any = nested(as_prevalence, default=None)
 
     def losses(self, held: HeldOut, positive: int) -> tuple[Array, Array]:
         """Each patient's cost, and their weight in the mean."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,11 +12,11 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.calibration import Calibrate, Rescored, RescoredParams, for_calls_alone
 from jsig.combinators.chain import Chain
-from jsig.combinators.costs import Stakes
+from jsig.combinators.costs import CostTable, Stakes, as_prevalence
 from jsig.combinators.inner import held_out_scores
 from jsig.combinators.platt import ScoreMap
 from jsig.combinators.temperature import fit_temperature
-from jsig.core.component import Range, hyper
+from jsig.core.component import Range, hyper, nested
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -57,8 +56,8 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
         prevalence: The share of the positive class, or of each class as a dict or a list.
     """
 
-    costs: Any = dataclasses.field(default=None, kw_only=True)
-    prevalence: Any = dataclasses.field(default=None, kw_only=True)
+    costs: Any = nested(CostTable.of, default=None, kw_only=True)
+    prevalence: Any = nested(as_prevalence, default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,11 +118,7 @@ class AtSpecificity(Rescored, name="at_specificity"):
     """
 
     specificity: float = hyper(default=0.9, simpler="larger", range=Range(0, 1, above_low=True))
-    plan: Plan = KFold(10)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_plan(self.plan, self.name)
+    plan: Plan = nested(require_plan, default=KFold(10))
 
     def has_decision_rule(self) -> bool:
         return True

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jsig.core.component import nested
 from jsig.core.contracts import (
     IMPOSSIBLE,
     Learner,
@@ -70,7 +71,7 @@ class ReductionParams(NamedTuple):
 
 
 class _Reduction(Wrapper, LearnerWithClassWeights):
-    learner: Learner
+    learner: Learner = nested(require_learner)
 
     scheme: ClassVar[str]
 
@@ -84,10 +85,6 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
         if len(params.present) == 2:
             return super().probability_scores(params, features)
         return self.scores(params, features)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         for part in self.learner.walk():

@@ -24,11 +24,12 @@ from jsig.combinators.inner import (
 )
 from jsig.combinators.platt import Resampling, ScoreMap
 from jsig.combinators.prevalidation import optimism_of, rescaling, wants_scale
-from jsig.core.component import Component, Grid, static
+from jsig.core.component import Component, Grid, nested, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
+from jsig.numerics.trees import nodes_of
 
 
 class Axis(NamedTuple):
@@ -66,7 +67,7 @@ class Tune(Resampling, name="tune"):
             right. That changes no call. False keeps the classifier's own probabilities.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
     plan: Plan = KFold(10)
     criterion: Criterion = static(default="auto", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
@@ -76,7 +77,6 @@ class Tune(Resampling, name="tune"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_learner(self.learner, "tune")
         require_inner_plan(self.plan, self.criterion, "tune")
         if not free_axes(self.learner):
             raise ValueError(
@@ -172,8 +172,7 @@ def free_axes(component: Component) -> list[Axis]:
             larger = field.metadata.get("simpler") == "larger"
             axes.append(Axis(f"{component.name}.{field.name}", value.values, larger))
         elif "static" not in field.metadata:
-            nodes = jax.tree.leaves(value, is_leaf=lambda node: isinstance(node, Component))
-            axes += [a for node in nodes if isinstance(node, Component) for a in free_axes(node)]
+            axes += [axis for node in nodes_of(Component, value) for axis in free_axes(node)]
     return axes
 
 

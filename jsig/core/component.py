@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from jsig.numerics.batching import is_traced
+from jsig.numerics.trees import map_nodes, nodes_of
 
 _LINE_WIDTH = 88
 
@@ -46,6 +47,10 @@ class Range:
         return f"{kind}, {' and '.join(bounds)}" if bounds else kind
 
 
+COUNT = Range(1, integer=True)
+POSITIVE = Range(0, above_low=True)
+
+
 def hyper(
     *, default: Any = MISSING, simpler: Literal["smaller", "larger"], range: Range | None = None
 ) -> Any:
@@ -70,8 +75,23 @@ def static(
     return dataclasses.field(default=default, metadata=metadata, kw_only=kw_only, repr=repr)
 
 
+def upper_bound(name: str, range: Range = COUNT) -> Any:
+    """The static size that the hyper-parameter `name` may reach: by default its largest value."""
+    metadata = {"static": True, "range": range, "bounds": name}
+    return dataclasses.field(default=None, metadata=metadata, kw_only=True, repr=False)
+
+
+def nested(
+    convert: Callable[[Any, str], Any], *, default: Any = MISSING, kw_only: Any = MISSING
+) -> Any:
+    """A field that holds a component. `convert(given, owner's name)` returns it, or refuses."""
+    return dataclasses.field(default=default, metadata={"convert": convert}, kw_only=kw_only)
+
+
 @dataclass_transform(
-    frozen_default=True, eq_default=False, field_specifiers=(hyper, static, dataclasses.field)
+    frozen_default=True,
+    eq_default=False,
+    field_specifiers=(hyper, static, nested, dataclasses.field),
 )
 class Component:
     """Base of learners, steps and plans. Subclasses declare fields as a dataclass does.
@@ -109,7 +129,18 @@ class Component:
         for field in self.fields():
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
-                vars(self)[field.name] = _checked(value, field, f"{self.name}'s {field.name}")
+                vars(self)[field.name] = _checked(value, field, self.name)
+            if "bounds" in field.metadata:
+                self._fill_bound(field.name, field.metadata["bounds"])
+
+    def _fill_bound(self, limit: str, name: str) -> None:
+        value, bound = vars(self)[name], vars(self)[limit]
+        if value is None:
+            return
+        if bound is None:
+            vars(self)[limit] = largest(value, f"{self.name}'s {name}")
+        elif not is_traced(value) and largest(value, name) > bound:
+            raise ValueError(f"{self.name}'s {name} must not exceed {limit}={bound}.")
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed. The new values are not checked."""
@@ -118,15 +149,11 @@ class Component:
         return copy
 
     def children(self) -> list[Component]:
-        nodes = jax.tree.leaves(self, is_leaf=self._is_other_component)
-        return [node for node in nodes if isinstance(node, Component)]
+        return nodes_of(Component, jax.tree.leaves(self, is_leaf=lambda node: node is not self))
 
     def map_children(self, function: Callable[[Any], Any]) -> Self:
-        return jax.tree.map(
-            lambda node: function(node) if isinstance(node, Component) else node,
-            self,
-            is_leaf=self._is_other_component,
-        )
+        fields, structure = jax.tree.flatten(self, is_leaf=lambda node: node is not self)
+        return jax.tree.unflatten(structure, map_nodes(Component, function, fields))
 
     def walk(self) -> Iterator[Component]:
         """This component and all those inside it, outermost first."""
@@ -144,9 +171,6 @@ class Component:
         It is asked of jsig's own components alone: a user's never get padded data.
         """
         return True
-
-    def _is_other_component(self, node: Any) -> bool:
-        return node is not self and isinstance(node, Component)
 
     def _value(self) -> tuple[Any, ...]:
         leaves, structure = jax.tree.flatten(self)
@@ -220,16 +244,10 @@ def largest(value: Any, where: str) -> int:
     return int(np.max(value.values if isinstance(value, Grid) else value))
 
 
-def fill_largest(component: Component, name: str) -> None:
-    """Let the static field `max_<name>` default to the largest value of the field `name`."""
-    fields, limit = vars(component), f"max_{name}"
-    if fields[limit] is None:
-        fields[limit] = largest(fields[name], f"{component.name}'s {name}")
-    elif not is_traced(fields[name]) and largest(fields[name], name) > fields[limit]:
-        raise ValueError(f"{component.name}'s {name} must not exceed {limit}={fields[limit]}.")
-
-
-def _checked(value: Any, field: dataclasses.Field[Any], where: str) -> Any:
+def _checked(value: Any, field: dataclasses.Field[Any], owner: str) -> Any:
+    if "convert" in field.metadata:
+        return field.metadata["convert"](value, owner)
+    where = f"{owner}'s {field.name}"
     allowed, choices = field.metadata.get("range"), field.metadata.get("choices")
     if "static" in field.metadata and (isinstance(value, Grid) or is_traced(value)):
         raise TypeError(

@@ -335,10 +335,10 @@ def unanswered(question: Callable[[Learner, Any], Any]) -> Any:
     return question(Learner(), None)
 
 
-def require_learner(candidate: Any, where: str) -> None:
+def require_learner(candidate: Any, where: str) -> Any:
     last = getattr(candidate, "parts", [candidate])[-1]
     if isinstance(last, Learner):
-        return
+        return candidate
     if isinstance(last, Step):
         hint = "End the chain with a classifier, such as jsig.dlda()."
     elif isinstance(last, str):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -10,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.core.component import Component, Grid, static
+from jsig.core.component import Component, Grid, nested, static
 from jsig.core.contracts import IMPOSSIBLE, Learner
 from jsig.core.data import TrainingSet
 from jsig.numerics.batching import is_traced
@@ -74,14 +73,9 @@ class PerClass(Component):
 class LearnerWithPriors(Learner):
     """A classifier whose posteriors follow from class priors that the user may set."""
 
-    priors: PerClass | Mapping[Any, float] | Sequence[float] | str | None = dataclasses.field(
-        default=None, kw_only=True
+    priors: PerClass | Mapping[Any, float] | Sequence[float] | str | None = nested(
+        lambda given, _: PerClass.of(given, "priors"), default=None, kw_only=True
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.priors is not None:
-            vars(self)["priors"] = PerClass.of(self.priors, "priors")
 
     def log_priors(self, count: Float[Array, " classes"]) -> Float[Array, " classes"]:
         """The given priors, else the training shares. A class with no row is impossible."""
@@ -96,14 +90,9 @@ class ClassWeights(PerClass):
 class LearnerWithClassWeights(Learner):
     """A classifier whose training rows count more in some classes than in others."""
 
-    class_weight: PerClass | Mapping[Any, float] | Sequence[float] | str | None = dataclasses.field(
-        default=None, kw_only=True
+    class_weight: PerClass | Mapping[Any, float] | Sequence[float] | str | None = nested(
+        lambda given, _: ClassWeights.of(given, "class_weight"), default=None, kw_only=True
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.class_weight is not None:
-            vars(self)["class_weight"] = ClassWeights.of(self.class_weight, "class_weight")
 
     def weighted(self, data: TrainingSet) -> TrainingSet:
         """The rows with their class weights applied. "balanced" keeps the total weight."""

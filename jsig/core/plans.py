@@ -9,13 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.core.component import Component, Range, static
+from jsig.core.component import COUNT, Component, Range, static
 from jsig.core.data import TrainingSet
 from jsig.numerics.axes import along
 from jsig.numerics.linalg import ratio
 from jsig.outcomes.outcome import Outcome
 
-_AT_LEAST_ONE = Range(1, integer=True)
 # Every fit's rows and scores are held at once.
 _MOST_FITS = 100_000
 _MOST_FOLDS = 10_000  # more than the most samples, so the count would drop
@@ -75,7 +74,7 @@ class KFold(Plan, name="kfold"):
     """
 
     folds: int = static(default=10, range=Range(2, integer=True))
-    repeats: int = static(default=1, range=_AT_LEAST_ONE, kw_only=True)
+    repeats: int = static(default=1, range=COUNT, kw_only=True)
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
         patients = _Patients.of(data)
@@ -113,7 +112,7 @@ class Holdout(Plan, name="holdout"):
     """
 
     test_fraction: float = static(default=1 / 3, range=Range(0, 0.99, above_low=True))
-    repeats: int = static(default=1, range=_AT_LEAST_ONE, kw_only=True)
+    repeats: int = static(default=1, range=COUNT, kw_only=True)
 
     folds: ClassVar[int] = 1
 
@@ -157,12 +156,13 @@ class LeaveOneBatchOut(Plan, name="leave_one_batch_out"):
         return Folds((live & ~barred)[None], test[None])
 
 
-def require_plan(candidate: object, where: str) -> None:
+def require_plan(candidate: object, where: str) -> Plan:
     if not isinstance(candidate, Plan):
         raise TypeError(
             f"{where} needs a plan such as jsig.kfold(10), jsig.holdout() or jsig.loo(), "
             f"not {candidate!r}."
         )
+    return candidate
 
 
 def _complement(test: Array, data: TrainingSet) -> Folds:

@@ -17,6 +17,7 @@ from jsig.engine.program import Job, run_batch
 from jsig.engine.settings import Settings, current_settings
 from jsig.engine.threads import awaited, run_in_chunks
 from jsig.numerics.batching import map_in_lanes
+from jsig.numerics.trees import nodes_of
 
 _MOST_ROUNDS_IN_A_CALL = 32
 _CALL_INPUT_BYTES = 2**25
@@ -85,8 +86,7 @@ def start_compiling(job: Job, shared: Any, items: Any) -> None:
 
 def _effort(shared: Any) -> Effort:
     """By the largest array, or sooner if there is a sort order, which fits sweep many times."""
-    parts = jax.tree.leaves(shared, is_leaf=lambda node: isinstance(node, Trainable))
-    learners = (own for part in parts if isinstance(part, Trainable) for own in part.walk())
+    learners = (own for part in nodes_of(Trainable, shared) for own in part.walk())
     if any(getattr(own, "_is_stepwise", False) for own in learners):
         return "stepwise"
     leaves = jax.tree.leaves(shared)

@@ -18,6 +18,7 @@ from jsig.core.features import Centred, Features
 from jsig.engine import cache, identity
 from jsig.numerics.axes import AXES, LAST_ROW
 from jsig.numerics.keys import is_key
+from jsig.numerics.trees import map_nodes, nodes_of
 
 # A new size leaves room for a somewhat larger cohort; a known one serves this much smaller ones.
 _HEADROOM, _MOST_SLACK = 1.05, 1.2
@@ -38,7 +39,7 @@ class Size(NamedTuple):
         The first size that they were given and that fits is taken again, in later runs too, so
         that no boundary between sizes falls between two similar cohorts.
         """
-        parts = [part for user in _of_kind(Component, users) for part in user.walk()]
+        parts = [part for user in nodes_of(Component, users) for part in user.walk()]
         try:
             family = cache.digest(["sizes", identity.described(jax.tree.structure(users))])
         except identity.Foreign:
@@ -97,7 +98,7 @@ class Size(NamedTuple):
                 changes[name] = resize(part, tuple(sizes.get(*axis) for axis in wanted), fill)
             return type(node)(**changes)
 
-        return _map_kind(tuple(AXES), record, tree)
+        return map_nodes(tuple(AXES), record, tree)
 
 
 def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tuple[Any, Any, Size]:
@@ -109,12 +110,12 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
     def bare(features: Features) -> Features:
         return features._replace(cached_centred=None, cached_order=None)
 
-    shared = _map_kind(Features, bare, shared)
-    matrices = _of_kind(Features, (shared, items))
+    shared = map_nodes(Features, bare, shared)
+    matrices = nodes_of(Features, (shared, items))
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
     size = own.with_room(shared)
     shared, items = (size.form_of if form_only else size.of)((shared, items))
-    sorts = any(learner.needs_order() for learner in _of_kind(Learner, shared))
+    sorts = any(learner.needs_order() for learner in nodes_of(Learner, shared))
 
     def completed(data: TrainingSet) -> TrainingSet:
         features, unpadded = data.features, np.array(own, np.int32)
@@ -126,7 +127,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
             features = features.cached(order=sorts)
         return dataclasses.replace(data, features=features, unpadded=unpadded)  # type: ignore[arg-type]
 
-    return _map_kind(TrainingSet, completed, shared), items, own
+    return map_nodes(TrainingSet, completed, shared), items, own
 
 
 def _resized(part: Any, shape: tuple[int, ...], fill: Any) -> np.ndarray:
@@ -140,16 +141,3 @@ def _resized(part: Any, shape: tuple[int, ...], fill: Any) -> np.ndarray:
         rows = part.shape[-2]
         padded[..., rows:, :] = padded[..., rows - 1 : rows, :]
     return padded
-
-
-def _of_kind(kind: type, tree: Any) -> list[Any]:
-    nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, kind))
-    return [node for node in nodes if isinstance(node, kind)]
-
-
-def _map_kind(kind: Any, change: Callable[[Any], Any], tree: Any) -> Any:
-    return jax.tree.map(
-        lambda node: change(node) if isinstance(node, kind) else node,
-        tree,
-        is_leaf=lambda node: isinstance(node, kind),
-    )

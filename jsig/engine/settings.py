@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jsig.core.component import Range
+from jsig.core.component import COUNT, POSITIVE
 from jsig.engine.allowance import host_cores
 
 
@@ -63,13 +63,12 @@ def execution(
         progress: Show a progress bar on standard error. The default is to show one on a
             terminal or in a notebook, once the work has taken two seconds.
     """
-    count, amount = Range(1, integer=True), Range(0, above_low=True)
     given: dict[str, Any] = {
         name: allowed.checked(value, name)
         for name, value, allowed in [
-            ("threads", threads, count),
-            ("batch_size", batch_size, count),
-            ("memory_gb", memory_gb, amount),
+            ("threads", threads, COUNT),
+            ("batch_size", batch_size, COUNT),
+            ("memory_gb", memory_gb, POSITIVE),
         ]
         if value is not None
     }

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import POSITIVE, Range, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -64,7 +64,7 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
         class_weight: As for `svm`.
     """
 
-    scale: float = hyper(default=1.0, simpler="smaller", range=Range(0, above_low=True))
+    scale: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
     level: float = static(default=0.9, range=Range(0, 1, above_low=True), kw_only=True)
     chains: int = static(default=4, range=Range(1, 64, integer=True), kw_only=True)
     draws: int = static(default=250, range=Range(8, 100_000, integer=True), kw_only=True)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, POSITIVE, hyper, static, upper_bound
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -20,7 +20,6 @@ from jsig.numerics.solvers.mixture import Mixture, fit_mixture
 GMM_NOT_CONVERGED = Problem("gmm did not converge. Use fewer components, or a larger prior_rows")
 
 _MOST_FEATURES_FOR_FULL = 500
-_COUNT, _POSITIVE = Range(1, integer=True), Range(0, above_low=True)
 _LEAST_DENSITY, _CELLS_AT_ONCE = 1e-12, 2**16
 
 
@@ -79,14 +78,10 @@ class GMM(_DensityClassifier, name="gmm"):
         class_weight: Multiplies each class's prior; given as for `svm`.
     """
 
-    components: int = hyper(default=2, simpler="smaller", range=_COUNT)
-    prior_rows: float = hyper(default=2.0, simpler="larger", range=_POSITIVE)
+    components: int = hyper(default=2, simpler="smaller", range=COUNT)
+    prior_rows: float = hyper(default=2.0, simpler="larger", range=POSITIVE)
     covariance: str = static(default="diagonal", choices=("diagonal", "full"), kw_only=True)
-    max_components: int = static(default=None, range=_COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "components")
+    max_components: int = upper_bound("components")
 
     def fit(self, data: TrainingSet, key: Array) -> GMMParams:
         full, width = self.covariance == "full", data.features.width
@@ -130,7 +125,7 @@ class KernelNaiveBayes(_DensityClassifier, name="kernel_naive_bayes"):
         class_weight: Multiplies each class's prior; given as for `svm`.
     """
 
-    bandwidth: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
+    bandwidth: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     def fit(self, data: TrainingSet, key: Array) -> KernelDensities:
         stats = moments(data)

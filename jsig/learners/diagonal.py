@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, hyper
 from jsig.core.contracts import Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -99,7 +99,7 @@ class NaiveBayes(_DiagonalQuadratic, name="naive_bayes"):
         priors: As for `dlda`.
     """
 
-    smoothing: float = hyper(default=1e-9, simpler="larger", range=Range(0, above_low=True))
+    smoothing: float = hyper(default=1e-9, simpler="larger", range=POSITIVE)
 
     def class_variance(self, stats: Moments) -> Array:
         widest = ratio(stats.total_squares, stats.count.sum()).max()

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import fill_largest, hyper, static
+from jsig.core.component import COUNT, hyper, static, upper_bound
 from jsig.core.contracts import Learner, Problems, Relevance
 from jsig.core.covariates import SLIGHTEST_PENALTY, UNSOLVED, Terms, as_scores
 from jsig.core.data import TrainingSet
@@ -15,7 +15,7 @@ from jsig.learners.linear import Linear
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 from jsig.numerics.solvers.newton import minimise
 from jsig.steps.selection.association import univariate
-from jsig.steps.selection.subset import COUNT, Subset
+from jsig.steps.selection.subset import Subset
 
 
 class IndexParams(NamedTuple):
@@ -81,11 +81,7 @@ class SuperPC(_Index, name="superpc"):
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     components: int = static(default=1, range=COUNT, kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> IndexParams:
         columns, keep = Subset.best(univariate(data).strength, self.k, self.max_k)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import POSITIVE, Range, hyper, static, upper_bound
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -29,7 +29,6 @@ JCFO_EMPTY = Problem(
     only_if_chosen=True,
 )
 
-_POSITIVE = Range(0, above_low=True)
 _ITERATIONS = Range(1, 10_000, integer=True)
 _CUTS = (1e-3, 1e-4, 1e-5)
 _MOST_CUT_AWAY = 0.01
@@ -71,16 +70,12 @@ class JCFO(LatentClassifier, name="jcfo"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
-    gene_penalty: float | None = hyper(default=None, simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
+    gene_penalty: float | None = hyper(default=None, simpler="larger", range=POSITIVE)
     iterations: int = hyper(default=50, simpler="smaller", range=_ITERATIONS)
     kernel: str = static(default="linear", choices=KERNELS, kw_only=True)
     degree: int = static(default=2, range=Range(1, 10, integer=True), kw_only=True)
-    max_iterations: int = static(default=None, range=_ITERATIONS, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "iterations")
+    max_iterations: int = upper_bound("iterations", _ITERATIONS)
 
     @property
     def _kernel(self) -> ScaledKernel:

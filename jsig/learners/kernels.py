@@ -9,13 +9,19 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Component, Range, hyper, static
+from jsig.core.component import (
+    COUNT,
+    POSITIVE,
+    Component,
+    Range,
+    hyper,
+    static,
+)
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import matmul, ratio
 
-_POSITIVE = Range(0, above_low=True)
 _CELLS_AT_ONCE = 2**20
 
 
@@ -77,8 +83,8 @@ class PolynomialKernel(Kernel, name="polynomial_kernel"):
         offset: The weight of the lower orders; libsvm's coef0.
     """
 
-    degree: int = static(default=2, range=Range(1, integer=True))
-    gamma: float = hyper(default=1.0, simpler="smaller", range=_POSITIVE)
+    degree: int = static(default=2, range=COUNT)
+    gamma: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
     offset: float = hyper(default=1.0, simpler="larger", range=Range(0))
 
     def of_products(self, inner: Array, distance: Array, count: Array) -> Array:
@@ -93,7 +99,7 @@ class RBFKernel(Kernel, name="rbf_kernel"):
             however many; smaller values give smoother boundaries.
     """
 
-    gamma: float = hyper(default=1.0, simpler="smaller", range=_POSITIVE)
+    gamma: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
 
     ignores_origin: ClassVar[bool] = True
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.contracts import IMPOSSIBLE
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -14,7 +14,6 @@ from jsig.core.per_class import LearnerWithClassWeights
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.quantiles import rough_median, top_indices
 
-_COUNT = Range(1, integer=True)
 _LEAST_SHARE, _TIE_BREAK = 1e-9, 1e-5
 
 
@@ -39,14 +38,10 @@ class KNN(LearnerWithClassWeights, name="knn"):
         class_weight: Multiplies each class's votes; given as for `svm`.
     """
 
-    k: int = hyper(default=3, simpler="larger", range=_COUNT)
+    k: int = hyper(default=3, simpler="larger", range=COUNT)
     distance: str = static(default="euclidean", choices=("euclidean", "correlation"), kw_only=True)
     smoothing: float = static(default=0.0, range=Range(0), kw_only=True)
-    max_k: int = static(default=None, range=_COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
+    max_k: int = upper_bound("k")
 
     def _points(self, features: Features) -> Float[Array, "n p"]:
         """Coordinates whose Euclidean distances order the samples as `distance` does."""

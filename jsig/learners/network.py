@@ -1,13 +1,12 @@
 """A small neural network."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, POSITIVE, Range, hyper, nested, static
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -22,7 +21,6 @@ MLP_NOT_CONVERGED = Problem(
 )
 MLP_DIVERGED = Problem("mlp's training diverged. Lower its learning_rate or its weight_decay")
 
-_COUNT = Range(1, integer=True)
 # A fall in the held-out log loss that is smaller than this does not renew the patience.
 _LEAST_GAIN = 2e-3
 _FIRST_WEIGHT_SIZE = 0.3
@@ -76,16 +74,14 @@ class MLP(LearnerWithClassWeights, name="mlp"):
         class_weight: As for `svm`.
     """
 
-    units: int = static(default=16, range=_COUNT)
+    units: int = static(default=16, range=COUNT)
     weight_decay: float = hyper(default=0.1, simpler="larger", range=Range(0))
-    learning_rate: float = hyper(default=0.03, simpler="smaller", range=Range(0, above_low=True))
-    stopping: Plan = dataclasses.field(default=Holdout(0.2), kw_only=True)
-    patience: int = static(default=30, range=_COUNT, kw_only=True)
-    max_epochs: int = static(default=2000, range=_COUNT, kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_plan(self.stopping, "mlp's stopping")
+    learning_rate: float = hyper(default=0.03, simpler="smaller", range=POSITIVE)
+    stopping: Plan = nested(
+        lambda given, _: require_plan(given, "mlp's stopping"), default=Holdout(0.2), kw_only=True
+    )
+    patience: int = static(default=30, range=COUNT, kw_only=True)
+    max_epochs: int = static(default=2000, range=COUNT, kw_only=True)
 
     def fit(self, data: TrainingSet, key: Array) -> NetworkParams:
         import optax  # slow to import, and only this learner needs it

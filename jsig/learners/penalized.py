@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, POSITIVE, Range, hyper, static
 from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Relevance
 from jsig.core.covariates import CovariateEffect, Terms, as_scores
 from jsig.core.data import TrainingSet
@@ -36,7 +36,6 @@ SATURATED = Problem(
 # No finite ridge penalty empties the model; glmnet starts its path as if for this L1 share.
 _LEAST_L1_SHARE = 1e-3
 _FEWEST_GENES_AT_END, _END_OF_SIZED_PATH = 20, 0.01
-_POSITIVE = Range(0, above_low=True)
 
 
 class PenalizedParams(NamedTuple):
@@ -78,7 +77,7 @@ class _Posed(NamedTuple):
 
 
 class _Penalized(LearnerWithClassWeights):
-    penalty: float = hyper(simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(simpler="larger", range=POSITIVE)
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
     standardize: bool = static(default=True, choices=(False, True), kw_only=True)
     ties: str | None = static(default=None, choices=("breslow", "efron"), kw_only=True)
@@ -140,7 +139,7 @@ class Ridge(_Penalized, name="ridge"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     def _l1_share(self) -> float:
         return 0.0
@@ -214,8 +213,8 @@ class Lasso(Sparse, name="lasso"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
-    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
+    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
+    max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 
     is_lasso: ClassVar[bool] = True
 
@@ -247,9 +246,9 @@ class ElasticNet(Sparse, name="elastic_net"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
     l1_share: float = hyper(default=0.5, simpler="larger", range=Range(_LEAST_L1_SHARE, 1))
-    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
+    max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 
     is_lasso: ClassVar[bool] = False
 

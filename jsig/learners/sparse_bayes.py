@@ -1,18 +1,16 @@
 """Sparse Bayesian classifiers, on the genes themselves or on a kernel."""
 
-import dataclasses
-from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, hyper, nested
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.learners.kernels import Basis, Kernel, LinearKernel, as_kernel
+from jsig.learners.kernels import Basis, LinearKernel, as_kernel
 from jsig.learners.latent import (
     LatentClassifier,
     LatentParams,
@@ -66,21 +64,10 @@ class SparseParams(NamedTuple):
 
 
 class _SparseClassifier(LatentClassifier):
-    kernel: Kernel | str | Callable[[Array, Array], Array] | None = dataclasses.field(
-        default=None, kw_only=True
-    )
+    kernel: Any = nested(as_kernel, default=None, kw_only=True)
 
     not_converged: ClassVar[Problem]
     empty: ClassVar[Problem]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.kernel is not None:
-            vars(self)["kernel"] = self._kernel
-
-    @property
-    def _kernel(self) -> Kernel:
-        return as_kernel(self.kernel, self.name)
 
     def _solve(self, columns: Float[Array, "m n"], signs: Array, weight: Array) -> SparseFit:
         raise NotImplementedError
@@ -91,7 +78,7 @@ class _SparseClassifier(LatentClassifier):
         if self.kernel is None:
             columns = training_rows(data).T
         else:
-            gram = basis.gram(self._kernel, data.features) * (per_feature if is_linear else 1)
+            gram = basis.gram(self.kernel, data.features) * (per_feature if is_linear else 1)
             columns = jnp.where(live & live[:, None], gram.T, 0)
         weights, intercept, converged = jax.vmap(self._solve, (None, 0, None))(
             columns, signs, data.weight
@@ -109,7 +96,7 @@ class _SparseClassifier(LatentClassifier):
             return fitted.intercept + linear_latent(fitted.slopes, features)
         assert fitted.basis is not None and fitted.sample_weights is not None
         is_kept = (fitted.sample_weights != 0).any(axis=0)
-        gram = jnp.where(is_kept, fitted.basis.gram(self._kernel, features), 0)
+        gram = jnp.where(is_kept, fitted.basis.gram(self.kernel, features), 0)
         return fitted.intercept + matmul(gram, fitted.sample_weights.T)
 
     def relevance_of_tasks(self, fitted: SparseParams, features: Features) -> Relevance:
@@ -117,7 +104,7 @@ class _SparseClassifier(LatentClassifier):
             return Relevance.of(fitted.slopes != 0, jnp.abs(fitted.slopes), fitted.slopes)
         basis, weights = fitted.basis, fitted.sample_weights
         assert basis is not None and weights is not None
-        return jax.lax.map(lambda own: kernel_relevance(self._kernel, basis, own), weights)
+        return jax.lax.map(lambda own: kernel_relevance(self.kernel, basis, own), weights)
 
     def kept_samples(self, params: LatentParams) -> Array | None:
         return params.fitted.sample_weights
@@ -140,7 +127,7 @@ class SPR(_SparseClassifier, name="spr"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=1.0, simpler="larger", range=Range(0, above_low=True))
+    penalty: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     not_converged: ClassVar[Problem] = SPR_NOT_CONVERGED
     empty: ClassVar[Problem] = SPR_EMPTY

@@ -1,20 +1,18 @@
 """The soft-margin support vector machine."""
 
-import dataclasses
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.reductions import SCHEMES, class_scores, task_signs
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import POSITIVE, hyper, nested, static
 from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
-from jsig.learners.kernels import Basis, Kernel, LinearKernel, as_kernel
+from jsig.learners.kernels import Basis, LinearKernel, as_kernel
 from jsig.numerics.linalg import matmul
 from jsig.numerics.solvers.smo import Dual, solve_dual
 
@@ -59,26 +57,16 @@ class SVM(LearnerWithClassWeights, name="svm"):
             order, or "balanced" to give every class the same total.
     """
 
-    c: float = hyper(default=1.0, simpler="smaller", range=Range(0, above_low=True))
-    kernel: Kernel | str | Callable[[Array, Array], Array] = dataclasses.field(
-        default="linear", kw_only=True
-    )
+    c: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
+    kernel: Any = nested(as_kernel, default="linear", kw_only=True)
     multiclass: str = static(default="one_vs_one", choices=SCHEMES, kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        vars(self)["kernel"] = self._kernel
-
-    @property
-    def _kernel(self) -> Kernel:
-        return as_kernel(self.kernel, self.name)
 
     def gives_margins(self) -> bool:
         return True
 
     def fit(self, data: TrainingSet, key: Array) -> SVMParams:
-        basis = Basis.of(data, centred=self._kernel.ignores_origin)
-        gram = basis.gram(self._kernel, data.features)
+        basis = Basis.of(data, centred=self.kernel.ignores_origin)
+        gram = basis.gram(self.kernel, data.features)
         dual, bias, converged = self.multipliers(gram, data)
         kept: Basis | Hyperplanes = basis
         if isinstance(self.kernel, LinearKernel):
@@ -94,7 +82,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
     def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
         if isinstance(params.basis, Hyperplanes):
             return features.project(*params.basis) + params.bias
-        return matmul(params.basis.gram(self._kernel, features), params.dual.T) + params.bias
+        return matmul(params.basis.gram(self.kernel, features), params.dual.T) + params.bias
 
     def scores(self, params: SVMParams, features: Features) -> Array:
         decisions = self._decisions(params, features)
@@ -111,7 +99,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
         basis = params.basis
         if isinstance(basis, Basis):
             pairs = matmul(params.dual.T, params.dual)
-            change = self._kernel.change_without_each_feature(basis.rows, basis.count, pairs)
+            change = self.kernel.change_without_each_feature(basis.rows, basis.count, pairs)
             return Relevance.of(basis.mask, jnp.sqrt(jnp.abs(change)))
         normals, slopes = basis.normals, None
         if len(normals) == 1:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import fill_largest, hyper, static
+from jsig.core.component import COUNT, hyper, nested, upper_bound
 from jsig.core.contracts import (
     IMPOSSIBLE,
     Learner,
@@ -22,7 +22,6 @@ from jsig.learners.ensembles import members
 from jsig.learners.tree import SingleTree, Stump
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import matmul
-from jsig.steps.selection.subset import COUNT
 
 NO_BETTER_THAN_CHANCE = Problem(
     "adaboost's first fit was no better than chance, so there was nothing to boost. "
@@ -51,14 +50,9 @@ class AdaBoost(members.Ensemble, name="adaboost"):
         max_rounds: The largest `rounds`; needed only when `rounds` is a traced value.
     """
 
-    learner: Learner = Stump()
+    learner: Learner = nested(require_learner, default=Stump())
     rounds: int = hyper(default=100, simpler="smaller", range=COUNT)
-    max_rounds: int = static(default=None, range=COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
-        fill_largest(self, "rounds")
+    max_rounds: int = upper_bound("rounds")
 
     def gives_margins(self) -> bool:
         return True

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import static
+from jsig.core.component import COUNT, nested, static
 from jsig.core.contracts import Learner, Problems, Relevance, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -15,7 +15,6 @@ from jsig.learners.ensembles import members
 from jsig.learners.nodes import log_of_shares
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.keys import side_key
-from jsig.steps.selection.subset import COUNT
 
 
 class Bags(NamedTuple):
@@ -36,13 +35,9 @@ class Bagging(members.Ensemble, name="bagging"):
             learner that gives only margins, such as `svm`, always votes.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
     bags: int = static(default=50, range=COUNT, kw_only=True)
     combine: str = static(default="probability", choices=("probability", "vote"), kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
     def gives_margins(self) -> bool:
         return False

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.platt import ScoreMap
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -22,7 +22,6 @@ from jsig.learners.splits import IMPURITIES, values_at
 from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.keys import side_key, uniform_table
 from jsig.numerics.linalg import ratio
-from jsig.steps.selection.subset import COUNT
 
 
 class Trees(NamedTuple):
@@ -68,15 +67,10 @@ class Forest(Learner, name="forest"):
     criterion: str = static(default="gini", choices=IMPURITIES, kw_only=True)
     importance: str = static(default="impurity", choices=("impurity", "permutation"), kw_only=True)
     calibrate: bool = static(default=False, choices=(False, True), kw_only=True)
-    max_split_features: int | None = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_split_features: int | None = upper_bound("split_features")
 
     sorts: ClassVar[bool] = True
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.split_features is not None:
-            fill_largest(self, "split_features")
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
         return self._fit_with_scores(data, key)[0]

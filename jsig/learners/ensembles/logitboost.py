@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.combinators.reductions import class_scores, task_signs
-from jsig.core.component import fill_largest, hyper, static
+from jsig.core.component import COUNT, hyper, static, upper_bound
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -19,7 +19,7 @@ from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import ratio
 from jsig.outcomes.classes import Classes
 from jsig.steps.selection.ranks import wilcoxon
-from jsig.steps.selection.subset import COUNT, Subset
+from jsig.steps.selection.subset import Subset
 
 # A confident mistake has a working response without bound (Friedman et al. advise 2 to 4).
 _LARGEST_RESPONSE = 4.0
@@ -57,16 +57,10 @@ class LogitBoost(Learner, name="logitboost"):
 
     rounds: int = hyper(default=100, simpler="smaller", range=COUNT)
     genes: int | None = hyper(default=None, simpler="smaller", range=COUNT)
-    max_rounds: int = static(default=None, range=COUNT, kw_only=True, repr=False)
-    max_genes: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_rounds: int = upper_bound("rounds")
+    max_genes: int = upper_bound("genes")
 
     sorts: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "rounds")
-        if self.genes is not None:
-            fill_largest(self, "genes")
 
     def resampler(self, data: TrainingSet) -> Callable[[Array, Array], Float[Array, "bags n"]]:
         """From a round's row weights and a key, the row weights of each of its stumps."""

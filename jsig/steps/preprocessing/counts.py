@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, Range, hyper
 from jsig.core.contracts import Problem, Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -42,7 +42,7 @@ class CountFilter(Step, name="count_filter"):
             smallest class, or a gene that only this class expresses is lost.
     """
 
-    min_count: float = hyper(default=10.0, simpler="larger", range=Range(0, above_low=True))
+    min_count: float = hyper(default=10.0, simpler="larger", range=POSITIVE)
     min_fraction: float = hyper(default=0.1, simpler="larger", range=Range(0, 1, above_low=True))
 
     uses_labels: ClassVar[bool] = False
@@ -90,7 +90,7 @@ class SizeFactors(SampleStep, name="size_factors"):
         prior_count: Added before the log, to keep that of a zero count finite.
     """
 
-    prior_count: float = hyper(default=1.0, simpler="larger", range=Range(0, above_low=True))
+    prior_count: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     def fit(self, data: TrainingSet, key: Array) -> TypicalSample:
         logs, seen = _logs(data.features)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, hyper
 from jsig.core.contracts import FixedStep, Problem, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -117,7 +117,7 @@ class LogCPM(SampleStep, FixedStep, name="log_cpm"):
         prior_count: Keeps the log of a zero count finite.
     """
 
-    prior_count: float = hyper(default=0.5, simpler="larger", range=Range(0, above_low=True))
+    prior_count: float = hyper(default=0.5, simpler="larger", range=POSITIVE)
 
     def transform(self, params: None, features: Features) -> Features:
         counts = features.dense()

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, Range, hyper
 from jsig.core.contracts import FixedStep, Problem
 from jsig.core.features import Features
 
@@ -55,7 +55,7 @@ class Log(FixedStep, name="log"):
 class Multiply(FixedStep, name="multiply"):
     """Change the unit. The verbs put this first if all values are so small that squares vanish."""
 
-    factor: float = hyper(simpler="smaller", range=Range(0, above_low=True))
+    factor: float = hyper(simpler="smaller", range=POSITIVE)
 
     missing_values: ClassVar[Literal["passed on"]] = "passed on"
 

@@ -5,17 +5,17 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, Range, hyper, upper_bound
 from jsig.core.contracts import EVERY_OUTCOME, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.numerics.quantiles import quantile
 from jsig.steps.selection.scores import ScoredStep
-from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset
+from jsig.steps.selection.subset import Subset, SubsetStep
 
 
-class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
+class TopK(ScoredStep, SubsetStep, name="top_k"):
     """Keep the `k` features that best predict the outcome on the training rows.
 
     Ties go to the earlier feature. Constant features are never kept, so fewer than `k` may be.
@@ -35,7 +35,7 @@ class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
     """
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 

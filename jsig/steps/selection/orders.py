@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.steps.preprocessing.distributions import RankSamples
 from jsig.steps.selection.scores import association
-from jsig.steps.selection.subset import COUNT, Subset
+from jsig.steps.selection.subset import Subset
 
 
 class Pairs(NamedTuple):
@@ -45,13 +45,9 @@ class PairOrders(Step, name="pair_orders"):
 
     k: int = hyper(default=10, simpler="smaller", range=COUNT)
     candidates: int = static(default=100, range=Range(2, 500, integer=True), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
 
     def fit(self, data: TrainingSet, key: Array) -> Pairs:
         if data.features.width < 2:

@@ -4,12 +4,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.core.component import hyper, static
+from jsig.core.component import COUNT, hyper, upper_bound
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import matmul, ratio
-from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset, may_pad_past, require_width
+from jsig.steps.selection.subset import Subset, SubsetStep, may_pad_past, require_width
 
 _MOST_FEATURES = 25_000
 _PAIRS_AT_ONCE = 2**19
@@ -17,7 +17,7 @@ _PAIRS_AT_ONCE = 2**19
 _RIDGE = 1e-3
 
 
-class TopPairs(SizedSubsetStep, name="top_pairs"):
+class TopPairs(SubsetStep, name="top_pairs"):
     """Keep `k` disjoint pairs of features whose interaction best tells the classes apart.
 
     With r a pair's correlation over all n rows and r_c that within class c, it scores
@@ -35,7 +35,7 @@ class TopPairs(SizedSubsetStep, name="top_pairs"):
     """
 
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def bears_padding(self, rows: int, columns: int) -> bool:
         return 2 * self.max_k <= columns and not may_pad_past(_MOST_FEATURES, columns)

@@ -7,14 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.numerics.linalg import eigh, matmul, principal_axes, ratio
 from jsig.steps.selection.elimination import eliminate, gram_judge
-from jsig.steps.selection.subset import COUNT
 
 
 class Metagenes(NamedTuple):
@@ -32,10 +31,6 @@ class Metagenes(NamedTuple):
 
 
 class _Projection(Step):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
-
     def transform(self, params: Metagenes, features: Features) -> Features:
         return Features.of(features.project(params.loadings, params.centre), params.keep)
 
@@ -74,7 +69,7 @@ class PCA(_Projection, name="pca"):
     """
 
     k: int = hyper(default=10, simpler="smaller", range=COUNT)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     uses_labels: ClassVar[bool] = False
 
@@ -112,7 +107,7 @@ class GeneShaving(_Projection, name="gene_shaving"):
     clusters: int = static(default=4, range=COUNT, kw_only=True)
     supervision: float = hyper(default=0.0, simpler="smaller", range=Range(0, 1))
     step: float = static(default=0.1, range=Range(0, 0.99, above_low=True), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Metagenes:
         stats = moments(data)

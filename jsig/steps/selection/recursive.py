@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, POSITIVE, hyper, nested, static, upper_bound
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Step, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -14,7 +14,7 @@ from jsig.core.moments import moments
 from jsig.learners.kernels import Basis, LinearKernel
 from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
 from jsig.steps.selection.elimination import Judge, eliminate, gram_judge
-from jsig.steps.selection.subset import COUNT, Searched, SearchStep, smallest
+from jsig.steps.selection.subset import Searched, SearchStep, smallest
 
 NO_WEIGHTS = Problem(
     "rfe's learner gave every feature the same importance, so their order decided. "
@@ -38,17 +38,16 @@ class RFE(SearchStep, name="rfe"):
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
-    step: float = static(default=0.5, range=Range(0, above_low=True), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    step: float = static(default=0.5, range=POSITIVE, kw_only=True)
+    max_k: int = upper_bound("k")
     min_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_learner(self.learner, self.name)
         if self.step > 1 and self.step % 1:
             raise ValueError(f"rfe's step must be below 1 or a whole number, not {self.step!r}.")
         vars(self)["min_k"] = min(smallest(self.k), self.min_k or self.max_k)
@@ -98,13 +97,9 @@ class EmbeddedSelection(Step, name="embedded_selection"):
             be tuned itself, or leave its grids to an enclosing `tune`.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
     def fit(self, data: TrainingSet, key: Array) -> Used:
         params = self.learner.fit(data, key)

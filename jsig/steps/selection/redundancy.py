@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.numerics.linalg import matmul, ratio
 from jsig.steps.selection.information import Levels
 from jsig.steps.selection.scores import ScoredStep, f_statistic
-from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset
+from jsig.steps.selection.subset import Subset, SubsetStep
 
 # Keeps the quotient finite for a feature that is unrelated to all those chosen.
 _LEAST_REDUNDANCY = 1e-4
@@ -20,7 +20,7 @@ _LEAST_REDUNDANCY = 1e-4
 Likeness = Callable[[Array], Float[Array, " p"]]
 
 
-class MRMR(SizedSubsetStep, name="mrmr"):
+class MRMR(SubsetStep, name="mrmr"):
     """Minimum redundancy, maximum relevance (Ding and Peng 2005).
 
     Takes the most relevant feature, then again and again the one with the best relevance against
@@ -38,7 +38,7 @@ class MRMR(SizedSubsetStep, name="mrmr"):
     measure: str = static(default="mutual_information", choices=("f", "mutual_information"))
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     scheme: str = static(default="quotient", choices=("quotient", "difference"), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         relevance, likeness = _by_moments(data) if self.measure == "f" else _by_information(data)
@@ -52,7 +52,7 @@ class MRMR(SizedSubsetStep, name="mrmr"):
         return _greedily(merit, likeness, jnp.add, data, self.k, self.max_k)
 
 
-class CorrelationFilter(ScoredStep, SizedSubsetStep, name="correlation_filter"):
+class CorrelationFilter(ScoredStep, SubsetStep, name="correlation_filter"):
     """Go down the ranking, skipping features that correlate with one already taken.
 
     The filter of Jaeger, Sengupta and Ruzzo (2003). Fewer than `k` may qualify.
@@ -66,7 +66,7 @@ class CorrelationFilter(ScoredStep, SizedSubsetStep, name="correlation_filter"):
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     max_correlation: float = hyper(default=0.8, simpler="larger", range=Range(0, 1))
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         scores = self.scored(data)

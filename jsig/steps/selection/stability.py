@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, POSITIVE, Range, hyper, nested, static
 from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
@@ -18,7 +18,7 @@ from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.concave_tails import SHARES, chance_of_selection
 from jsig.numerics.keys import side_key
 from jsig.steps.selection.strongest import require_selector, strengths
-from jsig.steps.selection.subset import COUNT, Subset, SubsetStep
+from jsig.steps.selection.subset import Subset, SubsetStep
 
 NOTHING_STABLE = Problem(
     "stability selection kept no feature: none was chosen often enough to stand out from chance. "
@@ -60,16 +60,12 @@ class Stable(SubsetStep, name="stable"):
         pairs: How many splits into halves.
     """
 
-    selector: Any
-    false_discoveries: float = hyper(default=1.0, simpler="smaller", range=Range(0, above_low=True))
+    selector: Any = nested(require_selector)
+    false_discoveries: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
     per_half: int | None = static(default=None, range=COUNT, kw_only=True)
     pairs: int = static(default=50, range=Range(10, 250, integer=True), kw_only=True)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_selector(self.selector, self.name)
 
     def fit(self, data: TrainingSet, key: Array) -> StableParams:
         data, width = cached_for(self.selector, data), data.features.width

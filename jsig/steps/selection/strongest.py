@@ -8,20 +8,21 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.combinators.chain import Chain
-from jsig.core.component import hyper, static
+from jsig.core.component import COUNT, hyper, nested, static, upper_bound
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.learners.penalized import Sparse
 from jsig.numerics.batching import is_traced
-from jsig.steps.selection.subset import COUNT, Searched, SearchStep, Subset, smallest
+from jsig.steps.selection.subset import Searched, SearchStep, Subset, smallest
 
 
-def require_selector(selector: Any, where: str) -> None:
+def require_selector(selector: Any, where: str) -> Any:
     if not isinstance(getattr(selector, "parts", [selector])[-1], Learner | Step):
         raise TypeError(
             f"{where} needs a learner such as jsig.lasso(), or a filter such as jsig.top_k('t'), "
             f"not {selector!r}."
         )
+    return selector
 
 
 def strengths(
@@ -66,11 +67,11 @@ class Strongest(SearchStep, name="strongest"):
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    selector: Any
+    selector: Any = nested(require_selector)
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
     include: Sequence[Any] = static(default=(), kw_only=True)
     exclude: Sequence[Any] = static(default=(), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
     # Those of `include` and then of `exclude`, which the verbs look up.
     positions: tuple[int, ...] | None = static(default=None, kw_only=True, repr=False)
 
@@ -81,7 +82,6 @@ class Strongest(SearchStep, name="strongest"):
             names = [given] if isinstance(given := vars(self)[field], str) else given
             vars(self)[field] = tuple(dict.fromkeys(np.array(list(names), object).tolist()))
         super().__post_init__()
-        require_selector(self.selector, self.name)
         if both := set(self.include) & set(self.exclude):
             raise ValueError(f"{both.pop()!r} cannot be both in and out.")
         if len(self.include) > (smallest(self.k) if not is_traced(self.k) else self.max_k):

@@ -8,14 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from jsig.core.component import Grid, Range, fill_largest
+from jsig.core.component import Grid
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import is_traced
 from jsig.numerics.quantiles import top_indices
-
-COUNT = Range(1, integer=True)
 
 
 class Subset(NamedTuple):
@@ -50,14 +48,6 @@ class SubsetStep(Step):
         return jax.tree.map(scatter, relevance)
 
 
-class SizedSubsetStep(SubsetStep):
-    """A subset step with the fields `k` and `max_k`; the latter defaults to the largest k."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
-
-
 class Searched(NamedTuple):
     """A `Subset`, and what went wrong in the fits that found it."""
 
@@ -66,8 +56,8 @@ class Searched(NamedTuple):
     problems: Problems
 
 
-class SearchStep(SizedSubsetStep):
-    """A sized step that fits a learner many times, and returns `Searched`."""
+class SearchStep(SubsetStep):
+    """A step that fits a learner many times, and returns `Searched`."""
 
     def problems(self, params: Searched) -> Problems:
         return params.problems

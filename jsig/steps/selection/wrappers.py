@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.combinators.inner import as_good_as, held_out_scores, require_inner_plan
-from jsig.core.component import hyper, static
+from jsig.core.component import COUNT, hyper, nested, static, upper_bound
 from jsig.core.contracts import Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -18,7 +18,7 @@ from jsig.core.plans import KFold, Plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.quantiles import top_indices
 from jsig.outcomes import CRITERIA
-from jsig.steps.selection.subset import COUNT, Searched, SearchStep, may_pad_past, require_width
+from jsig.steps.selection.subset import Searched, SearchStep, may_pad_past, require_width
 
 _CELLS_AT_ONCE = 2**18
 _MOST_FOR_BACKWARD = 500
@@ -47,15 +47,14 @@ class Verdict(NamedTuple):
 
 
 class _Wrapper(SearchStep):
-    learner: Learner
+    learner: Learner = nested(require_learner)
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
     plan: Plan = dataclasses.field(default=KFold(5), kw_only=True)
     criterion: str = static(default="error", choices=CRITERIA, kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_learner(self.learner, self.name)
         require_inner_plan(self.plan, self.criterion, self.name)
 
     def best(
