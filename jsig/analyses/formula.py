@@ -80,7 +80,9 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
         )
     clinical = signature.covariate_weights.index
     of_clinical = (
-        signature.learner.covariate_slopes(signature.params) if len(clinical) else slopes[:, :0]
+        signature.learner.summary(signature.params).covariate_slopes
+        if len(clinical)
+        else slopes[:, :0]
     )
     weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T  # type: ignore[list-item]
     centres = [own.centre for own in signature._names.covariates for _ in own.columns]

@@ -20,7 +20,14 @@ from jsig.combinators.inner import (
 from jsig.combinators.platt import Resampling, ScoreMap
 from jsig.combinators.prevalidation import optimism_of, rescaling, unchanged, wants_scale
 from jsig.core.component import static
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
+from jsig.core.contracts import (
+    EVERY_OUTCOME,
+    Learner,
+    Problems,
+    Summary,
+    add_problems,
+    require_learner,
+)
 from jsig.core.data import TrainingSet
 from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.numerics.keys import side_key
@@ -121,12 +128,9 @@ class BestOf(Resampling, name="best_of"):
         winner, fitted = self._each(params)[int(params.winner)]
         return winner.described(fitted, features, classes)
 
-    def diagnostics(self, params: BestOfParams) -> dict[str, Array]:
-        return {
-            f"best_of[{index}].{name}": value
-            for index, (each, own) in enumerate(self._each(params))
-            for name, value in each.diagnostics(own).items()
-        }
+    def summary(self, params: BestOfParams) -> Summary:
+        each = [learner.summary(own).diagnostics for learner, own in self._each(params)]
+        return super().summary(params)._replace(diagnostics=_by_candidate(each))
 
     def problems(self, params: BestOfParams) -> Problems:
         final = [
@@ -139,11 +143,12 @@ class BestOf(Resampling, name="best_of"):
         return add_problems([params.inner_problems, *final])
 
     def choices(self, params: BestOfParams) -> dict[str, Array]:
-        return {"best_of.winner": params.winner} | {
-            f"best_of[{index}].{name}": value
-            for index, (each, own) in enumerate(self._each(params))
-            for name, value in each.choices(own).items()
-        }
+        each = [learner.choices(own) for learner, own in self._each(params)]
+        return {"best_of.winner": params.winner} | _by_candidate(each)
+
+
+def _by_candidate(each: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    return {f"best_of[{at}].{name}": own[name] for at, own in enumerate(each) for name in own}
 
 
 def _pick(winner: Array, candidates: Sequence[Any]) -> Any:

@@ -76,10 +76,6 @@ class Chain(Wrapper, name="chain"):
         last, scores = self.parts[-1]._fit_with_scores(data, key)
         return ChainParams((*params, last), rejected), scores
 
-    @property
-    def has_scoring_shortcut(self) -> bool:
-        return self.parts[-1].has_scoring_shortcut
-
     def _inputs(self, params: ChainParams, features: Features) -> list[Features]:
         """What each part receives."""
         inputs = [features]
@@ -108,7 +104,7 @@ class Chain(Wrapper, name="chain"):
         *steps, last = self.parts
         if not any(step.uses_labels for step in steps):
             return last.gives_margins()
-        # A `tune` scales scores by its own folds, which gene selection before it would flatter.
+        # A `tune` scales scores by its own folds, which gene selection before it would bias.
         inside = (part for part in last.walk() if isinstance(part, Learner))
         return any(part.gives_margins() or vars(part).get("calibrate") for part in inside)
 
@@ -140,13 +136,6 @@ class Chain(Wrapper, name="chain"):
     def pipelines(self) -> list[tuple[Step, ...]]:
         return [self.parts[:-1] + inner for inner in self.parts[-1].pipelines()]
 
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        fixed = leading_fixed(self.parts[:-1])
-        if len(fixed) < len(self.parts) - 1:
-            return fixed, self.replace(parts=self.parts[len(fixed) :])
-        more, rest = self.parts[-1].split_fixed()
-        return fixed + more, rest
-
 
 def fit_steps(
     steps: Sequence[Step], data: TrainingSet, key: Array
@@ -162,6 +151,20 @@ def fit_steps(
         params.append(step.fit(data, jax.random.fold_in(key, 2**30 + len(steps) - position)))
         data = data.with_features(step.transform(params[-1], data.features))
     return params, data, add_problems(rejected)
+
+
+def split_fixed(learner: Learner) -> tuple[tuple[Step, ...], Learner]:
+    """The leading steps that are the same in every fold, and the learner that remains."""
+    if isinstance(learner, Chain):
+        fixed = leading_fixed(learner.parts[:-1])
+        if len(fixed) < len(learner.parts) - 1:
+            return fixed, learner.replace(parts=learner.parts[len(fixed) :])
+        more, rest = split_fixed(learner.parts[-1])
+        return fixed + more, rest
+    if isinstance(learner, Wrapper) and "learner" in vars(learner):
+        fixed, rest = split_fixed(vars(learner)["learner"])
+        return fixed, learner.replace(learner=rest)
+    return (), learner
 
 
 def leading_fixed(steps: Sequence[Step]) -> tuple[Step, ...]:

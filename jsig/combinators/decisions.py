@@ -73,7 +73,7 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
         return True
 
     def fit(self, data: TrainingSet, key: Array) -> MinimumRiskParams:
-        count = data.class_weights().sum(axis=1)
+        count = data.class_counts()
         offsets = jnp.log(ratio(self.shares(count, data.positive) * count.sum(), count, 1.0))
         shift, costs = ScoreMap(jnp.ones(()), offsets), self.cost_matrix(data.n_classes)
         return MinimumRiskParams(self.learner.fit(data, key), shift, {}, costs)

@@ -51,16 +51,10 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
             f"jsig.expected_cost(...), not {criterion!r}."
         )
     require_plan(plan, where)
-    if (
-        isinstance(criterion, str)
-        and named
-        and named.compares_pairs
-        and isinstance(plan, LeaveOneOut)
-    ):
+    if named and named.compares_pairs and isinstance(plan, LeaveOneOut):
         raise ValueError(
-            f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no "
-            "fold holds a pair of patients to "
-            "order, and pooling the folds is biased. Use kfold."
+            f"{where} cannot judge by {str(criterion).replace('auc', 'AUC')} under loo(): no fold "
+            "holds a pair of patients to order, and pooling the folds is biased. Use kfold."
         )
 
 
@@ -87,7 +81,9 @@ def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: Trai
     rows, columns = data.features.values.shape
     folds = math.prod(plan.form(rows).test.shape[:2])
     is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
-    return is_small and not learner.has_scoring_shortcut and 5 <= folds < _lanes(candidates, data)
+    last = getattr(learner, "parts", [learner])[-1]
+    has_shortcut = type(last).fit_and_score is not Learner.fit_and_score
+    return is_small and not has_shortcut and 5 <= folds < _lanes(candidates, data)
 
 
 def _lanes(candidates: int, data: TrainingSet) -> int:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Wrapper, add_problems
+from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Summary, Wrapper, add_problems
 from jsig.core.covariates import CovariateEffect
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -37,11 +37,6 @@ class ScoreMap(NamedTuple):
         own = jnp.where(own < IMPOSSIBLE / 2, IMPOSSIBLE, self.slope * own + self.offsets)
         return jnp.concatenate([own, added], axis=-1) if added.size else own
 
-    def relevance(self, relevance: Relevance) -> Relevance:
-        if relevance.coefficients is None:
-            return relevance
-        return relevance._replace(coefficients=self.slope * relevance.coefficients)
-
 
 class Resampling(Wrapper):
     """A wrapper whose parameters have the `inner_problems` of its folds, and a `score_map` or None.
@@ -67,21 +62,18 @@ class Resampling(Wrapper):
         is_unmapped = self.has_decision_rule() and params.score_map is not None
         return params.score_map.scores(scores) if is_unmapped else scores
 
-    def training_scores(self, params: Any, features: Features) -> Array:
-        if params.score_map is None:
-            return super().training_scores(params, features)
-        return params.score_map.training_scores
-
-    def covariate_slopes(self, params: Any) -> Array | None:
-        inner, score_map = super().covariate_slopes(params), params.score_map
+    def summary(self, params: Any) -> Summary:
+        inner, score_map = super().summary(params), params.score_map
         if score_map is None:
             return inner
-        own = score_map.covariates and score_map.covariates.slopes
-        return own if inner is None else score_map.slope * inner + (0 if own is None else own)
+        slopes = score_map.covariates and score_map.covariates.slopes
+        if inner.covariate_slopes is not None:
+            slopes = score_map.slope * inner.covariate_slopes + (0 if slopes is None else slopes)
+        return inner._replace(covariate_slopes=slopes, held_out_scores=score_map.training_scores)
 
     def relevance(self, params: Any, features: Features) -> Relevance:
         relevance = super().relevance(params, features)
-        return relevance if params.score_map is None else params.score_map.relevance(relevance)
+        return relevance if params.score_map is None else relevance.rescaled(params.score_map.slope)
 
     def problems(self, params: Any) -> Problems:
         return add_problems([params.inner_problems, super().problems(params)])
@@ -107,7 +99,7 @@ def fit_platt(
     possible = scores > IMPOSSIBLE / 2
     weight = jnp.where((fold >= 0) & (own & possible).any(axis=-1), data.weight, 0)
     weight = ratio(weight, weight.sum())[..., None]
-    doubt = 1 / (data.class_weights().sum(axis=1)[data.y, None] + 2)
+    doubt = 1 / (data.class_counts()[data.y, None] + 2)
     target = doubt * _doubted(scores, own, possible & ~own, weight[..., 0])
     target = jnp.where(own, 1 - target.sum(axis=-1, keepdims=True), target)
 

@@ -39,6 +39,32 @@ def task_signs(scheme: str, n_classes: int) -> np.ndarray:
     return np.array([high - low for low, high in itertools.combinations(identity, 2)])
 
 
+def real_tasks(scheme: str, present: Bool[Array, " classes"]) -> Bool[Array, " tasks"]:
+    """The tasks that have training rows on both sides."""
+    signs = task_signs(scheme, len(present))
+    return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
+
+
+def as_task(data: TrainingSet, signs: Array) -> TrainingSet:
+    """The same rows in two classes, of which the second holds those whose class has the sign 1."""
+    return dataclasses.replace(data, y=(signs[data.y] > 0).astype(int), outcome=Classes(2, 1))
+
+
+def pooled_relevance(each: Relevance, real: Bool[Array, " tasks"]) -> Relevance:
+    """Over the tasks, which are the leading axis. It has no coefficients."""
+    used, needed, importance = (jnp.where(real[:, None], own, False) for own in each[:3])
+    return Relevance(used.any(axis=0), needed.any(axis=0), jnp.sqrt((importance**2).sum(axis=0)))
+
+
+def named_by_task(values: dict[str, Array]) -> dict[str, Array]:
+    """An entry for each task, named with its position if there are several."""
+    return {
+        name if len(tasks) == 1 else f"{name} {task:0{len(str(len(tasks) - 1))}}": own
+        for name, tasks in values.items()
+        for task, own in enumerate(tasks)
+    }
+
+
 def class_scores(
     scheme: str, leads: Float[Array, "n tasks"], present: Bool[Array, " classes"], *, margins: bool
 ) -> Float[Array, "n classes"]:
@@ -97,22 +123,16 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
 
     def fit(self, data: TrainingSet, key: Array) -> ReductionParams:
         data = self.weighted(data)
-        present = data.class_weights().sum(axis=1) > 0
+        present = data.class_counts() > 0
         if data.n_classes == 2:
             return ReductionParams(self.learner.fit(data, key), present)
 
         def fit_task(signs: Array, is_real: Array) -> Any:
-            sign = signs[data.y]
-            task = dataclasses.replace(data, y=(sign > 0).astype(int), outcome=Classes(2, 1))
-            return self.learner.fit(task.reweighted((sign != 0) | ~is_real), key)
+            task = as_task(data, signs).reweighted((signs[data.y] != 0) | ~is_real)
+            return self.learner.fit(task, key)
 
         signs = jnp.asarray(task_signs(self.scheme, data.n_classes))
-        return ReductionParams(jax.vmap(fit_task)(signs, self._real_tasks(present)), present)
-
-    def _real_tasks(self, present: Array) -> Bool[Array, " tasks"]:
-        """The tasks that have training rows on both sides."""
-        signs = task_signs(self.scheme, len(present))
-        return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
+        return ReductionParams(jax.vmap(fit_task)(signs, real_tasks(self.scheme, present)), present)
 
     def ask_inner(self, params: ReductionParams, question: Callable[[Learner, Any], Any]) -> Any:
         is_one_task = len(params.present) == 2
@@ -122,23 +142,21 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
         if len(params.present) == 2:
             return super().scores(params, features)
         sides = jax.vmap(self.learner.scores, (0, None))(params.fitted, features)
-        leads = jnp.where(self._real_tasks(params.present), (sides[..., 1] - sides[..., 0]).T, 0)
+        leads = jnp.where(
+            real_tasks(self.scheme, params.present), (sides[..., 1] - sides[..., 0]).T, 0
+        )
         return class_scores(self.scheme, leads, params.present, margins=self.gives_margins())
 
     def relevance(self, params: ReductionParams, features: Features) -> Relevance:
         if len(params.present) == 2:
             return super().relevance(params, features)
         each = jax.vmap(self.learner.relevance, (0, None))(params.fitted, features)
-        real = self._real_tasks(params.present)[:, None]
-        importance = jnp.sqrt((jnp.where(real, each.importance, 0) ** 2).sum(axis=0))
-        return Relevance(
-            (real & each.used).any(axis=0), (real & each.needed).any(axis=0), importance
-        )
+        return pooled_relevance(each, real_tasks(self.scheme, params.present))
 
     def problems(self, params: ReductionParams) -> Problems:
         if len(params.present) == 2:
             return super().problems(params)
-        real, each = self._real_tasks(params.present), jax.vmap(self.learner.problems)
+        real, each = real_tasks(self.scheme, params.present), jax.vmap(self.learner.problems)
         found = each(params.fitted).items()
         return add_problems([{problem: (count.T * real).any() for problem, count in found}])
 

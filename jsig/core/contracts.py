@@ -70,6 +70,28 @@ class Relevance(NamedTuple):
         weight = used.astype(float) if importance is None else jnp.where(used, importance, 0)
         return cls(used, used, weight, coefficients)
 
+    def rescaled(self, factor: Array) -> Relevance:
+        """With the coefficients, if there are any, multiplied by `factor`."""
+        slopes = self.coefficients
+        return self if slopes is None else self._replace(coefficients=slopes * factor)
+
+
+class Summary(NamedTuple):
+    """What a fit reports of itself, beyond its scores and the relevance of features.
+
+    Attributes:
+        diagnostics: Named scalars, such as an out-of-bag error.
+        covariate_slopes: The slope of each score on each covariate, if they enter linearly.
+        kept_samples: Each training row's coefficient, if the model is a sparse sum over those rows.
+        held_out_scores: For survival, each training row's score out of bag or out of fold; NaN for
+            a row that has none.
+    """
+
+    diagnostics: dict[str, Array] = {}  # noqa: RUF012
+    covariate_slopes: Float[Array, "scores q"] | None = None
+    kept_samples: Float[Array, "tasks n"] | None = None
+    held_out_scores: Float[Array, " n"] | None = None
+
 
 class Trainable(Component):
     """What steps and learners share."""
@@ -104,7 +126,7 @@ class Step(Trainable):
 
     # Learns nothing and keeps the columns, so it may run once, before the folds.
     fixed: ClassVar[bool] = False
-    # Whether `fit` reads the labels, so that inner folds drawn after this step are flattered.
+    # Whether `fit` reads the labels, so that inner folds drawn after this step are optimistic.
     uses_labels: ClassVar[bool] = True
     missing_values: ClassVar[Literal["refused", "passed on", "imputed"]] = "refused"
 
@@ -141,6 +163,13 @@ class FixedStep(Step):
         return None
 
 
+class MaskStep(Step):
+    """A step whose parameters are a mask of the features to keep."""
+
+    def transform(self, params: Bool[Array, " p"], features: Features) -> Features:
+        return features.masked(params)
+
+
 class Learner(Trainable):
     """Everything that happens between a training set and a classifier."""
 
@@ -156,7 +185,7 @@ class Learner(Trainable):
 
     def has_decision_rule(self) -> bool:
         """Whether a cut-off or costs make the call, so that it need not be the likeliest class."""
-        return any(own.has_decision_rule() for own in self.children() if isinstance(own, Learner))
+        return any(inner.has_decision_rule() for inner in self._learners())
 
     def probability_scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
         """The scores before any decision rule. These give the probabilities; `scores` the call."""
@@ -166,20 +195,9 @@ class Learner(Trainable):
         """Whether the fit sets the scale of its probabilities on rows that it held out."""
         return False
 
-    def training_scores(self, params: Any, features: Features) -> Float[Array, " n"]:
-        """For survival: the training rows' scores, which set the baseline hazard and risk groups.
-
-        A learner that has scores out of bag gives those, and NaN for a row that has none.
-        """
-        return self.scores(params, features)[:, 0]
-
     def takes_covariates(self) -> bool:
         """Whether `fit` uses `Features.covariates`. If not, the verbs add them by `calibrate`."""
         return False
-
-    def covariate_slopes(self, params: Any) -> Float[Array, "scores q"] | None:
-        """The slope of each score on each covariate, if they enter linearly."""
-        return None
 
     def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
         """Scores of every row of `data`, held out or not, and the fit's problems.
@@ -194,10 +212,6 @@ class Learner(Trainable):
         params = self.fit(data, key)
         return params, self.scores(params, data.features)
 
-    @property
-    def has_scoring_shortcut(self) -> bool:
-        return type(self).fit_and_score is not Learner.fit_and_score
-
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 
@@ -207,14 +221,14 @@ class Learner(Trainable):
         `tune` and `best_of` find it from the inner folds that they run anyway, and so give
         probabilities. Any other learner gives margins by default if one inside it does.
         """
-        return any(child.gives_margins() for child in self.children() if isinstance(child, Learner))
+        return any(inner.gives_margins() for inner in self._learners())
 
     def gives_index(self) -> bool:
         """Whether a hazard or a value is too extreme, since its slope saw the genes being chosen.
 
         `tune` and `best_of` then refit that slope on the inner folds that they run anyway.
         """
-        return any(child.gives_index() for child in self.children() if isinstance(child, Learner))
+        return any(inner.gives_index() for inner in self._learners())
 
     def details(self, params: Any, features: Features) -> dict[str, Float[Array, " n"]]:
         """Whatever else the method says about each row, such as prediction strength."""
@@ -232,13 +246,9 @@ class Learner(Trainable):
         """How the fit uses the features that it was trained on."""
         return Relevance.of(features.mask)
 
-    def kept_samples(self, params: Any) -> Float[Array, "tasks n"] | None:
-        """Each training row's coefficient, if the classifier is a sparse sum over those rows."""
-        return None
-
-    def diagnostics(self, params: Any) -> dict[str, Array]:
-        """What the fit measured of itself, such as an out-of-bag error, as named scalars."""
-        return {}
+    def summary(self, params: Any) -> Summary:
+        """What else the fit can report of itself."""
+        return Summary()
 
     def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
         """The fitted rule as lines of text, if a person can read it, as they can a tree."""
@@ -246,12 +256,26 @@ class Learner(Trainable):
 
     def pipelines(self) -> list[tuple[Step, ...]]:
         """The steps that the input passes through, for each classifier inside."""
-        inner = [child for child in self.children() if isinstance(child, Learner)]
-        return [steps for child in inner for steps in child.pipelines()] or [()]
+        return [steps for inner in self._learners() for steps in inner.pipelines()] or [()]
 
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        """The leading steps that are the same in every fold, and the learner that remains."""
-        return (), self
+    def _learners(self) -> list[Learner]:
+        return [child for child in self.children() if isinstance(child, Learner)]
+
+
+def training_scores(learner: Learner, params: Any, features: Features) -> Float[Array, " n"]:
+    """The training rows' scores, held out if the fit has such: they set a baseline hazard."""
+    held_out = learner.summary(params).held_out_scores
+    return learner.scores(params, features)[:, 0] if held_out is None else held_out
+
+
+def _forwarded(hook: str) -> Any:
+    """A method of `Wrapper` that asks the learner inside, about the features that it is given."""
+
+    def forward(self: Wrapper, params: Any, *rest: Any) -> Any:
+        given = [self.passed_in(params, own) if isinstance(own, Features) else own for own in rest]
+        return self.ask_inner(params, lambda inner, own: getattr(inner, hook)(own, *given))
+
+    return forward
 
 
 class Wrapper(Learner):
@@ -268,66 +292,26 @@ class Wrapper(Learner):
         """What the learner inside is given."""
         return features
 
-    def scores(self, params: Any, features: Features) -> Array:
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.scores(own, given))
+    scores = _forwarded("scores")
+    details = _forwarded("details")
+    relevance = _forwarded("relevance")
+    measured = _forwarded("measured")
+    sets = _forwarded("sets")
+    summary = _forwarded("summary")
+    described = _forwarded("described")
+    problems = _forwarded("problems")
+    choices = _forwarded("choices")
 
     def probability_scores(self, params: Any, features: Features) -> Array:
         if not self.has_decision_rule():
             return self.scores(params, features)
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.probability_scores(own, given))
+        return _forwarded("probability_scores")(self, params, features)
 
     def is_calibrated(self) -> bool:
-        inside = [child for child in self.children() if isinstance(child, Learner)]
-        return all(child.is_calibrated() for child in inside)
-
-    def training_scores(self, params: Any, features: Features) -> Array:
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.training_scores(own, given))
+        return all(inner.is_calibrated() for inner in self._learners())
 
     def takes_covariates(self) -> bool:
-        inside = [child for child in self.children() if isinstance(child, Learner)]
-        return all(child.takes_covariates() for child in inside)
-
-    def covariate_slopes(self, params: Any) -> Array | None:
-        return self.ask_inner(params, lambda inner, own: inner.covariate_slopes(own))
-
-    def details(self, params: Any, features: Features) -> dict[str, Array]:
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.details(own, given))
-
-    def relevance(self, params: Any, features: Features) -> Relevance:
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.relevance(own, given))
-
-    def measured(self, params: Any, features: Features) -> Array:
-        return self.ask_inner(params, lambda inner, own: inner.measured(own, features))
-
-    def sets(self, params: Any, features: Features) -> Array | None:
-        given = self.passed_in(params, features)
-        return self.ask_inner(params, lambda inner, own: inner.sets(own, given))
-
-    def kept_samples(self, params: Any) -> Array | None:
-        return self.ask_inner(params, lambda inner, own: inner.kept_samples(own))
-
-    def diagnostics(self, params: Any) -> dict[str, Array]:
-        return self.ask_inner(params, lambda inner, own: inner.diagnostics(own))
-
-    def described(self, params: Any, features: Sequence[str], classes: Sequence[str]) -> list[str]:
-        return self.ask_inner(params, lambda inner, own: inner.described(own, features, classes))
-
-    def problems(self, params: Any) -> Problems:
-        return self.ask_inner(params, lambda inner, own: inner.problems(own))
-
-    def choices(self, params: Any) -> dict[str, Array]:
-        return self.ask_inner(params, lambda inner, own: inner.choices(own))
-
-    def split_fixed(self) -> tuple[tuple[Step, ...], Learner]:
-        if "learner" not in vars(self):
-            return (), self
-        fixed, rest = vars(self)["learner"].split_fixed()
-        return fixed, self.replace(learner=rest)
+        return all(inner.takes_covariates() for inner in self._learners())
 
 
 def unanswered(question: Callable[[Learner, Any], Any]) -> Any:

@@ -93,7 +93,7 @@ def as_scores(
 def for_every_class(data: TrainingSet, predictor: Float[Array, "m rows"]) -> Array:
     """With two classes a predictor is the second's score. A class with no row is impossible."""
     scores = jnp.pad(predictor, ((0, 0), (data.n_classes - predictor.shape[1], 0)))
-    return jnp.where(data.class_weights().sum(axis=1) > 0, scores, IMPOSSIBLE)
+    return jnp.where(data.class_counts() > 0, scores, IMPOSSIBLE)
 
 
 def is_decisive(data: TrainingSet, terms: Terms, effect: CovariateEffect) -> Array:

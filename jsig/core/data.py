@@ -124,6 +124,10 @@ class TrainingSet:
         """Each row's weight, under its own class."""
         return jnp.where(self.y == jnp.arange(self.n_classes)[:, None], self.weight, 0)
 
+    def class_counts(self) -> Float[Array, " classes"]:
+        """The total weight of each class."""
+        return self.class_weights().sum(axis=1)
+
     def stratum_weights(self) -> Float[Array, "strata n"]:
         """`class_weights` for any outcome."""
         strata = jnp.arange(self.outcome.n_strata)[:, None]

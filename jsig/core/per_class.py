@@ -100,6 +100,6 @@ class LearnerWithClassWeights(Learner):
             return data
         factor = self.class_weight.vector(data.n_classes)
         if self.class_weight.values is None:
-            count = data.class_weights().sum(axis=1)
+            count = data.class_counts()
             factor = ratio(count.sum(), count * (count > 0).sum())
         return data.reweighted(factor[data.y])

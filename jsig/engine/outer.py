@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jsig.combinators.chain import fit_steps
+from jsig.combinators.chain import fit_steps, split_fixed
 from jsig.combinators.inner import NOT_FINITE
-from jsig.core.contracts import Learner, Problems, Step, add_problems
+from jsig.core.contracts import Learner, Problems, Step, add_problems, training_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import Folds, Plan
@@ -90,7 +90,7 @@ def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Fol
 
 def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Problems]:
     """Run once, on the host, the steps that do not depend on the fold."""
-    fixed, rest = learner.split_fixed()
+    fixed, rest = split_fixed(learner)
     problems: Problems = {}
     if current_settings().checkpoint is not None:
         # A checkpoint knows its data by these very bits, which padding or options might round.
@@ -109,7 +109,7 @@ def start_compiling(
     learner: Learner, data: TrainingSet, folds: Folds, key: Array, label_sets: bool
 ) -> None:
     """Get the programs for `run_on_host` or `run_label_sets` under way, by the form of `folds`."""
-    fixed, rest = learner.split_fixed()
+    fixed, rest = split_fixed(learner)
     items = _real_folds(folds, data.y if label_sets else None)
     batches.start_compiling(fit_fold, Shared(rest, data, key), items)
     if fixed and current_settings().checkpoint is None:
@@ -139,7 +139,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     outcome, training = data.outcome, None
     if outcome.reads_training_scores:
         training = jnp.where(
-            data.weight > 0, learner.training_scores(params, data.features), jnp.nan
+            data.weight > 0, training_scores(learner, params, data.features), jnp.nan
         )
     else:
         scores = outcome.kept(scores, outcome.reference(None, data))
@@ -162,7 +162,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
 
 
 def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
-    fixed, rest = learner.split_fixed()
+    fixed, rest = split_fixed(learner)
     features, problems = Program(_fixed_and_cached, (rest.needs_order(),))(fixed, data, key)
     shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
     fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.combinators.reductions import named_by_task
 from jsig.core.component import POSITIVE, Range, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
@@ -15,7 +16,6 @@ from jsig.learners.latent import (
     LatentClassifier,
     LatentParams,
     linear_latent,
-    named_by_task,
     probit_log_odds,
     scores_of_tasks,
     training_rows,

@@ -6,13 +6,14 @@ from jaxtyping import Array
 from jsig.core.component import Range, hyper, static
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
-from jsig.learners.diagonal import Discriminant, LinearDiscriminant
-from jsig.learners.linear import Linear
+from jsig.core.per_class import LearnerWithPriors
+from jsig.learners.diagonal import Discriminant
+from jsig.learners.linear import Linear, LinearModel
 from jsig.numerics.linalg import ratio
 from jsig.numerics.quantiles import quantile
 
 
-class PAM(LinearDiscriminant, name="pam"):
+class PAM(LinearModel, LearnerWithPriors, name="pam"):
     """Nearest shrunken centroids (Tibshirani, Hastie, Narasimhan and Chu 2002), as in pamr.
 
     With s_j the pooled standard deviation and m_k = sqrt(1/n_k - 1/n), each difference

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Summary
 from jsig.core.covariates import DECISIVE_COVARIATE, UNSOLVED, CovariateEffect, Terms, is_decisive
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -48,8 +48,8 @@ class Clinical(Learner, name="clinical"):
         nothing = jnp.zeros((len(params.intercepts), features.width), params.intercepts.dtype)
         return Relevance.of(nothing[0] > 0, nothing[0], nothing)
 
-    def covariate_slopes(self, params: ClinicalParams) -> Array:
-        return params.effect.slopes
+    def summary(self, params: ClinicalParams) -> Summary:
+        return Summary(covariate_slopes=params.effect.slopes)
 
     def problems(self, params: ClinicalParams) -> Problems:
         return params.problems

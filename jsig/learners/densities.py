@@ -56,7 +56,7 @@ class _DensityClassifier(LearnerWithClassWeights):
     def frame(self, data: TrainingSet, stats: Moments) -> Frame:
         spread = jnp.sqrt(stats.noise_variance())
         separation = jnp.sqrt(ratio(stats.between_squares, stats.count.sum())) / spread
-        count = self.weighted(data).class_weights().sum(axis=1)
+        count = self.weighted(data).class_counts()
         log_prior = jnp.where(count > 0, jnp.log(count / count.sum()), IMPOSSIBLE)
         return Frame(stats.mean, spread, stats.varies, separation, log_prior)
 

@@ -1,6 +1,6 @@
 """Gaussian classifiers that treat features as independent."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -11,7 +11,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.numerics.linalg import ratio
 
 
@@ -20,17 +20,7 @@ class Discriminant(NamedTuple):
     spread: Float[Array, " p"]
 
 
-class LinearDiscriminant(LearnerWithPriors):
-    """A classifier whose parameters begin as those of `Discriminant`."""
-
-    def scores(self, params: Any, features: Features) -> Array:
-        return params.linear.scores(features)
-
-    def relevance(self, params: Any, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
-
-
-class DLDA(LinearDiscriminant, name="dlda"):
+class DLDA(LinearModel, LearnerWithPriors, name="dlda"):
     """Diagonal linear discriminant analysis (Dudoit, Fridlyand and Speed 2002).
 
     Each class is Gaussian with its own means and the pooled, unbiased variance of each feature:

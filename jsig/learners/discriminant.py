@@ -12,8 +12,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.diagonal import LinearDiscriminant
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 
 _REMEDY = (
@@ -69,7 +68,7 @@ class LDAParams(NamedTuple):
     is_singular: Array
 
 
-class LDA(LinearDiscriminant, name="lda"):
+class LDA(LinearModel, LearnerWithPriors, name="lda"):
     """Linear discriminant analysis with the unbiased pooled covariance, as in R's MASS.
 
     Args:

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jsig.combinators.reductions import named_by_task
 from jsig.core.component import Range, hyper, static
 from jsig.core.contracts import Problem, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.kernels import Basis, Kernel, LinearKernel, PolynomialKernel, RBFKernel
-from jsig.learners.latent import LatentClassifier, LatentParams, kernel_relevance, named_by_task
+from jsig.learners.latent import LatentClassifier, LatentParams, kernel_relevance
 from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.live_rows import on_live_rows
 from jsig.numerics.solvers.laplace import Mode, averaged_log_odds, find_mode, maximise_evidence

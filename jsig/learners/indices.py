@@ -6,16 +6,15 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import COUNT, hyper, static, upper_bound
-from jsig.core.contracts import Learner, Problems, Relevance
+from jsig.core.contracts import Problems
 from jsig.core.covariates import SLIGHTEST_PENALTY, UNSOLVED, Terms, as_scores
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 from jsig.numerics.solvers.newton import minimise
 from jsig.steps.selection.association import univariate
-from jsig.steps.selection.subset import Subset
+from jsig.steps.selection.subset import Subset, scattered
 
 
 class IndexParams(NamedTuple):
@@ -24,17 +23,11 @@ class IndexParams(NamedTuple):
     converged: Bool[Array, ""]
 
 
-class _Index(Learner):
+class _Index(LinearModel):
     outcomes: ClassVar[tuple[str, ...]] = ("survival", "continuous")
 
     def gives_index(self) -> bool:
         return True
-
-    def scores(self, params: IndexParams, features: Features) -> Array:
-        return params.linear.scores(features)
-
-    def relevance(self, params: IndexParams, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
 
     def problems(self, params: IndexParams) -> Problems:
         return {UNSOLVED: ~params.converged}
@@ -91,11 +84,8 @@ class SuperPC(_Index, name="superpc"):
         weighted = jnp.where(data.weight[:, None] > 0, deviations, 0) * data.weight[:, None] ** 0.5
         squares, axes = (part[::-1][: self.components] for part in principal_axes(weighted))
         fitted = _regressed_on(jnp.where(keep & (squares > 0)[:, None], axes, 0), few, stats)
-
-        def wide(narrow: Array) -> Array:
-            zeros = jnp.zeros((*narrow.shape[:-1], data.features.width), narrow.dtype)
-            return zeros.at[..., columns].set(narrow)
-
-        slopes, centre, intercept = fitted.linear
-        linear = Linear(wide(slopes), wide(centre), intercept)
-        return IndexParams(linear, wide(fitted.spread), fitted.converged)
+        narrow = *fitted.linear[:2], fitted.spread
+        slopes, centre, spread = scattered(narrow, columns, data.features.width)
+        return IndexParams(
+            Linear(slopes, centre, fitted.linear.intercept), spread, fitted.converged
+        )

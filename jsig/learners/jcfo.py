@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import POSITIVE, Range, hyper, static, upper_bound
-from jsig.core.contracts import Problem, Relevance
+from jsig.core.contracts import Problem, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.latent import (
@@ -119,8 +119,8 @@ class JCFO(LatentClassifier, name="jcfo"):
     def relevance_of_tasks(self, fitted: JCFOParams, features: Features) -> Relevance:
         return Relevance.of(fitted.scales > 0, fitted.scales, fitted.slopes)
 
-    def kept_samples(self, params: LatentParams) -> Array:
-        return params.fitted.sample_weights
+    def summary(self, params: LatentParams) -> Summary:
+        return Summary(kept_samples=params.fitted.sample_weights)
 
     def problems_of_tasks(self, fitted: JCFOParams) -> dict[Problem, Array]:
         return {JCFO_EMPTY: fitted.is_empty}

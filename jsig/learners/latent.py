@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.combinators.reductions import class_scores, task_signs
+from jsig.combinators.reductions import class_scores, pooled_relevance, real_tasks, task_signs
 from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -49,10 +49,10 @@ class LatentClassifier(LearnerWithClassWeights):
         data = self.weighted(data)
         scaling = _STANDARDIZE.fit(data, key)
         features = _STANDARDIZE.transform(scaling, data.features)
-        present = data.class_weights().sum(axis=1) > 0
+        present = data.class_counts() > 0
         signs = jnp.asarray(task_signs(_SCHEME, data.n_classes), features.values.dtype)
         # The task of an absent class has no finite optimum, so another stands in for it.
-        real = _real_tasks(present)
+        real = real_tasks(_SCHEME, present)
         signs = jnp.where(real[:, None], signs, signs[real.argmax()])[:, data.y]
         return LatentParams(
             scaling, present, self.fit_tasks(data.with_features(features), signs, key)
@@ -67,21 +67,16 @@ class LatentClassifier(LearnerWithClassWeights):
 
     def relevance(self, params: LatentParams, features: Features) -> Relevance:
         each = self.relevance_of_tasks(params.fitted, self.standardized(params, features))
-        real, slopes = _real_tasks(params.present)[:, None], each.coefficients
-        importance = jnp.sqrt((jnp.where(real, each.importance, 0) ** 2).sum(axis=0))
+        real, slopes = real_tasks(_SCHEME, params.present), each.coefficients
         if slopes is not None:
-            slopes = jnp.where(real, slopes, 0)
+            slopes = jnp.where(real[:, None], slopes, 0)
             slopes = jnp.concatenate([-slopes, slopes]) / 2 if len(slopes) == 1 else slopes
-        relevance = Relevance.of((real & each.used).any(axis=0), importance, slopes)
+        relevance = pooled_relevance(each, real)._replace(coefficients=slopes)
         return _STANDARDIZE.trace_back(params.scaling, features, relevance)
 
     def problems(self, params: LatentParams) -> Problems:
-        real, found = _real_tasks(params.present), self.problems_of_tasks(params.fitted)
+        real, found = real_tasks(_SCHEME, params.present), self.problems_of_tasks(params.fitted)
         return {problem: (flags & real).any() for problem, flags in found.items()}
-
-
-def _real_tasks(present: Array) -> Bool[Array, " tasks"]:
-    return (present if len(present) > 2 else present[1:]) & (present.sum() > 1)
 
 
 def scores_of_tasks(log_odds: Float[Array, "n tasks"], present: Array) -> Float[Array, "n classes"]:
@@ -102,24 +97,14 @@ def linear_latent(slopes: Float[Array, "tasks p"], features: Features) -> Float[
     return features.project(slopes, jnp.zeros_like(features.offset))
 
 
+def kernel_relevance(kernel: Kernel, basis: Basis, weights: Float[Array, " n"]) -> Relevance:
+    """As for `svm`: how far the latent function's norm changes when a feature is left out."""
+    pairs = jnp.outer(weights, weights)
+    change = kernel.change_without_each_feature(basis.rows, basis.count, pairs)
+    return Relevance.of(basis.mask & (weights != 0).any(), jnp.sqrt(jnp.abs(change)))
+
+
 def is_flat(latent: Float[Array, "tasks n"], weight: Array) -> Bool[Array, " tasks"]:
     """Whether the training rows' probabilities differ by too little to tell any two apart."""
     share = weight / weight.sum()
     return matmul((latent - matmul(latent, share)[:, None]) ** 2, share) < 1e-4
-
-
-def kernel_relevance(kernel: Kernel, basis: Basis, weights: Float[Array, " n"]) -> Relevance:
-    """As for `svm`: how far the latent function's norm changes when a feature is left out."""
-    change = kernel.change_without_each_feature(
-        basis.rows, basis.count, jnp.outer(weights, weights)
-    )
-    return Relevance.of(basis.mask & (weights != 0).any(), jnp.sqrt(jnp.abs(change)))
-
-
-def named_by_task(values: dict[str, Array]) -> dict[str, Array]:
-    """An entry for each task, named with the position of its class if there are several."""
-    return {
-        name if len(tasks) == 1 else f"{name} {task:0{len(str(len(tasks) - 1))}}": own
-        for name, tasks in values.items()
-        for task, own in enumerate(tasks)
-    }

@@ -1,11 +1,11 @@
 """Scores that are linear in the features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.contracts import Relevance
+from jsig.core.contracts import Learner, Relevance
 from jsig.core.features import Features
 
 
@@ -36,3 +36,13 @@ class Linear(NamedTuple):
 
     def _for_every_class(self, rows: Array) -> Array:
         return jnp.pad(rows, ((len(self.intercept) - len(rows), 0), (0, 0)))
+
+
+class LinearModel(Learner):
+    """A learner whose parameters have a `linear` and each feature's `spread`."""
+
+    def scores(self, params: Any, features: Features) -> Array:
+        return params.linear.scores(features)
+
+    def relevance(self, params: Any, features: Features) -> Relevance:
+        return params.linear.relevance(params.spread)

@@ -6,12 +6,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import COUNT, POSITIVE, Range, hyper, static
-from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Relevance
+from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Summary
 from jsig.core.covariates import CovariateEffect, Terms, as_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.linalg import matmul
 from jsig.numerics.solvers.newton import Likelihood, minimise
@@ -66,17 +66,18 @@ class _Posed(NamedTuple):
     beyond_null: Likelihood
     penalty: Float[Array, ""]  # in the likelihood's unit
 
-    def params(self, slopes: Array, of_terms: Array, *outcome: Array) -> PenalizedParams:
+    def params(
+        self, slopes: Array, of_terms: Array, converged: Array, has_room: Array
+    ) -> PenalizedParams:
         intercepts, effect = self.terms.effects(self.data, self.likelihood, self.null + of_terms)
         unit = self.likelihood.unit
         linear = linear_model(self.data, self.design, slopes * unit, intercepts)
-        converged, has_room = outcome
         return PenalizedParams(
             linear, self.spread, self.penalty * unit, converged, has_room, effect
         )
 
 
-class _Penalized(LearnerWithClassWeights):
+class _Penalized(LinearModel, LearnerWithClassWeights):
     penalty: float = hyper(simpler="larger", range=POSITIVE)
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
     standardize: bool = static(default=True, choices=(False, True), kw_only=True)
@@ -110,11 +111,8 @@ class _Penalized(LearnerWithClassWeights):
         scores = params.linear.scores(features)
         return scores + params.covariates.on(features) if params.covariates else scores
 
-    def relevance(self, params: PenalizedParams, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
-
-    def covariate_slopes(self, params: PenalizedParams) -> Array | None:
-        return params.covariates.slopes if params.covariates else None
+    def summary(self, params: PenalizedParams) -> Summary:
+        return Summary(covariate_slopes=params.covariates.slopes if params.covariates else None)
 
     def problems(self, params: PenalizedParams) -> Problems:
         found = {NOT_CONVERGED: params.has_room & ~params.converged, TOO_DENSE: ~params.has_room}
@@ -167,6 +165,8 @@ class Ridge(_Penalized, name="ridge"):
 
 
 class Sparse(_Penalized):
+    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
+
     is_lasso: ClassVar[bool]
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
@@ -213,7 +213,6 @@ class Lasso(Sparse, name="lasso"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
     max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 
     is_lasso: ClassVar[bool] = True
@@ -246,7 +245,6 @@ class ElasticNet(Sparse, name="elastic_net"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
     l1_share: float = hyper(default=0.5, simpler="larger", range=Range(_LEAST_L1_SHARE, 1))
     max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 

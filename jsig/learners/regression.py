@@ -8,12 +8,12 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.reductions import class_scores, task_signs
 from jsig.core.component import Range, hyper
-from jsig.core.contracts import Problem, Problems, Relevance
+from jsig.core.contracts import Problem, Problems
 from jsig.core.covariates import for_every_class
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.learners.penalized import linear_model
 from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.solvers.likelihoods import Logistic, Probit
@@ -35,7 +35,7 @@ class RegressionParams(NamedTuple):
     converged: Bool[Array, ""]
 
 
-class _Regression(LearnerWithClassWeights):
+class _Regression(LinearModel, LearnerWithClassWeights):
     penalty: float = hyper(default=0.0, simpler="larger", range=Range(0))
 
     def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
@@ -50,11 +50,8 @@ class _Regression(LearnerWithClassWeights):
         )
         intercepts = for_every_class(data, point[:, :1].T)[0]
         linear = linear_model(data, design, space.slopes(point), intercepts)
-        present = data.class_weights().sum(axis=1) > 0
+        present = data.class_counts() > 0
         return RegressionParams(linear, spread, present, unbounded & (self.penalty == 0), converged)
-
-    def relevance(self, params: RegressionParams, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
 
     def problems(self, params: RegressionParams) -> Problems:
         return {SEPARATED: params.separated, NOT_CONVERGED: ~params.converged & ~params.separated}
@@ -74,9 +71,6 @@ class LogisticRegression(_Regression, name="logistic"):
         likelihood = Logistic.of(data.class_weights())
         found = minimise(likelihood, coordinates, penalty, accuracy=1e-3)
         return found._replace(coefficients=found.coefficients.at[:, :1].add(likelihood.base))
-
-    def scores(self, params: RegressionParams, features: Features) -> Array:
-        return params.linear.scores(features)
 
 
 class ProbitRegression(_Regression, name="probit_regression"):

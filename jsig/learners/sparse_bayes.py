@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import POSITIVE, hyper, nested
-from jsig.core.contracts import Problem, Relevance
+from jsig.core.contracts import Problem, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.kernels import Basis, LinearKernel, as_kernel
@@ -106,8 +106,8 @@ class _SparseClassifier(LatentClassifier):
         assert basis is not None and weights is not None
         return jax.lax.map(lambda own: kernel_relevance(self.kernel, basis, own), weights)
 
-    def kept_samples(self, params: LatentParams) -> Array | None:
-        return params.fitted.sample_weights
+    def summary(self, params: LatentParams) -> Summary:
+        return Summary(kept_samples=params.fitted.sample_weights)
 
     def problems_of_tasks(self, fitted: SparseParams) -> dict[Problem, Array]:
         return {self.not_converged: ~fitted.converged, self.empty: fitted.is_empty}

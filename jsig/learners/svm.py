@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.combinators.reductions import SCHEMES, class_scores, task_signs
+from jsig.combinators.reductions import SCHEMES, class_scores, named_by_task, task_signs
 from jsig.core.component import POSITIVE, hyper, nested, static
 from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
@@ -71,7 +71,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
         kept: Basis | Hyperplanes = basis
         if isinstance(self.kernel, LinearKernel):
             kept = Hyperplanes(matmul(dual, basis.rows), basis.origin)
-        return SVMParams(kept, dual, bias, data.class_weights().sum(axis=1) > 0, converged.all())
+        return SVMParams(kept, dual, bias, data.class_counts() > 0, converged.all())
 
     def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
         """The solution of each task, from the Gram matrix alone."""
@@ -89,11 +89,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
         return class_scores(self.multiclass, decisions, params.present, margins=True)
 
     def details(self, params: SVMParams, features: Features) -> dict[str, Array]:
-        decisions = self._decisions(params, features).T
-        if len(decisions) == 1:
-            return {"decision": decisions[0]}
-        digits = len(str(len(decisions) - 1))
-        return {f"decision {task:0{digits}}": own for task, own in enumerate(decisions)}
+        return named_by_task({"decision": self._decisions(params, features).T})
 
     def relevance(self, params: SVMParams, features: Features) -> Relevance:
         basis = params.basis

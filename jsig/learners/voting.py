@@ -8,8 +8,8 @@ from jaxtyping import Array, Float
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
-from jsig.learners.diagonal import LinearDiscriminant
-from jsig.learners.linear import Linear
+from jsig.core.per_class import LearnerWithPriors
+from jsig.learners.linear import Linear, LinearModel
 from jsig.numerics.linalg import ratio
 from jsig.steps.contrasts import one_against_rest
 
@@ -21,7 +21,7 @@ class Votes(NamedTuple):
     boundary: Float[Array, "classes p"]
 
 
-class WeightedVoting(LinearDiscriminant, name="weighted_voting"):
+class WeightedVoting(LinearModel, LearnerWithPriors, name="weighted_voting"):
     """Weighted voting (Golub et al. 1999).
 
     Gene j casts the vote a_j (x_j - b_j) for a class against the rest, where a_j is its

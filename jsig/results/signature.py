@@ -92,7 +92,7 @@ class Signature:
     def covariate_weights(self) -> pd.DataFrame:
         """The covariates' slopes, as in `weights`: per unit, or for a level against the first."""
         names = [column for own in self._names.covariates for column in own.columns]
-        slopes = self.learner.covariate_slopes(self.params) if names else None
+        slopes = self.learner.summary(self.params).covariate_slopes if names else None
         columns = {} if slopes is None else self._slope_columns(np.asarray(slopes))
         return pd.DataFrame(columns, pd.Index(names, name="covariate"))
 
@@ -156,7 +156,7 @@ class Signature:
     @property
     def diagnostics(self) -> dict[str, Any]:
         """What the fit measured of itself, such as a forest's `out_of_bag_error`."""
-        found = self.learner.diagnostics(self.params)
+        found = self.learner.summary(self.params).diagnostics
         return {name: as_written(value) for name, value in found.items()}
 
     @property
@@ -186,7 +186,7 @@ class Signature:
         For two classes each has a `coefficient`, towards the positive class; for more, a column
         for each class.
         """
-        weights = self.learner.kept_samples(self.params)
+        weights = self.learner.summary(self.params).kept_samples
         if weights is None:
             raise ValueError(
                 "Only a signature of jcfo, or of spr or rvm with a kernel, keeps a few samples."

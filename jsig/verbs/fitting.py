@@ -10,7 +10,14 @@ import numpy as np
 
 from jsig.combinators.calibration import with_probabilities
 from jsig.combinators.inner import NOT_FINITE, cached_for
-from jsig.core.contracts import Learner, Problems, Relevance, add_problems, has_error
+from jsig.core.contracts import (
+    Learner,
+    Problems,
+    Relevance,
+    add_problems,
+    has_error,
+    training_scores,
+)
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.engine.compiling import Program
@@ -98,7 +105,7 @@ def fit(
     if names.kind == "survival" and np.ptp(np.asarray(beside.reference.cuts)) == 0:
         notes += ("Most training patients have one score, so the risk groups mean little.",)
     # Sample ids stay out of a signature unless it has to name some.
-    if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
+    if jax.eval_shape(type(learner).summary, learner, params).kept_samples is not None:
         names = dataclasses.replace(names, samples=cohort.names.samples)
     is_scaled = getattr(x, "attrs", {}).get(SCALED_BY_COHORT)
     fitted = jax.device_get((relevance, measured))
@@ -150,7 +157,7 @@ def _fitted(learner: Learner, data: TrainingSet, key: jax.Array) -> tuple[Any, B
     def with_reference(learner: Learner) -> tuple[Any, Any]:
         params, scores = learner.fit(data, key), None
         if data.outcome.reads_training_scores:
-            scores = learner.training_scores(params, data.features)
+            scores = training_scores(learner, params, data.features)
         return params, data.outcome.reference(scores, data)
 
     params, reference = with_reference(learner)

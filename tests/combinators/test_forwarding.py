@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import pytest
 
 import jsig
-from jsig.core import Learner, Problem, hyper
+from jsig.core import Learner, Problem, Summary, hyper
 from jsig.core.contracts import Wrapper
 from tests import cohorts
 
@@ -24,11 +24,8 @@ class Talkative(Learner):
     def details(self, params, features):
         return {"first": features.dense()[:, 0]}
 
-    def kept_samples(self, params):
-        return jnp.full((1, 30), params)
-
-    def diagnostics(self, params):
-        return {"seven": params}
+    def summary(self, params):
+        return Summary({"seven": params}, kept_samples=jnp.full((1, 30), params))
 
     def described(self, params, features, classes):
         return [f"{params:g} {features[0]}"]
@@ -66,6 +63,7 @@ def test_a_users_hooks_are_heard_through_a_wrapper(learner):
     params = jax.jit(learner.fit)(data, jax.random.key(0))
     assert (learner.details(params, data.features)["first"] == data.features.values[:, 0]).all()
     assert learner.described(params, ["TP53"], ["a", "b"])[0] == "7 TP53"
-    assert (learner.kept_samples(params) == 7).all() and learner.problems(params)[SAID] > 0
-    for named in (learner.diagnostics(params), learner.choices(params)):
+    summary = learner.summary(params)
+    assert (summary.kept_samples == 7).all() and learner.problems(params)[SAID] > 0
+    for named in (summary.diagnostics, learner.choices(params)):
         assert [value for name, value in named.items() if name.endswith("seven")][0] == 7  # noqa: RUF015

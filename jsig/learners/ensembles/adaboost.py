@@ -60,7 +60,7 @@ class AdaBoost(members.Ensemble, name="adaboost"):
     def fit(self, data: TrainingSet, key: Array) -> Boosted:
         learner, data = self.learner, cached_for(self.learner, data)
         refit = learner.refitter(data) if isinstance(learner, SingleTree) else None
-        present, total = data.class_weights().sum(axis=1) > 0, data.weight.sum()
+        present, total = data.class_counts() > 0, data.weight.sum()
         rivals = jnp.maximum(present.sum(dtype=total.dtype) - 1, 1)
         is_own = data.y[:, None] == jnp.arange(data.n_classes)
 

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.inner import cached_for
 from jsig.core.component import COUNT, nested, static
-from jsig.core.contracts import Learner, Problems, Relevance, require_learner
+from jsig.core.contracts import Learner, Problems, Relevance, Summary, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.ensembles import members
@@ -69,5 +69,5 @@ class Bagging(members.Ensemble, name="bagging"):
     def problems(self, params: Bags) -> Problems:
         return members.summed_problems(self.learner, params.fitted, jnp.ones(self.bags, bool))
 
-    def diagnostics(self, params: Bags) -> dict[str, Array]:
-        return {"out_of_bag_error": params.out_of_bag_error}
+    def summary(self, params: Bags) -> Summary:
+        return Summary({"out_of_bag_error": params.out_of_bag_error})

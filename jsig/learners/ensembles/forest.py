@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.platt import ScoreMap
 from jsig.core.component import COUNT, Range, hyper, static, upper_bound
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
@@ -115,10 +115,6 @@ class Forest(Learner, name="forest"):
             return params.target.scores(means)
         return params.score_map.scores(members.smoothed_scores(means, self.trees))
 
-    def training_scores(self, params: Trees, features: Features) -> Array:
-        assert params.out_of_bag_scores is not None
-        return params.out_of_bag_scores
-
     def relevance(self, params: Trees, features: Features) -> Relevance:
         nodes = params.nodes
         used = nodes.summed_by_feature(1, features.width) > 0
@@ -127,10 +123,11 @@ class Forest(Learner, name="forest"):
         gain = nodes.summed_by_feature(nodes.gain, features.width)
         return Relevance.of(used, ratio(gain, gain.sum()))
 
-    def diagnostics(self, params: Trees) -> dict[str, Array]:
+    def summary(self, params: Trees) -> Summary:
         name = "error" if isinstance(params.target, Shares) else "rmse"
         name = name if params.out_of_bag_scores is None else "concordance"
-        return {f"out_of_bag_{name}": params.out_of_bag_error}
+        diagnostics = {f"out_of_bag_{name}": params.out_of_bag_error}
+        return Summary(diagnostics, held_out_scores=params.out_of_bag_scores)
 
 
 def _leaf_means(nodes: Nodes, target: Shares | Values, features: Features) -> Array:

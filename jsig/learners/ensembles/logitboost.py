@@ -1,6 +1,5 @@
 """LogitBoost and BagBoosting: additive logistic models of regression stumps."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
@@ -8,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.combinators.reductions import class_scores, task_signs
+from jsig.combinators.reductions import as_task, class_scores, task_signs
 from jsig.core.component import COUNT, hyper, static, upper_bound
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
@@ -17,7 +16,6 @@ from jsig.learners.ensembles.members import Patients, lanes_for
 from jsig.learners.splits import SQUARES, Node, Sorted, best_cut, overall_separation, values_at
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import ratio
-from jsig.outcomes.classes import Classes
 from jsig.steps.selection.ranks import wilcoxon
 from jsig.steps.selection.subset import Subset
 
@@ -71,9 +69,7 @@ class LogitBoost(Learner, name="logitboost"):
         keys = jax.random.split(key, self.max_rounds)
 
         def fit_task(signs: Array) -> Stumps:
-            task = dataclasses.replace(
-                data, y=(signs[data.y] > 0).astype(int), outcome=Classes(2, 1)
-            )
+            task = as_task(data, signs)
             if self.genes is None:
                 return self._boost(task, keys)
             columns, keep = Subset.best(wilcoxon(task), self.genes, self.max_genes)
@@ -81,7 +77,7 @@ class LogitBoost(Learner, name="logitboost"):
             return stumps._replace(feature=columns[stumps.feature])
 
         signs = jnp.asarray(task_signs("one_vs_rest", data.n_classes))
-        return AdditiveModel(jax.lax.map(fit_task, signs), data.class_weights().sum(axis=1) > 0)
+        return AdditiveModel(jax.lax.map(fit_task, signs), data.class_counts() > 0)
 
     def _boost(self, task: TrainingSet, keys: Array) -> Stumps:
         ordered, preference = Sorted.of(task.features), overall_separation(task)

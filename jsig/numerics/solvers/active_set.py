@@ -8,6 +8,7 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.cox import CoxDerivatives
+from jsig.numerics.solvers.descent import solve_factored
 from jsig.numerics.solvers.likelihoods import Derivatives
 from jsig.numerics.solvers.newton import Likelihood, conjugate_gradients
 
@@ -62,7 +63,7 @@ def _newton_direction(
         hessian = jnp.where(own[:, None] == own, hessian, -matmul(coupled, coupled.T))
     hessian = jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, ridge, 1))
     factor = jax.lax.linalg.cholesky(hessian, symmetrize_input=False)
-    direction = jax.scipy.linalg.cho_solve((factor, True), descent)
+    direction = solve_factored(factor, descent)
     # Rounding can leave Cox's Hessian, a difference, short of positive.
     return jnp.where(jnp.isfinite(direction).all(), direction, ratio(descent, diagonal))
 

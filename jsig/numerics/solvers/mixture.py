@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.solvers.descent import invert_factor
 
 _MOST_STEPS, _POWER_STEPS = 2000, 20
 # EM stops when no row's share in any component moves by more than this.
@@ -86,8 +87,7 @@ def _expectation_maximisation(
 
 @one_lane_at_a_time
 def _inverse_factor(covariance: Float[Array, "p p"]) -> Float[Array, "p p"]:
-    identity = jnp.eye(len(covariance), dtype=covariance.dtype)
-    return jax.scipy.linalg.solve_triangular(jnp.linalg.cholesky(covariance), identity, lower=True)
+    return invert_factor(jnp.linalg.cholesky(covariance))
 
 
 def _first_shares(rows: Array, weight: Array, is_open: Array) -> Float[Array, "components n"]:

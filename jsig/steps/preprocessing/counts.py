@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import POSITIVE, Range, hyper
-from jsig.core.contracts import Problem, Problems, Relevance, Step
+from jsig.core.contracts import MaskStep, Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
@@ -30,7 +30,7 @@ NO_REFERENCE = Problem(
 )
 
 
-class CountFilter(Step, name="count_filter"):
+class CountFilter(MaskStep, name="count_filter"):
     """Drop the genes with few reads, as edgeR's `filterByExpr` does, but blind to the labels.
 
     A gene stays if enough training rows reach `min_count`, once each is scaled to the median
@@ -56,9 +56,6 @@ class CountFilter(Step, name="count_filter"):
         reaches = (counts > 0) & (counts >= (1 - 1e-6) * needed[:, None])
         share = ratio(matmul(weight, reaches.astype(counts.dtype)), weight.sum())
         return share >= (1 - 1e-6) * self.min_fraction
-
-    def transform(self, params: Array, features: Features) -> Features:
-        return features.masked(params)
 
     def problems(self, params: Array) -> Problems:
         return {NONE_KEPT: ~params.any()}

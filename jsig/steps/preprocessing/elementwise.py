@@ -16,13 +16,15 @@ LOG_OF_NON_POSITIVE = Problem(
 )
 
 
-class Clip(FixedStep, name="clip"):
+class _Elementwise(FixedStep):
+    missing_values: ClassVar[Literal["passed on"]] = "passed on"
+
+
+class Clip(_Elementwise, name="clip"):
     """Raise values below `floor` and lower values above `ceiling`. Either may be left out."""
 
     floor: float | None = hyper(default=None, simpler="larger")
     ceiling: float | None = hyper(default=None, simpler="smaller")
-
-    missing_values: ClassVar[Literal["passed on"]] = "passed on"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,12 +38,10 @@ class Clip(FixedStep, name="clip"):
         return features.with_values(jnp.clip(features.dense(), self.floor, self.ceiling))
 
 
-class Log(FixedStep, name="log"):
+class Log(_Elementwise, name="log"):
     """Take logarithms. A value at or below 0 is an error: `clip` sets a floor first."""
 
     base: float = hyper(default=2.0, simpler="smaller", range=Range(1, above_low=True))
-
-    missing_values: ClassVar[Literal["passed on"]] = "passed on"
 
     def transform(self, params: None, features: Features) -> Features:
         # Negative values become -inf rather than NaN, which a later step would impute.
@@ -52,21 +52,17 @@ class Log(FixedStep, name="log"):
         return {LOG_OF_NON_POSITIVE: features.mask & (features.dense() <= 0)}
 
 
-class Multiply(FixedStep, name="multiply"):
+class Multiply(_Elementwise, name="multiply"):
     """Change the unit. The verbs put this first if all values are so small that squares vanish."""
 
     factor: float = hyper(simpler="smaller", range=POSITIVE)
-
-    missing_values: ClassVar[Literal["passed on"]] = "passed on"
 
     def transform(self, params: None, features: Features) -> Features:
         return features.with_values(features.dense() * self.factor)
 
 
-class AsMeasured(FixedStep, name="as_measured"):
+class AsMeasured(_Elementwise, name="as_measured"):
     """Change nothing. It keeps the verbs from normalising values that look like read counts."""
-
-    missing_values: ClassVar[Literal["passed on"]] = "passed on"
 
     def transform(self, params: None, features: Features) -> Features:
         return features

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Problem, Problems, Relevance, Step
+from jsig.core.contracts import MaskStep, Problem, Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
@@ -28,7 +28,7 @@ FILLED_AT_MEAN = Problem(
 _NEAREST_SEARCHED = 100
 
 
-class MissingFilter(Step, name="missing_filter"):
+class MissingFilter(MaskStep, name="missing_filter"):
     """Drop the features that are missing in too many training rows.
 
     Args:
@@ -44,9 +44,6 @@ class MissingFilter(Step, name="missing_filter"):
         missing = matmul(data.weight, jnp.isnan(data.features.values).astype(data.weight.dtype))
         # The slack keeps 3 of 10 within 0.3 in float32.
         return missing <= (self.max_fraction + 1e-6) * data.weight.sum()
-
-    def transform(self, params: Array, features: Features) -> Features:
-        return features.masked(params)
 
 
 class Fill(NamedTuple):

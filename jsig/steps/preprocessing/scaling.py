@@ -88,6 +88,4 @@ class Standardize(Step, name="standardize"):
         return features.rescaled(params.mean, params.factor).masked(params.varies)
 
     def trace_back(self, params: Scaling, features: Features, relevance: Relevance) -> Relevance:
-        if relevance.coefficients is None:
-            return relevance
-        return relevance._replace(coefficients=relevance.coefficients * params.factor)
+        return relevance.rescaled(params.factor)

@@ -9,9 +9,8 @@ from jax.scipy.special import betainc, erfc, gammaincc
 from jaxtyping import Array, Bool, Float
 
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Problem, Problems, Step
+from jsig.core.contracts import MaskStep, Problem, Problems
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.numerics.linalg import ratio
 from jsig.steps.contrasts import one_against_rest
@@ -32,7 +31,7 @@ def _f_tail(f: Array, between: Array | float, within: Array) -> Array:
 
 
 def _present(data: TrainingSet) -> Array:
-    return (data.class_weights().sum(axis=1) > 0).sum(dtype=data.weight.dtype)
+    return (data.class_counts() > 0).sum(dtype=data.weight.dtype)
 
 
 def _best_of_contrasts(p_value: Array, data: TrainingSet) -> Array:
@@ -104,7 +103,7 @@ def benjamini_hochberg(
     return passing(count)
 
 
-class FDRFilter(Step, name="fdr_filter"):
+class FDRFilter(MaskStep, name="fdr_filter"):
     """Keep the features that differ between classes at a false discovery rate.
 
     The rule is that of Benjamini and Hochberg (1995), over the features that vary in the
@@ -127,9 +126,6 @@ class FDRFilter(Step, name="fdr_filter"):
 
     def fit(self, data: TrainingSet, key: Array) -> Bool[Array, " p"]:
         return benjamini_hochberg(P_VALUES[self.score](data), moments(data).varies, self.rate)
-
-    def transform(self, params: Array, features: Features) -> Features:
-        return features.masked(params)
 
     def problems(self, params: Array) -> Problems:
         return {NO_DISCOVERY: ~params.any()}

@@ -6,9 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from jsig.core.component import COUNT, Range, hyper, upper_bound
-from jsig.core.contracts import EVERY_OUTCOME, Step
+from jsig.core.contracts import EVERY_OUTCOME, MaskStep
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.numerics.quantiles import quantile
 from jsig.steps.selection.scores import ScoredStep
@@ -43,7 +42,7 @@ class TopK(ScoredStep, SubsetStep, name="top_k"):
         return Subset.best(self.scored(data), self.k, self.max_k)
 
 
-class VarianceFilter(Step, name="variance_filter"):
+class VarianceFilter(MaskStep, name="variance_filter"):
     """Drop the features that vary least on the training rows. Labels play no part.
 
     Args:
@@ -66,6 +65,3 @@ class VarianceFilter(Step, name="variance_filter"):
             return keep
         cut = quantile(variance, data.features.mask, 1 - jnp.asarray(self.keep_fraction))
         return keep & (variance >= cut)
-
-    def transform(self, params: Array, features: Features) -> Features:
-        return features.masked(params)

@@ -14,7 +14,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.steps.preprocessing.distributions import RankSamples
 from jsig.steps.selection.scores import association
-from jsig.steps.selection.subset import Subset
+from jsig.steps.selection.subset import Subset, scattered
 
 
 class Pairs(NamedTuple):
@@ -80,12 +80,9 @@ class PairOrders(Step, name="pair_orders"):
 
     def trace_back(self, params: Pairs, features: Features, relevance: Relevance) -> Relevance:
         columns = jnp.where(params.keep[:, None], params.columns, features.width)
-
-        def on_both(of_pairs: Array) -> Array:
-            wide = jnp.zeros(features.width, of_pairs.dtype)
-            return wide.at[columns].set(of_pairs[:, None], mode="drop")
-
-        return Relevance(*map(on_both, relevance[:3]))
+        return Relevance(
+            *scattered([own[:, None] for own in relevance[:3]], columns, features.width)
+        )
 
 
 def ranks_within_samples(learner: Learner) -> bool:

@@ -11,7 +11,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.numerics.linalg import matmul, ratio
 from jsig.steps.selection.information import Levels
-from jsig.steps.selection.scores import ScoredStep, f_statistic
+from jsig.steps.selection.scores import SCORES, ScoredStep
 from jsig.steps.selection.subset import Subset, SubsetStep
 
 # Keeps the quotient finite for a feature that is unrelated to all those chosen.
@@ -41,7 +41,8 @@ class MRMR(SubsetStep, name="mrmr"):
     max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
-        relevance, likeness = _by_moments(data) if self.measure == "f" else _by_information(data)
+        relevance = SCORES[self.measure](data)
+        likeness = _correlation(data) if self.measure == "f" else _information(data)
 
         def merit(summed: Array, taken: Array) -> Array:
             redundancy = summed / jnp.maximum(taken, 1)
@@ -77,14 +78,9 @@ class CorrelationFilter(ScoredStep, SubsetStep, name="correlation_filter"):
         return _greedily(merit, _correlation(data), jnp.maximum, data, self.k, self.max_k)
 
 
-def _by_moments(data: TrainingSet) -> tuple[Array, Likeness]:
-    return f_statistic(data), _correlation(data)
-
-
-def _by_information(data: TrainingSet) -> tuple[Array, Likeness]:
+def _information(data: TrainingSet) -> Likeness:
     levels = Levels.of(data)
-    relevance = jnp.where(levels.varies, levels.information(data.class_weights()), -jnp.inf)
-    return relevance, lambda column: levels.information(levels.states(column) * data.weight)
+    return lambda column: levels.information(levels.states(column) * data.weight)
 
 
 def _correlation(data: TrainingSet) -> Likeness:

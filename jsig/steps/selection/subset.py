@@ -29,6 +29,16 @@ class Subset(NamedTuple):
         return cls(columns, (jnp.arange(len(columns)) < k) & (scores[columns] > -jnp.inf))
 
 
+def scattered(narrow: Any, columns: Array, width: int) -> Any:
+    """Each array's last axis, put at `columns` among `width` zeros. Those beyond are dropped."""
+
+    def scatter(values: Array) -> Array:
+        wide = jnp.zeros((*values.shape[: values.ndim - columns.ndim], width), values.dtype)
+        return wide.at[..., columns].set(values, mode="drop")
+
+    return jax.tree.map(scatter, narrow)
+
+
 class SubsetStep(Step):
     """A step whose parameters have the `columns` and `keep` of a `Subset`."""
 
@@ -40,12 +50,7 @@ class SubsetStep(Step):
 
     def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
         columns = jnp.where(params.keep, params.columns, features.width)
-
-        def scatter(narrow: Array) -> Array:
-            wide = jnp.zeros((*narrow.shape[:-1], features.width), narrow.dtype)
-            return wide.at[..., columns].set(narrow, mode="drop")
-
-        return jax.tree.map(scatter, relevance)
+        return scattered(relevance, columns, features.width)
 
 
 class Searched(NamedTuple):
