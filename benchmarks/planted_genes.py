@@ -24,7 +24,7 @@ def draws():
 
 @jax.jit
 def _fitted(step, x, y):
-    data = TrainingSet(Features.of(x), y, np.ones(ROWS, x.dtype), None, None, 2)
+    data = TrainingSet(Features.of(x), y, np.ones(ROWS, x.dtype), None, None, n_classes=2)
     return step.fit(data, jax.random.key(0))
 
 
@@ -94,7 +94,7 @@ def on_noise():
         [shortlist, jsig.backward_elimination(judge, k=5)],
         [shortlist, jsig.forward_backward(judge, k=5)],
         [jsig.rfe(jsig.svm(), k=10)],
-        [jsig.embedded_selection(jsig.pam(0.7, relative=True))],
+        [jsig.strongest(jsig.pam(0.7, relative=True), k=None)],
         [jsig.pca(k=10)],
         [jsig.gene_shaving(k=10, clusters=2, supervision=0.5)],
     ]:

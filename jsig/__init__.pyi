@@ -84,7 +84,6 @@ from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
 from jsig.steps.preprocessing.elementwise import AsMeasured as as_measured
 from jsig.steps.preprocessing.elementwise import Clip as clip
 from jsig.steps.preprocessing.elementwise import Log as log
-from jsig.steps.preprocessing.elementwise import Multiply as multiply
 from jsig.steps.preprocessing.imputation import Impute as impute
 from jsig.steps.preprocessing.imputation import ImputeKNN as impute_knn
 from jsig.steps.preprocessing.imputation import MissingFilter as missing_filter
@@ -98,7 +97,6 @@ from jsig.steps.selection.pairs import TopPairs as top_pairs
 from jsig.steps.selection.projections import PCA as pca
 from jsig.steps.selection.projections import GeneShaving as gene_shaving
 from jsig.steps.selection.recursive import RFE as rfe
-from jsig.steps.selection.recursive import EmbeddedSelection as embedded_selection
 from jsig.steps.selection.redundancy import MRMR as mrmr
 from jsig.steps.selection.redundancy import CorrelationFilter as correlation_filter
 from jsig.steps.selection.stability import Stable as stable
@@ -158,7 +156,6 @@ __all__ = [
     "dlda",
     "dqda",
     "elastic_net",
-    "embedded_selection",
     "evaluate",
     "execution",
     "expected_cost",
@@ -195,7 +192,6 @@ __all__ = [
     "missing_filter",
     "mlp",
     "mrmr",
-    "multiply",
     "naive_bayes",
     "one_vs_one",
     "one_vs_rest",

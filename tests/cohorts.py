@@ -21,7 +21,7 @@ def gaussian(sizes=(15, 15), features=40, shift=1.5, seed=0):
 def training_set(x, y, weight=None):
     weight = jnp.ones(len(y)) if weight is None else jnp.asarray(weight, float)
     return TrainingSet(
-        Features.of(jnp.asarray(x, float)), np.asarray(y), weight, None, None, max(y) + 1
+        Features.of(jnp.asarray(x, float)), np.asarray(y), weight, None, None, n_classes=max(y) + 1
     )
 
 

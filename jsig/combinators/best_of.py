@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -11,8 +11,6 @@ from jaxtyping import Array, Float
 from jsig.combinators.inner import (
     Criterion,
     as_good_as,
-    criterion_problems,
-    for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
@@ -88,9 +86,6 @@ class BestOf(Resampling, name="best_of"):
     def is_calibrated(self) -> bool:
         return all(wants_scale(own, self.calibrate) or own.is_calibrated() for own in self.learners)
 
-    def with_classes(self, classes: tuple[Any, ...]) -> Self:
-        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
-
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, None]:
@@ -109,8 +104,8 @@ class BestOf(Resampling, name="best_of"):
         ]
         maps, problems = [own for own, _ in found], add_problems([problems, *(p for _, p in found)])
         scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
-        loss, _ = held_out_losses(scores, fold, self.criterion, data)
-        problems = add_problems([problems, criterion_problems(self.criterion, data)])
+        loss, _, of_criterion = held_out_losses(scores, fold, self.criterion, data)
+        problems = add_problems([problems, of_criterion])
         winner = as_good_as(loss, loss.min()).argmax()
         fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
         return BestOfParams(winner, fitted, loss, problems, _pick(winner, maps))

@@ -39,10 +39,6 @@ Criterion = str | ExpectedCost
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n scores"], Problems, Any]]
 
 
-def for_classes(criterion: Criterion, classes: tuple[Any, ...]) -> Criterion:
-    return criterion if isinstance(criterion, str) else criterion.with_classes(classes)
-
-
 def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
     named = CRITERIA.get(criterion) if isinstance(criterion, str) else None
     if named is None and not isinstance(criterion, ExpectedCost):
@@ -144,27 +140,22 @@ def held_out_losses(
     fold: Array,
     criterion: Criterion,
     data: TrainingSet,
-) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
-    """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
+) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
+    """The criterion of each candidate's `out_of_fold` scores, its standard error, and any note."""
 
     def by(name: Criterion) -> tuple[Array, Array]:
         return jax.vmap(lambda own: data.outcome.loss(name, own, fold, data))(scores)
 
-    def without_regard_to_sizes() -> tuple[Array, Array]:
+    def balanced() -> tuple[Array, Array]:
         # Candidates that never call a rare class tie in balanced error, but not in their order.
         (error, of_error), (misordered, of_order) = by("balanced_error"), by("auc")
         return (error + misordered) / 2, (of_error + of_order) / 2
 
     if criterion != "auto" or not isinstance(data.outcome, Classes):
-        return by(criterion)
+        return *by(criterion), {}
     is_unbalanced = data.outcome.is_unbalanced(data)
-    return jax.lax.cond(is_unbalanced, without_regard_to_sizes, lambda: by(criterion))
-
-
-def criterion_problems(criterion: Criterion, data: TrainingSet) -> Problems:
-    if criterion != "auto" or not isinstance(data.outcome, Classes):
-        return {}
-    return {BY_BALANCE: data.outcome.is_unbalanced(data)}
+    loss, standard_error = jax.lax.cond(is_unbalanced, balanced, lambda: by(criterion))
+    return loss, standard_error, {BY_BALANCE: is_unbalanced}
 
 
 def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +16,6 @@ from jsig.combinators.inner import (
     Criterion,
     affords_final_lane,
     as_good_as,
-    criterion_problems,
-    for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
@@ -84,9 +82,6 @@ class Tune(Resampling, name="tune"):
                 "as in jsig.top_k('t', k=jsig.grid(10, 30, 100))."
             )
 
-    def with_classes(self, classes: tuple[Any, ...]) -> Self:
-        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
-
     def is_calibrated(self) -> bool:
         return wants_scale(self.learner, self.calibrate) or super().is_calibrated()
 
@@ -125,7 +120,7 @@ class Tune(Resampling, name="tune"):
 
         needs_scale = data.outcome.criterion(self.criterion).needs_scale
         judged = jax.vmap(rescaled)(scores) if needs_scale else scores
-        loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
+        loss, standard_error, of_criterion = held_out_losses(judged, fold, self.criterion, data)
         complexity = _complexity(axes, grids)
 
         def simplest(bar: Array) -> Array:
@@ -146,7 +141,7 @@ class Tune(Resampling, name="tune"):
         score_map, of_map = rescaling(
             self.learner, scores[best], fold, data, calibrate, optimism=optimism, final_scores=final
         ) or (None, {})
-        problems = add_problems([problems, of_map, criterion_problems(self.criterion, data)])
+        problems = add_problems([problems, of_map, of_criterion])
         return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 
     def winner(self, params: TuneParams) -> Learner:

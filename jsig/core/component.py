@@ -26,6 +26,7 @@ class Range:
     high: float = math.inf
     integer: bool = False
     above_low: bool = False
+    or_none: bool = False
 
     def checked(self, value: Any, where: str) -> float:
         number = value.item() if getattr(value, "ndim", None) == 0 else value
@@ -163,7 +164,9 @@ class Component:
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         """Put settings that name classes into the order of `classes`."""
-        return self.map_children(lambda child: child.with_classes(classes))
+        # Static fields too, which `map_children` does not reach: a criterion may hold costs.
+        named = {name: own for name, own in vars(self).items() if nodes_of(Component, own)}
+        return self.replace(**map_nodes(Component, lambda own: own.with_classes(classes), named))
 
     def bears_padding(self, rows: int, columns: int) -> bool:
         """Whether rows of weight 0 and masked columns, added to data of this size, change nothing.
@@ -256,7 +259,7 @@ def _checked(value: Any, field: dataclasses.Field[Any], owner: str) -> Any:
         )
     if choices is not None and value not in choices:
         raise ValueError(f"{where} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-    if allowed is None or is_traced(value):
+    if allowed is None or is_traced(value) or (value is None and allowed.or_none):
         return value
     if isinstance(value, Grid):
         return Grid([allowed.checked(number, where) for number in value.values.tolist()])

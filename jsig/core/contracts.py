@@ -113,8 +113,11 @@ class Trainable(Component):
         raise NotImplementedError(f"{type(self).__name__} must define fit(data, key).")
 
     def problems(self, params: Any) -> Problems:
-        """A flag or a count for everything that may have gone wrong in the fit."""
-        return {}
+        """A flag or a count for everything that may have gone wrong in the fit.
+
+        By default, the field `problems` of the parameters, if they have one.
+        """
+        return getattr(params, "problems", {})
 
     def choices(self, params: Any) -> dict[str, Array]:
         """The settings that the fit chose for itself, as named scalars."""

@@ -12,7 +12,6 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.newton import Likelihood, Solution, minimise
-from jsig.outcomes import Classes, Survival
 
 UNSOLVED = Problem("the regression on the covariates or on the index did not converge")
 DECISIVE_COVARIATE = Problem(
@@ -46,8 +45,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet) -> Terms:
-        # Cox's model has no intercept.
-        intercept = jnp.full_like(data.weight, not isinstance(data.outcome, Survival))[None]
+        intercept = jnp.full_like(data.weight, data.outcome.has_intercept)[None]
         if (given := data.features.covariates) is None:
             return cls(intercept)
         weight = jnp.where(jnp.isnan(given), 0, data.weight[:, None])
@@ -87,7 +85,7 @@ def as_scores(
     data: TrainingSet, likelihood: Likelihood, predictor: Float[Array, "rows m"]
 ) -> Float[Array, "m scores"]:
     scores = ((predictor + likelihood.base) * likelihood.unit).T
-    return for_every_class(data, scores) if isinstance(data.outcome, Classes) else scores
+    return for_every_class(data, scores) if data.outcome.n_scores > 1 else scores
 
 
 def for_every_class(data: TrainingSet, predictor: Float[Array, "m rows"]) -> Array:
@@ -103,4 +101,4 @@ def is_decisive(data: TrainingSet, terms: Terms, effect: CovariateEffect) -> Arr
     is_level = ((given == 0) | (given == 1) | jnp.isnan(given)).all(axis=0)
     reach = jnp.ptp(jnp.pad(effect.slopes, ((1, 0), (0, 0))), axis=0)
     is_extreme = reach * jnp.where(is_level, 1, ratio(1.0, terms.factor)) > _DECISIVE
-    return is_extreme.any() & isinstance(data.outcome, Classes | Survival)
+    return is_extreme.any() & data.outcome.scores_are_log_ratios

@@ -27,7 +27,8 @@ class TrainingSet:
         weight: How often each row counts. A row of weight 0 must not influence the fit.
         groups: The patient of each row, or None if each row is a patient of its own.
         batch: The centre or day of each row, or None.
-        outcome: What kind of thing `y` is. For classes, `n_classes` and `positive` set it.
+        outcome: What kind of thing `y` is. `n_classes=` is short for classes, of which the
+            second is positive.
         unpadded: The cohort's own numbers of rows and columns, if more were added.
         replicates: Which rows are averaged, if that is not all of a group: a group may also hold
             rows that only look alike.
@@ -49,22 +50,17 @@ class TrainingSet:
         weight: Any,
         groups: Any,
         batch: Any,
-        n_classes: int | None = None,
-        positive: int | None = None,
         *,
+        n_classes: int | None = None,
         outcome: Outcome | None = None,
         unpadded: Any = None,
         replicates: Any = None,
     ) -> None:
-        fields = vars(self)
-        fields.update(features=features, y=y, weight=weight, groups=groups, batch=batch)
-        fields.update(outcome=outcome, unpadded=unpadded, replicates=replicates)
-        if outcome is None and n_classes is None:
-            raise TypeError("A TrainingSet needs n_classes.")
-        if n_classes is not None or positive is not None:
-            if positive is None:
-                positive = self.positive if isinstance(outcome, Classes) else 1
-            fields["outcome"] = Classes(n_classes or self.n_classes, positive)
+        if (n_classes is None) == (outcome is None):
+            raise TypeError("A TrainingSet needs either n_classes or an outcome.")
+        vars(self).update(features=features, y=y, weight=weight, groups=groups, batch=batch)
+        outcome = outcome if n_classes is None else Classes(n_classes, 1)
+        vars(self).update(outcome=outcome, unpadded=unpadded, replicates=replicates)
 
     @property
     def _classes(self) -> Classes:

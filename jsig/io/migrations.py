@@ -63,3 +63,7 @@ def current_format() -> int:
 def migrate(version: int, description: dict[str, Any], arrays: Arrays) -> None:
     for migration in MIGRATIONS[version - 1 :]:
         migration(description, arrays)
+    # A name that was retired cannot be in a later file, so it needs no format of its own.
+    for part in list(_parts_of(description["learner"])):
+        if part["jsig"] == "embedded_selection":
+            part.update(jsig="strongest", fields={"selector": part["fields"]["learner"], "k": None})

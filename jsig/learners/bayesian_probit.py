@@ -5,11 +5,11 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from jsig.combinators.reductions import named_by_task
 from jsig.core.component import POSITIVE, Range, hyper, static
-from jsig.core.contracts import Problem, Relevance
+from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.latent import (
@@ -39,7 +39,7 @@ class PosteriorParams(NamedTuple):
     axes: Float[Array, "r p"]
     draws: Float[Array, "tasks chains draws r+1"]
     summary: Float[Array, "tasks r+1"]  # the draw that `relevance` reports: the posterior mean
-    mixed: Bool[Array, " tasks"]
+    problems: Problems
     positive: Array
 
 
@@ -89,9 +89,8 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
         )
         r_hat, effective = jax.vmap(diagnose)(draws)
         mixed = ((r_hat <= _HIGHEST_R_HAT) & (effective >= _FEWEST_EFFECTIVE_DRAWS)).all(axis=1)
-        return PosteriorParams(
-            axes, draws, draws.mean(axis=(1, 2)), mixed, jnp.int32(data.positive)
-        )
+        mean, problems = draws.mean(axis=(1, 2)), {CHAINS_DID_NOT_MIX: ~mixed}
+        return PosteriorParams(axes, draws, mean, problems, jnp.int32(data.positive))
 
     def _latent(self, fitted: PosteriorParams, features: Features) -> Array:
         """By task, chain, draw and row."""
@@ -117,6 +116,3 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
     def relevance_of_tasks(self, fitted: PosteriorParams, features: Features) -> Relevance:
         slopes = matmul(fitted.summary[:, 1:], fitted.axes)
         return Relevance.of(jnp.broadcast_to(features.mask, slopes.shape), jnp.abs(slopes), slopes)
-
-    def problems_of_tasks(self, fitted: PosteriorParams) -> dict[Problem, Array]:
-        return {CHAINS_DID_NOT_MIX: ~fitted.mixed}

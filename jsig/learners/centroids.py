@@ -7,8 +7,7 @@ from jsig.core.component import Range, hyper, static
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.diagonal import Discriminant
-from jsig.learners.linear import Linear, LinearModel
+from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import ratio
 from jsig.numerics.quantiles import quantile
 
@@ -32,7 +31,7 @@ class PAM(LinearModel, LearnerWithPriors, name="pam"):
     fudge_quantile: float = hyper(default=0.5, simpler="larger", range=Range(0, 1))
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
 
-    def fit(self, data: TrainingSet, key: Array) -> Discriminant:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         stats = moments(data)
         deviation = jnp.sqrt(stats.pooled_variance())
         spread = deviation + quantile(deviation, data.features.mask, self.fudge_quantile)
@@ -47,4 +46,4 @@ class PAM(LinearModel, LearnerWithPriors, name="pam"):
         shrunken = difference - jnp.clip(difference, -threshold, threshold)
         slope = m.sum() if data.n_classes == 2 else m[:, None]
         intercept = self.log_priors(stats.count) - m**2 * (shrunken**2).sum(axis=1) / 2
-        return Discriminant(Linear(shrunken * (slope / spread), stats.mean, intercept), spread)
+        return LinearParams(Linear(shrunken * (slope / spread), stats.mean, intercept), spread, {})

@@ -50,6 +50,3 @@ class Clinical(Learner, name="clinical"):
 
     def summary(self, params: ClinicalParams) -> Summary:
         return Summary(covariate_slopes=params.effect.slopes)
-
-    def problems(self, params: ClinicalParams) -> Problems:
-        return params.problems

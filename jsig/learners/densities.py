@@ -42,7 +42,7 @@ class Frame(NamedTuple):
 class GMMParams(NamedTuple):
     frame: Frame
     mixtures: Mixture  # one for each class
-    converged: Bool[Array, ""]
+    problems: Problems
 
 
 class KernelDensities(NamedTuple):
@@ -102,15 +102,12 @@ class GMM(_DensityClassifier, name="gmm"):
             is_open,
             jnp.asarray(self.prior_rows, rows.dtype),
         )
-        return GMMParams(frame, mixtures, converged.all())
+        return GMMParams(frame, mixtures, {GMM_NOT_CONVERGED: ~converged.all()})
 
     def scores(self, params: GMMParams, features: Features) -> Array:
         rows, used = params.frame.rows(features), params.frame.used
         joint = jax.lax.map(lambda mixture: mixture.log_joint(rows, used), params.mixtures)
         return params.frame.posterior(jax.nn.logsumexp(joint, axis=1).T)
-
-    def problems(self, params: GMMParams) -> Problems:
-        return {GMM_NOT_CONVERGED: ~params.converged}
 
 
 class KernelNaiveBayes(_DensityClassifier, name="kernel_naive_bayes"):

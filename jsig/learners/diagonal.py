@@ -11,13 +11,8 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.linear import Linear, LinearModel
+from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import ratio
-
-
-class Discriminant(NamedTuple):
-    linear: Linear
-    spread: Float[Array, " p"]
 
 
 class DLDA(LinearModel, LearnerWithPriors, name="dlda"):
@@ -31,12 +26,12 @@ class DLDA(LinearModel, LearnerWithPriors, name="dlda"):
             each class's share of the training rows.
     """
 
-    def fit(self, data: TrainingSet, key: Array) -> Discriminant:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         stats = moments(data)
         variance = stats.noise_variance()
         coefficients = stats.deviation / variance
         intercept = self.log_priors(stats.count) - (coefficients * stats.deviation).sum(axis=1) / 2
-        return Discriminant(Linear(coefficients, stats.mean, intercept), jnp.sqrt(variance))
+        return LinearParams(Linear(coefficients, stats.mean, intercept), jnp.sqrt(variance), {})
 
 
 class DiagonalGaussians(NamedTuple):

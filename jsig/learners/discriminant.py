@@ -12,7 +12,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.linear import Linear, LinearModel
+from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 
 _REMEDY = (
@@ -62,12 +62,6 @@ def _residuals(data: TrainingSet, stats: Moments, spread: Array) -> Float[Array,
     return jnp.where(stats.varies, residuals, 0)
 
 
-class LDAParams(NamedTuple):
-    linear: Linear
-    spread: Float[Array, " p"]
-    is_singular: Array
-
-
 class LDA(LinearModel, LearnerWithPriors, name="lda"):
     """Linear discriminant analysis with the unbiased pooled covariance, as in R's MASS.
 
@@ -79,7 +73,7 @@ class LDA(LinearModel, LearnerWithPriors, name="lda"):
 
     shrinkage: float = hyper(default=0.0, simpler="larger", range=Range(0, 1))
 
-    def fit(self, data: TrainingSet, key: Array) -> LDAParams:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         stats = moments(data)
         spread = jnp.sqrt(stats.noise_variance())
         residuals = _residuals(data, stats, spread)
@@ -89,10 +83,8 @@ class LDA(LinearModel, LearnerWithPriors, name="lda"):
         intercept = self.log_priors(stats.count) - (coefficients * stats.deviation).sum(axis=1) / 2
         freedom = (data.weight > 0).sum() - (stats.count > 0).sum()
         is_singular = (self.shrinkage == 0) & (freedom < stats.varies.sum())
-        return LDAParams(Linear(coefficients, stats.mean, intercept), spread, is_singular)
-
-    def problems(self, params: LDAParams) -> Problems:
-        return {LDA_SHORT_OF_SAMPLES: params.is_singular}
+        linear = Linear(coefficients, stats.mean, intercept)
+        return LinearParams(linear, spread, {LDA_SHORT_OF_SAMPLES: is_singular})
 
 
 class QDAParams(NamedTuple):
@@ -101,7 +93,7 @@ class QDAParams(NamedTuple):
     used: Bool[Array, " p"]
     covariance: Covariance  # one for each class
     log_prior: Float[Array, " classes"]
-    is_singular: Array
+    problems: Problems
 
 
 class QDA(LearnerWithPriors, name="qda"):
@@ -125,7 +117,8 @@ class QDA(LearnerWithPriors, name="qda"):
         rows = (weights > 0).sum(axis=1)
         is_singular = (self.shrinkage == 0) & ((rows > 0) & (rows <= stats.varies.sum())).any()
         means, log_prior = stats.mean + stats.deviation, self.log_priors(stats.count)
-        return QDAParams(means, spread, stats.varies, covariance, log_prior, is_singular)
+        problems = {QDA_SHORT_OF_SAMPLES: is_singular}
+        return QDAParams(means, spread, stats.varies, covariance, log_prior, problems)
 
     def scores(self, params: QDAParams, features: Features) -> Array:
         def log_density(mean: Array, covariance: Covariance) -> Array:
@@ -137,6 +130,3 @@ class QDA(LearnerWithPriors, name="qda"):
 
     def relevance(self, params: QDAParams, features: Features) -> Relevance:
         return Relevance.of(params.used, params.mean.std(axis=0) / params.spread)
-
-    def problems(self, params: QDAParams) -> Problems:
-        return {QDA_SHORT_OF_SAMPLES: params.is_singular}

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.reductions import named_by_task
 from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import Problem, Relevance
+from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.kernels import Basis, Kernel, LinearKernel, PolynomialKernel, RBFKernel
@@ -32,6 +32,7 @@ class GPParams(NamedTuple):
     basis: Basis
     settings: Float[Array, "tasks 2"]  # variance and gamma
     mode: Mode  # with a leading axis over the tasks
+    problems: Problems
 
 
 class GP(LatentClassifier, name="gp"):
@@ -76,7 +77,8 @@ class GP(LatentClassifier, name="gp"):
         inner = jnp.where((data.weight > 0)[:, None], basis.gram(LinearKernel(), data.features), 0)
         start = jnp.stack([self.variance, self.gamma]).astype(inner.dtype)
         solve = jax.vmap(one_lane_at_a_time(self._fit_task), (None, None, None, 0, None))
-        return GPParams(basis, *solve(start, inner, basis.count, signs, data.weight))
+        settings, mode = solve(start, inner, basis.count, signs, data.weight)
+        return GPParams(basis, settings, mode, {GP_NOT_CONVERGED: ~mode.converged})
 
     def _fit_task(
         self, start: Array, inner: Array, count: Array, signs: Array, weight: Array
@@ -122,7 +124,7 @@ class GP(LatentClassifier, name="gp"):
         return named_by_task({"latent_mean": mean, "latent_sd": jnp.sqrt(variance)})
 
     def choices(self, params: LatentParams) -> dict[str, Array]:
-        _, settings, mode = params.fitted
+        _, settings, mode, _ = params.fitted
         learned = {"gp.variance": settings[:, 0], "gp.gamma": settings[:, 1]}
         evidence = {"gp.log_evidence": mode.log_evidence}
         return named_by_task(learned | evidence) if self.learn_kernel else {}
@@ -133,6 +135,3 @@ class GP(LatentClassifier, name="gp"):
             return kernel_relevance(self._kernel(settings[1]), fitted.basis, scaled)
 
         return jax.vmap(of_task)(fitted.settings, fitted.mode.dual)
-
-    def problems_of_tasks(self, fitted: GPParams) -> dict[Problem, Array]:
-        return {GP_NOT_CONVERGED: ~fitted.mode.converged}

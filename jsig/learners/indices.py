@@ -1,26 +1,19 @@
 """Survival or a value from a weighted sum of genes: the compound covariate and superpc."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from jsig.core.component import COUNT, hyper, static, upper_bound
-from jsig.core.contracts import Problems
 from jsig.core.covariates import SLIGHTEST_PENALTY, UNSOLVED, Terms, as_scores
 from jsig.core.data import TrainingSet
 from jsig.core.moments import Moments, moments
-from jsig.learners.linear import Linear, LinearModel
+from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 from jsig.numerics.solvers.newton import minimise
 from jsig.steps.selection.association import univariate
 from jsig.steps.selection.subset import Subset, scattered
-
-
-class IndexParams(NamedTuple):
-    linear: Linear
-    spread: Float[Array, " p"]
-    converged: Bool[Array, ""]
 
 
 class _Index(LinearModel):
@@ -29,11 +22,8 @@ class _Index(LinearModel):
     def gives_index(self) -> bool:
         return True
 
-    def problems(self, params: IndexParams) -> Problems:
-        return {UNSOLVED: ~params.converged}
 
-
-def _regressed_on(loadings: Float[Array, "m p"], data: TrainingSet, stats: Moments) -> IndexParams:
+def _regressed_on(loadings: Float[Array, "m p"], data: TrainingSet, stats: Moments) -> LinearParams:
     likelihood, intercept = data.outcome.likelihood(data), Terms.of(data.with_covariates(None)).rows
     indices = jnp.where(data.weight > 0, data.features.project(loadings, stats.mean).T, 0)
     factor = ratio(1.0, jnp.sqrt(matmul(indices**2, likelihood.weight)))
@@ -42,7 +32,7 @@ def _regressed_on(loadings: Float[Array, "m p"], data: TrainingSet, stats: Momen
     point, converged, _ = minimise(likelihood, design, penalty, accuracy=1e-3)
     slopes = matmul(point[:, 1:] * factor, loadings) * likelihood.unit
     linear = Linear(slopes, stats.mean, as_scores(data, likelihood, point[:, :1])[0])
-    return IndexParams(linear, jnp.sqrt(stats.variance()), converged)
+    return LinearParams(linear, jnp.sqrt(stats.variance()), {UNSOLVED: ~converged})
 
 
 class Compound(_Index, name="compound"):
@@ -55,7 +45,7 @@ class Compound(_Index, name="compound"):
     extreme. `tune` and `calibrate` refit it on held-out scores, which leaves their order alone.
     """
 
-    def fit(self, data: TrainingSet, key: Array) -> IndexParams:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         return _regressed_on(univariate(data).slope[None], data, moments(data))
 
 
@@ -76,7 +66,7 @@ class SuperPC(_Index, name="superpc"):
     components: int = static(default=1, range=COUNT, kw_only=True)
     max_k: int = upper_bound("k")
 
-    def fit(self, data: TrainingSet, key: Array) -> IndexParams:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         columns, keep = Subset.best(univariate(data).strength, self.k, self.max_k)
         few = data.with_features(data.features.take(columns))
         stats = moments(few)
@@ -86,6 +76,6 @@ class SuperPC(_Index, name="superpc"):
         fitted = _regressed_on(jnp.where(keep & (squares > 0)[:, None], axes, 0), few, stats)
         narrow = *fitted.linear[:2], fitted.spread
         slopes, centre, spread = scattered(narrow, columns, data.features.width)
-        return IndexParams(
-            Linear(slopes, centre, fitted.linear.intercept), spread, fitted.converged
+        return LinearParams(
+            Linear(slopes, centre, fitted.linear.intercept), spread, fitted.problems
         )

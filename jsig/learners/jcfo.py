@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from jsig.core.component import POSITIVE, Range, hyper, static, upper_bound
-from jsig.core.contracts import Problem, Relevance, Summary
+from jsig.core.contracts import Problem, Problems, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.latent import (
@@ -42,7 +42,7 @@ class JCFOParams(NamedTuple):
     scales: Float[Array, "tasks p"]
     slopes: Float[Array, "tasks p"] | None
     rows: Float[Array, "n p"] | None
-    is_empty: Bool[Array, " tasks"]
+    problems: Problems
 
 
 class JCFO(LatentClassifier, name="jcfo"):
@@ -95,12 +95,12 @@ class JCFO(LatentClassifier, name="jcfo"):
             for own in (fit.beta, fit.scales)
         )
         # Refitted so that cutting traces away leaves the mean of the latent function as it was.
-        share = data.weight / data.weight.sum()
+        share, problems = data.weight / data.weight.sum(), {JCFO_EMPTY: is_empty}
         if self.kernel == "linear":
             slopes = scales * matmul(beta, rows)
-            return JCFOParams(matmul(fit.latent, share), beta, scales, slopes, None, is_empty)
+            return JCFOParams(matmul(fit.latent, share), beta, scales, slopes, None, problems)
         intercept = matmul(fit.latent - self._expansion(rows, rows, scales, beta), share)
-        return JCFOParams(intercept, beta, scales, None, rows, is_empty)
+        return JCFOParams(intercept, beta, scales, None, rows, problems)
 
     def _expansion(self, x: Array, rows: Array, scales: Array, beta: Array) -> Array:
         @one_lane_at_a_time
@@ -121,9 +121,6 @@ class JCFO(LatentClassifier, name="jcfo"):
 
     def summary(self, params: LatentParams) -> Summary:
         return Summary(kept_samples=params.fitted.sample_weights)
-
-    def problems_of_tasks(self, fitted: JCFOParams) -> dict[Problem, Array]:
-        return {JCFO_EMPTY: fitted.is_empty}
 
 
 def _without_traces(values: Float[Array, " m"]) -> Float[Array, " m"]:

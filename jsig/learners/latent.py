@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.reductions import class_scores, pooled_relevance, real_tasks, task_signs
-from jsig.core.contracts import Problem, Problems, Relevance
+from jsig.core.contracts import Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
@@ -33,6 +33,7 @@ class LatentClassifier(LearnerWithClassWeights):
     """
 
     def fit_tasks(self, data: TrainingSet, signs: Float[Array, "tasks n"], key: Array) -> Any:
+        """A record whose `problems` has a flag for each task."""
         raise NotImplementedError
 
     def log_odds_of_tasks(self, fitted: Any, features: Features) -> Float[Array, "n tasks"]:
@@ -40,9 +41,6 @@ class LatentClassifier(LearnerWithClassWeights):
 
     def relevance_of_tasks(self, fitted: Any, features: Features) -> Relevance:
         """With a leading axis over the tasks; `coefficients` are slopes of the latent function."""
-        raise NotImplementedError
-
-    def problems_of_tasks(self, fitted: Any) -> dict[Problem, Bool[Array, " tasks"]]:
         raise NotImplementedError
 
     def fit(self, data: TrainingSet, key: Array) -> LatentParams:
@@ -75,7 +73,7 @@ class LatentClassifier(LearnerWithClassWeights):
         return _STANDARDIZE.trace_back(params.scaling, features, relevance)
 
     def problems(self, params: LatentParams) -> Problems:
-        real, found = real_tasks(_SCHEME, params.present), self.problems_of_tasks(params.fitted)
+        real, found = real_tasks(_SCHEME, params.present), params.fitted.problems
         return {problem: (flags & real).any() for problem, flags in found.items()}
 
 

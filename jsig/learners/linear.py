@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.contracts import Learner, Relevance
+from jsig.core.contracts import Learner, Problems, Relevance
 from jsig.core.features import Features
 
 
@@ -38,8 +38,14 @@ class Linear(NamedTuple):
         return jnp.pad(rows, ((len(self.intercept) - len(rows), 0), (0, 0)))
 
 
+class LinearParams(NamedTuple):
+    linear: Linear
+    spread: Float[Array, " p"]
+    problems: Problems
+
+
 class LinearModel(Learner):
-    """A learner whose parameters have a `linear` and each feature's `spread`."""
+    """A learner whose parameters begin as those of `LinearParams`."""
 
     def scores(self, params: Any, features: Features) -> Array:
         return params.linear.scores(features)

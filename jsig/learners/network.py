@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from jsig.core.component import COUNT, POSITIVE, Range, hyper, nested, static
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
@@ -44,8 +44,7 @@ class NetworkParams(NamedTuple):
     layers: Layers
     log_prior: Float[Array, " classes"]
     epochs: Array
-    converged: Bool[Array, ""]
-    diverged: Bool[Array, ""]
+    problems: Problems
 
 
 class _Training(NamedTuple):
@@ -117,19 +116,18 @@ class MLP(LearnerWithClassWeights, name="mlp"):
             layers = optax.apply_updates(now.layers, updates)
             return _Training(layers, optimiser, now.epoch + 1, *best)
 
-        def is_patient(now: _Training) -> Array:
+        def is_improving(now: _Training) -> Array:
             return now.epoch <= now.best_epoch + self.patience
 
         first, zero = self._first_layers(scaling.varies, data.n_classes, key), jnp.asarray(0)
         end = jax.lax.while_loop(
-            lambda now: is_patient(now) & (now.epoch < self.max_epochs),
+            lambda now: is_improving(now) & (now.epoch < self.max_epochs),
             one_epoch,
             _Training(first, adam.init(first), zero, first, zero, jnp.full((), jnp.inf, float)),
         )
         diverged = ~jnp.isfinite(end.layers.output).all()
-        return NetworkParams(
-            scaling, end.best, log_prior, end.best_epoch, ~is_patient(end), diverged
-        )
+        problems = {MLP_NOT_CONVERGED: is_improving(end), MLP_DIVERGED: diverged}
+        return NetworkParams(scaling, end.best, log_prior, end.best_epoch, problems)
 
     def _first_layers(self, used: Array, n_classes: int, key: Array) -> Layers:
         """The output starts at 0, so the untrained network gives each class its prior."""
@@ -144,9 +142,6 @@ class MLP(LearnerWithClassWeights, name="mlp"):
         """Importance is the size of a feature's connection weights to the classes."""
         paths = matmul(params.layers.hidden, params.layers.output)
         return Relevance.of(params.scaling.varies, paths.std(axis=1))
-
-    def problems(self, params: NetworkParams) -> Problems:
-        return {MLP_NOT_CONVERGED: ~params.converged, MLP_DIVERGED: params.diverged}
 
     def choices(self, params: NetworkParams) -> dict[str, Array]:
         return {"mlp.epochs": params.epochs}

@@ -16,7 +16,6 @@ from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.linalg import matmul
 from jsig.numerics.solvers.newton import Likelihood, minimise
 from jsig.numerics.solvers.sparse_path import Design, Task, set_sizes, solve_path
-from jsig.outcomes import Survival
 
 NOT_CONVERGED = Problem(
     "the penalized regression did not converge. Raise the penalty, and standardize the features"
@@ -179,8 +178,7 @@ class Sparse(_Penalized):
         is_limited = most is not None
         if is_limited:
             most = most - 0.5
-        elif self.relative and isinstance(data.outcome, Survival):
-            events = jnp.where(data.y.event, data.weight, 0)
+        elif self.relative and (events := data.outcome.events(data)) is not None:
             count = jnp.maximum(events.sum(), (events > 0).sum())
             most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
         task = Task(

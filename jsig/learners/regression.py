@@ -31,8 +31,7 @@ class RegressionParams(NamedTuple):
     linear: Linear
     spread: Float[Array, " p"]
     present: Bool[Array, " classes"]
-    separated: Bool[Array, ""]
-    converged: Bool[Array, ""]
+    problems: Problems
 
 
 class _Regression(LinearModel, LearnerWithClassWeights):
@@ -50,11 +49,9 @@ class _Regression(LinearModel, LearnerWithClassWeights):
         )
         intercepts = for_every_class(data, point[:, :1].T)[0]
         linear = linear_model(data, design, space.slopes(point), intercepts)
-        present = data.class_counts() > 0
-        return RegressionParams(linear, spread, present, unbounded & (self.penalty == 0), converged)
-
-    def problems(self, params: RegressionParams) -> Problems:
-        return {SEPARATED: params.separated, NOT_CONVERGED: ~params.converged & ~params.separated}
+        separated = unbounded & (self.penalty == 0)
+        problems = {SEPARATED: separated, NOT_CONVERGED: ~converged & ~separated}
+        return RegressionParams(linear, spread, data.class_counts() > 0, problems)
 
 
 class LogisticRegression(_Regression, name="logistic"):

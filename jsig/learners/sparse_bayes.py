@@ -4,10 +4,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from jsig.core.component import POSITIVE, hyper, nested
-from jsig.core.contracts import Problem, Relevance, Summary
+from jsig.core.contracts import Problem, Problems, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.kernels import Basis, LinearKernel, as_kernel
@@ -59,8 +59,7 @@ class SparseParams(NamedTuple):
     slopes: Float[Array, "tasks p"] | None
     basis: Basis | None
     sample_weights: Float[Array, "tasks n"] | None
-    converged: Bool[Array, " tasks"]
-    is_empty: Bool[Array, " tasks"]
+    problems: Problems
 
 
 class _SparseClassifier(LatentClassifier):
@@ -83,13 +82,14 @@ class _SparseClassifier(LatentClassifier):
         weights, intercept, converged = jax.vmap(self._solve, (None, 0, None))(
             columns, signs, data.weight
         )
-        flags = converged, is_flat(matmul(weights, columns), data.weight)
+        is_empty = is_flat(matmul(weights, columns), data.weight)
+        problems = {self.not_converged: ~converged, self.empty: is_empty}
         if self.kernel is None:
-            return SparseParams(intercept, weights, None, None, *flags)
+            return SparseParams(intercept, weights, None, None, problems)
         if is_linear:
             slopes = matmul(weights, basis.rows) * per_feature
-            return SparseParams(intercept, slopes, None, weights, *flags)
-        return SparseParams(intercept, None, basis, weights, *flags)
+            return SparseParams(intercept, slopes, None, weights, problems)
+        return SparseParams(intercept, None, basis, weights, problems)
 
     def _latent(self, fitted: SparseParams, features: Features) -> Float[Array, "n tasks"]:
         if fitted.slopes is not None:
@@ -108,9 +108,6 @@ class _SparseClassifier(LatentClassifier):
 
     def summary(self, params: LatentParams) -> Summary:
         return Summary(kept_samples=params.fitted.sample_weights)
-
-    def problems_of_tasks(self, fitted: SparseParams) -> dict[Problem, Array]:
-        return {self.not_converged: ~fitted.converged, self.empty: fitted.is_empty}
 
 
 class SPR(_SparseClassifier, name="spr"):

@@ -35,7 +35,7 @@ class SVMParams(NamedTuple):
     dual: Float[Array, "tasks n"]  # each row's multiplier times its side, 1 or -1
     bias: Float[Array, " tasks"]
     present: Bool[Array, " classes"]
-    converged: Bool[Array, ""]
+    problems: Problems
 
 
 class SVM(LearnerWithClassWeights, name="svm"):
@@ -71,7 +71,8 @@ class SVM(LearnerWithClassWeights, name="svm"):
         kept: Basis | Hyperplanes = basis
         if isinstance(self.kernel, LinearKernel):
             kept = Hyperplanes(matmul(dual, basis.rows), basis.origin)
-        return SVMParams(kept, dual, bias, data.class_counts() > 0, converged.all())
+        problems = {SVM_NOT_CONVERGED: ~converged.all()}
+        return SVMParams(kept, dual, bias, data.class_counts() > 0, problems)
 
     def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
         """The solution of each task, from the Gram matrix alone."""
@@ -103,6 +104,3 @@ class SVM(LearnerWithClassWeights, name="svm"):
         elif self.multiclass == "one_vs_rest":
             slopes = normals - normals.mean(axis=0)
         return Relevance.of(features.mask, jnp.sqrt((normals**2).sum(axis=0)), slopes)
-
-    def problems(self, params: SVMParams) -> Problems:
-        return {SVM_NOT_CONVERGED: ~params.converged}

@@ -53,6 +53,7 @@ class Classes(Outcome):
 
     name: ClassVar[str] = "classes"
     measure: ClassVar[str] = "error"
+    scores_are_log_ratios: ClassVar[bool] = True
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "error": Criterion(_error),
         "auto": Criterion(_error),  # unless `is_unbalanced`

@@ -47,6 +47,8 @@ class Outcome:
     measure: ClassVar[str]  # the main one, which the criterion "error" stands for
     criteria: ClassVar[Mapping[str, Criterion]]
     reads_training_scores: ClassVar[bool] = False  # in `reference`
+    has_intercept: ClassVar[bool] = True
+    scores_are_log_ratios: ClassVar[bool] = False  # of odds or hazards, and so without a unit
 
     @property
     def n_scores(self) -> int:
@@ -69,6 +71,10 @@ class Outcome:
     def scarce(self, sizes: Any) -> Any:
         """From the patients in each stratum, the counts of which every fold needs one."""
         return sizes
+
+    def events(self, rows: Rows) -> Float[Array, " n"] | None:
+        """If `y` may be censored: each row's weight, where it had the event."""
+        return None
 
     def is_valid(self, rows: Rows) -> Array:
         """For each row, whether its `y` can be one of this outcome."""

@@ -95,6 +95,8 @@ class Survival(Outcome):
     name: ClassVar[str] = "survival"
     measure: ClassVar[str] = "concordance"
     reads_training_scores: ClassVar[bool] = True
+    has_intercept: ClassVar[bool] = False
+    scores_are_log_ratios: ClassVar[bool] = True
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "concordance": _CONCORDANCE,
         "deviance": _DEVIANCE,
@@ -117,6 +119,9 @@ class Survival(Outcome):
     def scarce(self, sizes: Any) -> Any:
         # A fold needs an event, and somebody to compare it with.
         return numpy_for(sizes).minimum(sizes[..., 1:], sizes.sum(axis=-1, keepdims=True) // 2)
+
+    def events(self, rows: Rows) -> Array:
+        return jnp.where(rows.y.event, rows.weight, 0)
 
     def is_valid(self, rows: Rows) -> Array:
         return jnp.isfinite(rows.y.time) & (rows.y.time >= 0)

@@ -70,7 +70,9 @@ def test_criteria_match_scikit_learn():
 
     @jax.jit
     def losses(scores):
-        data = TrainingSet(Features.of(scores), jnp.asarray(y), jnp.ones(40), None, None, 2)
+        data = TrainingSet(
+            Features.of(scores), jnp.asarray(y), jnp.ones(40), None, None, n_classes=2
+        )
         fold = jnp.zeros((1, 40), int)
         return {name: data.outcome.loss(name, scores[None], fold, data)[0] for name in expected}
 

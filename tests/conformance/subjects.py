@@ -67,7 +67,7 @@ SUBJECTS = {
     "backward_elimination": step(jsig.backward_elimination(jsig.dlda(), k=9, plan=jsig.kfold(3))),
     "forward_backward": step(jsig.forward_backward(jsig.dlda(), k=4, plan=jsig.kfold(3))),
     "rfe": step(jsig.rfe(jsig.svm(c=1e-5), k=6)),
-    "embedded_selection": step(jsig.embedded_selection(jsig.pam(0.5, relative=True))),
+    "strongest, all used": step(jsig.strongest(jsig.pam(0.5, relative=True), k=None)),
     "strongest": step(jsig.strongest(jsig.lasso(), k=6)),
     "stable": Subject(
         jsig.chain(jsig.stable(jsig.top_k("f", k=4), 2.0, per_half=4), jsig.ridge(0.1)), random=True

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core import Features, TrainingSet
 from jsig.core.contracts import has_error
+from jsig.outcomes import Classes
 from tests.conformance.subjects import RUN_EAGERLY, SUBJECTS
 
 ROWS, FEATURES, CLASSES, NEW_ROWS = 30, 40, 3, 30
@@ -44,7 +45,7 @@ def fit_and_predict(learner, given, key):
     features = Features.of(given["x"], given["mask"])
     batch = given["groups"] % 2
     data = TrainingSet(
-        features, given["y"], given["weight"], given["groups"], batch, CLASSES, CLASSES - 1
+        features, given["y"], given["weight"], given["groups"], batch, outcome=Classes(CLASSES)
     )
     params = learner.fit(data, key)
     relevance = learner.relevance(params, features)

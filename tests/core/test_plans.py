@@ -13,7 +13,7 @@ seeds = st.integers(0, 2**30)
 
 @jax.jit
 def split(plan, y, weight, groups, seed):
-    return plan.split(TrainingSet(None, y, weight, groups, None, 3), jax.random.key(seed))
+    return plan.split(TrainingSet(None, y, weight, groups, None, n_classes=3), jax.random.key(seed))
 
 
 def folds_of(plan, y, weight=None, groups=None, seed=0):

@@ -73,10 +73,10 @@ def test_a_classifier_and_its_criteria_refuse_another_outcome():
 
 
 def test_a_users_learner_can_read_and_replace_the_classes():
-    data = TrainingSet(Features.of(X), jnp.arange(40) % 3, jnp.ones(40), None, None, 3, 2)
-    assert (data.n_classes, data.positive) == (3, 2)
-    assert dataclasses.replace(data, positive=0).n_classes == 3
-    pair = dataclasses.replace(data, y=data.y % 2, n_classes=2, positive=1)
+    data = TrainingSet(Features.of(X), jnp.arange(40) % 3, jnp.ones(40), None, None, n_classes=3)
+    with pytest.raises(TypeError, match="either n_classes or an outcome"):
+        dataclasses.replace(data, n_classes=2)
+    pair = dataclasses.replace(data, y=data.y % 2, n_classes=2, outcome=None)
     pair = jax.jit(lambda own: own.reweighted(2))(pair)
     assert (pair.n_classes, pair.positive) == (2, 1)
     assert pair.class_weights().sum(axis=1).tolist() == [54, 26]

@@ -12,7 +12,7 @@ from jsig.learners.ensembles.members import votes
 from jsig.learners.nodes import is_mixed, log_of_shares
 from jsig.learners.splits import IMPURITIES, SQUARES, Node
 from jsig.numerics.linalg import ratio
-from jsig.outcomes import Classes, Continuous
+from jsig.outcomes import Classes
 
 # Events for a unit of weight, added on both sides, so that leaves without any give a finite score.
 _PRIOR_EVENTS = 0.01
@@ -78,6 +78,6 @@ def target_of(data: TrainingSet) -> tuple[Shares | Values, Float[Array, "sums n"
     likelihood, total = data.outcome.likelihood(data, "breslow"), data.weight.sum()
     residual = likelihood.derivatives(jnp.zeros_like(data.weight)[None]).residual[0]
     sums = [data.weight, residual * total * likelihood.unit]
-    if isinstance(data.outcome, Continuous):
+    if (events := data.outcome.events(data)) is None:
         return Values(likelihood.base[0, 0] * likelihood.unit), jnp.stack(sums)
-    return Values(None), jnp.stack([*sums, data.weight * data.y.event])
+    return Values(None), jnp.stack([*sums, events])

@@ -29,7 +29,7 @@ class BatchEffects(NamedTuple):
     variance: Float[Array, "batches p"]
     shift_variance: Float[Array, "batches p"]  # how unsure the shift is
     present: Bool[Array, " batches"]
-    overflowed: Bool[Array, ""]
+    problems: Problems
 
 
 class ComBat(Step, name="combat"):
@@ -59,7 +59,9 @@ class ComBat(Step, name="combat"):
         first = together.argmax(axis=1)
         is_first = (first == jnp.arange(len(first))) & (data.weight > 0)
         codes = (jnp.cumsum(is_first) - 1)[first]
-        by_batch = TrainingSet(data.features, codes, data.weight, None, None, self.max_batches)
+        by_batch = TrainingSet(
+            data.features, codes, data.weight, None, None, n_classes=self.max_batches
+        )
 
         stats = moments(by_batch)
         varies = stats.varies & (stats.within_squares > 0)
@@ -67,8 +69,8 @@ class ComBat(Step, name="combat"):
         effects = jax.vmap(_shrunken, (0, 0, 0, None))(
             stats.deviation / spread, stats.class_squares / spread**2, stats.count, varies
         )
-        overflowed = is_first.sum() > self.max_batches
-        return BatchEffects(stats.mean, spread, varies, *effects, stats.count > 0, overflowed)
+        problems = {TOO_MANY_BATCHES: is_first.sum() > self.max_batches}
+        return BatchEffects(stats.mean, spread, varies, *effects, stats.count > 0, problems)
 
     def transform(self, params: BatchEffects, features: Features) -> Features:
         values, usable = features.dense(), params.varies & features.mask
@@ -88,9 +90,6 @@ class ComBat(Step, name="combat"):
         self, params: BatchEffects, features: Features, relevance: Relevance
     ) -> Relevance:
         return relevance._replace(needed=features.mask & params.varies)
-
-    def problems(self, params: BatchEffects) -> Problems:
-        return {TOO_MANY_BATCHES: params.overflowed}
 
 
 def _shrunken(

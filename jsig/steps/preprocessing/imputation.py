@@ -49,7 +49,7 @@ class MissingFilter(MaskStep, name="missing_filter"):
 class Fill(NamedTuple):
     value: Float[Array, " p"]
     observed: Bool[Array, " p"]
-    fills_low: Bool[Array, ""] | None = None  # if it had the choice
+    problems: Problems
 
 
 class Impute(Step, name="impute"):
@@ -75,17 +75,13 @@ class Impute(Step, name="impute"):
             return _mean_of_seen(values, data.weight)
         seen = jnp.isfinite(values) & (data.weight > 0)[:, None]
         lowest = jnp.where(seen, values, jnp.inf).min(axis=0)
-        low = Fill(jnp.where(seen.any(axis=0), lowest, 0), seen.any(axis=0))
+        low = Fill(jnp.where(seen.any(axis=0), lowest, 0), seen.any(axis=0), {})
         if self.method == "minimum":
             return low
         mean = _mean_of_seen(values, data.weight).value
         is_low = below_detection(data, mean)
-        return Fill(jnp.where(is_low, low.value, mean), low.observed, is_low.any())
-
-    def problems(self, params: Fill) -> Problems:
-        if params.fills_low is None:
-            return {}
-        return {FILLED_LOW: params.fills_low, FILLED_AT_MEAN: ~params.fills_low}
+        decided = {FILLED_LOW: is_low.any(), FILLED_AT_MEAN: ~is_low.any()}
+        return Fill(jnp.where(is_low, low.value, mean), low.observed, decided)
 
     def transform(self, params: Fill, features: Features) -> Features:
         values = features.dense()
@@ -98,7 +94,7 @@ def _mean_of_seen(values: Float[Array, "n p"], weight: Float[Array, " n"]) -> Fi
     anchor = rough_median(values)
     count = matmul(weight, seen.astype(values.dtype))
     mean = anchor + ratio(matmul(weight, jnp.where(seen, values - anchor, 0)), count)
-    return Fill(jnp.where(count > 0, mean, 0), count > 0)
+    return Fill(jnp.where(count > 0, mean, 0), count > 0, {})
 
 
 class Donors(NamedTuple):

@@ -1,29 +1,27 @@
-"""Selection by what a fitted learner makes of the features."""
+"""Recursive feature elimination."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jaxtyping import Array
 
 from jsig.combinators.inner import cached_for
 from jsig.core.component import COUNT, POSITIVE, hyper, nested, static, upper_bound
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Step, require_learner
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.kernels import Basis, LinearKernel
 from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
 from jsig.steps.selection.elimination import Judge, eliminate, gram_judge
-from jsig.steps.selection.subset import Searched, SearchStep, smallest
+from jsig.steps.selection.subset import Searched, SubsetStep, smallest
 
 NO_WEIGHTS = Problem(
     "rfe's learner gave every feature the same importance, so their order decided. "
     "Give it one with feature weights, such as jsig.svm(), or use jsig.backward_elimination"
 )
-NOTHING_USED = Problem("embedded_selection's learner used no feature", only_if_chosen=True)
 
 
-class RFE(SearchStep, name="rfe"):
+class RFE(SubsetStep, name="rfe"):
     """Recursive feature elimination: fit, drop the least important features, and fit again.
 
     With `jsig.svm()` this is SVM-RFE (Guyon, Weston, Barnhill and Vapnik 2002): a linear kernel
@@ -81,37 +79,3 @@ class RFE(SearchStep, name="rfe"):
             return None, importance, learner.problems(params) | {NO_WEIGHTS: all_alike & at_first}
 
         return Judge(weigh)
-
-
-class Used(NamedTuple):
-    keep: Bool[Array, " p"]
-    problems: Problems
-    choices: dict[str, Any]
-
-
-class EmbeddedSelection(Step, name="embedded_selection"):
-    """Fit a sparse learner, and keep the features that it used for the classifier that follows.
-
-    Args:
-        learner: One that leaves features out, such as `pam`, the lasso or boosted stumps. It may
-            be tuned itself, or leave its grids to an enclosing `tune`.
-    """
-
-    learner: Learner = nested(require_learner)
-
-    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def fit(self, data: TrainingSet, key: Array) -> Used:
-        params = self.learner.fit(data, key)
-        keep = self.learner.relevance(params, data.features).used
-        problems = self.learner.problems(params) | {NOTHING_USED: ~keep.any()}
-        return Used(keep, problems, self.learner.choices(params))
-
-    def transform(self, params: Used, features: Features) -> Features:
-        return features.masked(params.keep)
-
-    def problems(self, params: Used) -> Problems:
-        return params.problems
-
-    def choices(self, params: Used) -> dict[str, Array]:
-        return params.choices

@@ -148,8 +148,7 @@ class ScoredStep(Step):
         return self.score in BY_RANK
 
     def serves(self, outcome: str) -> bool:
-        is_named = isinstance(self.score, str)
-        served = _SERVED.get(str(self.score), ("classes",)) if is_named else EVERY_OUTCOME
+        served = EVERY_OUTCOME if callable(self.score) else _SERVED.get(self.score, ("classes",))
         return outcome in served and super().serves(outcome)
 
     def arguments(self) -> list[str]:

@@ -104,8 +104,5 @@ class Stable(SubsetStep, name="stable"):
         low, high = jnp.asarray(logs)[below], jnp.asarray(logs)[below + 1]
         return jnp.where(share <= SHARES[-1], jnp.exp(low + (place - below) * (high - low)), 1)
 
-    def problems(self, params: StableParams) -> Problems:
-        return params.problems
-
     def choices(self, params: StableParams) -> dict[str, Array]:
         return {"stable.threshold": params.threshold}

@@ -1,4 +1,4 @@
-"""A given number of features, by what a learner or a filter makes of them."""
+"""Selection by what a learner or a filter makes of them."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -8,12 +8,14 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.combinators.chain import Chain
-from jsig.core.component import COUNT, hyper, nested, static, upper_bound
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Step
+from jsig.core.component import Range, hyper, nested, static, upper_bound
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.learners.penalized import Sparse
 from jsig.numerics.batching import is_traced
-from jsig.steps.selection.subset import Searched, SearchStep, Subset, smallest
+from jsig.steps.selection.subset import Searched, Subset, SubsetStep, smallest
+
+NOTHING_USED = Problem("strongest's selector used no feature", only_if_chosen=True)
 
 
 def require_selector(selector: Any, where: str) -> Any:
@@ -30,12 +32,13 @@ def strengths(
 ) -> tuple[Float[Array, " p"], Problems]:
     """Higher for better features, and minus infinity for those left out.
 
-    A lasso or an elastic net goes down its path until it has `count` features.
+    A lasso or an elastic net goes down its path until it has `count` features, if that is given.
     """
     *steps, last = getattr(selector, "parts", [selector])
     if isinstance(last, Step):
         last, steps = _InOrder(), [*steps, last]
-    whole = Chain(*steps, last.sized(count) if isinstance(last, Sparse) else last)
+    is_sized = isinstance(last, Sparse) and count is not None
+    whole = Chain(*steps, last.sized(count) if is_sized else last)
     params = whole.fit(data, key)
     used, _, importance, _ = whole.relevance(params, data.features)
     found = whole.problems(params).items()
@@ -53,7 +56,7 @@ class _InOrder(Learner):
         return Relevance.of(features.mask, 1 / (1 + jnp.arange(features.width, dtype=float)))
 
 
-class Strongest(SearchStep, name="strongest"):
+class Strongest(SubsetStep, name="strongest"):
     """Keep the `k` features that weigh most with a learner: the selection of a `panel`.
 
     A `lasso` or an `elastic_net` goes down its path until it has `k` features, whatever its own
@@ -62,13 +65,14 @@ class Strongest(SearchStep, name="strongest"):
     Args:
         selector: A learner with feature weights, or a filter that ranks, such as `top_k`.
         k: How many to keep, those of `include` among them. There are fewer if it finds no more.
+            None keeps all that it used at its own settings, for a sparse one such as `pam`.
         include: Features that must be in: names, or positions in an array.
         exclude: Features that must stay out.
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
     selector: Any = nested(require_selector)
-    k: int = hyper(default=5, simpler="smaller", range=COUNT)
+    k: int | None = hyper(default=5, simpler="smaller", range=Range(1, integer=True, or_none=True))
     include: Sequence[Any] = static(default=(), kw_only=True)
     exclude: Sequence[Any] = static(default=(), kw_only=True)
     max_k: int = upper_bound("k")
@@ -84,7 +88,9 @@ class Strongest(SearchStep, name="strongest"):
         super().__post_init__()
         if both := set(self.include) & set(self.exclude):
             raise ValueError(f"{both.pop()!r} cannot be both in and out.")
-        if len(self.include) > (smallest(self.k) if not is_traced(self.k) else self.max_k):
+        if self.k is not None and len(self.include) > (
+            smallest(self.k) if not is_traced(self.k) else self.max_k
+        ):
             raise ValueError(f"{len(self.include)} features must be in, so k cannot be smaller.")
 
     @property
@@ -99,7 +105,10 @@ class Strongest(SearchStep, name="strongest"):
         if len(forced):
             beside = [] if features.covariates is None else [features.covariates]
             data = data.with_covariates(jnp.hstack([*beside, features.take(forced).dense()]))
-        wanted = jnp.maximum(self.k - len(forced), 1)
+        wanted = None if self.k is None else jnp.maximum(self.k - len(forced), 1)
         scores, problems = strengths(self.selector, wanted, data, key)
-        best = Subset.best(scores.at[forced].set(jnp.inf), self.k, self.max_k)
-        return Searched(*best, problems)
+        scores = scores.at[forced].set(jnp.inf)
+        if self.k is not None:
+            return Searched(*Subset.best(scores, self.k, self.max_k), problems)
+        keep = scores > -jnp.inf
+        return Searched(None, keep, problems | {NOTHING_USED: ~keep.any()})

@@ -40,15 +40,21 @@ def scattered(narrow: Any, columns: Array, width: int) -> Any:
 
 
 class SubsetStep(Step):
-    """A step whose parameters have the `columns` and `keep` of a `Subset`."""
+    """A step whose parameters have the `columns` and `keep` of a `Subset`.
+
+    Where `columns` is None, nothing is gathered and `keep` masks the input.
+    """
 
     def transform(self, params: Any, features: Features) -> Features:
-        return features.take(params.columns).masked(params.keep)
+        gathered = features if params.columns is None else features.take(params.columns)
+        return gathered.masked(params.keep)
 
     def output_names(self, params: Any, names: Sequence[str]) -> Sequence[str]:
-        return [names[column] for column in np.asarray(params.columns)]
+        return names if params.columns is None else [names[at] for at in np.asarray(params.columns)]
 
     def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
+        if params.columns is None:
+            return relevance
         columns = jnp.where(params.keep, params.columns, features.width)
         return scattered(relevance, columns, features.width)
 
@@ -56,16 +62,9 @@ class SubsetStep(Step):
 class Searched(NamedTuple):
     """A `Subset`, and what went wrong in the fits that found it."""
 
-    columns: Int[Array, " max_k"]
+    columns: Int[Array, " max_k"] | None
     keep: Bool[Array, " max_k"]
     problems: Problems
-
-
-class SearchStep(SubsetStep):
-    """A step that fits a learner many times, and returns `Searched`."""
-
-    def problems(self, params: Searched) -> Problems:
-        return params.problems
 
 
 def smallest(k: Any) -> int:

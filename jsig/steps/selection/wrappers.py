@@ -18,7 +18,7 @@ from jsig.core.plans import KFold, Plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.quantiles import top_indices
 from jsig.outcomes import CRITERIA
-from jsig.steps.selection.subset import Searched, SearchStep, may_pad_past, require_width
+from jsig.steps.selection.subset import Searched, SubsetStep, may_pad_past, require_width
 
 _CELLS_AT_ONCE = 2**18
 _MOST_FOR_BACKWARD = 500
@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
         )
 
 
-class _Wrapper(SearchStep):
+class _Wrapper(SubsetStep):
     learner: Learner = nested(require_learner)
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
     plan: Plan = dataclasses.field(default=KFold(5), kw_only=True)

@@ -38,6 +38,15 @@ def test_a_saved_signature_gives_its_probabilities(path):
         assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("folder", ["format_1", "format_2"])
+def test_a_retired_name_opens_as_its_successor_and_saves_again(folder, tmp_path):
+    path = FIXTURES / folder / "wrappers.jsig"
+    assert "embedded_selection" in path.read_text("latin-1")
+    jsig.save(jsig.load(path), tmp_path / "again.jsig")
+    first = jsig.load(tmp_path / "again.jsig").learner.parts[0]
+    assert first == jsig.strongest(jsig.pam(0.1, relative=True), k=None)
+
+
 def test_every_public_learner_step_and_plan_is_in_a_file_of_the_current_format():
     files = (FIXTURES / f"format_{current_format()}").glob("*.jsig")
     headers = "".join(path.read_text("latin-1") for path in files)

@@ -44,7 +44,7 @@ def test_candidate_features_come_with_their_own_order_at_any_size(width):
 def test_a_bootstrap_draws_whole_patients_from_the_training_rows():
     groups, live = np.arange(12) // 2, np.arange(12) >= 3
     features = jsig.core.Features.of(np.zeros((12, 1)))
-    data = jsig.core.TrainingSet(features, groups % 2, live * 1.0, groups, None, 2)
+    data = jsig.core.TrainingSet(features, groups % 2, live * 1.0, groups, None, n_classes=2)
     patients = Patients.of(data)
     odds = np.array([0, 0, 0, 4, 0, 0, 2, 0, 1, 0, 1, 0.0])
     for given, expected in [(None, [1] * 5), (odds, odds[[3, 4, 6, 8, 10]] * 5 / 8)]:

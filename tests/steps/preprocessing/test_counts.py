@@ -19,7 +19,7 @@ LEARNER = jsig.chain(jsig.count_filter(), jsig.size_factors(), jsig.dlda())
 
 @jax.jit
 def applied(step, x):
-    data = TrainingSet(Features.of(x), Y, FIRST_TEN, None, None, 2)
+    data = TrainingSet(Features.of(x), Y, FIRST_TEN, None, None, n_classes=2)
     found = step.transform(step.fit(data, jax.random.key(0)), data.features)
     return found.dense(), found.mask
 

@@ -24,7 +24,7 @@ ALL, FIRST_TEN = np.ones(ROWS), (np.arange(ROWS) < 10).astype(float)
 @jax.jit
 def applied(step, x, weight=ALL, new=None):
     batch = 7 * R["batch"].astype(int)
-    data = TrainingSet(Features.of(x), np.arange(ROWS) % 2, weight, None, batch, 2)
+    data = TrainingSet(Features.of(x), np.arange(ROWS) % 2, weight, None, batch, n_classes=2)
     found = step.transform(
         step.fit(data, jax.random.key(0)), Features.of(x if new is None else new)
     )

@@ -193,12 +193,14 @@ def test_rfe_warns_of_a_learner_without_weights():
         jsig.fit(jsig.chain(jsig.rfe(Unweighted(), k=5), jsig.dlda()), *cohorts.gaussian())
 
 
-def test_embedded_selection_keeps_what_the_learner_used():
+def test_strongest_without_a_size_keeps_what_the_learner_used():
     x, y = cohorts.gaussian()
     sparse = jsig.pam(0.5, relative=True)
     used = jsig.fit(sparse, x, y).weights.index
-    keep = fitted(jsig.embedded_selection(sparse), cohorts.training_set(x, y)).keep
+    keep = fitted(jsig.strongest(sparse, k=None), cohorts.training_set(x, y)).keep
     assert 0 < len(used) < 40 and set(np.flatnonzero(keep)) == set(used)
+    with pytest.warns(UserWarning, match="selector used no feature"):
+        jsig.fit(jsig.chain(jsig.strongest(jsig.pam(99.0), k=None), jsig.dlda()), x, y)
 
 
 @pytest.mark.parametrize(
