@@ -50,7 +50,7 @@ def permuted_loss(procedure: Procedure, number: Array) -> tuple[tuple[Array, Any
 
     Number 0 is the true labeling.
     """
-    learner, data, key = procedure.shared
+    learner, data, key, _ = procedure.shared
     shuffle_key, own_key = jax.random.split(side_key(key, _SIDE + number))
     is_true, folds = number == 0, procedure.plan
     drawn, moves = procedure.exchange.labels(shuffle_key), procedure.criterion.moves

@@ -19,10 +19,13 @@ from _plaintext.files import write_whole
 from jsig.combinators.platt import Resampling
 from jsig.core.component import Component
 from jsig.core.data import TrainingSet
+from jsig.engine.compiling import Program
+from jsig.engine.shared import Shared, fixed_and_cached
 from jsig.numerics.keys import is_key
+from jsig.numerics.trees import map_nodes, nodes_of
 from jsig.outcomes import Classes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "checkpoint.json"
 # A kill loses at most this share of the time so far, and never more than a minute.
 _SHARE_AT_RISK, _MOST_SECONDS_AT_RISK = 0.05, 60.0
@@ -46,9 +49,8 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
     """A digest for each thing that a result depends on."""
     digests = {part: hashlib.sha256() for part in _DIFFERENCES}
     digests["job"].update(job.__name__.encode())
-    for node in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, TrainingSet)):
-        if isinstance(node, TrainingSet):
-            digests["data"].update(node.outcome.fingerprint().encode())
+    for data in nodes_of(TrainingSet, inputs):
+        digests["data"].update(data.outcome.fingerprint().encode())
     for leaf in jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component)):
         if isinstance(leaf, Component):
             # A user's function prints with its address, which differs between processes.
@@ -62,41 +64,61 @@ def fingerprint(job: Any, inputs: Any) -> dict[str, str]:
     return {part: digest.hexdigest() for part, digest in digests.items()}
 
 
-def _is_outdated(folder: Path, digests: dict[str, str], inputs: Any) -> bool:
-    """Since format 1, inner folds calibrate class scores, and the verbs find patients and steps."""
-    try:
-        stored = dict(json.loads((folder / _MANIFEST).read_text()))
-    except (OSError, TypeError, ValueError):
-        return False
-    nodes = jax.tree.leaves(inputs, is_leaf=lambda node: isinstance(node, Component | TrainingSet))
-    parts = (part for node in nodes if isinstance(node, Component) for part in node.walk())
-    has_classes = any(isinstance(getattr(node, "outcome", None), Classes) for node in nodes)
-    is_calibrated = has_classes and any(isinstance(part, Resampling) for part in parts)
-    return stored.get("format") == 1 and (is_calibrated or not digests.items() <= stored.items())
+def _as_known(version: int, shared: Shared) -> Any:
+    """What a format digests: the input of the leading steps, or before format 3 their output."""
+    if shared.source is None:
+        return shared
+    (steps, features), (learner, data, key, _) = shared.source, shared
+    if version >= 3:
+        return steps, learner, data.with_features(features), key
+    # To the very bit as those releases made it: with no padding, and XLA's own options.
+    program = Program(fixed_and_cached, (learner.needs_order(),), effort=None)
+    features, _ = jax.device_get(program(steps, data.with_features(features), key))
+    return learner, data.with_features(features), key
+
+
+def _calibrates(inputs: Any) -> bool:
+    """Since format 1, inner folds calibrate class scores."""
+    parts = (part for node in nodes_of(Component, inputs) for part in node.walk())
+    has_classes = any(isinstance(data.outcome, Classes) for data in nodes_of(TrainingSet, inputs))
+    return has_classes and any(isinstance(part, Resampling) for part in parts)
 
 
 class Checkpoint:
     """A folder with a manifest and one NumPy archive for each group of finished items."""
 
     def __init__(self, folder: Path, job: Any, inputs: Any, *, writes: bool) -> None:
-        digests = fingerprint(job, inputs)
-        if _is_outdated(folder, digests, inputs):
-            warnings.warn(
-                "The checkpoint holds fits that an earlier release made in another way. They are "
-                "left as they are, and made anew.",
-                stacklevel=2,
-            )
-            folder /= f"format-{FORMAT_VERSION}"
         self._folder, self._writes = folder, writes
         self._waiting: list[Finished] = []
         self._lock = threading.Lock()
         self._began = self._flushed = time.monotonic()
-        manifest = folder / _MANIFEST
-        if manifest.exists():
-            self._require_same(manifest, digests)
-        elif writes:
-            folder.mkdir(parents=True, exist_ok=True)
-            if any(folder.glob("*.npz")):
+        self._open(job, inputs)
+
+    def _open(self, job: Any, inputs: Any) -> None:
+        manifest = self._folder / _MANIFEST
+        try:
+            stored = dict(json.loads(manifest.read_text())) if manifest.exists() else None
+        except (TypeError, ValueError):
+            raise self._refusal("has a damaged manifest") from None
+        version: Any = FORMAT_VERSION if stored is None else stored.get("format")
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise self._refusal(f"has format {version}, not {FORMAT_VERSION}")
+        digests = fingerprint(job, map_nodes(Shared, lambda own: _as_known(version, own), inputs))
+        differing = [part for part in digests if stored and stored.get(part) != digests[part]]
+        # Since format 1 the verbs also find patients and steps, so a difference is no mistake.
+        if version == 1 and (differing or _calibrates(inputs)):
+            warnings.warn(
+                "The checkpoint holds fits that an earlier release made in another way. They are "
+                "left as they are, and made anew.",
+                stacklevel=3,
+            )
+            self._folder /= "format-2"
+            self._open(job, inputs)
+        elif differing:
+            raise self._refusal(f"comes from {_DIFFERENCES[differing[0]]}")
+        elif stored is None and self._writes:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            if any(self._folder.glob("*.npz")):
                 raise self._refusal("has lost its manifest")
             write_whole(manifest, json.dumps({"format": FORMAT_VERSION, **digests}).encode())
 
@@ -129,17 +151,6 @@ class Checkpoint:
             summed = map(sum, zip(*(batch.summed for batch in batches), strict=True))
             np.savez_compressed(archive := io.BytesIO(), items, *kept, *summed)
             write_whole(self._folder / f"{items.min():09d}.npz", archive.getvalue())
-
-    def _require_same(self, manifest: Path, digests: dict[str, str]) -> None:
-        try:
-            stored = dict(json.loads(manifest.read_text()))
-        except (TypeError, ValueError):
-            raise self._refusal("has a damaged manifest") from None
-        if stored.get("format") not in (1, FORMAT_VERSION):
-            raise self._refusal(f"has format {stored.get('format')}, not {FORMAT_VERSION}")
-        for part, difference in _DIFFERENCES.items():
-            if stored.get(part) != digests[part]:
-                raise self._refusal(f"comes from {difference}")
 
     def _refusal(self, reason: str) -> "CheckpointError":
         return CheckpointError(

@@ -10,26 +10,18 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jsig.combinators.chain import fit_steps, split_fixed
+from jsig.combinators.chain import split_fixed
 from jsig.combinators.inner import NOT_FINITE
-from jsig.core.contracts import Learner, Problems, Step, add_problems, training_scores
+from jsig.core.contracts import Learner, Problems, add_problems, training_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import Folds, Plan
 from jsig.engine import batches
 from jsig.engine.compiling import Program, brief_for
 from jsig.engine.padding import Size
-from jsig.engine.settings import current_settings
+from jsig.engine.shared import Shared, fixed_and_cached, fixed_work
 from jsig.numerics.axes import along
 from jsig.numerics.keys import side_key
-
-
-class Shared(NamedTuple):
-    """What every outer fold reads."""
-
-    learner: Learner
-    data: TrainingSet
-    key: Array
 
 
 @along(train="n", test="n", y="n")
@@ -91,18 +83,12 @@ def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Fol
 def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Problems]:
     """Run once, on the host, the steps that do not depend on the fold."""
     fixed, rest = split_fixed(learner)
-    problems: Problems = {}
-    if current_settings().checkpoint is not None:
-        # A checkpoint knows its data by these very bits, which padding or options might round.
-        program = Program(_fixed_and_cached, (rest.needs_order(),), effort=None)
-        features, problems = jax.device_get(program(fixed, data, key))
-    elif fixed:
+    features, problems = data.features, {}
+    if fixed:
         own = Size(*data.features.values.shape)
         given = own.with_room((fixed, data, key)).of((fixed, data, key))
-        features, problems = own.of(jax.device_get(Program(_fixed_work)(*given)))
-    else:
-        features = data.features
-    return Shared(rest, data.with_features(features), key), problems
+        features, problems = own.of(jax.device_get(Program(fixed_work)(*given)))
+    return Shared(rest, data.with_features(features), key, (fixed, data.features)), problems
 
 
 def start_compiling(
@@ -112,21 +98,9 @@ def start_compiling(
     fixed, rest = split_fixed(learner)
     items = _real_folds(folds, data.y if label_sets else None)
     batches.start_compiling(fit_fold, Shared(rest, data, key), items)
-    if fixed and current_settings().checkpoint is None:
+    if fixed:
         size = Size(*data.features.values.shape).with_room((fixed, data, key))
-        Program(_fixed_work).start(*size.form_of((fixed, data, key)))
-
-
-def _fixed_work(
-    steps: tuple[Step, ...], data: TrainingSet, key: Array
-) -> tuple[Features, Problems]:
-    _, data, problems = fit_steps(steps, data, key)
-    return data.features, problems
-
-
-def _fixed_and_cached(sorts: bool, *given: Any) -> tuple[Features, Problems]:
-    features, problems = _fixed_work(*given)
-    return features.cached(order=sorts), problems
+        Program(fixed_work).start(*size.form_of((fixed, data, key)))
 
 
 def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
@@ -163,7 +137,7 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
 
 def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
     fixed, rest = split_fixed(learner)
-    features, problems = Program(_fixed_and_cached, (rest.needs_order(),))(fixed, data, key)
+    features, problems = Program(fixed_and_cached, (rest.needs_order(),))(fixed, data, key)
     shared, (train, test) = Shared(rest, data.with_features(features), key), folds.flat()
     fits, usage = batches.run_traced(fit_fold, shared, Fold(jnp.arange(len(test)), train, test))
     return OuterRun(fits, usage.times, add_problems([problems, fits.problems]))
@@ -177,10 +151,9 @@ def run_on_host(
     features: Features | None = None,
 ) -> OuterRun:
     """Run the folds that test something. `features` has a leading axis over those folds."""
-    problems: Problems
-    shared, problems = Shared(learner, data, key), {}
-    if features is None:
-        shared, problems = share(learner, data, key)
+    shared, problems = (
+        share(learner, data, key) if features is None else (Shared(learner, data, key), {})
+    )
     items = _real_folds(folds)._replace(features=features)
     fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
     return _assembled(fits, usage, problems)

@@ -16,6 +16,7 @@ from jsig.core.contracts import Learner
 from jsig.core.data import TrainingSet
 from jsig.core.features import Centred, Features
 from jsig.engine import cache, identity
+from jsig.engine.shared import Shared
 from jsig.numerics.axes import AXES, LAST_ROW
 from jsig.numerics.keys import is_key
 from jsig.numerics.trees import map_nodes, nodes_of
@@ -106,11 +107,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
 
     Also gives the size to crop the results to.
     """
-
-    def bare(features: Features) -> Features:
-        return features._replace(cached_centred=None, cached_order=None)
-
-    shared = map_nodes(Features, bare, shared)
+    shared = map_nodes(Shared, lambda own: own._replace(source=None), shared)
     matrices = nodes_of(Features, (shared, items))
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
     size = own.with_room(shared)

@@ -151,10 +151,11 @@ with jsig.execution(checkpoint={str(tmp_path)!r}, threads=1):
     pd.testing.assert_series_equal(resumed.selection_frequency, whole.selection_frequency)
 
 
-def test_a_checkpoint_of_format_1_resumes(tmp_path, monkeypatch):
-    """The fixture is this run by the first release, less its folds from the fifth on."""
-    shutil.copytree(Path(__file__).parent / "fixtures" / "checkpoint_1", tmp_path / "kept")
-    learner = jsig.chain(jsig.top_k("wilcoxon", k=5), jsig.dlda())
+@pytest.mark.parametrize(("version", "steps"), [(1, []), (2, [jsig.clip(-1, 1)])])
+def test_a_checkpoint_of_an_earlier_format_resumes(version, steps, tmp_path, monkeypatch):
+    """The fixture is this run by an earlier release, less its folds from the fifth on."""
+    shutil.copytree(Path(__file__).parent / "fixtures" / f"checkpoint_{version}", tmp_path / "kept")
+    learner = jsig.chain(*steps, jsig.top_k("wilcoxon", k=5), jsig.dlda())
     redone, call = [], batches._Program.__call__
     monkeypatch.setattr(
         batches._Program, "__call__", lambda self, rows: redone.extend(rows) or call(self, rows)
@@ -167,6 +168,14 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path, monkeypatch):
     pd.testing.assert_series_equal(resumed.selection_frequency, whole.selection_frequency)
 
 
+def test_a_checkpoint_of_format_1_that_differs_is_left_and_made_anew(tmp_path):
+    shutil.copytree(Path(__file__).parent / "fixtures" / "checkpoint_1", tmp_path / "kept")
+    with jsig.execution(checkpoint=tmp_path / "kept"), pytest.warns(match="made anew"):
+        found = jsig.cross_validate(jsig.pam(1.0), X, Y, PLAN)
+    assert found.error == jsig.cross_validate(jsig.pam(1.0), X, Y, PLAN).error
+    assert len(list(tmp_path.glob("kept/run-0/*.npz"))) == 4
+
+
 def test_a_checkpoint_of_another_run_is_refused(tmp_path):
     def validate(learner=None, x=X, **options):
         with jsig.execution(checkpoint=tmp_path):
@@ -177,6 +186,7 @@ def test_a_checkpoint_of_another_run_is_refused(tmp_path):
         ({"x": X[::-1]}, "other data"),
         ({"positive": 0}, "other data, labels, positive class"),
         ({"learner": jsig.pam(1.5)}, "another learner"),
+        ({"learner": jsig.chain(jsig.clip(-1, 1), jsig.pam(1.0))}, "another learner"),
         ({"key": 1}, "another key"),
     ]:
         with pytest.raises(ValueError, match=f"comes from {cause}"):
