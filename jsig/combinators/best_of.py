@@ -9,14 +9,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import (
-    Criterion,
+    CriterionSetting,
     as_good_as,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import optimism_of, rescaling, unchanged, wants_scale
+from jsig.combinators.prevalidation import needs_calibration, optimism_of, rescaling, unchanged
 from jsig.core.component import static
 from jsig.core.contracts import (
     EVERY_OUTCOME,
@@ -54,7 +54,7 @@ class BestOf(Resampling, name="best_of"):
 
     learners: tuple[Learner, ...]
     plan: Plan
-    criterion: Criterion = static(default="auto")
+    criterion: CriterionSetting = static(default="auto")
     calibrate: bool = static(default=True, choices=(False, True))
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
@@ -63,7 +63,7 @@ class BestOf(Resampling, name="best_of"):
         self,
         *learners: Any,
         plan: Plan = TEN_FOLDS,
-        criterion: Criterion = "auto",
+        criterion: CriterionSetting = "auto",
         calibrate: bool = True,
     ) -> None:
         if learners and isinstance(learners[-1], Plan):
@@ -84,7 +84,9 @@ class BestOf(Resampling, name="best_of"):
         return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion, *calibrate]
 
     def is_calibrated(self) -> bool:
-        return all(wants_scale(own, self.calibrate) or own.is_calibrated() for own in self.learners)
+        return all(
+            needs_calibration(own, self.calibrate) or own.is_calibrated() for own in self.learners
+        )
 
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 

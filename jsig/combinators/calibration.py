@@ -23,21 +23,21 @@ from jsig.outcomes import Classes
 from jsig.outcomes.outcome import Outcome
 
 
-class RescoredParams(NamedTuple):
+class ScoreMappedParams(NamedTuple):
     fitted: Any
     score_map: ScoreMap
     inner_problems: Problems
 
 
-class Rescored(Resampling):
-    """Wraps `learner` and maps its scores. Parameters begin as those of `RescoredParams`."""
+class ScoreMapped(Resampling):
+    """Wraps `learner` and maps its scores. Parameters begin as those of `ScoreMappedParams`."""
 
     learner: Learner = nested(require_learner)
 
     takes_in_steps: ClassVar[bool] = True
 
 
-class Calibrate(Rescored, name="calibrate"):
+class Calibrate(ScoreMapped, name="calibrate"):
     """Make a learner's probabilities match how often it is right (Platt 1999).
 
     The learner is refitted on inner folds, and the new class scores are `slope * scores +
@@ -49,7 +49,7 @@ class Calibrate(Rescored, name="calibrate"):
     verbs add covariates in this way to a learner that does not take them itself.
 
     Args:
-        learner: Any learner. Naive Bayes and its kin are far too sure of themselves.
+        learner: Any learner. Naive Bayes and its kin are over-confident.
         plan: How to resample the training rows.
         keep_labels: Fit the slope alone, as `tune` does, so that no label changes. Validation
             then makes the extra fits only once probabilities are read. The verbs do this by
@@ -73,7 +73,7 @@ class Calibrate(Rescored, name="calibrate"):
     def passed_in(self, params: Any, features: Features) -> Features:
         return features if self.learner.takes_covariates() else features.beside(None)
 
-    def details(self, params: RescoredParams, features: Features) -> dict[str, Array]:
+    def details(self, params: ScoreMappedParams, features: Features) -> dict[str, Array]:
         """The ends of a credible interval move along with the probability that they are about."""
         details, slope = super().details(params, features), params.score_map.slope
         inner = self.learner.scores(params.fitted, self.passed_in(params, features))
@@ -86,20 +86,20 @@ class Calibrate(Rescored, name="calibrate"):
                 details[name] = jax.nn.sigmoid(moved)
         return details
 
-    def fit(self, data: TrainingSet, key: Array) -> RescoredParams:
+    def fit(self, data: TrainingSet, key: Array) -> ScoreMappedParams:
         is_alone = self.keep_labels or data.features.covariates is None
         if not (is_alone and isinstance(data.outcome, Classes)):
             return self._prevalidated(data, key)
-        # Folds of their own: those of a `tune` inside would repeat its choice's luck.
+        # Folds of their own: those of a `tune` inside would repeat its selection bias.
         scores, fold, problems = held_out_scores(self.learner, self.plan, data, side_key(key, 2))
         # The same key as without calibration, so that a random learner gives the same fit.
         fitted, final = self.learner._fit_with_scores(data, key)
         if not self.keep_labels:
-            return RescoredParams(fitted, fit_platt(scores, fold, data), problems)
+            return ScoreMappedParams(fitted, fit_platt(scores, fold, data), problems)
         scale = fit_temperature(scores, fold, data, final_scores=final)
-        return RescoredParams(fitted, scale, problems)
+        return ScoreMappedParams(fitted, scale, problems)
 
-    def _prevalidated(self, data: TrainingSet, key: Array) -> RescoredParams:
+    def _prevalidated(self, data: TrainingSet, key: Array) -> ScoreMappedParams:
         learner = self.learner
         inner = data if learner.takes_covariates() else data.with_covariates(None)
 
@@ -113,7 +113,7 @@ class Calibrate(Rescored, name="calibrate"):
             trial, 1, self.plan, inner, side_key(key, 2), key, most_lanes=1
         )
         score_map, of_map = regressed(scores[0], fold, data, final_scores)
-        return RescoredParams(fitted, score_map, add_problems([problems, of_map]))
+        return ScoreMappedParams(fitted, score_map, add_problems([problems, of_map]))
 
 
 def with_probabilities(learner: Learner, outcome: Outcome) -> Learner:
@@ -133,7 +133,7 @@ def calibrated_before_its_rule(learner: Learner) -> Learner:
     """A rule has the last word, or its cut-off would shape the probabilities."""
     if isinstance(learner, Calibrate) and learner.keep_labels and learner.has_decision_rule():
         rule = learner.learner
-        if isinstance(rule, Rescored):
+        if isinstance(rule, ScoreMapped):
             inside = calibrated_before_its_rule(learner.replace(learner=rule.learner))
             return rule.replace(learner=inside)
     return learner
@@ -149,6 +149,6 @@ def with_covariates(learner: Learner) -> Learner:
         return learner.replace(learners=tuple(map(with_covariates, learner.learners)))
     if isinstance(learner, Calibrate):
         return learner.replace(keep_labels=False)
-    if isinstance(learner, Rescored):
+    if isinstance(learner, ScoreMapped):
         return learner.replace(learner=with_covariates(learner.learner))
     return Calibrate(learner)

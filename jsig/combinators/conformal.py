@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.combinators.calibration import Rescored
+from jsig.combinators.calibration import ScoreMapped
 from jsig.combinators.inner import out_of_fold
 from jsig.combinators.platt import ScoreMap, log_odds
-from jsig.combinators.prevalidation import wants_scale
+from jsig.combinators.prevalidation import needs_calibration
 from jsig.combinators.temperature import fit_temperature
 from jsig.core.component import Range, hyper, nested
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, add_problems
@@ -72,11 +72,11 @@ class ConformalParams(NamedTuple):
     score_map: ScoreMap
     inner_problems: Problems
     centroids: Centroids
-    most_doubt: Float[Array, " classes"]
+    most_doubt: Float[Array, " classes"]  # the quantile of nonconformity, under its stored name
     most_distance: Float[Array, ""]
 
 
-class Conformal(Rescored, name="conformal"):
+class Conformal(ScoreMapped, name="conformal"):
     """Answer with a set of classes at a stated coverage, and flag a sample unlike every class.
 
     Both limits come from predictions held out of inner folds (Vovk 2015). A class is in the set
@@ -109,7 +109,7 @@ class Conformal(Rescored, name="conformal"):
         return lines
 
     def is_calibrated(self) -> bool:
-        return wants_scale(self.learner, True) or super().is_calibrated()
+        return needs_calibration(self.learner, True) or super().is_calibrated()
 
     def fit(self, data: TrainingSet, key: Array) -> ConformalParams:
         learner = self.learner
@@ -127,15 +127,15 @@ class Conformal(Rescored, name="conformal"):
         )
         scores, distance = held[0, ..., :-1], held[0, ..., -1]
         scale = ScoreMap.identity(data.n_classes)
-        if wants_scale(learner, True):
+        if needs_calibration(learner, True):
             scale = fit_temperature(scores, fold, data)
-        doubt = jax.vmap(lambda own: -log_odds(own)[jnp.arange(len(own)), data.y])(
+        nonconformity = jax.vmap(lambda own: -log_odds(own)[jnp.arange(len(own)), data.y])(
             scale.scores(scores)
         )
 
         first, tested = data.first_rows(), jnp.where(fold >= 0, data.weight, 0)
 
-        def limit(values: Array, share: Any, among: Any) -> tuple[Array, Array]:
+        def conformal_quantile(values: Array, share: Any, among: Any) -> tuple[Array, Array]:
             # A patient's rows share one vote.
             totals = jnp.zeros_like(data.weight).at[first].add((tested * among).sum(axis=0))
             votes, patients = ratio(tested * among, totals[first]).ravel(), (totals > 0).sum()
@@ -145,8 +145,10 @@ class Conformal(Rescored, name="conformal"):
             return jnp.where(rank > patients, jnp.finfo(found.dtype).max, found), rank > patients
 
         members = data.y == jnp.arange(data.n_classes)[:, None]
-        most_doubt, is_small = jax.vmap(lambda own: limit(doubt, self.coverage, own))(members)
-        farthest, are_too_few = limit(distance, 1 - self.false_alarms, True)
+        most_doubt, is_small = jax.vmap(
+            lambda own: conformal_quantile(nonconformity, self.coverage, own)
+        )(members)
+        farthest, are_too_few = conformal_quantile(distance, 1 - self.false_alarms, True)
         is_small &= centroids.is_present
         lacking = {TOO_FEW_PATIENTS: is_small.any(), TOO_FEW_FOR_UNKNOWNS: are_too_few}
         problems = add_problems([problems, lacking])
@@ -154,8 +156,10 @@ class Conformal(Rescored, name="conformal"):
         return ConformalParams(fitted, scale, problems, centroids, most_doubt, farthest)
 
     def sets(self, params: ConformalParams, features: Features) -> Array:
-        doubts = -log_odds(self.scores(params, features))
-        is_in = doubts <= jnp.maximum(params.most_doubt, doubts.min(axis=1, keepdims=True))
+        nonconformity = -log_odds(self.scores(params, features))
+        is_in = nonconformity <= jnp.maximum(
+            params.most_doubt, nonconformity.min(axis=1, keepdims=True)
+        )
         return jnp.hstack([is_in, self._distance(params, features)[:, None] > params.most_distance])
 
     def details(self, params: ConformalParams, features: Features) -> dict[str, Array]:

@@ -84,7 +84,7 @@ def as_prevalence(given: Any, owner: str) -> Any:
     return given if is_traced(given) else allowed.checked(given, "prevalence")
 
 
-class Stakes(Component):
+class CostsAndPrevalence(Component):
     """The fields `costs` and `prevalence`, which subclasses declare."""
 
     def cost_matrix(self, n_classes: int) -> Float[Array, "true predicted"]:
@@ -103,7 +103,7 @@ class Stakes(Component):
         return ratio(count, count.sum(axis=-1, keepdims=True))
 
 
-class ExpectedCost(Stakes, name="expected_cost"):
+class ExpectedCost(CostsAndPrevalence, name="expected_cost"):
     """A criterion for `tune` and `best_of`: the mean cost of the held-out calls.
 
     Args:

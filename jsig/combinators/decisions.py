@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsig.combinators.calibration import Calibrate, Rescored, RescoredParams, for_calls_alone
+from jsig.combinators.calibration import Calibrate, ScoreMapped, ScoreMappedParams, for_calls_alone
 from jsig.combinators.chain import Chain
-from jsig.combinators.costs import CostTable, Stakes, as_prevalence
+from jsig.combinators.costs import CostsAndPrevalence, CostTable, as_prevalence
 from jsig.combinators.inner import held_out_scores
 from jsig.combinators.platt import ScoreMap
 from jsig.combinators.temperature import fit_temperature
@@ -38,7 +38,7 @@ class MinimumRiskParams(NamedTuple):
     costs: Float[Array, "true predicted"]
 
 
-class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
+class MinimumRisk(ScoreMapped, CostsAndPrevalence, name="minimum_risk"):
     """Call the class whose expected cost is least, in the population where the test is used.
 
     The learner's probabilities are moved from the training shares to `prevalence` by Bayes'
@@ -103,7 +103,7 @@ class MinimumRisk(Rescored, Stakes, name="minimum_risk"):
         return ratio(alarm - cleared, alarm - cleared + missed - found, 1.0)
 
 
-class AtSpecificity(Rescored, name="at_specificity"):
+class AtSpecificity(ScoreMapped, name="at_specificity"):
     """Call the positive class only above a threshold that gives a target specificity.
 
     The learner is refitted on inner folds. Of the m patients outside the positive class, the
@@ -126,7 +126,7 @@ class AtSpecificity(Rescored, name="at_specificity"):
     def is_calibrated(self) -> bool:
         return self.learner.gives_margins() or super().is_calibrated()
 
-    def fit(self, data: TrainingSet, key: Array) -> RescoredParams:
+    def fit(self, data: TrainingSet, key: Array) -> ScoreMappedParams:
         quick, fitted = for_calls_alone(self.learner, data.outcome), self.learner.fit(data, key)
         scores, fold, problems = held_out_scores(quick, self.plan, data, side_key(key, 2))
         if quick is not self.learner:
@@ -152,18 +152,18 @@ class AtSpecificity(Rescored, name="at_specificity"):
         threshold = jnp.where(above < jnp.inf, (bar + above) / 2, bar + 1e-3 * (1 + jnp.abs(bar)))
         offsets = jnp.where(is_positive & (bar < jnp.inf), -threshold, 0)
         problems = add_problems([problems, {TOO_FEW_CONTROLS: rank > patients}])
-        return RescoredParams(fitted, scale._replace(offsets=offsets), problems)
+        return ScoreMappedParams(fitted, scale._replace(offsets=offsets), problems)
 
-    def probability_scores(self, params: RescoredParams, features: Features) -> Array:
+    def probability_scores(self, params: ScoreMappedParams, features: Features) -> Array:
         scale = params.score_map._replace(offsets=0 * params.score_map.offsets)
         return super().probability_scores(params._replace(score_map=scale), features)
 
-    def choices(self, params: RescoredParams) -> dict[str, Array]:
+    def choices(self, params: ScoreMappedParams) -> dict[str, Array]:
         cut_off = jax.nn.sigmoid(-params.score_map.offsets.sum())
         return super().choices(params) | {f"{self.name}.cut_off": cut_off}
 
     def described(
-        self, params: RescoredParams, features: Sequence[str], classes: Sequence[str]
+        self, params: ScoreMappedParams, features: Sequence[str], classes: Sequence[str]
     ) -> list[str]:
         offsets = np.asarray(params.score_map.offsets, float)
         cut_off = np.exp(-np.logaddexp(0, offsets.sum()))

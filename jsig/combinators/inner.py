@@ -34,12 +34,12 @@ NOT_FINITE = Problem(
 _LANE_BYTES = 2**29
 _MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
 
-Criterion = str | ExpectedCost
+CriterionSetting = str | ExpectedCost
 # From a fold and a key: the scores of every row, problems, and whatever was fitted.
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n scores"], Problems, Any]]
 
 
-def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
+def require_inner_plan(plan: Plan, criterion: CriterionSetting, where: str) -> None:
     named = CRITERIA.get(criterion) if isinstance(criterion, str) else None
     if named is None and not isinstance(criterion, ExpectedCost):
         raise ValueError(
@@ -72,7 +72,7 @@ def held_out_scores(
     return scores[0], fold, problems
 
 
-def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
+def can_batch_final_fit(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
     """Whether fitting every candidate on all rows costs less than compiling one fit apart."""
     rows, columns = data.features.values.shape
     folds = math.prod(plan.form(rows).test.shape[:2])
@@ -95,7 +95,7 @@ def out_of_fold(
     key: Array,
     final_key: Array | None = None,
     *,
-    criterion: Criterion = "error",
+    criterion: CriterionSetting = "error",
     most_lanes: int | None = None,
 ) -> tuple[Array, Array, Problems, Any]:
     """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems.
@@ -138,12 +138,12 @@ def out_of_fold(
 def held_out_losses(
     scores: Float[Array, "candidates repeats n scores"],
     fold: Array,
-    criterion: Criterion,
+    criterion: CriterionSetting,
     data: TrainingSet,
 ) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
     """The criterion of each candidate's `out_of_fold` scores, its standard error, and any note."""
 
-    def by(name: Criterion) -> tuple[Array, Array]:
+    def by(name: CriterionSetting) -> tuple[Array, Array]:
         return jax.vmap(lambda own: data.outcome.loss(name, own, fold, data))(scores)
 
     def balanced() -> tuple[Array, Array]:

@@ -99,8 +99,8 @@ def fit_platt(
     possible = scores > IMPOSSIBLE / 2
     weight = jnp.where((fold >= 0) & (own & possible).any(axis=-1), data.weight, 0)
     weight = ratio(weight, weight.sum())[..., None]
-    doubt = 1 / (data.class_counts()[data.y, None] + 2)
-    target = doubt * _doubted(scores, own, possible & ~own, weight[..., 0])
+    smoothing = 1 / (data.class_counts()[data.y, None] + 2)
+    target = smoothing * _rival_shares(scores, own, possible & ~own, weight[..., 0])
     target = jnp.where(own, 1 - target.sum(axis=-1, keepdims=True), target)
 
     centred = jnp.where(possible, scores - scores.max(axis=-1, keepdims=True), 0)
@@ -119,10 +119,10 @@ def fit_platt(
     return ScoreMap(slope, best[1:])
 
 
-def _doubted(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
-    """Each rival's share of a row's doubt.
+def _rival_shares(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
+    """Each rival class's share of a row's label smoothing.
 
-    Among more than two classes, doubt given to a distant one would flatten the slope for all. So
+    Among more than two classes, mass given to a distant one would flatten the slope for all. So
     it goes to the nearest rival, and shrinks where even that is farther than for some other class.
     """
     if scores.shape[-1] == 2:
@@ -155,7 +155,7 @@ def _least_log_loss(
         descent = matmul((weight * target).ravel(), residual)
         hessian = matmul(residual.T * (weight * proba).ravel(), residual)
         hessian += 16 * eps * jnp.diag(jnp.diagonal(hessian) + eps)
-        # The offset of a class that is never in doubt has no curvature, and would run away.
+        # The offset of a class that is never confused has no curvature, and would run away.
         hessian += jnp.diag(jnp.full_like(point, _DAMPING).at[0].set(0))
         direction = _solve(hessian, descent)
         tried = point + 0.25 ** jnp.arange(12)[:, None] * direction

@@ -20,7 +20,7 @@ from jsig.numerics.linalg import matmul, ratio
 from jsig.outcomes import Classes
 
 
-def wants_scale(learner: Learner, calibrate: bool) -> bool:
+def needs_calibration(learner: Learner, calibrate: bool) -> bool:
     """Whether a wrapper's inner folds are to set the scale of the learner's class scores."""
     is_settled = learner.is_calibrated() or learner.has_decision_rule()
     return learner.gives_margins() or (calibrate and not is_settled)
@@ -36,7 +36,7 @@ def rescaling(
 ) -> tuple[ScoreMap, Problems] | None:
     """What puts scores on their outcome's scale; None if they are on it already."""
     if isinstance(data.outcome, Classes):
-        is_wanted = wants_scale(learner, calibrate)
+        is_wanted = needs_calibration(learner, calibrate)
         return (fit_temperature(scores, fold, data, **temperature), {}) if is_wanted else None
     if learner.gives_index():
         return regressed(scores[..., :1], fold, data.with_covariates(None))
@@ -46,7 +46,7 @@ def rescaling(
 def optimism_of(criterion: Any, candidates: int, data: TrainingSet) -> float:
     """For `fit_temperature`. The best of many normal draws leads by about sqrt(2 log many).
 
-    The factors were set on simulated cohorts. A pick by a smooth loss flatters the error less.
+    The factors were set on simulated cohorts. A pick by a smooth loss is less optimistic.
     """
     factor = 0.2 if data.outcome.criterion(criterion).needs_scale else 0.6
     return factor * math.sqrt(2 * math.log(candidates))

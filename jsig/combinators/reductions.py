@@ -12,16 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import nested
 from jsig.core.contracts import (
     IMPOSSIBLE,
+    Ensemble,
     Learner,
     Problems,
     Relevance,
-    Wrapper,
     add_problems,
-    require_learner,
-    unanswered,
 )
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -96,16 +93,11 @@ class ReductionParams(NamedTuple):
     present: Bool[Array, " classes"]
 
 
-class _Reduction(Wrapper, LearnerWithClassWeights):
-    learner: Learner = nested(require_learner)
-
+class _Reduction(Ensemble, LearnerWithClassWeights):
     scheme: ClassVar[str]
 
-    def takes_covariates(self) -> bool:
-        return False
-
-    def is_calibrated(self) -> bool:
-        return False
+    def has_decision_rule(self) -> bool:
+        return self.learner.has_decision_rule()
 
     def probability_scores(self, params: ReductionParams, features: Features) -> Array:
         if len(params.present) == 2:
@@ -136,7 +128,7 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
 
     def ask_inner(self, params: ReductionParams, question: Callable[[Learner, Any], Any]) -> Any:
         is_one_task = len(params.present) == 2
-        return question(self.learner, params.fitted) if is_one_task else unanswered(question)
+        return question(self.learner, params.fitted) if is_one_task else question(Learner(), None)
 
     def scores(self, params: ReductionParams, features: Features) -> Array:
         if len(params.present) == 2:

@@ -13,15 +13,15 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.chain import named_apart
 from jsig.combinators.inner import (
-    Criterion,
-    affords_final_lane,
+    CriterionSetting,
     as_good_as,
+    can_batch_final_fit,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import optimism_of, rescaling, wants_scale
+from jsig.combinators.prevalidation import needs_calibration, optimism_of, rescaling
 from jsig.core.component import Component, Grid, nested, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
@@ -61,13 +61,13 @@ class Tune(Resampling, name="tune"):
             "rmse", "deviance". For classes also "balanced_error", "auc" or a `jsig.expected_cost`.
         one_standard_error: Take the simplest model within one standard error of the best
             (Breiman et al. 1984). The standard error is that of the mean loss over patients.
-        calibrate: Scale class scores so that, on the inner folds, the winner is as sure as it is
-            right. That changes no call. False keeps the classifier's own probabilities.
+        calibrate: Scale class scores so that, on the inner folds, the winner's mean confidence is
+            its accuracy. That changes no call. False keeps the classifier's probabilities.
     """
 
     learner: Learner = nested(require_learner)
     plan: Plan = KFold(10)
-    criterion: Criterion = static(default="auto", kw_only=True)
+    criterion: CriterionSetting = static(default="auto", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
     calibrate: bool = static(default=True, choices=(False, True), kw_only=True)
 
@@ -83,14 +83,14 @@ class Tune(Resampling, name="tune"):
             )
 
     def is_calibrated(self) -> bool:
-        return wants_scale(self.learner, self.calibrate) or super().is_calibrated()
+        return needs_calibration(self.learner, self.calibrate) or super().is_calibrated()
 
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
         shape = tuple(len(grid) for grid in grids)
 
-        in_lane = affords_final_lane(self.learner, math.prod(shape), self.plan, data)
+        in_lane = can_batch_final_fit(self.learner, math.prod(shape), self.plan, data)
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
             def candidate(*values: Array) -> tuple[Array, Problems, Any]:

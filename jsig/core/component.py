@@ -168,7 +168,7 @@ class Component:
         named = {name: own for name, own in vars(self).items() if nodes_of(Component, own)}
         return self.replace(**map_nodes(Component, lambda own: own.with_classes(classes), named))
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         """Whether rows of weight 0 and masked columns, added to data of this size, change nothing.
 
         It is asked of jsig's own components alone: a user's never get padded data.

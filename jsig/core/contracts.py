@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Component
+from jsig.core.component import Component, nested
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.outcomes import OUTCOMES
@@ -317,11 +317,6 @@ class Wrapper(Learner):
         return all(inner.takes_covariates() for inner in self._learners())
 
 
-def unanswered(question: Callable[[Learner, Any], Any]) -> Any:
-    """For `ask_inner`, where many fits share the say: what a learner that defines no hook says."""
-    return question(Learner(), None)
-
-
 def require_learner(candidate: Any, where: str) -> Any:
     last = getattr(candidate, "parts", [candidate])[-1]
     if isinstance(last, Learner):
@@ -335,3 +330,21 @@ def require_learner(candidate: Any, where: str) -> Any:
     else:
         hint = "Build one from jsig's steps and classifiers, or use jsig.recipe."
     raise TypeError(f"{where} needs a learner, not {candidate!r}. {hint}")
+
+
+class Ensemble(Wrapper):
+    """Many fits of `learner`, of which none speaks for the whole: other hooks say their default."""
+
+    learner: Learner = nested(require_learner)
+
+    def takes_covariates(self) -> bool:
+        return False
+
+    def has_decision_rule(self) -> bool:
+        return False
+
+    def is_calibrated(self) -> bool:
+        return False
+
+    def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
+        return question(Learner(), None)

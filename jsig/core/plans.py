@@ -77,9 +77,9 @@ class KFold(Plan, name="kfold"):
     repeats: int = static(default=1, range=COUNT, kw_only=True)
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
-        patients = _Patients.of(data)
+        patients = _StratifiedPatients.of(data)
         slots = jnp.arange(min(self.folds, len(data.weight)))
-        is_open = slots < jnp.maximum(patients.most_folds(data.outcome), 2)
+        is_open = slots < jnp.maximum(patients.max_folds(data.outcome), 2)
         share = ratio(patients.load, patients.load.sum(axis=0))
 
         def place(loads: Array, patient: Array) -> tuple[Array, Array]:
@@ -95,7 +95,7 @@ class KFold(Plan, name="kfold"):
 
         return _complement(jax.vmap(deal)(patients.shuffled(key, self.repeats)), data)
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return self.folds <= rows  # or added folds would renumber those of later repeats
 
     def is_shortened(self, folds: Folds) -> Array:
@@ -117,7 +117,7 @@ class Holdout(Plan, name="holdout"):
     folds: ClassVar[int] = 1
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
-        patients = _Patients.of(data)
+        patients = _StratifiedPatients.of(data)
 
         def draw(order: Array) -> Array:
             stratum = patients.stratum[order]
@@ -134,7 +134,7 @@ class LeaveOneOut(Plan, name="loo"):
     """Leave out each patient in turn: one row, or one whole group where groups are given."""
 
     def split(self, data: TrainingSet, key: Array) -> Folds:
-        test = _Patients.of(data).of_row == jnp.arange(len(data.weight))[:, None]
+        test = _StratifiedPatients.of(data).of_row == jnp.arange(len(data.weight))[:, None]
         return _complement(test[None], data)
 
 
@@ -170,7 +170,7 @@ def _complement(test: Array, data: TrainingSet) -> Folds:
     return Folds(train=live & ~test, test=live & test)
 
 
-class _Patients(NamedTuple):
+class _StratifiedPatients(NamedTuple):
     """Each patient is known by the first of their rows that has weight."""
 
     of_row: Int[Array, " n"]
@@ -178,7 +178,7 @@ class _Patients(NamedTuple):
     stratum: Int[Array, " n"]  # the same for patients whose rarest class is the same
 
     @classmethod
-    def of(cls, data: TrainingSet) -> _Patients:
+    def of(cls, data: TrainingSet) -> _StratifiedPatients:
         of_row, load = data.first_rows(), data.stratum_weights().T
         if data.groups is not None:
             load = jnp.zeros_like(load).at[of_row].add(load)
@@ -187,8 +187,8 @@ class _Patients(NamedTuple):
         rank = member.sum(axis=0) * len(load) + member.argmax(axis=0)
         return cls(of_row, load, jnp.where(member, rank, (len(load) + 1) ** 2).min(axis=1))
 
-    def most_folds(self, outcome: Outcome) -> Array:
-        sizes = outcome.scarce((self.load > 0).sum(axis=0))
+    def max_folds(self, outcome: Outcome) -> Array:
+        sizes = outcome.limiting_counts((self.load > 0).sum(axis=0))
         return jnp.where(sizes > 0, sizes, len(self.load)).min()
 
     def shuffled(self, key: Array, repeats: int) -> Int[Array, "repeats n"]:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jsig.engine.allowance import host_bytes
+from jsig.engine.resource_limits import host_bytes
 from jsig.engine.settings import Settings
 
 AXIS = "items"

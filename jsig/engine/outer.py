@@ -69,7 +69,7 @@ def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]
 def drawing(plan: Plan, data: TrainingSet, key: Array) -> Callable[[], tuple[Folds, bool]]:
     """Start on `draw_folds`. The function that is returned waits for the folds, on the host."""
     own, given = Size(len(data.weight)), (plan, data.without_features(), key)
-    size = own.with_room(given)
+    size = own.padded_for(given)
     result = brief_for(draw_folds, size.rows).later(*size.of(given))
 
     def drawn() -> tuple[Folds, bool]:
@@ -86,7 +86,7 @@ def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Prob
     features, problems = data.features, {}
     if fixed:
         own = Size(*data.features.values.shape)
-        given = own.with_room((fixed, data, key)).of((fixed, data, key))
+        given = own.padded_for((fixed, data, key)).of((fixed, data, key))
         features, problems = own.of(jax.device_get(Program(fixed_work)(*given)))
     return Shared(rest, data.with_features(features), key, (fixed, data.features)), problems
 
@@ -99,7 +99,7 @@ def start_compiling(
     items = _real_folds(folds, data.y if label_sets else None)
     batches.start_compiling(fit_fold, Shared(rest, data, key), items)
     if fixed:
-        size = Size(*data.features.values.shape).with_room((fixed, data, key))
+        size = Size(*data.features.values.shape).padded_for((fixed, data, key))
         Program(fixed_work).start(*size.form_of((fixed, data, key)))
 
 

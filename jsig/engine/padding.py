@@ -34,7 +34,7 @@ class Size(NamedTuple):
     rows: int
     columns: int = 0
 
-    def with_room(self, users: Any = None) -> Size:
+    def padded_for(self, users: Any = None) -> Size:
         """The size to pad to, for programs that read the pytree `users`.
 
         The first size that they were given and that fits is taken again, in later runs too, so
@@ -49,7 +49,7 @@ class Size(NamedTuple):
         keeps_draws = jax.config.values["jax_threefry_partitionable"] and all(
             str(leaf.dtype) == "key<fry>" for leaf in jax.tree.leaves(users) if is_key(leaf)
         )
-        if not keeps_draws or not all(part.bears_padding(*self) for part in parts):
+        if not keeps_draws or not all(part.is_padding_invariant(*self) for part in parts):
             return self
         if jax.process_count() > 1:
             return self._rounded()  # hosts must agree, whatever each remembers
@@ -110,7 +110,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
     shared = map_nodes(Shared, lambda own: own._replace(source=None), shared)
     matrices = nodes_of(Features, (shared, items))
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
-    size = own.with_room(shared)
+    size = own.padded_for(shared)
     shared, items = (size.form_of if form_only else size.of)((shared, items))
     sorts = any(learner.needs_order() for learner in nodes_of(Learner, shared))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jsig.core.component import COUNT, POSITIVE
-from jsig.engine.allowance import host_cores
+from jsig.engine.resource_limits import host_cores
 
 
 @dataclasses.dataclass(frozen=True)

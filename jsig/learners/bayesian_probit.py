@@ -72,7 +72,7 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
 
     _is_stepwise: ClassVar[bool] = True  # a fit is a great many small products
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return False  # the number and the signs of the factors decide what the chains draw
 
     def fit_tasks(self, data: TrainingSet, signs: Array, key: Array) -> PosteriorParams:

@@ -69,7 +69,7 @@ class Sorted(NamedTuple):
         return jax.lax.scan(advance, start, self)[0]
 
 
-class Criterion(NamedTuple):
+class SplitRule(NamedTuple):
     """How to judge a cut from sums over the rows on its left. The whole node has weight 1."""
 
     weight: Callable[[Sequence[Array]], Array]
@@ -103,16 +103,16 @@ def _squares(left: Sequence[Array], total: Sequence[Array], share: Array) -> Arr
 
 
 # These sum each class's weights.
-IMPURITIES = {"gini": Criterion(_added, _gini), "entropy": Criterion(_added, _entropy)}
-ACCURACY = Criterion(_added, _accuracy)
+IMPURITIES = {"gini": SplitRule(_added, _gini), "entropy": SplitRule(_added, _entropy)}
+ACCURACY = SplitRule(_added, _accuracy)
 # This sums the weights, and the weighted responses.
-SQUARES = Criterion(lambda sums: sums[0], _squares)
+SQUARES = SplitRule(lambda sums: sums[0], _squares)
 
 
 class Node(NamedTuple):
     """The rows to be cut, and the rules for cutting them."""
 
-    criterion: Criterion
+    criterion: SplitRule
     table: Float[Array, "sums n"]
     min_leaf: Array | float = 0.0
 

@@ -65,7 +65,7 @@ class Continuous(Outcome):
         quarter = (_QUARTERS * below / rows.weight.sum()).astype("int32")
         return quarter.clip(0, _QUARTERS - 1)
 
-    def scarce(self, sizes: Any) -> Any:
+    def limiting_counts(self, sizes: Any) -> Any:
         return sizes.sum(axis=-1, keepdims=True)
 
     def is_valid(self, rows: Rows) -> Array:

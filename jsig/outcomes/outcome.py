@@ -68,7 +68,7 @@ class Outcome:
         """Each row's stratum, from 0. Folds and bootstrap draws keep the strata's shares."""
         raise NotImplementedError
 
-    def scarce(self, sizes: Any) -> Any:
+    def limiting_counts(self, sizes: Any) -> Any:
         """From the patients in each stratum, the counts of which every fold needs one."""
         return sizes
 

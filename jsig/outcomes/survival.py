@@ -116,7 +116,7 @@ class Survival(Outcome):
     def strata(self, rows: Rows) -> Array:
         return rows.y.event.astype("int32")
 
-    def scarce(self, sizes: Any) -> Any:
+    def limiting_counts(self, sizes: Any) -> Any:
         # A fold needs an event, and somebody to compare it with.
         return numpy_for(sizes).minimum(sizes[..., 1:], sizes.sum(axis=-1, keepdims=True) // 2)
 

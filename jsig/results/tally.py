@@ -29,7 +29,7 @@ def tally(
     if under_trace(given):
         return Program(_tally, (is_test_set,))(given)
     own = Size(len(data.weight))
-    size = own.with_room(given)
+    size = own.padded_for(given)
     return own.of(jax.device_get(brief_for(_tally, size.rows, is_test_set)(size.of(given))))
 
 
@@ -38,7 +38,7 @@ def start_tally(repeats: int, data: TrainingSet) -> None:
     fold: Any = np.zeros((repeats, len(data.weight)), np.int32)
     scores: Any = np.zeros((*fold.shape, data.outcome.n_kept), data.weight.dtype)
     given = _Scored(scores, fold, data.without_features(), True)
-    size = Size(len(data.weight)).with_room(given)
+    size = Size(len(data.weight)).padded_for(given)
     brief_for(_tally, size.rows, False).start(size.form_of(given))
 
 

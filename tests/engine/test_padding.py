@@ -21,11 +21,11 @@ def no_sizes_from_other_tests(monkeypatch):
 
 
 def padded_and_not(monkeypatch, work):
-    sizes, with_room = [], Size.with_room
-    monkeypatch.setattr(Size, "with_room", lambda *a: sizes.append(with_room(*a)) or sizes[-1])
+    sizes, padded_for = [], Size.padded_for
+    monkeypatch.setattr(Size, "padded_for", lambda *a: sizes.append(padded_for(*a)) or sizes[-1])
     padded = work()
     assert any(rows > 30 and columns > 48 for rows, columns in sizes)
-    monkeypatch.setattr(Size, "with_room", lambda size, users: size)
+    monkeypatch.setattr(Size, "padded_for", lambda size, users: size)
     return padded, work()
 
 
@@ -64,15 +64,15 @@ def test_padding_changes_no_permutation(monkeypatch):
 )
 def test_a_cohort_within_five_percent_gets_the_same_size(rows, columns, longer, wider):
     padding._known_sizes.clear()
-    first = Size(rows, columns).with_room(jsig.dlda())
+    first = Size(rows, columns).padded_for(jsig.dlda())
     assert rows <= first.rows <= 1.05 * rows + 4 and columns <= first.columns <= 1.1 * columns
     similar = Size(int(np.ceil(rows * longer - 1e-9)), int(np.ceil(columns * wider - 1e-9)))
-    assert similar.with_room(jsig.dlda()) == first
-    assert Size(2 * rows, columns).with_room(jsig.dlda()).rows >= 2 * rows
+    assert similar.padded_for(jsig.dlda()) == first
+    assert Size(2 * rows, columns).padded_for(jsig.dlda()).rows >= 2 * rows
 
 
 def test_there_is_no_padding_where_it_would_pass_a_limit_or_shift_a_draw():
     for learner in jsig.kfold(31), jsig.top_pairs(k=251), jsig.pca(k=31), jsig.bayesian_probit():
-        assert Size(30, 500).with_room(learner) == (30, 500)
+        assert Size(30, 500).padded_for(learner) == (30, 500)
     search = jsig.chain(jsig.backward_elimination(jsig.dlda(), k=9), jsig.dlda())
-    assert Size(30, 500).with_room(search) == (30, 500)
+    assert Size(30, 500).padded_for(search) == (30, 500)

@@ -10,6 +10,7 @@ from jsig.combinators.inner import cached_for
 from jsig.core.component import COUNT, hyper, nested, upper_bound
 from jsig.core.contracts import (
     IMPOSSIBLE,
+    Ensemble,
     Learner,
     Problem,
     Problems,
@@ -32,14 +33,14 @@ NO_BETTER_THAN_CHANCE = Problem(
 
 class Boosted(NamedTuple):
     fitted: Any  # with a leading axis over the rounds
-    say: Float[Array, " rounds"]  # 0 once boosting has ended
+    say: Float[Array, " rounds"]  # each fit's voting weight; 0 once boosting has ended
     present: Bool[Array, " classes"]
 
 
-class AdaBoost(members.Ensemble, name="adaboost"):
+class AdaBoost(Ensemble, name="adaboost"):
     """AdaBoost (Freund and Schapire 1997); for K classes, SAMME (Zhu, Zou, Rosset, Hastie 2009).
 
-    A fit with weighted error e votes with the say a = log((1 - e) / e) + log(K - 1), and the
+    A fit with weighted error e votes with the weight a = log((1 - e) / e) + log(K - 1), and the
     weights of the rows that it got wrong grow by exp(a). Boosting ends at a fit that is no better
     than chance, or at one that is perfect, which then decides alone. The summed votes are
     margins: probabilities come from Platt scaling, as for `svm`.

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import COUNT, nested, static
-from jsig.core.contracts import Learner, Problems, Relevance, Summary, require_learner
+from jsig.core.component import COUNT, static
+from jsig.core.contracts import Ensemble, Problems, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.ensembles import members
@@ -22,7 +22,7 @@ class Bags(NamedTuple):
     out_of_bag_error: Float[Array, ""]
 
 
-class Bagging(members.Ensemble, name="bagging"):
+class Bagging(Ensemble, name="bagging"):
     """Fit a learner to bootstrap samples of the patients, and combine the fits (Breiman 1996).
 
     Steps inside `learner` are refitted on each sample. The signature's `diagnostics` give the
@@ -35,7 +35,6 @@ class Bagging(members.Ensemble, name="bagging"):
             learner that gives only margins, such as `svm`, always votes.
     """
 
-    learner: Learner = nested(require_learner)
     bags: int = static(default=50, range=COUNT, kw_only=True)
     combine: str = static(default="probability", choices=("probability", "vote"), kw_only=True)
 
@@ -44,7 +43,7 @@ class Bagging(members.Ensemble, name="bagging"):
 
     def fit(self, data: TrainingSet, key: Array) -> Bags:
         data = cached_for(self.learner, data)
-        times = members.Patients.of(data).draw(key, self.bags)
+        times = members.ClusterBootstrap.of(data).draw(key, self.bags)
         fitted = map_in_lanes(
             lambda bag: self.learner.fit(data.reweighted(bag[0]), bag[1]),
             (times, jax.random.split(side_key(key, 0), self.bags)),

@@ -15,7 +15,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.ensembles import members
-from jsig.learners.ensembles.growth import Rules, Soil, grow
+from jsig.learners.ensembles.growth import ForestInputs, Rules, grow
 from jsig.learners.ensembles.targets import Shares, Values, target_of
 from jsig.learners.nodes import Nodes
 from jsig.learners.splits import IMPURITIES, values_at
@@ -56,7 +56,7 @@ class Forest(Learner, name="forest"):
         importance: "impurity" is a feature's share of the fall in impurity. "permutation" is the
             mean rise in a tree's out-of-bag error when the feature is shuffled, or 0 if it falls.
         calibrate: For classes, scale the scores by the out-of-bag calls, as `tune` does by its
-            folds. The shares of the vote themselves are far less sure than they are right.
+            folds. The shares of the vote themselves are under-confident.
         max_split_features: The largest `split_features`; needed only when that is traced.
     """
 
@@ -86,12 +86,12 @@ class Forest(Learner, name="forest"):
         size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
         target, sums = target_of(data)
         min_leaf = target.default_leaf() if self.min_leaf is None else self.min_leaf
-        times = members.Patients.of(data).draw(key, self.trees)
+        times = members.ClusterBootstrap.of(data).draw(key, self.trees)
         keys = jax.random.split(side_key(key, 0), self.trees)
         limits = size, own_slots, jnp.asarray(min_leaf, sums.dtype)
-        soil = Soil(features, target, sums, times, keys, varies, *limits)
+        inputs = ForestInputs(features, target, sums, times, keys, varies, *limits)
         rules = Rules(self.criterion, self.max_depth, slots)
-        nodes = one_lane_at_a_time(functools.partial(grow, rules))(soil)
+        nodes = one_lane_at_a_time(functools.partial(grow, rules))(inputs)
 
         by_permutation = None
         if self.importance == "permutation":
@@ -142,9 +142,9 @@ def _permutation_importance(
     features, rows, (target, sums) = data.features, len(data.weight), target_of(data)
     truth = target.means(sums.T)
 
-    def rises(tree: Nodes, unseen: Array, luck: Array) -> Float[Array, " nodes"]:
+    def rises(tree: Nodes, unseen: Array, shuffle_keys: Array) -> Float[Array, " nodes"]:
         weight = ratio(unseen * data.weight, (unseen * data.weight).sum())
-        shuffled = jnp.argsort(jnp.where(unseen, luck, jnp.inf))
+        shuffled = jnp.argsort(jnp.where(unseen, shuffle_keys, jnp.inf))
         donor = shuffled[jnp.cumsum(unseen) - 1]
 
         def error(feature: Array) -> Array:

@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     slots: int  # for a node's candidate features
 
 
-class Soil(NamedTuple):
+class ForestInputs(NamedTuple):
     """What all trees grow from."""
 
     features: Features
@@ -65,40 +65,45 @@ class _Forest(NamedTuple):
 _Cutter = Callable[[Array, Array, Array, Array, Array], Cut]
 
 
-def grow(rules: Rules, soil: Soil) -> Nodes:
-    trees, rows = soil.times.shape
-    features, blocks = soil.features, min(-(-rows // BLOCK), _MOST_BLOCKS)
-    forest, read = _roots(rules, soil, blocks + 1), reader(features)
-    node_of = functools.partial(soil.target.node, criterion=rules.criterion, min_leaf=soil.min_leaf)
-    (usable,) = jnp.nonzero(soil.varies, size=features.width)
+def grow(rules: Rules, inputs: ForestInputs) -> Nodes:
+    trees, rows = inputs.times.shape
+    features, blocks = inputs.features, min(-(-rows // BLOCK), _MOST_BLOCKS)
+    forest, read = _roots(rules, inputs, blocks + 1), reader(features)
+    node_of = functools.partial(
+        inputs.target.node, criterion=rules.criterion, min_leaf=inputs.min_leaf
+    )
+    (usable,) = jnp.nonzero(inputs.varies, size=features.width)
 
-    def of_few(table: Array, own: Array, luck: Array, columns: Array, blocks: Array) -> Cut:
-        return best_cut_of_few(node_of(table), features, read, luck, columns, own, blocks)
+    def of_few(table: Array, own: Array, tie_break: Array, columns: Array, blocks: Array) -> Cut:
+        return best_cut_of_few(node_of(table), features, read, tie_break, columns, own, blocks)
 
     if rows > blocks * BLOCK:
         take = Sorted.of(features).taker()
 
-        def of_many(table: Array, own: Array, luck: Array, columns: Array, _: Array) -> Cut:
+        def of_many(table: Array, own: Array, tie_break: Array, columns: Array, _: Array) -> Cut:
             by_row = jnp.zeros_like(table).at[:, own].add(table)
-            cut = best_cut_among(node_of(by_row), features, take, luck, columns)
+            cut = best_cut_among(node_of(by_row), features, take, tie_break, columns)
             return cut._replace(goes_right=cut.goes_right[own])
 
-        turn = functools.partial(_split_some, rules, soil, usable, of_many, rows)
+        turn = functools.partial(_split_some, rules, inputs, usable, of_many, rows)
         forest = jax.lax.while_loop(lambda forest: forest.heights[-1] > 0, turn, forest)
-    turn = functools.partial(_split_some, rules, soil, usable, of_few, blocks * BLOCK)
+    turn = functools.partial(_split_some, rules, inputs, usable, of_few, blocks * BLOCK)
     forest = jax.lax.while_loop(lambda forest: forest.heights.any(), turn, forest)
     return jax.tree.map(lambda part: part.reshape(trees, -1, *part.shape[1:]), forest.nodes)
 
 
-def _roots(rules: Rules, soil: Soil, stacks: int) -> _Forest:
-    trees, rows = soil.times.shape
-    each, weight = most_nodes(rows, rules.deepest), (soil.times[:, None] * soil.sums).sum(axis=-1)
+def _roots(rules: Rules, inputs: ForestInputs, stacks: int) -> _Forest:
+    trees, rows = inputs.times.shape
+    each, weight = (
+        most_nodes(rows, rules.deepest),
+        (inputs.times[:, None] * inputs.sums).sum(axis=-1),
+    )
     whole, real = (jnp.zeros(trees * each, kind) for kind in (jnp.int32, weight.dtype))
     roots, tree = jnp.arange(trees, dtype=jnp.int32) * each, jnp.arange(trees)[:, None]
-    is_in = (soil.times > 0) & (soil.sums != 0).any(axis=0)
+    is_in = (inputs.times > 0) & (inputs.sums != 0).any(axis=0)
     count = is_in.sum(axis=1, dtype=jnp.int32)
     order = jnp.zeros(is_in.shape, jnp.int32).at[tree, _places(is_in, ~is_in)]
-    weights = jnp.zeros((len(real), len(soil.sums)), real.dtype).at[roots].set(weight)
+    weights = jnp.zeros((len(real), len(inputs.sums)), real.dtype).at[roots].set(weight)
     forest = _Forest(
         Nodes(whole, whole, real, real, whole, weights),
         start=whole,
@@ -109,7 +114,7 @@ def _roots(rules: Rules, soil: Soil, stacks: int) -> _Forest:
         waiting=jnp.zeros((stacks, trees * max(min(rows, each) // 2 + 1, 1)), jnp.int32),
         heights=jnp.zeros(stacks, jnp.int32),
     )
-    return _pushed(forest, roots, count, soil.target.can_split(weight, soil.min_leaf))
+    return _pushed(forest, roots, count, inputs.target.can_split(weight, inputs.min_leaf))
 
 
 def _places(first: Bool[Array, "*nodes m"], second: Array) -> Int[Array, "*nodes m"]:
@@ -129,10 +134,10 @@ def _pushed(forest: _Forest, nodes: Array, count: Array, can_split: Array) -> _F
 
 
 def _split_some(
-    rules: Rules, soil: Soil, usable: Array, cutter: _Cutter, span: int, forest: _Forest
+    rules: Rules, inputs: ForestInputs, usable: Array, cutter: _Cutter, span: int, forest: _Forest
 ) -> _Forest:
     """Take some of the largest nodes that wait. `span` is the most rows that one may have."""
-    (trees, rows), nodes = soil.times.shape, forest.nodes
+    (trees, rows), nodes = inputs.times.shape, forest.nodes
     lane = jnp.arange(min(max(_CANDIDATES_AT_ONCE // rules.slots, 1), trees, 64), dtype=jnp.int32)
     each, stacks = len(nodes.left) // trees, jnp.arange(len(forest.heights))
     stack = jnp.where(forest.heights > 0, stacks, 0).max()
@@ -141,16 +146,18 @@ def _split_some(
     tree, start, count = node // each, forest.start[node], forest.count[node]
     inside = jnp.arange(span) < count[:, None]
     own = forest.order[tree[:, None], start[:, None] + jnp.where(inside, jnp.arange(span), 0)]
-    times = jnp.where(inside, soil.times[tree[:, None], own], 0)
-    table = soil.sums[:, own].swapaxes(0, 1) * times[:, None]
+    times = jnp.where(inside, inputs.times[tree[:, None], own], 0)
+    table = inputs.sums[:, own].swapaxes(0, 1) * times[:, None]
 
     def best(key: Array, way: Array, table: Array, own: Array) -> Cut:
-        draws, luck = uniform_table(jax.random.fold_in(key, way), (2, rules.slots), soil.own_slots)
-        columns = usable[distinct_draws(draws, soil.candidates, soil.varies.sum(), len(usable))]
-        luck = jnp.where(jnp.arange(rules.slots) < soil.candidates, luck, -jnp.inf)
-        return cutter(table, own, luck, columns, stack + 1)
+        draws, tie_break = uniform_table(
+            jax.random.fold_in(key, way), (2, rules.slots), inputs.own_slots
+        )
+        columns = usable[distinct_draws(draws, inputs.candidates, inputs.varies.sum(), len(usable))]
+        tie_break = jnp.where(jnp.arange(rules.slots) < inputs.candidates, tie_break, -jnp.inf)
+        return cutter(table, own, tie_break, columns, stack + 1)
 
-    cut = jax.vmap(best)(soil.keys[tree], forest.way[node], table, own)
+    cut = jax.vmap(best)(inputs.keys[tree], forest.way[node], table, own)
     found = cut.found & (lane < height)
     sides = jnp.stack([~cut.goes_right, cut.goes_right]) & inside
     place = jnp.where(found[:, None] & inside, start[:, None] + _places(*sides), rows)
@@ -184,7 +191,7 @@ def _split_some(
         forest.waiting,
         forest.heights.at[stack].set(jnp.maximum(height - len(lane), 0)),
     )
-    opens = jnp.tile(found, 2) & soil.target.can_split(weight, soil.min_leaf)
+    opens = jnp.tile(found, 2) & inputs.target.can_split(weight, inputs.min_leaf)
     opens &= rules.deepest is None or depth < rules.deepest
     return _pushed(forest, children, counts.ravel(), opens)
 

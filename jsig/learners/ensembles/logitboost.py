@@ -12,7 +12,7 @@ from jsig.core.component import COUNT, hyper, static, upper_bound
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.learners.ensembles.members import Patients, lanes_for
+from jsig.learners.ensembles.members import ClusterBootstrap, lanes_for
 from jsig.learners.splits import SQUARES, Node, Sorted, best_cut, overall_separation, values_at
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import ratio
@@ -141,7 +141,7 @@ class BagBoost(LogitBoost, name="bagboost"):
     bags: int = static(default=50, range=COUNT, kw_only=True)
 
     def resampler(self, data: TrainingSet) -> Callable[[Array, Array], Array]:
-        patients = Patients.of(data)
+        patients = ClusterBootstrap.of(data)
 
         def resample(weight: Array, key: Array) -> Array:
             odds = jnp.zeros_like(weight).at[patients.of_row].add(weight)

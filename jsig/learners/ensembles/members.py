@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.combinators.platt import ScoreMap
 from jsig.combinators.temperature import fit_temperature
-from jsig.core.contracts import Learner, Problems, Relevance, Wrapper, add_problems, unanswered
+from jsig.core.contracts import Learner, Problems, Relevance, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.nodes import log_of_shares
@@ -23,35 +23,19 @@ from jsig.numerics.linalg import matmul, ratio
 _CELLS_AT_ONCE = 2**21
 
 
-class Ensemble(Wrapper):
-    """Many fits of its field `learner`, of which none speaks for the whole."""
-
-    def takes_covariates(self) -> bool:
-        return False
-
-    def has_decision_rule(self) -> bool:
-        return False
-
-    def is_calibrated(self) -> bool:
-        return False
-
-    def ask_inner(self, params: Any, question: Callable[[Learner, Any], Any]) -> Any:
-        return unanswered(question)
-
-
 def lanes_for(features: Features) -> int:
     return _CELLS_AT_ONCE // features.values.size
 
 
-class Patients(NamedTuple):
-    """The units of a bootstrap, so that no patient is both in a bag and out of it."""
+class ClusterBootstrap(NamedTuple):
+    """It draws whole patients, so that no patient is both in a bag and out of it."""
 
     of_row: Int[Array, " n"]  # the patient's first row that has weight
     is_first: Bool[Array, " n"]
     own_rows: Any
 
     @classmethod
-    def of(cls, data: TrainingSet) -> Patients:
+    def of(cls, data: TrainingSet) -> ClusterBootstrap:
         first = data.first_rows()
         return cls(first, (data.weight > 0) & (first == jnp.arange(len(first))), data.own_size()[0])
 
@@ -132,9 +116,9 @@ def out_of_bag_temperature(
 
 
 def summed_relevance(
-    learner: Learner, fitted: Any, say: Float[Array, " members"], features: Features
+    learner: Learner, fitted: Any, weight: Float[Array, " members"], features: Features
 ) -> Relevance:
-    """The members' importances, each scaled to sum to the member's share of the `say`."""
+    """The members' importances, each scaled to sum to the member's share of the `weight`."""
 
     def add(total: Relevance, member: tuple[Any, Array]) -> tuple[Relevance, None]:
         own, counts = learner.relevance(member[0], features), member[1] > 0
@@ -143,7 +127,7 @@ def summed_relevance(
         return Relevance(used, needed, importance), None
 
     nothing = Relevance.of(jnp.zeros_like(features.mask), jnp.zeros_like(features.scale))
-    return jax.lax.scan(add, nothing, (fitted, ratio(say, say.sum())))[0]
+    return jax.lax.scan(add, nothing, (fitted, ratio(weight, weight.sum())))[0]
 
 
 def summed_problems(learner: Learner, fitted: Any, counts: Bool[Array, " members"]) -> Problems:

@@ -14,7 +14,7 @@ from jsig.numerics.quantiles import marked_indices, top_indices, top_mask
 _COLUMNS_AT_ONCE, _ROWS_FOR_SYMMETRY = 128, 500
 
 
-class Judge(NamedTuple):
+class Ranker(NamedTuple):
     """`weigh(memory, kept)` gives new memory, each feature's importance, and problems."""
 
     weigh: Callable[[Any, Bool[Array, " p"]], tuple[Any, Float[Array, " p"], Problems]]
@@ -22,7 +22,7 @@ class Judge(NamedTuple):
 
 
 def eliminate(
-    judge: Judge, mask: Bool[Array, " p"], step: float, smallest: Array | int, largest: int
+    ranker: Ranker, mask: Bool[Array, " p"], step: float, smallest: Array | int, largest: int
 ) -> tuple[Int[Array, " largest"], Problems]:
     """The features that survive longest, best first. Past `mask.sum()` they mean nothing.
 
@@ -30,7 +30,7 @@ def eliminate(
     order of their importance, so the first k are just what a run that stops at k would leave,
     for every k from `smallest` up.
     """
-    weigh, places = jax.jit(judge.weigh), jnp.arange(min(largest, len(mask)))
+    weigh, places = jax.jit(ranker.weigh), jnp.arange(min(largest, len(mask)))
 
     def drop(state: tuple[Any, ...]) -> tuple[Any, ...]:
         kept, ranking, memory, problems, _ = state
@@ -41,17 +41,17 @@ def eliminate(
         kept &= top_mask(importance, jnp.maximum(size, 1))
         return kept, ranking, memory, add_problems([problems, found]), size > smallest
 
-    none_yet = dict.fromkeys(weigh.eval_shape(judge.memory, mask)[2], jnp.int32(0))
-    start = (mask, places.astype(jnp.int32), judge.memory, none_yet, jnp.asarray(True))
+    none_yet = dict.fromkeys(weigh.eval_shape(ranker.memory, mask)[2], jnp.int32(0))
+    start = (mask, places.astype(jnp.int32), ranker.memory, none_yet, jnp.asarray(True))
     _, ranking, _, problems, _ = jax.lax.while_loop(lambda state: state[-1], drop, start)
     return ranking, problems
 
 
-def gram_judge(
+def gram_ranker(
     rows: Float[Array, "n p"],
     mask: Bool[Array, " p"],
     solve: Callable[[Float[Array, "n n"]], tuple[Float[Array, "tasks n"], Problems]],
-) -> Judge:
+) -> Ranker:
     """Weigh features by `solve(gram) @ rows`, for a method that needs only the Gram matrix.
 
     The matrix is brought up to date, so a round costs in proportion to what it dropped.
@@ -70,7 +70,7 @@ def gram_judge(
         importance = (matmul(combinations, rows) ** 2).sum(axis=0)
         return (gram, kept, jnp.where(anew, trace, fresh_trace)), importance, problems
 
-    return Judge(weigh, (matmul(rows, rows.T), mask, squares.sum()))
+    return Ranker(weigh, (matmul(rows, rows.T), mask, squares.sum()))
 
 
 def _gram_of(rows: Float[Array, "n p"], chosen: Bool[Array, " p"]) -> Float[Array, "n n"]:

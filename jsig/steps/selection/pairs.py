@@ -37,7 +37,7 @@ class TopPairs(SubsetStep, name="top_pairs"):
     k: int = hyper(default=5, simpler="smaller", range=COUNT)
     max_k: int = upper_bound("k")
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return 2 * self.max_k <= columns and not may_pad_past(_MOST_FEATURES, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:

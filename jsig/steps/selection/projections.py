@@ -13,7 +13,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.numerics.linalg import eigh, matmul, principal_axes, ratio
-from jsig.steps.selection.elimination import eliminate, gram_judge
+from jsig.steps.selection.elimination import eliminate, gram_ranker
 
 
 class Metagenes(NamedTuple):
@@ -73,7 +73,7 @@ class PCA(_Projection, name="pca"):
 
     uses_labels: ClassVar[bool] = False
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return self.max_k <= min(rows, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Metagenes:
@@ -123,8 +123,8 @@ class GeneShaving(_Projection, name="gene_shaving"):
 
         def shave(rows: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
             sought = emphasised(rows)
-            judge = gram_judge(sought, stats.varies, leading)
-            columns = eliminate(judge, stats.varies, self.step, self.k, self.max_k)[0]
+            ranker = gram_ranker(sought, stats.varies, leading)
+            columns = eliminate(ranker, stats.varies, self.step, self.k, self.max_k)[0]
             members = jnp.arange(len(columns)) < jnp.minimum(self.k, stats.varies.sum())
             squares, axes = principal_axes(sought[:, columns] * members)
             signs = jnp.where(axes[-1] * axes[-1, 0] < 0, -1, 1) * members

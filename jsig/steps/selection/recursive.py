@@ -12,7 +12,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.learners.kernels import Basis, LinearKernel
 from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
-from jsig.steps.selection.elimination import Judge, eliminate, gram_judge
+from jsig.steps.selection.elimination import Ranker, eliminate, gram_ranker
 from jsig.steps.selection.subset import Searched, SubsetStep, smallest
 
 NO_WEIGHTS = Problem(
@@ -53,12 +53,12 @@ class RFE(SubsetStep, name="rfe"):
     def fit(self, data: TrainingSet, key: Array) -> Searched:
         mask = data.features.mask
         ranking, problems = eliminate(
-            self._judge(data, key), mask, self.step, self.min_k, self.max_k
+            self._ranker(data, key), mask, self.step, self.min_k, self.max_k
         )
         within = jnp.arange(len(ranking)) < jnp.minimum(self.k, mask.sum())
         return Searched(ranking, within & moments(data).varies[ranking], problems)
 
-    def _judge(self, data: TrainingSet, key: Array) -> Judge:
+    def _ranker(self, data: TrainingSet, key: Array) -> Ranker:
         learner, mask = self.learner, data.features.mask
         if type(learner) is SVM and isinstance(learner.kernel, LinearKernel):
 
@@ -66,7 +66,7 @@ class RFE(SubsetStep, name="rfe"):
                 dual, _, converged = learner.multipliers(gram, data)
                 return dual, {SVM_NOT_CONVERGED: ~converged.all()}
 
-            return gram_judge(Basis.of(data, centred=True).rows, mask, solve)
+            return gram_ranker(Basis.of(data, centred=True).rows, mask, solve)
 
         features = cached_for(learner, data).features
 
@@ -78,4 +78,4 @@ class RFE(SubsetStep, name="rfe"):
             at_first = (kept == mask).all() & (mask.sum() > self.min_k)
             return None, importance, learner.problems(params) | {NO_WEIGHTS: all_alike & at_first}
 
-        return Judge(weigh)
+        return Ranker(weigh)

@@ -26,7 +26,7 @@ _MOST_FOR_BACKWARD = 500
 _LEAST_IMPROVEMENT = 1e-4
 
 
-class Verdict(NamedTuple):
+class BestCandidate(NamedTuple):
     """The best candidate of a step. Losses are infinite if there was none."""
 
     candidate: Int[Array, ""]
@@ -64,7 +64,7 @@ class _Wrapper(SubsetStep):
         width: int,
         data: TrainingSet,
         key: Array,
-    ) -> Verdict:
+    ) -> BestCandidate:
         """Resample the learner on each candidate's `view` of `width` columns; same folds."""
 
         def judge(candidate: Array) -> tuple[Array, Problems]:
@@ -82,9 +82,11 @@ class _Wrapper(SubsetStep):
         tied = as_good_as(losses[:, 0], losses[:, 0].min())
         winner = jnp.where(tied, losses[:, 1], jnp.inf).argmin()
         counts = {problem: count * allowed for problem, count in problems.items()}
-        return Verdict(winner, losses[winner], add_problems([counts]))
+        return BestCandidate(winner, losses[winner], add_problems([counts]))
 
-    def best_addition(self, columns: Array, size: Array, data: TrainingSet, key: Array) -> Verdict:
+    def best_addition(
+        self, columns: Array, size: Array, data: TrainingSet, key: Array
+    ) -> BestCandidate:
         """The column to put after the first `size` of `columns`."""
         places, width = jnp.arange(len(columns)), data.features.width
         taken = jnp.where(places < size, columns, width)
@@ -96,7 +98,7 @@ class _Wrapper(SubsetStep):
         allowed = moments(data).varies.at[taken].set(False, mode="drop")
         return self.best(view, allowed, len(columns), data, key)
 
-    def best_removal(self, features: Features, data: TrainingSet, key: Array) -> Verdict:
+    def best_removal(self, features: Features, data: TrainingSet, key: Array) -> BestCandidate:
         """The unmasked column of `features` that is missed least."""
         places = jnp.arange(features.width)
         return self.best(
@@ -120,14 +122,14 @@ class ForwardSelection(_Wrapper, name="forward_selection"):
     """
 
     def fit(self, data: TrainingSet, key: Array) -> Searched:
-        def add(columns: Array, size: Array) -> tuple[Array, Verdict]:
-            verdict = self.best_addition(columns, size, data, key)
-            return columns.at[size].set(verdict.candidate), verdict
+        def add(columns: Array, size: Array) -> tuple[Array, BestCandidate]:
+            chosen = self.best_addition(columns, size, data, key)
+            return columns.at[size].set(chosen.candidate), chosen
 
         places = jnp.arange(min(self.max_k, data.features.width))
-        columns, verdicts = jax.lax.scan(add, jnp.zeros_like(places), places)
-        keep = jnp.isfinite(verdicts.losses[:, 0]) & (places < self.k)
-        return Searched(columns, keep, add_problems([verdicts.problems]))
+        columns, chosen = jax.lax.scan(add, jnp.zeros_like(places), places)
+        keep = jnp.isfinite(chosen.losses[:, 0]) & (places < self.k)
+        return Searched(columns, keep, add_problems([chosen.problems]))
 
 
 class BackwardElimination(_Wrapper, name="backward_elimination"):
@@ -137,7 +139,7 @@ class BackwardElimination(_Wrapper, name="backward_elimination"):
     before it. The arguments are those of `forward_selection`.
     """
 
-    def bears_padding(self, rows: int, columns: int) -> bool:
+    def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return not may_pad_past(_MOST_FOR_BACKWARD, columns)
 
     def fit(self, data: TrainingSet, key: Array) -> Searched:
@@ -146,10 +148,10 @@ class BackwardElimination(_Wrapper, name="backward_elimination"):
 
         def remove(lasted: Array, step: Array) -> tuple[Array, Problems]:
             kept = lasted == width
-            verdict = self.best_removal(data.features.masked(kept), data, key)
+            chosen = self.best_removal(data.features.masked(kept), data, key)
             is_real = kept.sum() > 1
-            gone = is_real & (jnp.arange(width) == verdict.candidate)
-            counts = {problem: count * is_real for problem, count in verdict.problems.items()}
+            gone = is_real & (jnp.arange(width) == chosen.candidate)
+            counts = {problem: count * is_real for problem, count in chosen.problems.items()}
             return jnp.where(gone, step, lasted), counts
 
         lasted, problems = jax.lax.scan(remove, jnp.where(varies, width, -1), jnp.arange(width - 1))
@@ -166,13 +168,13 @@ class _Records(NamedTuple):
     size: Int[Array, ""]
     problems: Problems
 
-    def offer(self, subset: Array, size: Array, verdict: Verdict) -> tuple["_Records", Array]:
-        is_better = verdict.beats(self.losses[size])
+    def offer(self, subset: Array, size: Array, chosen: BestCandidate) -> tuple["_Records", Array]:
+        is_better = chosen.beats(self.losses[size])
         at_size = is_better & (jnp.arange(len(self.losses)) == size)[:, None]
         return self._replace(
             subsets=jnp.where(at_size, subset, self.subsets),
-            losses=jnp.where(at_size, verdict.losses, self.losses),
-            problems=add_problems([self.problems, verdict.problems]),
+            losses=jnp.where(at_size, chosen.losses, self.losses),
+            problems=add_problems([self.problems, chosen.problems]),
         ), is_better
 
 
@@ -193,15 +195,15 @@ class ForwardBackward(_Wrapper, name="forward_backward"):
         def remove(state: tuple[_Records, Array]) -> tuple[_Records, Array]:
             records, _ = state
             subset, size = records.subsets[records.size], records.size
-            verdict = self.best_removal(data.features.take(subset).masked(places < size), data, key)
-            subset = subset.at[verdict.candidate].set(subset[size - 1])
-            records, is_better = records.offer(subset, size - 1, verdict)
+            chosen = self.best_removal(data.features.take(subset).masked(places < size), data, key)
+            subset = subset.at[chosen.candidate].set(subset[size - 1])
+            records, is_better = records.offer(subset, size - 1, chosen)
             return records._replace(size=size - is_better), is_better
 
         def add(records: _Records) -> _Records:
             subset, size = records.subsets[records.size], records.size
-            verdict = best_addition(subset, size, data, key)
-            records, _ = records.offer(subset.at[size].set(verdict.candidate), size + 1, verdict)
+            chosen = best_addition(subset, size, data, key)
+            records, _ = records.offer(subset.at[size].set(chosen.candidate), size + 1, chosen)
             state: Any = (records._replace(size=size + 1), jnp.asarray(True))
             return jax.lax.while_loop(lambda now: now[1] & (now[0].size > 2), remove, state)[0]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jsig.combinators.calibration import calibrated_before_its_rule, with_covariates
 from jsig.combinators.chain import Chain, leading_fixed
-from jsig.combinators.costs import Stakes
+from jsig.combinators.costs import CostsAndPrevalence
 from jsig.combinators.inner import NOT_FINITE
 from jsig.combinators.tune import free_axes
 from jsig.core.component import Component
@@ -95,7 +95,7 @@ def require_pairs(plan: Any) -> None:
 
 def _has_one_prevalence(part: Component) -> bool:
     stakes = getattr(part, "criterion", part)
-    return isinstance(stakes, Stakes) and isinstance(vars(stakes)["prevalence"], float)
+    return isinstance(stakes, CostsAndPrevalence) and isinstance(vars(stakes)["prevalence"], float)
 
 
 def require_values(learner: Learner, matrix: Matrix) -> None:
@@ -116,7 +116,9 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
         rows, columns = matrix.values.shape
         given = steps, as_features(matrix.values)
         with jax.ensure_compile_time_eval():
-            found = jax.device_get(_rejected_cells(*Size(rows, columns).with_room(given).of(given)))
+            found = jax.device_get(
+                _rejected_cells(*Size(rows, columns).padded_for(given).of(given))
+            )
         for problem, cells in (item for of_step in found for item in of_step.items()):
             if (cells := cells[:rows, :columns]).any():
                 raise ValueError(f"At {matrix.locate(cells)}: {problem.message}.")

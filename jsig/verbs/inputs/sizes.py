@@ -15,7 +15,7 @@ def require_class_sizes(learner: Component, cohort: Cohort, *, outer: bool) -> N
     needed, sizes = 1 + outer + inner, cohort.patients_per_stratum()
     work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
     if not cohort.names.classes:
-        if cohort.data.outcome.scarce(sizes)[0] < needed + (outer or inner):
+        if cohort.data.outcome.limiting_counts(sizes)[0] < needed + (outer or inner):
             raise ValueError(
                 f"{scarcity(cohort).capitalize()}, too few to {work}.{_grouped(cohort)}"
             )
@@ -65,7 +65,7 @@ def warn_of_thin_folds(learner: Component, cohort: Cohort, folds: Folds) -> tupl
     train, test = folds.flat()
     sizes = np.array([cohort.patients_per_stratum(rows > 0) for rows in train[test.any(axis=1)]])
     if not cohort.names.classes:
-        if (cohort.data.outcome.scarce(sizes) < 1 + resamples(learner)).any():
+        if (cohort.data.outcome.limiting_counts(sizes) < 1 + resamples(learner)).any():
             lacking = "events" if cohort.names.kind == "survival" else "patients"
             raise ValueError(f"A split leaves too few {lacking} to train on.")
         return ()

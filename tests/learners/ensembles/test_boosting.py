@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
 import jsig
-from jsig.learners.ensembles.members import Patients
+from jsig.learners.ensembles.members import ClusterBootstrap
 from tests import cohorts
 
 KEY = jax.random.key(0)
@@ -80,7 +80,7 @@ def test_logitboost_boosts_each_class_on_its_own_genes():
 def test_bagboost_averages_stumps_on_samples_drawn_by_weight():
     x, y, weight = weighted((60, 60))
     data = cohorts.training_set(x, y, weight)
-    draw, keys = jax.jit(Patients.of(data).draw, static_argnums=1), jax.random.split(KEY, 4)
+    draw, keys = jax.jit(ClusterBootstrap.of(data).draw, static_argnums=1), jax.random.split(KEY, 4)
     expected = log_odds_by_hand(
         x, y, weight, 4, lambda weight, round: np.asarray(draw(keys[round], 3, weight))
     )

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import jsig
 from jsig.learners.ensembles.growth import distinct_draws
-from jsig.learners.ensembles.members import Patients
+from jsig.learners.ensembles.members import ClusterBootstrap
 from jsig.learners.splits import Sorted
 from tests import cohorts
 
@@ -45,7 +45,7 @@ def test_a_bootstrap_draws_whole_patients_from_the_training_rows():
     groups, live = np.arange(12) // 2, np.arange(12) >= 3
     features = jsig.core.Features.of(np.zeros((12, 1)))
     data = jsig.core.TrainingSet(features, groups % 2, live * 1.0, groups, None, n_classes=2)
-    patients = Patients.of(data)
+    patients = ClusterBootstrap.of(data)
     odds = np.array([0, 0, 0, 4, 0, 0, 2, 0, 1, 0, 1, 0.0])
     for given, expected in [(None, [1] * 5), (odds, odds[[3, 4, 6, 8, 10]] * 5 / 8)]:
         times = np.asarray(jax.jit(patients.draw, static_argnums=1)(KEY, 4000, given))
@@ -94,7 +94,7 @@ def test_replicates_do_not_flatter_the_out_of_bag_error():
 def test_bagging_equals_a_loop_over_its_samples(combine):
     x, y = cohorts.gaussian(shift=0.7)
     signature = jsig.fit(jsig.bagging(jsig.dlda(), bags=7, combine=combine), x, y, key=KEY)
-    times = np.asarray(Patients.of(cohorts.training_set(x, y)).draw(KEY, 7))
+    times = np.asarray(ClusterBootstrap.of(cohorts.training_set(x, y)).draw(KEY, 7))
     each = np.array([jsig.predict_proba(jsig.fit(jsig.dlda(), x, y, weight=t), x) for t in times])
     each = each if combine == "probability" else each > 0.5
     assert_allclose(jsig.predict_proba(signature, x), each.mean(axis=0), atol=1e-4)
@@ -112,7 +112,7 @@ def test_large_and_small_nodes_are_cut_as_scikit_learn_cuts_them():
     y = x[:, 0] + x[:, 1] ** 2 + rng.normal(size=400)
     signature = jsig.fit(jsig.forest(1, 3, max_depth=4), x, jsig.continuous(y))
     data = cohorts.training_set(x, np.arange(400) % 2)
-    (times,) = np.asarray(Patients.of(data).draw(jax.random.key(0), 1))
+    (times,) = np.asarray(ClusterBootstrap.of(data).draw(jax.random.key(0), 1))
     drawn = np.repeat(np.arange(400), times.astype(int))
     peer = DecisionTreeRegressor(max_depth=4, min_samples_leaf=2).fit(x[drawn], y[drawn])
     assert np.count_nonzero(times) > 160

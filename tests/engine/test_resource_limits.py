@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import jsig
-from jsig.engine import allowance
+from jsig.engine import resource_limits
 from jsig.engine.devices import Placement
 from jsig.engine.settings import Settings
 
@@ -17,7 +17,7 @@ GIGABYTE = 2**30
 @pytest.fixture(autouse=True)
 def root(tmp_path, monkeypatch):
     """A machine of 64 GB and 16 cores, with no job."""
-    monkeypatch.setattr(allowance, "_ROOT", tmp_path)
+    monkeypatch.setattr(resource_limits, "_ROOT", tmp_path)
     monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 64, "SC_PAGE_SIZE": GIGABYTE}.get)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
     monkeypatch.setattr("resource.getrlimit", lambda _: (-1, -1))
@@ -50,7 +50,10 @@ def test_control_groups(root, groups, files, gigabytes, cores):
     for name, text in {"proc/self/cgroup": groups, **below}.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{text}\n")
-    assert (allowance.host_bytes(), allowance.host_cores()) == (gigabytes * GIGABYTE, cores)
+    assert (resource_limits.host_bytes(), resource_limits.host_cores()) == (
+        gigabytes * GIGABYTE,
+        cores,
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,10 @@ def test_control_groups(root, groups, files, gigabytes, cores):
 def test_slurm(monkeypatch, job, gigabytes, cores):
     for name, value in job.items():
         monkeypatch.setenv(f"SLURM_{name}", str(value))
-    assert (allowance.host_bytes(), allowance.host_cores()) == (gigabytes * GIGABYTE, cores)
+    assert (resource_limits.host_bytes(), resource_limits.host_cores()) == (
+        gigabytes * GIGABYTE,
+        cores,
+    )
 
 
 @pytest.mark.parametrize(
