@@ -16,6 +16,11 @@ class Subject(NamedTuple):
     favours_positive: bool = False
     # How far two fits that should be equal may differ in a probability, in float32.
     tolerance: float = 2e-3
+    # It keeps no feature unless some stand out among many, and then says so.
+    may_abstain: bool = False
+    # For survival and values: it is given covariates too. Unless it takes them itself, that puts
+    # it inside `calibrate`, which is slow to compile.
+    covariates: bool = False
 
 
 def step(*steps, **options):
@@ -70,9 +75,11 @@ SUBJECTS = {
     "strongest, all used": step(jsig.strongest(jsig.pam(0.5, relative=True), k=None)),
     "strongest": step(jsig.strongest(jsig.lasso(), k=6)),
     "stable": Subject(
-        jsig.chain(jsig.stable(jsig.top_k("f", k=4), 2.0, per_half=4), jsig.ridge(0.1)), random=True
+        jsig.chain(jsig.stable(jsig.top_k("f", k=4), 2.0, per_half=4), jsig.ridge(0.1)),
+        random=True,
+        may_abstain=True,
     ),
-    "conformal": Subject(jsig.conformal(jsig.dlda(), plan=jsig.kfold(3))),
+    "conformal": Subject(jsig.conformal(jsig.dlda(), 0.8, 0.1, plan=jsig.kfold(3))),
     "pca": step(jsig.pca(k=8)),
     "gene_shaving": step(jsig.standardize(), jsig.gene_shaving(k=3, clusters=2, supervision=0.9)),
     "tree": Subject(jsig.tree(criterion="entropy")),
@@ -115,17 +122,42 @@ SUBJECTS = {
 # An eager run compiles every operation apart, so one of each family stands for the others.
 RUN_EAGERLY = ["quantile_normalize", "pam", "lda shrunk", "svm", "lasso", "tree", "spr", "tune"]
 
-# For survival and for values.
+# For survival and for values. A test fails if a public learner or step that serves them is absent.
 OF_OTHER_OUTCOMES = {
-    "ridge": Subject(jsig.ridge(0.3)),
-    "elastic_net": Subject(jsig.elastic_net(0.2, relative=True)),
+    "clinical": Subject(jsig.clinical(), covariates=True),
+    "elastic_net": Subject(jsig.elastic_net(0.2, relative=True), covariates=True),
+    "best_of ridge": Subject(
+        jsig.best_of(jsig.ridge(0.3), jsig.ridge(30.0), plan=jsig.kfold(3)), covariates=True
+    ),
+    "calibrate top_k compound": Subject(
+        jsig.calibrate(jsig.chain(jsig.top_k("association", k=3), jsig.compound())), covariates=True
+    ),
+    "tune superpc": Subject(
+        jsig.tune(jsig.superpc(jsig.grid(3, 6), components=2), jsig.kfold(3), criterion="log_loss")
+    ),
     "forest": Subject(jsig.forest(150), random=True, draws_by_row=True),
-    "top_k superpc compound": Subject(
-        jsig.best_of(
-            jsig.chain(jsig.top_k("association", k=3), jsig.compound()),
-            jsig.superpc(3, components=2),
-            plan=jsig.kfold(3),
-            criterion="log_loss",
+    "rfe strongest lasso pair_orders": Subject(
+        jsig.chain(
+            jsig.rfe(jsig.ridge(0.3), k=10),
+            jsig.strongest(jsig.lasso(), k=4),
+            jsig.pair_orders(2),
+            jsig.ridge(0.3),
         )
     ),
+    "stable": Subject(
+        jsig.chain(jsig.stable(jsig.top_k("association", k=2), per_half=2), jsig.ridge(0.3)),
+        random=True,
+    ),
 }
+
+# Steps that read no label. They are held to giving the same for every outcome as for classes.
+UNSUPERVISED = [
+    *(jsig.as_measured(), jsig.clip(900, 1100), jsig.log(), jsig.log_cpm(), jsig.rank_samples()),
+    *(jsig.scale_samples(), jsig.quantile_normalize(), jsig.size_factors(), jsig.standardize()),
+    *(jsig.missing_filter(), jsig.impute("minimum"), jsig.impute_knn(k=3), jsig.pca(k=3)),
+    *(
+        jsig.count_filter(1050, 0.5),
+        jsig.variance_filter(keep_fraction=0.5),
+        jsig.combat(max_batches=2),
+    ),
+]

@@ -37,6 +37,8 @@ def case(**changes):
         "groups": np.arange(ROWS),
         "mask": np.ones(FEATURES, bool),
         "new": raw_intensities(NEW_CLASSES, rng, noise=0.4),
+        # Rows from plain to wild, whose sets therefore differ.
+        "unclear": raw_intensities(NEW_CLASSES, rng, np.linspace(0.3, 2, NEW_ROWS)[:, None]),
     } | changes
 
 
@@ -51,11 +53,13 @@ def fit_and_predict(learner, given, key):
     relevance = learner.relevance(params, features)
     new = Features.of(given["new"], given["mask"])
     return {
+        "sets": learner.sets(params, Features.of(given["unclear"], given["mask"])),
         "proba": jax.nn.softmax(learner.scores(params, new)),
         "before its rule": jax.nn.softmax(learner.probability_scores(params, new)),
         "used": relevance.used,
         "importance": relevance.importance,
         "failed": has_error(learner.problems(params)),
+        "is_poor": sum(n for own, n in learner.problems(params).items() if own.only_if_chosen),
     }
 
 
@@ -70,10 +74,11 @@ def outcome(subject, given, seed=0):
 
 def assert_same_fit(subject, one, other, columns=slice(None)):
     if not subject.random:
-        expected = outcome(subject, one)["proba"]
-        assert_allclose(
-            outcome(subject, other)["proba"][:, columns], expected, atol=subject.tolerance
-        )
+        expected, found = outcome(subject, one), outcome(subject, other)
+        assert_allclose(found["proba"][:, columns], expected["proba"], atol=subject.tolerance)
+        if expected["sets"] is not None:
+            order = [*np.arange(CLASSES)[columns], CLASSES]
+            assert (found["sets"][:, order] == expected["sets"]).all()
         return
     means = [
         np.mean([outcome(subject, given, seed)["proba"] for seed in range(KEYS_FOR_RANDOM_FITS)], 0)
@@ -111,6 +116,21 @@ def test_rows_of_weight_zero_change_nothing(subject):
     expected, found = outcome(subject, clean), outcome(subject, spoiled)
     assert_allclose(found["proba"], expected["proba"], atol=subject.tolerance)
     assert (found["used"] == expected["used"]).all()
+    assert np.array_equal(found["sets"], expected["sets"])
+
+
+def test_sets_hold_the_call_and_do_not_depend_on_other_rows(subject):
+    given = case()
+    sets = outcome(subject, given)["sets"]
+    assert (sets is not None) == isinstance(subject.learner, jsig.conformal)
+    if sets is None:
+        return
+    classes, unknown = sets[:, :-1], sets[:, -1]
+    calls = outcome(subject, case(new=given["unclear"]))["proba"].argmax(axis=1)
+    assert classes[np.arange(NEW_ROWS), calls].all() and classes.sum(axis=1).max() > 1
+    assert not unknown[:5].any() and unknown[-5:].all()
+    given["unclear"][::2] *= 3
+    assert (outcome(subject, given)["sets"][1::2] == sets[1::2]).all()
 
 
 def test_weight_two_equals_a_repeated_row(subject):
@@ -125,7 +145,8 @@ def test_the_order_of_features_and_classes_does_not_matter(subject):
     order = np.random.default_rng(1).permutation(FEATURES)
     renamed = np.array([1, 0, 2] if subject.favours_positive else [2, 0, 1])
     plain = case()
-    other = case(x=plain["x"][:, order], new=plain["new"][:, order], y=renamed[plain["y"]])
+    reordered = {name: plain[name][:, order] for name in ("x", "new", "unclear")}
+    other = case(**reordered, y=renamed[plain["y"]])
     assert_same_fit(subject, plain, other, renamed)
 
 
@@ -160,14 +181,16 @@ def absent_class(given):
 def test_degenerate_folds_give_finite_scores_and_still_teach(subject, spoil):
     given = case()
     spoil(given)
-    proba = outcome(subject, given)["proba"]
-    assert np.isfinite(proba).all()
-    calls = proba.argmax(axis=1)
+    found = outcome(subject, given)
+    assert np.isfinite(found["proba"]).all()
+    calls = found["proba"].argmax(axis=1)
     if spoil is absent_class:
         assert (calls != 1).all() and (calls == NEW_CLASSES)[NEW_CLASSES != 1].mean() >= 0.7
-    if spoil is constant_in_the_fold:
-        # Among the few features that still vary, none can pass `stable`'s bound.
-        assert (calls == NEW_CLASSES).mean() >= 0.5 or "stable" in repr(subject.learner)
+        assert found["sets"] is None or not found["sets"][:, 1].any()
+    if spoil is constant_in_the_fold and subject.may_abstain and not found["used"].any():
+        assert found["is_poor"] and np.ptp(found["proba"], axis=0).max() < 1e-6
+    elif spoil is constant_in_the_fold:
+        assert (calls == NEW_CLASSES).mean() >= 0.5
 
 
 def up_to_a_factor(proba):

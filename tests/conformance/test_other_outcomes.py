@@ -1,4 +1,4 @@
-"""The conformance suite for survival and values. Every subject also has covariates."""
+"""The conformance suite for survival and values."""
 
 import re
 
@@ -8,11 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jsig
-from jsig.combinators.calibration import with_covariates
 from jsig.core import Features, TrainingSet
-from jsig.core.contracts import has_error
-from jsig.outcomes import OUTCOMES
-from tests.conformance.subjects import OF_OTHER_OUTCOMES
+from jsig.core.contracts import Trainable, has_error
+from jsig.outcomes import OUTCOMES, Classes
+from tests.conformance.subjects import OF_OTHER_OUTCOMES, UNSUPERVISED
 
 ROWS, FEATURES, NEW_ROWS, KEYS_FOR_RANDOM_FITS = 40, 20, 30, 10
 
@@ -41,7 +40,7 @@ def case(**changes):
 
 
 def fit_and_predict(kind, learner, given, key):
-    outcome, learner = OUTCOMES[kind](), with_covariates(learner)
+    outcome = OUTCOMES[kind]()
     features = Features.of(given["x"], given["mask"]).beside(given["age"])
     y = outcome.of_columns(given["time"], given["event"])
     data = TrainingSet(features, y, given["weight"], given["groups"], None, outcome=outcome)
@@ -63,9 +62,12 @@ class Run:
     def __init__(self, kind, subject):
         self.kind, self.subject = kind, subject
 
+    def as_given(self, given):
+        return given if self.subject.covariates else given | {"age": None, "new_age": None}
+
     def __call__(self, given, seed=0):
         scores, self.used, failed = compiled(
-            self.kind, self.subject.learner, given, jax.random.key(seed)
+            self.kind, self.subject.learner, self.as_given(given), jax.random.key(seed)
         )
         assert not failed
         return np.asarray(scores)
@@ -94,8 +96,13 @@ def run(request):
 def test_it_learns(run):
     sign = 1 if run.kind == "survival" else -1
     of_one_age = case(new_age=np.full((NEW_ROWS, 1), 60.0))  # so that only the genes can tell
-    assert sign * np.corrcoef(run(of_one_age), rows(NEW_ROWS, 1)[2])[0, 1] > 0.5
-    assert run.used[0]
+    of_genes, (_, age, risk) = run(of_one_age), rows(NEW_ROWS, 1)
+    if run.subject.learner == jsig.clinical():
+        assert np.ptp(of_genes) == 0 and not run.used.any()
+    else:
+        assert sign * np.corrcoef(of_genes, risk)[0, 1] > 0.5 and run.used[0]
+    if run.subject.covariates:
+        assert sign * np.corrcoef(run(case()) - of_genes, age[:, 0])[0, 1] > 0.99
 
 
 def test_rows_of_weight_zero_and_masked_features_change_nothing(run):
@@ -125,6 +132,13 @@ def test_the_order_of_features_and_the_unit_of_age_do_not_matter(run):
     run.assert_same(plain, case(**other), run.subject.random)
 
 
+def test_a_row_is_scored_apart_from_its_company(run):
+    other = case()
+    other["new"][1:] *= 3
+    other["new_age"][1:] *= 3
+    assert_allclose(run(other)[0], run(case())[0], atol=1e-4)
+
+
 def test_degenerate_folds_give_finite_scores(run):
     constant, copies, one_event, gaps = case(), case(), case(), case()
     constant["x"][:, 3:], constant["age"][:] = 1234.567, 50
@@ -137,7 +151,7 @@ def test_degenerate_folds_give_finite_scores(run):
 
 def test_float64_under_vmap_agrees_with_float32_under_jit(run):
     """Through the verbs. Random draws differ between precisions."""
-    given = case()
+    given = run.as_given(case())
     y = getattr(jsig, run.kind)(*[given["time"], given["event"]][: 1 + (run.kind == "survival")])
 
     def through_the_verbs(weight):
@@ -155,5 +169,42 @@ def test_float64_under_vmap_agrees_with_float32_under_jit(run):
 
 def test_it_lowers_for_accelerators_without_callbacks(run):
     export = jax.export.export(compiled, platforms=["cuda", "tpu"])
-    module = export(run.kind, run.subject.learner, case(), jax.random.key(0)).mlir_module()
+    module = export(
+        run.kind, run.subject.learner, run.as_given(case()), jax.random.key(0)
+    ).mlir_module()
     assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
+
+
+@pytest.mark.parametrize("kind", ["survival", "continuous"])
+def test_every_public_learner_and_step_that_serves_the_outcome_is_here(kind):
+    here = [*(subject.learner for subject in OF_OTHER_OUTCOMES.values()), *UNSUPERVISED]
+    public = [getattr(jsig, name) for name in jsig.__all__]
+    serving = {
+        own
+        for own in public
+        if isinstance(own, type) and issubclass(own, Trainable)
+        if kind in own.outcomes or not getattr(own, "uses_labels", True)
+    }
+    assert len(serving) > 25
+    assert serving - {type(part) for whole in here for part in whole.walk()} == set()
+
+
+@jax.jit(static_argnums=0)
+def transformed(outcome, step, given):
+    y = given["event"].astype(int) if outcome == Classes(2) else None
+    y = outcome.of_columns(given["time"], given["event"]) if y is None else y
+    features, batch = Features.of(given["x"], given["mask"]), given["groups"] % 2
+    data = TrainingSet(features, y, given["weight"], given["groups"], batch, outcome=outcome)
+    params = step.fit(data, jax.random.key(0))
+    return step.transform(params, Features.of(given["new"], given["mask"])).dense()
+
+
+@pytest.mark.parametrize("step", UNSUPERVISED, ids=lambda step: step.name)
+def test_an_unsupervised_step_gives_what_it_gives_for_classes(step):
+    """So it obeys the rules that it is held to there. Equal programs need not be run."""
+    given = case()
+    given["weight"][[0, 3, 7]], given["mask"][4] = (0, 2, 0), False
+    outcomes = Classes(2), OUTCOMES["survival"](), OUTCOMES["continuous"]()
+    if len({transformed.lower(own, step, given).as_text() for own in outcomes}) > 1:
+        expected, *others = (transformed(own, step, given) for own in outcomes)
+        assert_allclose(others, [expected] * 2, rtol=1e-4, atol=1e-2)

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 import jsig
+from jsig.core import Features, TrainingSet
 from jsig.numerics.concave_tails import largest_tails
-from tests.cohorts import outcome_of, prognostic
+from jsig.outcomes import Classes, Continuous, Survival
 
 
 def test_the_bound_is_that_of_stabs():
@@ -27,10 +28,40 @@ def test_few_are_false_and_noise_leaves_nothing():
     assert np.mean([(own >= 3).sum() for own in kept[1]]) <= 1
 
 
-def test_a_filter_is_stable_for_survival_too():
-    x, sheet = prognostic(120, effect=1.5)
-    learner = jsig.chain(jsig.stable(jsig.top_k("cox", k=10), 0.3), jsig.compound())
-    assert set(jsig.fit(learner, x, outcome_of(sheet, "survival")).weights.index) == {"g0", "g1"}
+@jax.jit(static_argnums=0)
+def selected(outcome, step, x, *columns):
+    y, weight = outcome.of_columns(*columns), np.ones(len(x), np.float32)
+    data = TrainingSet(Features.of(x), y, weight, None, None, outcome=outcome)
+    return step.fit(data, jax.random.key(0))
+
+
+def selections(outcome, effect, false_discoveries, cohorts=30):
+    """The features kept in each cohort, of 200. The first three carry the `effect`."""
+    step = jsig.stable(jsig.top_k("association", k=12), false_discoveries, per_half=12)
+    rng = np.random.default_rng(0)
+    for _ in range(cohorts):
+        x = rng.normal(size=(160, 200))
+        risk = effect * x[:, :3].sum(axis=1) + rng.normal(size=160)
+        columns = {
+            "classes": [(risk > 0).astype(int)],
+            "survival": [np.exp(-risk), rng.random(160) < 0.8],
+            "continuous": [risk],
+        }[outcome.name]
+        found = jax.device_get(selected(outcome, step, x, *columns))
+        assert (found.frequency[found.keep] >= found.threshold).all()
+        yield found.columns[found.keep]
+
+
+@pytest.mark.parametrize("outcome", [Classes(2), Survival(), Continuous()], ids=lambda o: o.name)
+def test_planted_features_are_kept_and_false_ones_stay_within_the_bound(outcome):
+    false = {}
+    for bound in (0.5, 4.0):
+        kept = list(selections(outcome, 1.0, bound))
+        assert np.mean([(own < 3).sum() for own in kept]) > 2.8
+        false[bound] = np.mean([(own >= 3).sum() for own in kept])
+    # A rule that ignored the bound, or kept far too few, would not make use of the larger one.
+    assert false[0.5] <= 0.5 < false[4.0] <= 4
+    assert np.mean([len(own) == 0 for own in selections(outcome, 0.0, 4.0)]) >= 0.8
 
 
 def test_the_order_of_two_features_is_the_same_on_any_scale():
