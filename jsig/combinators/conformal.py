@@ -129,26 +129,13 @@ class Conformal(ScoreMapped, name="conformal"):
         scale = ScoreMap.identity(data.n_classes)
         if needs_calibration(learner, True):
             scale = fit_temperature(scores, fold, data)
-        nonconformity = jax.vmap(lambda own: -log_odds(own)[jnp.arange(len(own)), data.y])(
-            scale.scores(scores)
-        )
-
-        first, tested = data.first_rows(), jnp.where(fold >= 0, data.weight, 0)
-
-        def conformal_quantile(values: Array, share: Any, among: Any) -> tuple[Array, Array]:
-            # A patient's rows share one vote.
-            totals = jnp.zeros_like(data.weight).at[first].add((tested * among).sum(axis=0))
-            votes, patients = ratio(tested * among, totals[first]).ravel(), (totals > 0).sum()
-            rank = jnp.ceil(share * (patients + 1) * (1 - 1e-6))
-            order = jnp.argsort(jnp.where(votes > 0, values.ravel(), jnp.inf))
-            found = values.ravel()[order[(jnp.cumsum(votes[order]) < rank - 1e-3).sum()]]
-            return jnp.where(rank > patients, jnp.finfo(found.dtype).max, found), rank > patients
-
-        members = data.y == jnp.arange(data.n_classes)[:, None]
-        most_doubt, is_small = jax.vmap(
-            lambda own: conformal_quantile(nonconformity, self.coverage, own)
-        )(members)
-        farthest, are_too_few = conformal_quantile(distance, 1 - self.false_alarms, True)
+        odds = jax.vmap(log_odds)(scale.scores(scores))
+        nonconformity = -odds[:, jnp.arange(len(data.y)), data.y]
+        tested = jnp.where(fold >= 0, data.weight, 0)
+        by_class = tested * (data.y == jnp.arange(data.n_classes)[:, None, None])
+        of_each_class = jax.vmap(_conformal_quantile, (None, None, 0, None))
+        most_doubt, is_small = of_each_class(nonconformity, self.coverage, by_class, data)
+        farthest, are_too_few = _conformal_quantile(distance, 1 - self.false_alarms, tested, data)
         is_small &= centroids.is_present
         lacking = {TOO_FEW_PATIENTS: is_small.any(), TOO_FEW_FOR_UNKNOWNS: are_too_few}
         problems = add_problems([problems, lacking])
@@ -157,9 +144,8 @@ class Conformal(ScoreMapped, name="conformal"):
 
     def sets(self, params: ConformalParams, features: Features) -> Array:
         nonconformity = -log_odds(self.scores(params, features))
-        is_in = nonconformity <= jnp.maximum(
-            params.most_doubt, nonconformity.min(axis=1, keepdims=True)
-        )
+        of_call = nonconformity.min(axis=1, keepdims=True)
+        is_in = nonconformity <= jnp.maximum(params.most_doubt, of_call)
         return jnp.hstack([is_in, self._distance(params, features)[:, None] > params.most_distance])
 
     def details(self, params: ConformalParams, features: Features) -> dict[str, Array]:
@@ -167,3 +153,16 @@ class Conformal(ScoreMapped, name="conformal"):
 
     def _distance(self, params: ConformalParams, features: Features) -> Array:
         return params.centroids.distance(self.measured(params, features))
+
+
+def _conformal_quantile(
+    values: Float[Array, "repeats n"], share: Any, weight: Array, data: TrainingSet
+) -> tuple[Array, Array]:
+    """The value of rank ceil(share (m + 1)) among m patients, and whether they are too few."""
+    first = data.first_rows()  # a patient's rows share one vote
+    totals = jnp.zeros_like(data.weight).at[first].add(weight.sum(axis=0))
+    votes, patients = ratio(weight, totals[first]).ravel(), (totals > 0).sum()
+    rank = jnp.ceil(share * (patients + 1) * (1 - 1e-6))
+    order = jnp.argsort(jnp.where(votes > 0, values.ravel(), jnp.inf))
+    found = values.ravel()[order[(jnp.cumsum(votes[order]) < rank - 1e-3).sum()]]
+    return jnp.where(rank > patients, jnp.finfo(found.dtype).max, found), rank > patients

@@ -12,14 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.contracts import (
-    IMPOSSIBLE,
-    Ensemble,
-    Learner,
-    Problems,
-    Relevance,
-    add_problems,
-)
+from jsig.core.contracts import IMPOSSIBLE, Ensemble, Learner, Problems, Relevance, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights, PerClass

@@ -151,9 +151,8 @@ def run_on_host(
     features: Features | None = None,
 ) -> OuterRun:
     """Run the folds that test something. `features` has a leading axis over those folds."""
-    shared, problems = (
-        share(learner, data, key) if features is None else (Shared(learner, data, key), {})
-    )
+    unshared: tuple[Shared, Problems] = Shared(learner, data, key), {}
+    shared, problems = share(learner, data, key) if features is None else unshared
     items = _real_folds(folds)._replace(features=features)
     fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
     return _assembled(fits, usage, problems)

@@ -9,14 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import (
-    COUNT,
-    POSITIVE,
-    Component,
-    Range,
-    hyper,
-    static,
-)
+from jsig.core.component import COUNT, POSITIVE, Component, Range, hyper, static
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import map_in_lanes

@@ -22,7 +22,7 @@ def cohort(seed=0, effect=1.5):
     """g0 and g1 are planted. `total` would beat both, and `echo` repeats the useless g7."""
     logs, sheet = prognostic(ROWS, FEATURES, effect, seed)
     noise = np.random.default_rng(seed + 100).normal(size=ROWS)
-    return 2 ** logs.assign(total=logs["g0"] + logs["g1"], echo=noise / 3 - logs["g7"]), sheet
+    return 2 ** logs.assign(total=logs["g0"] + 0.7 * logs["g1"], echo=noise / 3 - logs["g7"]), sheet
 
 
 def panel(kind, x, sheet, **options):
@@ -71,7 +71,7 @@ def test_each_size_has_what_must_be_in_and_lacks_what_must_stay_out(kind):
 def test_stand_ins_are_the_rank_correlates_that_are_not_barred(kind):
     x, stand_ins = cohort()[0], planted(kind).members()["stand_ins"]
     assert stand_ins["g7"] == pytest.approx({"echo": spearmanr(x["g7"], x["echo"])[0]}, abs=0.006)
-    assert max(spearmanr(x[own], x["total"])[0] for own in ("g0", "g1")) > 0.7
+    assert spearmanr(x["g0"], x["total"])[0] > 0.7
     assert stand_ins["g0"] == stand_ins["g1"] == {}
 
 

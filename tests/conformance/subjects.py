@@ -133,7 +133,7 @@ OF_OTHER_OUTCOMES = {
         jsig.calibrate(jsig.chain(jsig.top_k("association", k=3), jsig.compound())), covariates=True
     ),
     "tune superpc": Subject(
-        jsig.tune(jsig.superpc(jsig.grid(3, 6), components=2), jsig.kfold(3), criterion="log_loss")
+        jsig.tune(jsig.superpc(jsig.grid(3, 5), components=3), jsig.kfold(3), criterion="log_loss")
     ),
     "forest": Subject(jsig.forest(150), random=True, draws_by_row=True),
     "rfe strongest lasso pair_orders": Subject(
@@ -145,7 +145,7 @@ OF_OTHER_OUTCOMES = {
         )
     ),
     "stable": Subject(
-        jsig.chain(jsig.stable(jsig.top_k("association", k=2), per_half=2), jsig.ridge(0.3)),
+        jsig.chain(jsig.stable(jsig.top_k("association", k=1), per_half=1), jsig.ridge(0.3)),
         random=True,
     ),
 }

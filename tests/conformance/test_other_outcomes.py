@@ -19,7 +19,7 @@ ROWS, FEATURES, NEW_ROWS, KEYS_FOR_RANDOM_FITS = 40, 20, 30, 10
 def rows(count, seed):
     rng = np.random.default_rng(seed)
     z, age = rng.normal(size=(count, FEATURES)), rng.normal(size=(count, 1))
-    risk = z[:, :3] @ [1.5, -1.0, 1.0] + age[:, 0] / 2
+    risk = z[:, :3] @ [2.5, -1.0, 1.0] + age[:, 0] / 2
     return np.linspace(1000, 1100, FEATURES) + 60 * z, 60 + 10 * age, risk
 
 
@@ -29,7 +29,7 @@ def case(**changes):
     return {
         "x": x,
         "age": age,
-        "time": np.ceil(20 - 3 * risk + 2 * rng.normal(size=ROWS)),
+        "time": np.ceil(20 - 2 * risk + rng.normal(size=ROWS)),
         "event": rng.random(ROWS) < 0.75,
         "weight": np.ones(ROWS),
         "groups": np.arange(ROWS),

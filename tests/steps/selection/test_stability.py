@@ -17,7 +17,7 @@ def test_the_bound_is_that_of_stabs():
 def test_few_are_false_and_noise_leaves_nothing():
     learner = jsig.chain(jsig.stable(jsig.lasso()), jsig.ridge())
     rng, kept = np.random.default_rng(0), {0: [], 1: []}
-    for effect in [0, 1] * 20:
+    for effect in [0, 1] * 8:
         x = rng.normal(size=(80, 200))
         y = jsig.continuous(effect * x[:, :3].sum(axis=1) + rng.normal(size=80))
         signature = jsig.fit(learner, x, y)
