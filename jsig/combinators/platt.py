@@ -47,9 +47,6 @@ class Resampling(Wrapper):
     def gives_margins(self) -> bool:
         return False
 
-    def gives_index(self) -> bool:
-        return False
-
     def scores(self, params: Any, features: Features) -> Array:
         scores, score_map = super().scores(params, features), params.score_map
         if score_map is None:

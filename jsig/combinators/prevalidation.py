@@ -38,7 +38,8 @@ def rescaling(
     if isinstance(data.outcome, Classes):
         is_wanted = needs_calibration(learner, calibrate)
         return (fit_temperature(scores, fold, data, **temperature), {}) if is_wanted else None
-    if learner.gives_index():
+    # Only a chain leaves an index as it is: any other wrapper has refitted its slope.
+    if getattr(learner, "parts", [learner])[-1].gives_index:
         return regressed(scores[..., :1], fold, data.with_covariates(None))
     return None
 

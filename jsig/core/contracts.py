@@ -178,6 +178,8 @@ class Learner(Trainable):
 
     # Whether steps chained before it move inside its field `learner`, and so into its folds.
     takes_in_steps: ClassVar[bool] = False
+    # Whether its hazard or value is too extreme, since its slope saw the genes being chosen.
+    gives_index: ClassVar[bool] = False
 
     def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
         """Class scores of each row on its own. Unless margins, they softmax to probabilities.
@@ -225,13 +227,6 @@ class Learner(Trainable):
         probabilities. Any other learner gives margins by default if one inside it does.
         """
         return any(inner.gives_margins() for inner in self._learners())
-
-    def gives_index(self) -> bool:
-        """Whether a hazard or a value is too extreme, since its slope saw the genes being chosen.
-
-        `tune` and `best_of` then refit that slope on the inner folds that they run anyway.
-        """
-        return any(inner.gives_index() for inner in self._learners())
 
     def details(self, params: Any, features: Features) -> dict[str, Float[Array, " n"]]:
         """Whatever else the method says about each row, such as prediction strength."""

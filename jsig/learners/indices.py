@@ -18,9 +18,7 @@ from jsig.steps.selection.subset import Subset, scattered
 
 class _Index(LinearModel):
     outcomes: ClassVar[tuple[str, ...]] = ("survival", "continuous")
-
-    def gives_index(self) -> bool:
-        return True
+    gives_index: ClassVar[bool] = True
 
 
 def _regressed_on(loadings: Float[Array, "m p"], data: TrainingSet, stats: Moments) -> LinearParams:
@@ -67,7 +65,7 @@ class SuperPC(_Index, name="superpc"):
     max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> LinearParams:
-        columns, keep = Subset.best(univariate(data).strength, self.k, self.max_k)
+        columns, keep, _ = Subset.best(univariate(data).strength, self.k, self.max_k)
         few = data.with_features(data.features.take(columns))
         stats = moments(few)
         deviations = jnp.where(keep, few.features.dense() - stats.mean, 0)

@@ -166,14 +166,12 @@ class Ridge(_Penalized, name="ridge"):
 class Sparse(_Penalized):
     penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
 
-    is_lasso: ClassVar[bool]
-
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         return self._fit_with_scores(data, key)[0]
 
     def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
         posed = self._posed(data)
-        sizes = set_sizes(*posed.design.values.shape, *posed.null.shape, is_lasso=self.is_lasso)
+        shapes = *posed.design.values.shape, *posed.null.shape
         share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
         is_limited = most is not None
         if is_limited:
@@ -184,7 +182,7 @@ class Sparse(_Penalized):
         task = Task(
             posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most
         )
-        path = solve_path(task, posed.penalty, sizes)
+        path = solve_path(task, posed.penalty, set_sizes(*shapes, is_lasso=isinstance(self, Lasso)))
         params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
         predictor = path.predictor + matmul(posed.null, posed.terms.rows)
         scores = as_scores(data, posed.likelihood, predictor)
@@ -212,8 +210,6 @@ class Lasso(Sparse, name="lasso"):
     """
 
     max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
-
-    is_lasso: ClassVar[bool] = True
 
     def _l1_share(self) -> float:
         return 1.0
@@ -245,8 +241,6 @@ class ElasticNet(Sparse, name="elastic_net"):
 
     l1_share: float = hyper(default=0.5, simpler="larger", range=Range(_LEAST_L1_SHARE, 1))
     max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
-
-    is_lasso: ClassVar[bool] = False
 
     def _l1_share(self) -> float:
         return self.l1_share

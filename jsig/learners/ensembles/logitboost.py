@@ -72,7 +72,7 @@ class LogitBoost(Learner, name="logitboost"):
             task = as_task(data, signs)
             if self.genes is None:
                 return self._boost(task, keys)
-            columns, keep = Subset.best(wilcoxon(task), self.genes, self.max_genes)
+            columns, keep, _ = Subset.best(wilcoxon(task), self.genes, self.max_genes)
             stumps = self._boost(task.with_features(data.features.take(columns).masked(keep)), keys)
             return stumps._replace(feature=columns[stumps.feature])
 

@@ -51,7 +51,7 @@ class TopPairs(SubsetStep, name="top_pairs"):
             return free.at[pair].set(False), Subset(pair, open_scores[best] > -jnp.inf)
 
         places = jnp.arange(min(self.max_k, max(len(score) // 2, 1)))
-        pairs, found = jax.lax.scan(take, data.features.mask, places)[1]
+        pairs, found, _ = jax.lax.scan(take, data.features.mask, places)[1]
         return Subset(pairs.ravel(), jnp.repeat(found & (places < self.k), 2))
 
 

@@ -13,7 +13,7 @@ from jsig.core.moments import moments
 from jsig.learners.kernels import Basis, LinearKernel
 from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
 from jsig.steps.selection.elimination import Ranker, eliminate, gram_ranker
-from jsig.steps.selection.subset import Searched, SubsetStep, smallest
+from jsig.steps.selection.subset import Subset, SubsetStep, smallest
 
 NO_WEIGHTS = Problem(
     "rfe's learner gave every feature the same importance, so their order decided. "
@@ -50,13 +50,13 @@ class RFE(SubsetStep, name="rfe"):
             raise ValueError(f"rfe's step must be below 1 or a whole number, not {self.step!r}.")
         vars(self)["min_k"] = min(smallest(self.k), self.min_k or self.max_k)
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         mask = data.features.mask
         ranking, problems = eliminate(
             self._ranker(data, key), mask, self.step, self.min_k, self.max_k
         )
         within = jnp.arange(len(ranking)) < jnp.minimum(self.k, mask.sum())
-        return Searched(ranking, within & moments(data).varies[ranking], problems)
+        return Subset(ranking, within & moments(data).varies[ranking], problems)
 
     def _ranker(self, data: TrainingSet, key: Array) -> Ranker:
         learner, mask = self.learner, data.features.mask

@@ -90,7 +90,7 @@ class Stable(SubsetStep, name="stable"):
         least = (bound > self.false_discoveries).sum()
         is_open = bound[times.max()] <= jnp.minimum(_GATE, self.false_discoveries)
         kept = jnp.where(is_open & (times >= least), times, -jnp.inf)
-        columns, keep = Subset.best(kept, 2 * most, 2 * most)
+        columns, keep, _ = Subset.best(kept, 2 * most, 2 * most)
         problems = add_problems([problems, {NOTHING_STABLE: ~keep.any()}])
         return StableParams(
             columns, keep, times[columns] / len(halves), least / len(halves), problems

@@ -13,7 +13,7 @@ from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Relev
 from jsig.core.data import TrainingSet
 from jsig.learners.penalized import Sparse
 from jsig.numerics.batching import is_traced
-from jsig.steps.selection.subset import Searched, Subset, SubsetStep, smallest
+from jsig.steps.selection.subset import Subset, SubsetStep, smallest
 
 NOTHING_USED = Problem("strongest's selector used no feature", only_if_chosen=True)
 
@@ -97,7 +97,7 @@ class Strongest(SubsetStep, name="strongest"):
     def named_features(self) -> tuple[Any, ...]:
         return (*self.include, *self.exclude)
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         features = data.features
         named: Any = np.array(self.positions or self.named_features, int)
         forced = named[: len(self.include)]
@@ -109,6 +109,6 @@ class Strongest(SubsetStep, name="strongest"):
         scores, problems = strengths(self.selector, wanted, data, key)
         scores = scores.at[forced].set(jnp.inf)
         if self.k is not None:
-            return Searched(*Subset.best(scores, self.k, self.max_k), problems)
+            return Subset.best(scores, self.k, self.max_k)._replace(problems=problems)
         keep = scores > -jnp.inf
-        return Searched(None, keep, problems | {NOTHING_USED: ~keep.any()})
+        return Subset(None, keep, problems | {NOTHING_USED: ~keep.any()})

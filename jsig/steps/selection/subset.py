@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Bool
 
 from jsig.core.component import Grid
 from jsig.core.contracts import Problems, Relevance, Step
@@ -19,8 +19,9 @@ from jsig.numerics.quantiles import top_indices
 class Subset(NamedTuple):
     """Columns gathered once for the largest size, and which are kept. Kept ones are distinct."""
 
-    columns: Int[Array, " max_k"]
+    columns: Any  # or None, if nothing is gathered and `keep` masks the input
     keep: Bool[Array, " max_k"]
+    problems: Problems = {}  # of the fits that found it  # noqa: RUF012
 
     @classmethod
     def best(cls, scores: Array, k: Any, max_k: int) -> "Subset":
@@ -40,10 +41,7 @@ def scattered(narrow: Any, columns: Array, width: int) -> Any:
 
 
 class SubsetStep(Step):
-    """A step whose parameters have the `columns` and `keep` of a `Subset`.
-
-    Where `columns` is None, nothing is gathered and `keep` masks the input.
-    """
+    """A step whose parameters have the `columns` and `keep` of a `Subset`."""
 
     def transform(self, params: Any, features: Features) -> Features:
         gathered = features if params.columns is None else features.take(params.columns)
@@ -57,14 +55,6 @@ class SubsetStep(Step):
             return relevance
         columns = jnp.where(params.keep, params.columns, features.width)
         return scattered(relevance, columns, features.width)
-
-
-class Searched(NamedTuple):
-    """A `Subset`, and what went wrong in the fits that found it."""
-
-    columns: Int[Array, " max_k"] | None
-    keep: Bool[Array, " max_k"]
-    problems: Problems
 
 
 def smallest(k: Any) -> int:

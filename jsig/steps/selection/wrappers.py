@@ -18,7 +18,7 @@ from jsig.core.plans import KFold, Plan
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.quantiles import top_indices
 from jsig.outcomes import CRITERIA
-from jsig.steps.selection.subset import Searched, SubsetStep, may_pad_past, require_width
+from jsig.steps.selection.subset import Subset, SubsetStep, may_pad_past, require_width
 
 _CELLS_AT_ONCE = 2**18
 _MOST_FOR_BACKWARD = 500
@@ -121,7 +121,7 @@ class ForwardSelection(_Wrapper, name="forward_selection"):
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         def add(columns: Array, size: Array) -> tuple[Array, BestCandidate]:
             chosen = self.best_addition(columns, size, data, key)
             return columns.at[size].set(chosen.candidate), chosen
@@ -129,7 +129,7 @@ class ForwardSelection(_Wrapper, name="forward_selection"):
         places = jnp.arange(min(self.max_k, data.features.width))
         columns, chosen = jax.lax.scan(add, jnp.zeros_like(places), places)
         keep = jnp.isfinite(chosen.losses[:, 0]) & (places < self.k)
-        return Searched(columns, keep, add_problems([chosen.problems]))
+        return Subset(columns, keep, add_problems([chosen.problems]))
 
 
 class BackwardElimination(_Wrapper, name="backward_elimination"):
@@ -142,7 +142,7 @@ class BackwardElimination(_Wrapper, name="backward_elimination"):
     def is_padding_invariant(self, rows: int, columns: int) -> bool:
         return not may_pad_past(_MOST_FOR_BACKWARD, columns)
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         require_width(self, data, _MOST_FOR_BACKWARD, "f")
         width, varies = data.features.width, moments(data).varies
 
@@ -157,7 +157,7 @@ class BackwardElimination(_Wrapper, name="backward_elimination"):
         lasted, problems = jax.lax.scan(remove, jnp.where(varies, width, -1), jnp.arange(width - 1))
         columns = top_indices(lasted.astype(float), min(self.max_k, width))
         keep = varies[columns] & (jnp.arange(len(columns)) < self.k)
-        return Searched(columns, keep, add_problems([problems]))
+        return Subset(columns, keep, add_problems([problems]))
 
 
 class _Records(NamedTuple):
@@ -187,7 +187,7 @@ class ForwardBackward(_Wrapper, name="forward_backward"):
     are those of `forward_selection`.
     """
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         places = jnp.arange(min(self.max_k, data.features.width))
         largest = jnp.minimum(moments(data).varies.sum(), len(places))
         best_addition = jax.jit(self.best_addition)
@@ -217,4 +217,4 @@ class ForwardBackward(_Wrapper, name="forward_backward"):
         )
         records = jax.lax.while_loop(lambda records: records.size < largest, add, start)
         size = jnp.minimum(self.k, largest).astype(int)
-        return Searched(records.subsets[size], places < size, records.problems)
+        return Subset(records.subsets[size], places < size, records.problems)
