@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import (
-    Criterion,
+    CriterionSetting,
     as_good_as,
-    criterion_problems,
-    for_classes,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import optimism_of, rescaling, unchanged, wants_scale
+from jsig.combinators.prevalidation import needs_calibration, optimism_of, rescaling, unchanged
 from jsig.core.component import static
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
+from jsig.core.contracts import (
+    EVERY_OUTCOME,
+    Learner,
+    Problems,
+    Summary,
+    add_problems,
+    require_learner,
+)
 from jsig.core.data import TrainingSet
 from jsig.core.plans import TEN_FOLDS, Plan
 from jsig.numerics.keys import side_key
@@ -49,7 +54,7 @@ class BestOf(Resampling, name="best_of"):
 
     learners: tuple[Learner, ...]
     plan: Plan
-    criterion: Criterion = static(default="auto")
+    criterion: CriterionSetting = static(default="auto")
     calibrate: bool = static(default=True, choices=(False, True))
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
@@ -58,7 +63,7 @@ class BestOf(Resampling, name="best_of"):
         self,
         *learners: Any,
         plan: Plan = TEN_FOLDS,
-        criterion: Criterion = "auto",
+        criterion: CriterionSetting = "auto",
         calibrate: bool = True,
     ) -> None:
         if learners and isinstance(learners[-1], Plan):
@@ -79,10 +84,9 @@ class BestOf(Resampling, name="best_of"):
         return [*map(repr, self.learners), f"plan={self.plan!r}", *criterion, *calibrate]
 
     def is_calibrated(self) -> bool:
-        return all(wants_scale(own, self.calibrate) or own.is_calibrated() for own in self.learners)
-
-    def with_classes(self, classes: tuple[Any, ...]) -> Self:
-        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
+        return all(
+            needs_calibration(own, self.calibrate) or own.is_calibrated() for own in self.learners
+        )
 
     def fit(self, data: TrainingSet, key: Array) -> BestOfParams:
 
@@ -102,8 +106,8 @@ class BestOf(Resampling, name="best_of"):
         ]
         maps, problems = [own for own, _ in found], add_problems([problems, *(p for _, p in found)])
         scores = jnp.stack([scale.scores(own) for scale, own in zip(maps, scores, strict=True)])
-        loss, _ = held_out_losses(scores, fold, self.criterion, data)
-        problems = add_problems([problems, criterion_problems(self.criterion, data)])
+        loss, _, of_criterion = held_out_losses(scores, fold, self.criterion, data)
+        problems = add_problems([problems, of_criterion])
         winner = as_good_as(loss, loss.min()).argmax()
         fitted = tuple(learner.fit(data, side_key(key, 1)) for learner in self.learners)
         return BestOfParams(winner, fitted, loss, problems, _pick(winner, maps))
@@ -121,12 +125,9 @@ class BestOf(Resampling, name="best_of"):
         winner, fitted = self._each(params)[int(params.winner)]
         return winner.described(fitted, features, classes)
 
-    def diagnostics(self, params: BestOfParams) -> dict[str, Array]:
-        return {
-            f"best_of[{index}].{name}": value
-            for index, (each, own) in enumerate(self._each(params))
-            for name, value in each.diagnostics(own).items()
-        }
+    def summary(self, params: BestOfParams) -> Summary:
+        each = [learner.summary(own).diagnostics for learner, own in self._each(params)]
+        return super().summary(params)._replace(diagnostics=_by_candidate(each))
 
     def problems(self, params: BestOfParams) -> Problems:
         final = [
@@ -139,11 +140,12 @@ class BestOf(Resampling, name="best_of"):
         return add_problems([params.inner_problems, *final])
 
     def choices(self, params: BestOfParams) -> dict[str, Array]:
-        return {"best_of.winner": params.winner} | {
-            f"best_of[{index}].{name}": value
-            for index, (each, own) in enumerate(self._each(params))
-            for name, value in each.choices(own).items()
-        }
+        each = [learner.choices(own) for learner, own in self._each(params)]
+        return {"best_of.winner": params.winner} | _by_candidate(each)
+
+
+def _by_candidate(each: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    return {f"best_of[{at}].{name}": own[name] for at, own in enumerate(each) for name in own}
 
 
 def _pick(winner: Array, candidates: Sequence[Any]) -> Any:

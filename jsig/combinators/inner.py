@@ -34,16 +34,12 @@ NOT_FINITE = Problem(
 _LANE_BYTES = 2**29
 _MOST_ROWS_FOR_FINAL_LANE, _MOST_CELLS_FOR_FINAL_LANE = 256, 2**21
 
-Criterion = str | ExpectedCost
+CriterionSetting = str | ExpectedCost
 # From a fold and a key: the scores of every row, problems, and whatever was fitted.
 Trial = Callable[[TrainingSet, Array], tuple[Float[Array, "candidates n scores"], Problems, Any]]
 
 
-def for_classes(criterion: Criterion, classes: tuple[Any, ...]) -> Criterion:
-    return criterion if isinstance(criterion, str) else criterion.with_classes(classes)
-
-
-def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
+def require_inner_plan(plan: Plan, criterion: CriterionSetting, where: str) -> None:
     named = CRITERIA.get(criterion) if isinstance(criterion, str) else None
     if named is None and not isinstance(criterion, ExpectedCost):
         raise ValueError(
@@ -51,16 +47,10 @@ def require_inner_plan(plan: Plan, criterion: Criterion, where: str) -> None:
             f"jsig.expected_cost(...), not {criterion!r}."
         )
     require_plan(plan, where)
-    if (
-        isinstance(criterion, str)
-        and named
-        and named.compares_pairs
-        and isinstance(plan, LeaveOneOut)
-    ):
+    if named and named.compares_pairs and isinstance(plan, LeaveOneOut):
         raise ValueError(
-            f"{where} cannot judge by {criterion.replace('auc', 'AUC')} under loo(): no "
-            "fold holds a pair of patients to "
-            "order, and pooling the folds is biased. Use kfold."
+            f"{where} cannot judge by {str(criterion).replace('auc', 'AUC')} under loo(): no fold "
+            "holds a pair of patients to order, and pooling the folds is biased. Use kfold."
         )
 
 
@@ -82,12 +72,14 @@ def held_out_scores(
     return scores[0], fold, problems
 
 
-def affords_final_lane(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
+def can_batch_final_fit(learner: Learner, candidates: int, plan: Plan, data: TrainingSet) -> bool:
     """Whether fitting every candidate on all rows costs less than compiling one fit apart."""
     rows, columns = data.features.values.shape
     folds = math.prod(plan.form(rows).test.shape[:2])
     is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
-    return is_small and not learner.has_scoring_shortcut and 5 <= folds < _lanes(candidates, data)
+    last = getattr(learner, "parts", [learner])[-1]
+    has_shortcut = type(last).fit_and_score is not Learner.fit_and_score
+    return is_small and not has_shortcut and 5 <= folds < _lanes(candidates, data)
 
 
 def _lanes(candidates: int, data: TrainingSet) -> int:
@@ -103,7 +95,7 @@ def out_of_fold(
     key: Array,
     final_key: Array | None = None,
     *,
-    criterion: Criterion = "error",
+    criterion: CriterionSetting = "error",
     most_lanes: int | None = None,
 ) -> tuple[Array, Array, Problems, Any]:
     """Run `trial` on every fold. Gives held-out scores, each row's fold (or -1), and problems.
@@ -146,29 +138,24 @@ def out_of_fold(
 def held_out_losses(
     scores: Float[Array, "candidates repeats n scores"],
     fold: Array,
-    criterion: Criterion,
+    criterion: CriterionSetting,
     data: TrainingSet,
-) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"]]:
-    """The criterion of each candidate's `out_of_fold` scores, and its standard error."""
+) -> tuple[Float[Array, " candidates"], Float[Array, " candidates"], Problems]:
+    """The criterion of each candidate's `out_of_fold` scores, its standard error, and any note."""
 
-    def by(name: Criterion) -> tuple[Array, Array]:
+    def by(name: CriterionSetting) -> tuple[Array, Array]:
         return jax.vmap(lambda own: data.outcome.loss(name, own, fold, data))(scores)
 
-    def without_regard_to_sizes() -> tuple[Array, Array]:
+    def balanced() -> tuple[Array, Array]:
         # Candidates that never call a rare class tie in balanced error, but not in their order.
         (error, of_error), (misordered, of_order) = by("balanced_error"), by("auc")
         return (error + misordered) / 2, (of_error + of_order) / 2
 
     if criterion != "auto" or not isinstance(data.outcome, Classes):
-        return by(criterion)
+        return *by(criterion), {}
     is_unbalanced = data.outcome.is_unbalanced(data)
-    return jax.lax.cond(is_unbalanced, without_regard_to_sizes, lambda: by(criterion))
-
-
-def criterion_problems(criterion: Criterion, data: TrainingSet) -> Problems:
-    if criterion != "auto" or not isinstance(data.outcome, Classes):
-        return {}
-    return {BY_BALANCE: data.outcome.is_unbalanced(data)}
+    loss, standard_error = jax.lax.cond(is_unbalanced, balanced, lambda: by(criterion))
+    return loss, standard_error, {BY_BALANCE: is_unbalanced}
 
 
 def as_good_as(loss: Float[Array, " candidates"], bar: Array) -> Bool[Array, " candidates"]:

@@ -12,16 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.contracts import (
-    IMPOSSIBLE,
-    Learner,
-    Problems,
-    Relevance,
-    Wrapper,
-    add_problems,
-    require_learner,
-    unanswered,
-)
+from jsig.core.contracts import IMPOSSIBLE, Ensemble, Learner, Problems, Relevance, add_problems
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights, PerClass
@@ -36,6 +27,32 @@ def task_signs(scheme: str, n_classes: int) -> np.ndarray:
     if scheme == "one_vs_rest" and n_classes > 2:
         return 2 * identity - 1
     return np.array([high - low for low, high in itertools.combinations(identity, 2)])
+
+
+def real_tasks(scheme: str, present: Bool[Array, " classes"]) -> Bool[Array, " tasks"]:
+    """The tasks that have training rows on both sides."""
+    signs = task_signs(scheme, len(present))
+    return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
+
+
+def as_task(data: TrainingSet, signs: Array) -> TrainingSet:
+    """The same rows in two classes, of which the second holds those whose class has the sign 1."""
+    return dataclasses.replace(data, y=(signs[data.y] > 0).astype(int), outcome=Classes(2, 1))
+
+
+def pooled_relevance(each: Relevance, real: Bool[Array, " tasks"]) -> Relevance:
+    """Over the tasks, which are the leading axis. It has no coefficients."""
+    used, needed, importance = (jnp.where(real[:, None], own, False) for own in each[:3])
+    return Relevance(used.any(axis=0), needed.any(axis=0), jnp.sqrt((importance**2).sum(axis=0)))
+
+
+def named_by_task(values: dict[str, Array]) -> dict[str, Array]:
+    """An entry for each task, named with its position if there are several."""
+    return {
+        name if len(tasks) == 1 else f"{name} {task:0{len(str(len(tasks) - 1))}}": own
+        for name, tasks in values.items()
+        for task, own in enumerate(tasks)
+    }
 
 
 def class_scores(
@@ -69,25 +86,16 @@ class ReductionParams(NamedTuple):
     present: Bool[Array, " classes"]
 
 
-class _Reduction(Wrapper, LearnerWithClassWeights):
-    learner: Learner
-
+class _Reduction(Ensemble, LearnerWithClassWeights):
     scheme: ClassVar[str]
 
-    def takes_covariates(self) -> bool:
-        return False
-
-    def is_calibrated(self) -> bool:
-        return False
+    def has_decision_rule(self) -> bool:
+        return self.learner.has_decision_rule()
 
     def probability_scores(self, params: ReductionParams, features: Features) -> Array:
         if len(params.present) == 2:
             return super().probability_scores(params, features)
         return self.scores(params, features)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
     def with_classes(self, classes: tuple[Any, ...]) -> Self:
         for part in self.learner.walk():
@@ -100,48 +108,40 @@ class _Reduction(Wrapper, LearnerWithClassWeights):
 
     def fit(self, data: TrainingSet, key: Array) -> ReductionParams:
         data = self.weighted(data)
-        present = data.class_weights().sum(axis=1) > 0
+        present = data.class_counts() > 0
         if data.n_classes == 2:
             return ReductionParams(self.learner.fit(data, key), present)
 
         def fit_task(signs: Array, is_real: Array) -> Any:
-            sign = signs[data.y]
-            task = dataclasses.replace(data, y=(sign > 0).astype(int), outcome=Classes(2, 1))
-            return self.learner.fit(task.reweighted((sign != 0) | ~is_real), key)
+            task = as_task(data, signs).reweighted((signs[data.y] != 0) | ~is_real)
+            return self.learner.fit(task, key)
 
         signs = jnp.asarray(task_signs(self.scheme, data.n_classes))
-        return ReductionParams(jax.vmap(fit_task)(signs, self._real_tasks(present)), present)
-
-    def _real_tasks(self, present: Array) -> Bool[Array, " tasks"]:
-        """The tasks that have training rows on both sides."""
-        signs = task_signs(self.scheme, len(present))
-        return (present & (signs > 0)).any(axis=1) & (present & (signs < 0)).any(axis=1)
+        return ReductionParams(jax.vmap(fit_task)(signs, real_tasks(self.scheme, present)), present)
 
     def ask_inner(self, params: ReductionParams, question: Callable[[Learner, Any], Any]) -> Any:
         is_one_task = len(params.present) == 2
-        return question(self.learner, params.fitted) if is_one_task else unanswered(question)
+        return question(self.learner, params.fitted) if is_one_task else question(Learner(), None)
 
     def scores(self, params: ReductionParams, features: Features) -> Array:
         if len(params.present) == 2:
             return super().scores(params, features)
         sides = jax.vmap(self.learner.scores, (0, None))(params.fitted, features)
-        leads = jnp.where(self._real_tasks(params.present), (sides[..., 1] - sides[..., 0]).T, 0)
+        leads = jnp.where(
+            real_tasks(self.scheme, params.present), (sides[..., 1] - sides[..., 0]).T, 0
+        )
         return class_scores(self.scheme, leads, params.present, margins=self.gives_margins())
 
     def relevance(self, params: ReductionParams, features: Features) -> Relevance:
         if len(params.present) == 2:
             return super().relevance(params, features)
         each = jax.vmap(self.learner.relevance, (0, None))(params.fitted, features)
-        real = self._real_tasks(params.present)[:, None]
-        importance = jnp.sqrt((jnp.where(real, each.importance, 0) ** 2).sum(axis=0))
-        return Relevance(
-            (real & each.used).any(axis=0), (real & each.needed).any(axis=0), importance
-        )
+        return pooled_relevance(each, real_tasks(self.scheme, params.present))
 
     def problems(self, params: ReductionParams) -> Problems:
         if len(params.present) == 2:
             return super().problems(params)
-        real, each = self._real_tasks(params.present), jax.vmap(self.learner.problems)
+        real, each = real_tasks(self.scheme, params.present), jax.vmap(self.learner.problems)
         found = each(params.fitted).items()
         return add_problems([{problem: (count.T * real).any() for problem, count in found}])
 

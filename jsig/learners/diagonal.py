@@ -1,36 +1,21 @@
 """Gaussian classifiers that treat features as independent."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper
+from jsig.core.component import POSITIVE, hyper
 from jsig.core.contracts import Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import Moments, moments
 from jsig.core.per_class import LearnerWithPriors
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import ratio
 
 
-class Discriminant(NamedTuple):
-    linear: Linear
-    spread: Float[Array, " p"]
-
-
-class LinearDiscriminant(LearnerWithPriors):
-    """A classifier whose parameters begin as those of `Discriminant`."""
-
-    def scores(self, params: Any, features: Features) -> Array:
-        return params.linear.scores(features)
-
-    def relevance(self, params: Any, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
-
-
-class DLDA(LinearDiscriminant, name="dlda"):
+class DLDA(LinearModel, LearnerWithPriors, name="dlda"):
     """Diagonal linear discriminant analysis (Dudoit, Fridlyand and Speed 2002).
 
     Each class is Gaussian with its own means and the pooled, unbiased variance of each feature:
@@ -41,12 +26,12 @@ class DLDA(LinearDiscriminant, name="dlda"):
             each class's share of the training rows.
     """
 
-    def fit(self, data: TrainingSet, key: Array) -> Discriminant:
+    def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         stats = moments(data)
         variance = stats.noise_variance()
         coefficients = stats.deviation / variance
         intercept = self.log_priors(stats.count) - (coefficients * stats.deviation).sum(axis=1) / 2
-        return Discriminant(Linear(coefficients, stats.mean, intercept), jnp.sqrt(variance))
+        return LinearParams(Linear(coefficients, stats.mean, intercept), jnp.sqrt(variance), {})
 
 
 class DiagonalGaussians(NamedTuple):
@@ -99,7 +84,7 @@ class NaiveBayes(_DiagonalQuadratic, name="naive_bayes"):
         priors: As for `dlda`.
     """
 
-    smoothing: float = hyper(default=1e-9, simpler="larger", range=Range(0, above_low=True))
+    smoothing: float = hyper(default=1e-9, simpler="larger", range=POSITIVE)
 
     def class_variance(self, stats: Moments) -> Array:
         widest = ratio(stats.total_squares, stats.count.sum()).max()

@@ -5,18 +5,17 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Relevance
+from jsig.core.component import COUNT, POSITIVE, Range, hyper, static
+from jsig.core.contracts import EVERY_OUTCOME, Problem, Problems, Summary
 from jsig.core.covariates import CovariateEffect, Terms, as_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
-from jsig.learners.linear import Linear
+from jsig.learners.linear import Linear, LinearModel
 from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.linalg import matmul
 from jsig.numerics.solvers.newton import Likelihood, minimise
 from jsig.numerics.solvers.sparse_path import Design, Task, set_sizes, solve_path
-from jsig.outcomes import Survival
 
 NOT_CONVERGED = Problem(
     "the penalized regression did not converge. Raise the penalty, and standardize the features"
@@ -36,7 +35,6 @@ SATURATED = Problem(
 # No finite ridge penalty empties the model; glmnet starts its path as if for this L1 share.
 _LEAST_L1_SHARE = 1e-3
 _FEWEST_GENES_AT_END, _END_OF_SIZED_PATH = 20, 0.01
-_POSITIVE = Range(0, above_low=True)
 
 
 class PenalizedParams(NamedTuple):
@@ -67,18 +65,19 @@ class _Posed(NamedTuple):
     beyond_null: Likelihood
     penalty: Float[Array, ""]  # in the likelihood's unit
 
-    def params(self, slopes: Array, of_terms: Array, *outcome: Array) -> PenalizedParams:
+    def params(
+        self, slopes: Array, of_terms: Array, converged: Array, has_room: Array
+    ) -> PenalizedParams:
         intercepts, effect = self.terms.effects(self.data, self.likelihood, self.null + of_terms)
         unit = self.likelihood.unit
         linear = linear_model(self.data, self.design, slopes * unit, intercepts)
-        converged, has_room = outcome
         return PenalizedParams(
             linear, self.spread, self.penalty * unit, converged, has_room, effect
         )
 
 
-class _Penalized(LearnerWithClassWeights):
-    penalty: float = hyper(simpler="larger", range=_POSITIVE)
+class _Penalized(LinearModel, LearnerWithClassWeights):
+    penalty: float = hyper(simpler="larger", range=POSITIVE)
     relative: bool = static(default=False, choices=(False, True), kw_only=True)
     standardize: bool = static(default=True, choices=(False, True), kw_only=True)
     ties: str | None = static(default=None, choices=("breslow", "efron"), kw_only=True)
@@ -111,11 +110,8 @@ class _Penalized(LearnerWithClassWeights):
         scores = params.linear.scores(features)
         return scores + params.covariates.on(features) if params.covariates else scores
 
-    def relevance(self, params: PenalizedParams, features: Features) -> Relevance:
-        return params.linear.relevance(params.spread)
-
-    def covariate_slopes(self, params: PenalizedParams) -> Array | None:
-        return params.covariates.slopes if params.covariates else None
+    def summary(self, params: PenalizedParams) -> Summary:
+        return Summary(covariate_slopes=params.covariates.slopes if params.covariates else None)
 
     def problems(self, params: PenalizedParams) -> Problems:
         found = {NOT_CONVERGED: params.has_room & ~params.converged, TOO_DENSE: ~params.has_room}
@@ -140,7 +136,7 @@ class Ridge(_Penalized, name="ridge"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     def _l1_share(self) -> float:
         return 0.0
@@ -168,26 +164,25 @@ class Ridge(_Penalized, name="ridge"):
 
 
 class Sparse(_Penalized):
-    is_lasso: ClassVar[bool]
+    penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         return self._fit_with_scores(data, key)[0]
 
     def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
         posed = self._posed(data)
-        sizes = set_sizes(*posed.design.values.shape, *posed.null.shape, is_lasso=self.is_lasso)
+        shapes = *posed.design.values.shape, *posed.null.shape
         share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
         is_limited = most is not None
         if is_limited:
             most = most - 0.5
-        elif self.relative and isinstance(data.outcome, Survival):
-            events = jnp.where(data.y.event, data.weight, 0)
+        elif self.relative and (events := data.outcome.events(data)) is not None:
             count = jnp.maximum(events.sum(), (events > 0).sum())
             most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
         task = Task(
             posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most
         )
-        path = solve_path(task, posed.penalty, sizes)
+        path = solve_path(task, posed.penalty, set_sizes(*shapes, is_lasso=isinstance(self, Lasso)))
         params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
         predictor = path.predictor + matmul(posed.null, posed.terms.rows)
         scores = as_scores(data, posed.likelihood, predictor)
@@ -214,10 +209,7 @@ class Lasso(Sparse, name="lasso"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
-    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
-
-    is_lasso: ClassVar[bool] = True
+    max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 
     def _l1_share(self) -> float:
         return 1.0
@@ -247,11 +239,8 @@ class ElasticNet(Sparse, name="elastic_net"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=0.05, simpler="larger", range=_POSITIVE)
     l1_share: float = hyper(default=0.5, simpler="larger", range=Range(_LEAST_L1_SHARE, 1))
-    max_features: int | None = hyper(default=None, simpler="smaller", range=Range(1, integer=True))
-
-    is_lasso: ClassVar[bool] = False
+    max_features: int | None = hyper(default=None, simpler="smaller", range=COUNT)
 
     def _l1_share(self) -> float:
         return self.l1_share

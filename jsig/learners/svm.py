@@ -1,20 +1,18 @@
 """The soft-margin support vector machine."""
 
-import dataclasses
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.combinators.reductions import SCHEMES, class_scores, task_signs
-from jsig.core.component import Range, hyper, static
+from jsig.combinators.reductions import SCHEMES, class_scores, named_by_task, task_signs
+from jsig.core.component import POSITIVE, hyper, nested, static
 from jsig.core.contracts import Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
-from jsig.learners.kernels import Basis, Kernel, LinearKernel, as_kernel
+from jsig.learners.kernels import Basis, LinearKernel, as_kernel
 from jsig.numerics.linalg import matmul
 from jsig.numerics.solvers.smo import Dual, solve_dual
 
@@ -37,7 +35,7 @@ class SVMParams(NamedTuple):
     dual: Float[Array, "tasks n"]  # each row's multiplier times its side, 1 or -1
     bias: Float[Array, " tasks"]
     present: Bool[Array, " classes"]
-    converged: Bool[Array, ""]
+    problems: Problems
 
 
 class SVM(LearnerWithClassWeights, name="svm"):
@@ -59,31 +57,22 @@ class SVM(LearnerWithClassWeights, name="svm"):
             order, or "balanced" to give every class the same total.
     """
 
-    c: float = hyper(default=1.0, simpler="smaller", range=Range(0, above_low=True))
-    kernel: Kernel | str | Callable[[Array, Array], Array] = dataclasses.field(
-        default="linear", kw_only=True
-    )
+    c: float = hyper(default=1.0, simpler="smaller", range=POSITIVE)
+    kernel: Any = nested(as_kernel, default="linear", kw_only=True)
     multiclass: str = static(default="one_vs_one", choices=SCHEMES, kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        vars(self)["kernel"] = self._kernel
-
-    @property
-    def _kernel(self) -> Kernel:
-        return as_kernel(self.kernel, self.name)
 
     def gives_margins(self) -> bool:
         return True
 
     def fit(self, data: TrainingSet, key: Array) -> SVMParams:
-        basis = Basis.of(data, centred=self._kernel.ignores_origin)
-        gram = basis.gram(self._kernel, data.features)
+        basis = Basis.of(data, centred=self.kernel.ignores_origin)
+        gram = basis.gram(self.kernel, data.features)
         dual, bias, converged = self.multipliers(gram, data)
         kept: Basis | Hyperplanes = basis
         if isinstance(self.kernel, LinearKernel):
             kept = Hyperplanes(matmul(dual, basis.rows), basis.origin)
-        return SVMParams(kept, dual, bias, data.class_weights().sum(axis=1) > 0, converged.all())
+        problems = {SVM_NOT_CONVERGED: ~converged.all()}
+        return SVMParams(kept, dual, bias, data.class_counts() > 0, problems)
 
     def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
         """The solution of each task, from the Gram matrix alone."""
@@ -94,24 +83,20 @@ class SVM(LearnerWithClassWeights, name="svm"):
     def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
         if isinstance(params.basis, Hyperplanes):
             return features.project(*params.basis) + params.bias
-        return matmul(params.basis.gram(self._kernel, features), params.dual.T) + params.bias
+        return matmul(params.basis.gram(self.kernel, features), params.dual.T) + params.bias
 
     def scores(self, params: SVMParams, features: Features) -> Array:
         decisions = self._decisions(params, features)
         return class_scores(self.multiclass, decisions, params.present, margins=True)
 
     def details(self, params: SVMParams, features: Features) -> dict[str, Array]:
-        decisions = self._decisions(params, features).T
-        if len(decisions) == 1:
-            return {"decision": decisions[0]}
-        digits = len(str(len(decisions) - 1))
-        return {f"decision {task:0{digits}}": own for task, own in enumerate(decisions)}
+        return named_by_task({"decision": self._decisions(params, features).T})
 
     def relevance(self, params: SVMParams, features: Features) -> Relevance:
         basis = params.basis
         if isinstance(basis, Basis):
             pairs = matmul(params.dual.T, params.dual)
-            change = self._kernel.change_without_each_feature(basis.rows, basis.count, pairs)
+            change = self.kernel.change_without_each_feature(basis.rows, basis.count, pairs)
             return Relevance.of(basis.mask, jnp.sqrt(jnp.abs(change)))
         normals, slopes = basis.normals, None
         if len(normals) == 1:
@@ -119,6 +104,3 @@ class SVM(LearnerWithClassWeights, name="svm"):
         elif self.multiclass == "one_vs_rest":
             slopes = normals - normals.mean(axis=0)
         return Relevance.of(features.mask, jnp.sqrt((normals**2).sum(axis=0)), slopes)
-
-    def problems(self, params: SVMParams) -> Problems:
-        return {SVM_NOT_CONVERGED: ~params.converged}

@@ -72,6 +72,7 @@ class Classes(Outcome):
     given_as = "labels (--label)"
     default_recipe, default_score = "pam", "f"
     strata_in_words, strata_are_labels = "the label", True
+    scores_are_log_ratios = True
     criteria: ClassVar[Mapping[str, Criterion]] = {
         "error": Criterion(_error),
         "auto": Criterion(_error),  # unless `is_unbalanced`

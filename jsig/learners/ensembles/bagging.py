@@ -7,15 +7,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import static
-from jsig.core.contracts import Learner, Problems, Relevance, require_learner
+from jsig.core.component import COUNT, static
+from jsig.core.contracts import Ensemble, Problems, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.ensembles import members
 from jsig.learners.nodes import log_of_shares
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.keys import side_key
-from jsig.steps.selection.subset import COUNT
 
 
 class Bags(NamedTuple):
@@ -23,7 +22,7 @@ class Bags(NamedTuple):
     out_of_bag_error: Float[Array, ""]
 
 
-class Bagging(members.Ensemble, name="bagging"):
+class Bagging(Ensemble, name="bagging"):
     """Fit a learner to bootstrap samples of the patients, and combine the fits (Breiman 1996).
 
     Steps inside `learner` are refitted on each sample. The signature's `diagnostics` give the
@@ -36,20 +35,15 @@ class Bagging(members.Ensemble, name="bagging"):
             learner that gives only margins, such as `svm`, always votes.
     """
 
-    learner: Learner
     bags: int = static(default=50, range=COUNT, kw_only=True)
     combine: str = static(default="probability", choices=("probability", "vote"), kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
 
     def gives_margins(self) -> bool:
         return False
 
     def fit(self, data: TrainingSet, key: Array) -> Bags:
         data = cached_for(self.learner, data)
-        times = members.Patients.of(data).draw(key, self.bags)
+        times = members.ClusterBootstrap.of(data).draw(key, self.bags)
         fitted = map_in_lanes(
             lambda bag: self.learner.fit(data.reweighted(bag[0]), bag[1]),
             (times, jax.random.split(side_key(key, 0), self.bags)),
@@ -74,5 +68,5 @@ class Bagging(members.Ensemble, name="bagging"):
     def problems(self, params: Bags) -> Problems:
         return members.summed_problems(self.learner, params.fitted, jnp.ones(self.bags, bool))
 
-    def diagnostics(self, params: Bags) -> dict[str, Array]:
-        return {"out_of_bag_error": params.out_of_bag_error}
+    def summary(self, params: Bags) -> Summary:
+        return Summary({"out_of_bag_error": params.out_of_bag_error})

@@ -9,20 +9,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.combinators.platt import ScoreMap
-from jsig.core.component import Range, fill_largest, hyper, static
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.ensembles import members
-from jsig.learners.ensembles.growth import Rules, Soil, grow
+from jsig.learners.ensembles.growth import ForestInputs, Rules, grow
 from jsig.learners.ensembles.targets import Shares, Values, target_of
 from jsig.learners.nodes import Nodes
 from jsig.learners.splits import IMPURITIES, values_at
 from jsig.numerics.batching import one_lane_at_a_time
 from jsig.numerics.keys import side_key, uniform_table
 from jsig.numerics.linalg import ratio
-from jsig.steps.selection.subset import COUNT
 
 
 class Trees(NamedTuple):
@@ -57,7 +56,7 @@ class Forest(Learner, name="forest"):
         importance: "impurity" is a feature's share of the fall in impurity. "permutation" is the
             mean rise in a tree's out-of-bag error when the feature is shuffled, or 0 if it falls.
         calibrate: For classes, scale the scores by the out-of-bag calls, as `tune` does by its
-            folds. The shares of the vote themselves are far less sure than they are right.
+            folds. The shares of the vote themselves are under-confident.
         max_split_features: The largest `split_features`; needed only when that is traced.
     """
 
@@ -68,15 +67,10 @@ class Forest(Learner, name="forest"):
     criterion: str = static(default="gini", choices=IMPURITIES, kw_only=True)
     importance: str = static(default="impurity", choices=("impurity", "permutation"), kw_only=True)
     calibrate: bool = static(default=False, choices=(False, True), kw_only=True)
-    max_split_features: int | None = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_split_features: int | None = upper_bound("split_features")
 
     sorts: ClassVar[bool] = True
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.split_features is not None:
-            fill_largest(self, "split_features")
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
         return self._fit_with_scores(data, key)[0]
@@ -92,12 +86,12 @@ class Forest(Learner, name="forest"):
         size = jnp.minimum(jnp.asarray(wanted).astype(int), count)
         target, sums = target_of(data)
         min_leaf = target.default_leaf() if self.min_leaf is None else self.min_leaf
-        times = members.Patients.of(data).draw(key, self.trees)
+        times = members.ClusterBootstrap.of(data).draw(key, self.trees)
         keys = jax.random.split(side_key(key, 0), self.trees)
         limits = size, own_slots, jnp.asarray(min_leaf, sums.dtype)
-        soil = Soil(features, target, sums, times, keys, varies, *limits)
+        inputs = ForestInputs(features, target, sums, times, keys, varies, *limits)
         rules = Rules(self.criterion, self.max_depth, slots)
-        nodes = one_lane_at_a_time(functools.partial(grow, rules))(soil)
+        nodes = one_lane_at_a_time(functools.partial(grow, rules))(inputs)
 
         by_permutation = None
         if self.importance == "permutation":
@@ -121,10 +115,6 @@ class Forest(Learner, name="forest"):
             return params.target.scores(means)
         return params.score_map.scores(members.smoothed_scores(means, self.trees))
 
-    def training_scores(self, params: Trees, features: Features) -> Array:
-        assert params.out_of_bag_scores is not None
-        return params.out_of_bag_scores
-
     def relevance(self, params: Trees, features: Features) -> Relevance:
         nodes = params.nodes
         used = nodes.summed_by_feature(1, features.width) > 0
@@ -133,10 +123,11 @@ class Forest(Learner, name="forest"):
         gain = nodes.summed_by_feature(nodes.gain, features.width)
         return Relevance.of(used, ratio(gain, gain.sum()))
 
-    def diagnostics(self, params: Trees) -> dict[str, Array]:
+    def summary(self, params: Trees) -> Summary:
         name = "error" if isinstance(params.target, Shares) else "rmse"
         name = name if params.out_of_bag_scores is None else "concordance"
-        return {f"out_of_bag_{name}": params.out_of_bag_error}
+        diagnostics = {f"out_of_bag_{name}": params.out_of_bag_error}
+        return Summary(diagnostics, held_out_scores=params.out_of_bag_scores)
 
 
 def _leaf_means(nodes: Nodes, target: Shares | Values, features: Features) -> Array:
@@ -151,9 +142,9 @@ def _permutation_importance(
     features, rows, (target, sums) = data.features, len(data.weight), target_of(data)
     truth = target.means(sums.T)
 
-    def rises(tree: Nodes, unseen: Array, luck: Array) -> Float[Array, " nodes"]:
+    def rises(tree: Nodes, unseen: Array, shuffle_keys: Array) -> Float[Array, " nodes"]:
         weight = ratio(unseen * data.weight, (unseen * data.weight).sum())
-        shuffled = jnp.argsort(jnp.where(unseen, luck, jnp.inf))
+        shuffled = jnp.argsort(jnp.where(unseen, shuffle_keys, jnp.inf))
         donor = shuffled[jnp.cumsum(unseen) - 1]
 
         def error(feature: Array) -> Array:

@@ -1,6 +1,5 @@
 """LogitBoost and BagBoosting: additive logistic models of regression stumps."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
@@ -8,18 +7,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jsig.combinators.reductions import class_scores, task_signs
-from jsig.core.component import fill_largest, hyper, static
+from jsig.combinators.reductions import as_task, class_scores, task_signs
+from jsig.core.component import COUNT, hyper, static, upper_bound
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.learners.ensembles.members import Patients, lanes_for
+from jsig.learners.ensembles.members import ClusterBootstrap, lanes_for
 from jsig.learners.splits import SQUARES, Node, Sorted, best_cut, overall_separation, values_at
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import ratio
-from jsig.outcomes.classes import Classes
 from jsig.steps.selection.ranks import wilcoxon
-from jsig.steps.selection.subset import COUNT, Subset
+from jsig.steps.selection.subset import Subset
 
 # A confident mistake has a working response without bound (Friedman et al. advise 2 to 4).
 _LARGEST_RESPONSE = 4.0
@@ -57,16 +55,10 @@ class LogitBoost(Learner, name="logitboost"):
 
     rounds: int = hyper(default=100, simpler="smaller", range=COUNT)
     genes: int | None = hyper(default=None, simpler="smaller", range=COUNT)
-    max_rounds: int = static(default=None, range=COUNT, kw_only=True, repr=False)
-    max_genes: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_rounds: int = upper_bound("rounds")
+    max_genes: int = upper_bound("genes")
 
     sorts: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "rounds")
-        if self.genes is not None:
-            fill_largest(self, "genes")
 
     def resampler(self, data: TrainingSet) -> Callable[[Array, Array], Float[Array, "bags n"]]:
         """From a round's row weights and a key, the row weights of each of its stumps."""
@@ -77,17 +69,15 @@ class LogitBoost(Learner, name="logitboost"):
         keys = jax.random.split(key, self.max_rounds)
 
         def fit_task(signs: Array) -> Stumps:
-            task = dataclasses.replace(
-                data, y=(signs[data.y] > 0).astype(int), outcome=Classes(2, 1)
-            )
+            task = as_task(data, signs)
             if self.genes is None:
                 return self._boost(task, keys)
-            columns, keep = Subset.best(wilcoxon(task), self.genes, self.max_genes)
+            columns, keep, _ = Subset.best(wilcoxon(task), self.genes, self.max_genes)
             stumps = self._boost(task.with_features(data.features.take(columns).masked(keep)), keys)
             return stumps._replace(feature=columns[stumps.feature])
 
         signs = jnp.asarray(task_signs("one_vs_rest", data.n_classes))
-        return AdditiveModel(jax.lax.map(fit_task, signs), data.class_weights().sum(axis=1) > 0)
+        return AdditiveModel(jax.lax.map(fit_task, signs), data.class_counts() > 0)
 
     def _boost(self, task: TrainingSet, keys: Array) -> Stumps:
         ordered, preference = Sorted.of(task.features), overall_separation(task)
@@ -151,7 +141,7 @@ class BagBoost(LogitBoost, name="bagboost"):
     bags: int = static(default=50, range=COUNT, kw_only=True)
 
     def resampler(self, data: TrainingSet) -> Callable[[Array, Array], Array]:
-        patients = Patients.of(data)
+        patients = ClusterBootstrap.of(data)
 
         def resample(weight: Array, key: Array) -> Array:
             odds = jnp.zeros_like(weight).at[patients.of_row].add(weight)

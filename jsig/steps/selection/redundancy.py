@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, Range, hyper, static, upper_bound
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
 from jsig.numerics.linalg import matmul, ratio
 from jsig.steps.selection.information import Levels
-from jsig.steps.selection.scores import ScoredStep, f_statistic
-from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset
+from jsig.steps.selection.scores import SCORES, ScoredStep
+from jsig.steps.selection.subset import Subset, SubsetStep
 
 # Keeps the quotient finite for a feature that is unrelated to all those chosen.
 _LEAST_REDUNDANCY = 1e-4
@@ -20,7 +20,7 @@ _LEAST_REDUNDANCY = 1e-4
 Likeness = Callable[[Array], Float[Array, " p"]]
 
 
-class MRMR(SizedSubsetStep, name="mrmr"):
+class MRMR(SubsetStep, name="mrmr"):
     """Minimum redundancy, maximum relevance (Ding and Peng 2005).
 
     Takes the most relevant feature, then again and again the one with the best relevance against
@@ -38,10 +38,11 @@ class MRMR(SizedSubsetStep, name="mrmr"):
     measure: str = static(default="mutual_information", choices=("f", "mutual_information"))
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     scheme: str = static(default="quotient", choices=("quotient", "difference"), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
-        relevance, likeness = _by_moments(data) if self.measure == "f" else _by_information(data)
+        relevance = SCORES[self.measure](data)
+        likeness = _correlation(data) if self.measure == "f" else _information(data)
 
         def merit(summed: Array, taken: Array) -> Array:
             redundancy = summed / jnp.maximum(taken, 1)
@@ -52,7 +53,7 @@ class MRMR(SizedSubsetStep, name="mrmr"):
         return _greedily(merit, likeness, jnp.add, data, self.k, self.max_k)
 
 
-class CorrelationFilter(ScoredStep, SizedSubsetStep, name="correlation_filter"):
+class CorrelationFilter(ScoredStep, SubsetStep, name="correlation_filter"):
     """Go down the ranking, skipping features that correlate with one already taken.
 
     The filter of Jaeger, Sengupta and Ruzzo (2003). Fewer than `k` may qualify.
@@ -66,7 +67,7 @@ class CorrelationFilter(ScoredStep, SizedSubsetStep, name="correlation_filter"):
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
     max_correlation: float = hyper(default=0.8, simpler="larger", range=Range(0, 1))
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     def fit(self, data: TrainingSet, key: Array) -> Subset:
         scores = self.scored(data)
@@ -77,14 +78,9 @@ class CorrelationFilter(ScoredStep, SizedSubsetStep, name="correlation_filter"):
         return _greedily(merit, _correlation(data), jnp.maximum, data, self.k, self.max_k)
 
 
-def _by_moments(data: TrainingSet) -> tuple[Array, Likeness]:
-    return f_statistic(data), _correlation(data)
-
-
-def _by_information(data: TrainingSet) -> tuple[Array, Likeness]:
+def _information(data: TrainingSet) -> Likeness:
     levels = Levels.of(data)
-    relevance = jnp.where(levels.varies, levels.information(data.class_weights()), -jnp.inf)
-    return relevance, lambda column: levels.information(levels.states(column) * data.weight)
+    return lambda column: levels.information(levels.states(column) * data.weight)
 
 
 def _correlation(data: TrainingSet) -> Likeness:

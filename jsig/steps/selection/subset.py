@@ -6,23 +6,22 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Bool
 
-from jsig.core.component import Grid, Range, fill_largest
+from jsig.core.component import Grid
 from jsig.core.contracts import Problems, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.numerics.batching import is_traced
 from jsig.numerics.quantiles import top_indices
 
-COUNT = Range(1, integer=True)
-
 
 class Subset(NamedTuple):
     """Columns gathered once for the largest size, and which are kept. Kept ones are distinct."""
 
-    columns: Int[Array, " max_k"]
+    columns: Any  # or None, if nothing is gathered and `keep` masks the input
     keep: Bool[Array, " max_k"]
+    problems: Problems = {}  # of the fits that found it  # noqa: RUF012
 
     @classmethod
     def best(cls, scores: Array, k: Any, max_k: int) -> "Subset":
@@ -31,46 +30,31 @@ class Subset(NamedTuple):
         return cls(columns, (jnp.arange(len(columns)) < k) & (scores[columns] > -jnp.inf))
 
 
+def scattered(narrow: Any, columns: Array, width: int) -> Any:
+    """Each array's last axis, put at `columns` among `width` zeros. Those beyond are dropped."""
+
+    def scatter(values: Array) -> Array:
+        wide = jnp.zeros((*values.shape[: values.ndim - columns.ndim], width), values.dtype)
+        return wide.at[..., columns].set(values, mode="drop")
+
+    return jax.tree.map(scatter, narrow)
+
+
 class SubsetStep(Step):
     """A step whose parameters have the `columns` and `keep` of a `Subset`."""
 
     def transform(self, params: Any, features: Features) -> Features:
-        return features.take(params.columns).masked(params.keep)
+        gathered = features if params.columns is None else features.take(params.columns)
+        return gathered.masked(params.keep)
 
     def output_names(self, params: Any, names: Sequence[str]) -> Sequence[str]:
-        return [names[column] for column in np.asarray(params.columns)]
+        return names if params.columns is None else [names[at] for at in np.asarray(params.columns)]
 
     def trace_back(self, params: Any, features: Features, relevance: Relevance) -> Relevance:
+        if params.columns is None:
+            return relevance
         columns = jnp.where(params.keep, params.columns, features.width)
-
-        def scatter(narrow: Array) -> Array:
-            wide = jnp.zeros((*narrow.shape[:-1], features.width), narrow.dtype)
-            return wide.at[..., columns].set(narrow, mode="drop")
-
-        return jax.tree.map(scatter, relevance)
-
-
-class SizedSubsetStep(SubsetStep):
-    """A subset step with the fields `k` and `max_k`; the latter defaults to the largest k."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "k")
-
-
-class Searched(NamedTuple):
-    """A `Subset`, and what went wrong in the fits that found it."""
-
-    columns: Int[Array, " max_k"]
-    keep: Bool[Array, " max_k"]
-    problems: Problems
-
-
-class SearchStep(SizedSubsetStep):
-    """A sized step that fits a learner many times, and returns `Searched`."""
-
-    def problems(self, params: Searched) -> Problems:
-        return params.problems
+        return scattered(relevance, columns, features.width)
 
 
 def smallest(k: Any) -> int:
