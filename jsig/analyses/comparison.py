@@ -109,8 +109,8 @@ class Comparison:
         }
 
     def _corrected_in_words(self) -> str:
-        _, estimate, *interval = self._winner.table.loc[self.metric]
-        return self._metric.shown(estimate, interval)
+        _, estimate, *interval = self._winner._row(self.metric)
+        return self._metric.shown(estimate, (interval[0], interval[1]))
 
     def __repr__(self) -> str:
         pairs, metric = self.differences, self._metric

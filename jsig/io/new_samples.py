@@ -49,7 +49,7 @@ def new_cohort(
     if needs_outcome is None and columns.outcome.kind == outcome.learned_as():
         needs_outcome = find_name("label", list(map(str, sheet.columns))) is not None
     rows = x.index.isin(columns.kept(sheet).index) if options.keep else slice(None)
-    x, sheet, quality = (None if own is None else own[rows] for own in (x, sheet, quality))
+    x, sheet, quality = x[rows], sheet[rows], None if quality is None else quality[rows]
     trained = signature.training.get("cohort")
     studies = options.cohort or (trained if trained in sheet else None)
     # Samples without an outcome count in the scaling too.
@@ -116,8 +116,8 @@ def _measured(
     expected = [*signature.features, *([] if pairs is None else pairs.to_numpy().ravel())]
     reading |= {"samples_in": "rows"} if takes_spectra else {}
     label = columns.outcome.names[0] if needs_outcome else None
-    sheet = (*options.samples, None)[0]
-    return *read_with_sheet(data, sheet, label, expected_features=expected, **reading), None
+    samples = (*options.samples, None)[0]
+    return *read_with_sheet(data, samples, label, expected_features=expected, **reading), None
 
 
 def read_id_map(path: Any) -> pd.DataFrame | None:

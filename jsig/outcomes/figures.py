@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.batching import is_traced
-from jsig.outcomes.measures import Measure, gain
+from jsig.outcomes.measures import Measure, gain, log_limits, share_limits
 from jsig.text.wording import plain
 
 Interval = tuple[float, float]
@@ -102,7 +102,7 @@ class Figures:
 
     @property
     def interval(self) -> Any:
-        return self.measure().interval
+        return self._with_limits(self.measure()).interval
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -116,6 +116,16 @@ class Figures:
     def measure(self, name: str | None = None) -> Measure:
         return self._outcome.metric(name).measure(self)
 
+    def _with_limits(self, measure: Measure) -> Measure:
+        """Unless it has its own: Wilson's for what a share leaves of 1, else on a log scale."""
+        is_share = measure.scale.is_complement and 0 <= measure.loss <= 1
+        limits = share_limits if is_share else log_limits
+        return (
+            measure
+            if measure.limits
+            else measure.with_limits(limits, len(measure.part), self._inflation)
+        )
+
     def metrics(self) -> tuple[Metric, ...]:
         """Those of the outcome's that this result has."""
         return self._outcome.metrics
@@ -123,7 +133,7 @@ class Figures:
     def row(self, metric: Metric) -> Row:
         gloss = metric.gloss(self) if callable(metric.gloss) else metric.gloss
         if metric.measure and not hasattr(type(self), metric.name):
-            measure = metric.measure(self)
+            measure = self._with_limits(metric.measure(self))
             return Row(metric, measure.estimate, measure.interval, gloss)
         interval = getattr(self, self.interval_key(metric), None)
         return Row(metric, getattr(self, metric.name), interval, gloss)

@@ -59,7 +59,7 @@ def whiskers(centre: Any, low: Any, high: Any) -> np.ndarray:
     return np.abs(np.array([low, high], float) - np.asarray(centre, float))
 
 
-def dots_with_intervals(ax: Axes, rows: dict[str, tuple[float, tuple[float, float]]]) -> None:
+def dots_with_intervals(ax: Axes, rows: dict[str, Any]) -> None:
     centre = [value for value, _ in rows.values()]
     reach = whiskers(centre, *zip(*(interval for _, interval in rows.values()), strict=True))
     ax.errorbar(centre, range(len(rows)), xerr=reach, fmt="o", color=BLUE, capsize=3, clip_on=False)

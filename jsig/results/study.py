@@ -101,13 +101,15 @@ class Study:
     def __repr__(self) -> str:
         table, known = self.table, known_metrics()
         style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "failed"}
-        metrics = self._figures.columns.name.split(", ")
+        metrics = str(self._figures.columns.name).split(", ")
         turned = "1 - " * (len(metrics) > 1)
         labels = [turned * known[own].higher_is_better + known[own].label for own in metrics if own]
         wide = self._figures.rename_axis(columns=None).to_string(**style)
         parts = [f"Cross-validated {' or '.join(labels)}\n{wide}"]
         if len(winners := self.winners[self.winners["measure"].isin(metrics)]):
-            text = in_words(winners).to_string(index=False, **style | {"na_rep": "-"})
+            text = in_words(winners).to_string(
+                index=False, float_format="{:.3f}".format, na_rep="-"
+            )
             parts.append(f"The best of each, corrected for having been picked\n{text}")
         if len(self.mean_ranks) > 1:
             endpoints = counted(int(table["rank"].count()) // len(self.mean_ranks), "endpoint")

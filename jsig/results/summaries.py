@@ -45,7 +45,7 @@ def in_words(table: pd.DataFrame, unit: str = "sample") -> pd.DataFrame:
 
 
 def as_text(table: pd.DataFrame, unit: str = "sample") -> str:
-    named = in_words(table, unit).rename_axis(index=None, columns=table.index.name)
+    named = in_words(table, unit).rename_axis(index=None, columns=str(table.index.name or ""))
     return named.to_string(float_format="{:.3f}".format, na_rep="-", col_space=6)
 
 
@@ -78,8 +78,9 @@ def added_rows(result: Any) -> list[Row]:
         return []
     main, names = result._main.metric, ", ".join(own.name for own in result._names.covariates)
     change = f"the {'rise' if main.higher_is_better else 'fall'} in {main.label} with the features"
-    alone = Row(main._replace(label="covariates alone"), *result.clinical._main[1:3], names)
-    return [alone, Row(main._replace(label="added value"), *added[:2], change)]
+    own = result.clinical._main
+    alone = Row(main._replace(label="covariates alone"), own.estimate, own.interval, names)
+    return [alone, Row(main._replace(label="added value"), added.estimate, added.interval, change)]
 
 
 def describe_test_set(result: Any) -> str:

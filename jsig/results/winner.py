@@ -31,7 +31,8 @@ class Winner:
     def _row(self, name: str) -> list[float]:
         if self.nested is None:
             return [getattr(self.result, name), np.nan, np.nan, np.nan]
-        corrected = self.nested._figures.measure(name)
+        figures = self.nested._figures
+        corrected = figures.row(figures._outcome.metric(name))
         ends = corrected.interval or (np.nan, np.nan)
         return [getattr(self.result, name), corrected.estimate, *ends]
 

@@ -4,7 +4,9 @@ from typing import Any
 
 _ANY_OUTCOME = ("ridge", "lasso", "elastic-net", "forest", "gene-pairs", "rank-lasso")
 _PROGNOSTIC = ("compound", "superpc")
-_OUTCOMES = dict.fromkeys(_ANY_OUTCOME, ("classes", "survival", "continuous"))
+_OUTCOMES: dict[str, tuple[str, ...]] = dict.fromkeys(
+    _ANY_OUTCOME, ("classes", "survival", "continuous")
+)
 _OUTCOMES |= dict.fromkeys(_PROGNOSTIC, ("survival", "continuous"))
 
 

@@ -177,7 +177,7 @@ class Cohort:
         is_plain = matrix is None and not any(given.values())
         return self._once(x is self.x, encode) if is_plain else encode()
 
-    def completed(self, steps: Sequence[Step], later: Sequence[Step] = ()) -> list[Step]:
+    def completed(self, steps: Sequence[Any], later: Sequence[Step] = ()) -> list[Any]:
         """The steps, with room for every batch, and with imputation unless `later` ones do it."""
         if self.has_cohorts and any(isinstance(step, Log | Clip) for step in steps):
             raise ValueError(
@@ -193,7 +193,9 @@ class Cohort:
         if self.batch is not None and ComBat() in steps:
             sized = ComBat(max_batches=max(2, pd.Series(self.batch).nunique()))
             steps = [sized if step == ComBat() else step for step in steps]
-        handling = [step.missing_values for step in (*steps, *later)] + ["refused"]
+        handling = [getattr(own, "missing_values", "refused") for own in (*steps, *later)] + [
+            "refused"
+        ]
         first = next(at for at, own in enumerate(handling) if own != "passed on")
         if handling[first] == "imputed" or is_source(self.x) or not np.any(pd.isna(self.x)):
             return list(steps)

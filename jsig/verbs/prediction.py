@@ -91,8 +91,8 @@ def predict_details(
     """
     cohort, how = cohort_of(x, covariates=covariates), (id_map, impute, any_scale)
     if under_trace(signature, cohort.x, cohort.covariates):
-        found = score(signature, cohort, *how)
-        return found.answers(risk_groups) | found.details
+        scored = score(signature, cohort, *how)
+        return scored.answers(risk_groups) | scored.details
     found = columns_of(signature, cohort.replace(groups=None), how, risk_groups)
     return found.joined(found.answers, found.details, found.flags)
 

@@ -42,7 +42,7 @@ def test_a_table_that_was_changed_in_place_is_read_anew():
 def test_parts_that_do_not_fit_are_refused_at_once():
     with pytest.raises(ValueError, match="y has 29 entries"):
         jsig.Cohort(X, Y.to_numpy()[1:])
-    with pytest.raises(ValueError, match="groups is joined .* no entry for 's0'"):
+    with pytest.raises(ValueError, match=r"groups is joined .* no entry for 's0'"):
         jsig.Cohort(X, Y, groups=PATIENT[1:])
     with pytest.raises(TypeError, match="needs y after x"):
         jsig.fit(LEARNER, X)

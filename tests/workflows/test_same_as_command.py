@@ -75,6 +75,7 @@ def test_flags_python_and_a_manifest_give_the_same_json(run, tmp_path, case):
     assert studied == printed
 
 
+@pytest.mark.filterwarnings("ignore:.* unlike the training samples")
 def test_training_predicting_and_evaluating_are_as_by_the_commands(run):
     sheet = ["--samples", "samples.tsv"]
     run("train", "x.tsv", *sheet, "--learner=dlda", "--log", "--keep=grade=I", "--out=a.jsig")
