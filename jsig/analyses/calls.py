@@ -13,31 +13,27 @@ from jsig.numerics.axes import along
 from jsig.outcomes.measures import quotient
 
 
-@along(predicted="n", loss="n", scores="n.", trained="n", tested="n", used="p", weight="n")
+@along(predicted="n", wrong="n", scores="n.", trained="n", tested="n", used="p", weight="n")
 class Calls(NamedTuple):
     """Replicates are averaged, and count at their first row. Stacked, the calls of many fits.
 
-    Only classes are `predicted`.
+    Where no call is `predicted`, `wrong` is a loss with a `weight`.
     """
 
     predicted: Any
-    loss: Float[Array, "*fits n"]
-    weight: Float[Array, "*fits n"]
+    wrong: Any
     trained: Bool[Array, "*fits n"]
     tested: Bool[Array, "*fits n"]
     features_used: Int[Array, " *fits"]
     problems: Problems
     used: Array | None  # kept only where the fits have features of their own
+    weight: Float[Array, "*fits n"] | None = None
     scores: Any = None  # kept only for `Refitting.errors`
-
-    @property
-    def wrong(self) -> Any:
-        return self.loss > 0
 
     def error_among(self, rows: Array) -> np.ndarray:
         """Each fit's loss on its `trained` or its `tested` rows."""
-        whole = np.where(rows, self.weight, 0)
-        part = np.where(whole > 0, self.loss, 0) * whole
+        whole = rows if self.weight is None else np.where(rows, self.weight, 0)
+        part = np.where(whole > 0, self.wrong * whole, False)
         return quotient(*(own.sum(axis=-1, dtype=float) for own in (part, whole)))
 
 
@@ -47,10 +43,13 @@ def call_fold(shared: Shared, fold: Fold, keeps_scores: bool = False) -> tuple[C
     fit, used = fit_fold(shared, fold._replace(test=involved))
     # Pairs are then taken among the training rows, or among the test rows.
     held = outcome.held_out(fit.scores, jnp.where(involved, fold.test, -1), shared.data)
-    loss, weight = outcome.criterion("error").losses(held)
+    if hasattr(held, "predicted"):  # two bytes for each fit and sample
+        predicted, wrong, weight = held.predicted.astype(jnp.int8), held.wrong, None
+    else:
+        predicted, (wrong, weight) = None, outcome.criterion("error").losses(held)
     calls = Calls(
-        predicted=held.predicted.astype(jnp.int8) if hasattr(held, "predicted") else None,
-        loss=loss,
+        predicted=predicted,
+        wrong=wrong,
         weight=weight,
         trained=held.counts & ~fold.test,
         tested=held.counts & fold.test,
@@ -62,7 +61,7 @@ def call_fold(shared: Shared, fold: Fold, keeps_scores: bool = False) -> tuple[C
     return calls, used
 
 
-def call_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Usage]:
+def score_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Usage]:
     """Fit once for each of `rounds`, each time without the features that earlier fits used.
 
     Also gives the round, from 1, in which a fit that tests nothing used each feature.

@@ -49,7 +49,7 @@ def validation_curve(
     real = np.flatnonzero(test.any(axis=1))
     experiment.require_room(len(real) * len(variation.values), "the number of folds or of values")
     calls, _ = experiment.refit(
-        train[real], test[real], f"varying {variation.name}", varying.call_each_value, real
+        train[real], test[real], f"varying {variation.name}", varying.score_each_value, real
     )
     values = pd.Index(variation.values, name=variation.name)
     return experiment.errors(folds, calls).set_axis(values).sort_index()

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.calls import call_disjoint
+from jsig.analyses.calls import score_disjoint
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.engine import batches, outer
@@ -80,7 +80,7 @@ def disjoint_signatures(
         np.r_[test[real], ~everyone],
     )
     shared = experiment.shared(), np.arange(count, dtype=np.int32)
-    calls, (taken_in,) = batches.run(call_disjoint, shared, outer.Fold(*items), "barring features")
+    calls, (taken_in,) = batches.run(score_disjoint, shared, outer.Fold(*items), "barring features")
     experiment.note_problems(calls.problems)
     found = int(calls.features_used.any(axis=0).cumprod().sum())
     if found < 2:

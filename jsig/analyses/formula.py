@@ -72,7 +72,7 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
         if len(clinical)
         else slopes[:, :0]
     )
-    weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T  # type: ignore[list-item]
+    weights = np.column_stack([intercepts, slopes, of_clinical]).astype(float).T
     centres = [own.centre for own in signature._names.covariates for _ in own.columns]
     weights[0] += (
         signature._names.centre - np.array(centres) @ weights[len(weights) - len(centres) :]

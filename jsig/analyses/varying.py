@@ -64,7 +64,7 @@ def _values(learner: Learner) -> Array:
     return next(part.values for part in learner.walk() if isinstance(part, _Varied))
 
 
-def call_each_value(shared: Shared, fold: Fold) -> tuple[Calls, tuple[()]]:
+def score_each_value(shared: Shared, fold: Fold) -> tuple[Calls, tuple[()]]:
     """`call_fold` for every value. What does not depend on the value is computed once."""
 
     def one(value: Array) -> Calls:

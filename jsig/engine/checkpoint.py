@@ -77,6 +77,12 @@ def _as_known(version: int, shared: Shared) -> Any:
     return learner, data.with_features(features), key
 
 
+def _labels_by_fold(shared: Any, items: Any) -> list[Any]:
+    """In format 1, each fold of a study held its own copy of the labels."""
+    sets = (own for own in nodes_of(TrainingSet, shared) if isinstance(own.outcome, Classes))
+    return [np.tile(own.y, (len(jax.tree.leaves(items)[0]), 1)) for own in sets]
+
+
 def _calibrates(inputs: Any) -> bool:
     """Since format 1, inner folds calibrate class scores."""
     parts = (part for node in nodes_of(Component, inputs) for part in node.walk())
@@ -103,7 +109,10 @@ class Checkpoint:
         version: Any = FORMAT_VERSION if stored is None else stored.get("format")
         if version not in range(1, FORMAT_VERSION + 1):
             raise self._refusal(f"has format {version}, not {FORMAT_VERSION}")
-        digests = fingerprint(job, map_nodes(Shared, lambda own: _as_known(version, own), inputs))
+        known = map_nodes(Shared, lambda own: _as_known(version, own), inputs)
+        digests = fingerprint(job, known)
+        if version == 1 and digests.items() - (stored or {}).items():
+            digests = fingerprint(job, (known, _labels_by_fold(*inputs)))
         differing = [part for part in digests if stored and stored.get(part) != digests[part]]
         # Since format 1 the verbs also find patients and steps, so a difference is no mistake.
         if version == 1 and (differing or _calibrates(inputs)):

@@ -1,8 +1,6 @@
 """The outer loop of cross-validation, on arrays."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -24,13 +22,12 @@ from jsig.numerics.axes import along
 from jsig.numerics.keys import side_key
 
 
-@along(train="n", test="n", y="n")
+@along(train="n", test="n")
 class Fold(NamedTuple):
     number: Array
     train: Array
     test: Array
     features: Features | None = None  # where features are learned anew for each fold
-    y: Array | None = None  # where folds of several labellings run together
 
 
 @along(scores="n.", used="p", training_scores="n", sets="n.", probability_scores="n.")
@@ -91,12 +88,10 @@ def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Prob
     return Shared(rest, data.with_features(features), key, (fixed, data.features)), problems
 
 
-def start_compiling(
-    learner: Learner, data: TrainingSet, folds: Folds, key: Array, label_sets: bool
-) -> None:
-    """Get the programs for `run_on_host` or `run_label_sets` under way, by the form of `folds`."""
+def start_compiling(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> None:
+    """Get the programs for `run_on_host` under way, by the form of `folds`."""
     fixed, rest = split_fixed(learner)
-    items = _real_folds(folds, data.y if label_sets else None)
+    items = _real_folds(folds)
     batches.start_compiling(fit_fold, Shared(rest, data, key), items)
     if fixed:
         size = Size(*data.features.values.shape).padded_for((fixed, data, key))
@@ -107,8 +102,6 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     learner, data = shared.learner, shared.data.reweighted(fold.train)
     if fold.features is not None:
         data = data.with_features(fold.features)
-    if fold.y is not None:
-        data = dataclasses.replace(data, y=fold.y)
     params, scores = learner._fit_with_scores(data, side_key(shared.key, fold.number))
     outcome, training = data.outcome, None
     if outcome.reads_training_scores:
@@ -155,32 +148,17 @@ def run_on_host(
     shared, problems = share(learner, data, key) if features is None else unshared
     items = _real_folds(folds)._replace(features=features)
     fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
-    return _assembled(fits, usage, problems)
+    totals: Any = {
+        problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
+        for problem in {*problems, *fits.problems}
+    }
+    return OuterRun(fits, usage.times, totals)
 
 
-def run_label_sets(
-    learner: Learner, data: TrainingSet, labelled: Sequence[tuple[Any, Folds]], key: Array
-) -> list[OuterRun]:
-    """Several labellings of one matrix, each with its folds, as one batch.
-
-    `times_used` counts the folds of all labellings together.
-    """
-    shared, problems = share(learner, data, key)
-    each = [_real_folds(folds, y) for y, folds in labelled]
-    items = jax.tree.map(lambda *parts: np.concatenate(parts), *each)
-    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
-    owner = np.repeat(np.arange(len(each)), [len(own.number) for own in each])
-    return [
-        _assembled(jax.tree.map(itemgetter(owner == index), fits), usage, problems)
-        for index in range(len(labelled))
-    ]
-
-
-def _real_folds(folds: Folds, y: Any = None) -> Fold:
+def _real_folds(folds: Folds) -> Fold:
     train, test = folds.flat()
     real: Any = np.flatnonzero(test.any(axis=1))
-    labels: Any = None if y is None else np.tile(y, (len(real), 1))
-    return Fold(real, train[real], test[real], y=labels)
+    return Fold(real, train[real], test[real])
 
 
 def held_out_of(scores: Any, folds: Folds) -> tuple[Any, Any]:
@@ -190,11 +168,3 @@ def held_out_of(scores: Any, folds: Folds) -> tuple[Any, Any]:
     fit = np.take_along_axis(np.cumsum(is_real).reshape(is_real.shape) - 1, fold, axis=1)
     own = np.where(tested[..., None], scores[fit, np.arange(fit.shape[1])], 0)
     return own, np.where(tested, fold, -1)
-
-
-def _assembled(fits: FoldFit, usage: Usage, problems: Problems) -> OuterRun:
-    totals: Any = {
-        problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
-        for problem in {*problems, *fits.problems}
-    }
-    return OuterRun(fits, usage.times, totals)

@@ -122,7 +122,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
             features = features._replace(cached_centred=centred, cached_order=order)
         else:
             features = features.cached(order=sorts)
-        return dataclasses.replace(data, features=features, unpadded=unpadded)  # type: ignore[arg-type]
+        return dataclasses.replace(data, features=features, unpadded=unpadded)
 
     return map_nodes(TrainingSet, completed, shared), items, own
 

@@ -124,7 +124,7 @@ def read_with_sheet(
         x, own = (join if has_ids else join_by_position)(x, own, sheet)
     described = pd.DataFrame(dataset.feature_notes, x.columns, dtype=object)
     annotate(x, described if features is None else _with_table(described, features))
-    own.attrs = patients_in(own)  # type: ignore[assignment]
+    own.attrs = patients_in(own)
     x.attrs.update(own.attrs)
     return x, own
 

@@ -112,7 +112,7 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         centre=description["centre"],
     )
     learner, layout = decode(description["learner"]), Layout(**description["layout"])
-    relevance = Relevance(**under("relevance/"))  # type: ignore[arg-type]
+    relevance = Relevance(**under("relevance/"))
     form, form_beside = parameter_layout(learner, layout, len(relevance.used), names)
     training = None
     if profile := under("training/profile/"):

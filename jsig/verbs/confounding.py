@@ -118,7 +118,7 @@ def batch_confounding(y: Any, batch: Any = None, *, groups: Any = None) -> Confo
 def confounding_in(cohort: Encoded) -> Confounding:
     data, names = cohort.data, cohort.names
     groups = np.arange(len(data.weight)) if data.groups is None else data.groups
-    rows = np.stack([groups, data.batch, cohort.strata])[:, data.weight > 0]  # type: ignore[list-item]
+    rows = np.stack([groups, data.batch, cohort.strata])[:, data.weight > 0]
     _, batch, label = np.unique(rows, axis=1)
     counts = np.zeros((batch.max() + 1, data.outcome.n_strata), int)
     np.add.at(counts, (batch, label), 1)

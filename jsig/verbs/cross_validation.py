@@ -101,7 +101,7 @@ def _on_host(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> Cross
     run = outer.run_on_host(experiment.learner_to_validate(), cohort.data, folds, key, features)
     if learned is not None:
         times_used = learned.times_used(np.asarray(run.fits.used))
-        run = run._replace(times_used=times_used.to_numpy())  # type: ignore[arg-type]
+        run = run._replace(times_used=times_used.to_numpy())
         names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
         experiment.cohort = dataclasses.replace(cohort, names=names)
     experiment.note_problems(run.problems)

@@ -148,10 +148,10 @@ class Experiment:
             outer.drawing(plan, data, self.key)
             folds = plan.form(self.samples)
         if self.source is None:
-            outer.start_compiling(self.learner_to_validate(), data, folds, self.key, False)
+            outer.start_compiling(self.learner_to_validate(), data, folds, self.key)
         start_tally(len(folds.test), data)
         if (alone := self.clinical()) is not None:
-            outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key, False)
+            outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key)
 
 
 def require_host(verb: str, learners: Any, key: Any, cohort: Cohort) -> None:

@@ -78,10 +78,9 @@ def study(
         require_plan(plan, "study")
     if learners not in (None, "all", ["all"]):
         learners = named_learners(learners, "study")
-    rows = []
+    rows, keys = [], [own if isinstance(own, tuple) else (own, None) for own in datasets]
     with execution(checkpoint=checkpoint):
-        for called, dataset in datasets.items():
-            name, label = called if isinstance(called, tuple) else (called, None)
+        for (name, label), dataset in zip(keys, datasets.values(), strict=True):
             progress(f"Validating on {name} ...")
             loaded = _attempt(_endpoints, dataset)
             told = dataset if isinstance(dataset, Mapping) else {}
@@ -94,7 +93,8 @@ def study(
                     names = learners or own.get("learners") or ["default"]
                     cells = [_row(one, built) for one in ([names] if names == "all" else names)]
                 else:
-                    cells = _rows(name, endpoint, built, each)
+                    is_alone = len(loaded.value) == 1 == sum(name == other for other, _ in keys)
+                    cells = _rows(name, endpoint, built, each, is_alone)
                 rows += [{"dataset": name, "endpoint": endpoint} | row for row in cells]
     if failed := [row for row in rows if row["failure"]]:
         warn(
@@ -158,13 +158,15 @@ def _endpoints(dataset: Any) -> list[tuple[str, Cohort, dict[str, Any]]]:
     return endpoints
 
 
-def _rows(name: str, endpoint: str, built: _Attempt, each: Any) -> list[dict[str, Any]]:
+def _rows(
+    name: str, endpoint: str, built: _Attempt, each: Any, is_alone: bool
+) -> list[dict[str, Any]]:
     design: Design = built.value
     checked = _attempt(design.cohort.encoded, next(iter(design.learners.values())))
     cells = dict.fromkeys(design.learners, checked)
     turns = compiled_ahead(design.learners, design.cohort, design.plan, design.options.seed)
     for learner, _ in () if checked.failure else turns:
-        with _own_checkpoint(name, endpoint, learner):
+        with _own_checkpoint(name, *[endpoint] * (not is_alone), learner):
             cells[learner] = _attempt(Assessment.of, design, learner)
     assessments = {learner: own.value for learner, own in cells.items() if not own.failure}
     notes, winner = built.notes + checked.notes, {}

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,3 +78,13 @@ def test_a_study_takes_brier_scores_from_probabilities_and_not_from_margins():
     winners = jsig.study({"one": (X, Y)}, {"svm": jsig.svm(), "none": jsig.pam(99)}, PLAN).winners
     (brier,) = winners.query("measure == 'brier'")["own"]
     assert brier == pytest.approx(jsig.cross_validate(jsig.svm(), X, Y, PLAN).brier, abs=1e-5)
+
+
+def test_a_checkpoint_of_format_1_serves_its_study(tmp_path):
+    kept = tmp_path / "kept"
+    shutil.copytree(Path(__file__).parents[1] / "engine/fixtures/study_checkpoint_1", kept)
+    files = sorted(kept.rglob("*"))
+    with jsig.execution(checkpoint=kept):
+        found = jsig.study({"one": (X, Y)}, {"dlda": jsig.dlda()}, PLAN)
+    assert sorted(kept.rglob("*")) == files and found.table.notes[0] == ""
+    assert found.table.error[0] == jsig.cross_validate(jsig.dlda(), X, Y, PLAN).error

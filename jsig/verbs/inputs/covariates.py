@@ -91,7 +91,7 @@ def _as_table(given: Any, matrix: Matrix, known: tuple[Covariate, ...] | None) -
     if len(table) != rows or not len(table.columns):
         raise ValueError(f"covariates has shape {table.shape}, but x has {rows} rows.")
     is_named = not isinstance(table.columns, pd.RangeIndex)
-    names = [str(n) if is_named else f"covariate {n + 1}" for n in table.columns]  # type: ignore[operator]
+    names = [str(n) if is_named else f"covariate {n + 1}" for n in table.columns]
     if known is None or (not is_named and len(names) == len(known)):
         if len(set(names)) < len(names):
             raise ValueError(f"A covariate is given twice: {listed(names, 20)}.")

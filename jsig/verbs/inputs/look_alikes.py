@@ -1,7 +1,5 @@
 """Small sets of samples that are far more alike than the rest, as replicates are."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -73,14 +71,13 @@ def _over(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, 1)
 
 
-def _neighbours(points: np.ndarray, count: int) -> tuple[Any, Any]:
+def _neighbours(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row itself and then its nearest, and their squared distances."""
-    squares: Any = (points**2).sum(axis=1)
-    found = []
+    squares, found = (points**2).sum(axis=1), []
     for rows in np.array_split(np.arange(len(points)), -(-len(points) // _ROWS_AT_ONCE)):
         # einsum, as the threads of a BLAS product would spin on and slow the folds that follow.
         own = points[rows]
-        gram: Any = np.einsum("ij,kj->ik", own, points) if len(points) < 300 else own @ points.T
+        gram = np.einsum("ij,kj->ik", own, points) if len(points) < 300 else own @ points.T
         distance = (squares[rows, None] + squares - 2 * gram).clip(1e-6 * points.shape[1])
         distance[np.arange(len(rows)), rows] = 0
         nearest = distance.argpartition(count - 1, axis=1)[:, :count]
@@ -94,14 +91,14 @@ def _near_sets(points: np.ndarray, outcome: np.ndarray, has_classes: bool) -> np
     rows = len(points)
     largest = int(np.clip(rows // _FEWEST_LARGE_SETS, _SMALL_SET, _LARGEST_SET))
     nearest, distance = _neighbours(points, min(2 * largest + 1, rows))
-    room: Any = np.bincount(outcome)[outcome] if has_classes else np.full(rows, rows)
+    room = np.bincount(outcome)[outcome] if has_classes else np.full(rows, rows)
     # Among unrelated samples, a share of about t ** power has a neighbour nearer by the factor t.
     growth = np.log(distance[:, -1] / distance[:, largest]).mean()
     power = np.log((distance.shape[1] - 1) / largest) / max(growth, 1e-3)
 
     # By size: the rows whose nearest are a set that all its members agree on, and its tightness.
-    tightness: Any = np.full((largest + 1, rows), np.inf)
-    names: Any = np.random.default_rng(0).integers(2**56, size=rows)[nearest].cumsum(axis=1)
+    tightness = np.full((largest + 1, rows), np.inf)
+    names = np.random.default_rng(0).integers(2**56, size=rows)[nearest].cumsum(axis=1)
     for size in range(2, largest + 1):
         members, name = nearest[:, :size], names[:, size - 1]
         is_set = (name[members] == name[:, None]).all(axis=1)
@@ -117,10 +114,9 @@ def _near_sets(points: np.ndarray, outcome: np.ndarray, has_classes: bool) -> np
         return np.minimum.accumulate(nearest, axis=1)[np.arange(rows), size - 1]
 
     for limit, share in _WIDESPREAD:
-        sets = sets_below(limit, largest)
-        if (np.bincount(sets) > 1).sum() < _FEWEST_LARGE_SETS:
-            sets = sets_below(limit, _SMALL_SET)
-        sizes: Any = np.bincount(sets)
+        sizes = np.bincount(sets := sets_below(limit, largest))
+        if (sizes > 1).sum() < _FEWEST_LARGE_SETS:
+            sizes = np.bincount(sets := sets_below(limit, _SMALL_SET))
         found = sizes[sizes > 1].sum() / rows
         if found >= max(share, _BEYOND_CHANCE * limit**power) and (sizes > 1).sum() > 2:
             return _with_strays(sets, nearest, distance, np.minimum(room // 3, largest))

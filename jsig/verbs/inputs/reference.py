@@ -33,7 +33,7 @@ def with_references_found(learner: Learner, matrix: Matrix) -> Learner:
                 else "that must be in or out"
             )
             raise ValueError(f"x lacks features {what}: {listed(absent, 20)}.")
-        return part.replace(positions=tuple(names.get_indexer(wanted).tolist()))  # type: ignore[arg-type]
+        return part.replace(positions=tuple(names.get_indexer(wanted).tolist()))
 
     return found(learner)
 

@@ -87,7 +87,7 @@ def _row_counts(given: Any, cohort: Encoded, number: int) -> np.ndarray:
         raise ValueError(f"Each side of split {number} must be a list of one or more rows.")
     positions = rows
     if rows.dtype.kind not in "iu":
-        positions = np.full(len(rows), -1) if samples is None else samples.get_indexer(rows)  # type: ignore[arg-type]
+        positions = np.full(len(rows), -1) if samples is None else samples.get_indexer(rows)
     outside = (positions < 0) | (positions >= count)
     if outside.any():
         raise ValueError(
