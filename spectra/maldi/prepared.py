@@ -115,20 +115,21 @@ class PreparedSpectra(Prepared):
             threads.shutdown(cancel_futures=True)
 
     def _summary(self, row: int) -> Summary:
-        def work() -> Arrays:
-            one, store = self._items[row], self._raw_store
-            if not isinstance(one, Spectrum):
-                is_fid, one = one.name == "fid", read_one(one)
-                # A fid is read again about as fast as a copy of it would be.
-                if not is_fid or store.has_room(one.intensity):
-                    self._raw[row] = (
-                        store.put_axis(one.mz),
-                        store.put(one.intensity),
-                        one.centroided,
-                    )
-            return {"json": np.frombuffer(json.dumps(summarize(one)).encode(), np.uint8)}
+        def as_arrays() -> Arrays:
+            return {"json": np.frombuffer(json.dumps(summarize(self._read(row))).encode(), "B")}
 
-        return Summary(*json.loads(self._cached(row, "summary", work)["json"].tobytes()))
+        if self._cache is None:
+            return summarize(self._read(row))
+        return Summary(*json.loads(self._cached(row, "summary", as_arrays)["json"].tobytes()))
+
+    def _read(self, row: int) -> Spectrum:
+        if isinstance(item := self._items[row], Spectrum):
+            return item
+        one, store = read_one(item), self._raw_store
+        # A fid is read again about as fast as a copy of it would be.
+        if item.name != "fid" or store.has_room(one.intensity):
+            self._raw[row] = store.put_axis(one.mz), store.put(one.intensity), one.centroided
+        return one
 
     def _digest(self, item: Any) -> bytes:
         if not isinstance(item, Spectrum):
