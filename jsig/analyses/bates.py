@@ -44,12 +44,7 @@ class BatesInterval:
 
 @takes_cohort
 def bates_interval(
-    learner: Learner,
-    cohort: Cohort,
-    *,
-    folds: int = 10,
-    repeats: int = 50,
-    key: Any = None,
+    learner: Learner, cohort: Cohort, *, folds: int = 10, repeats: int = 50, key: Any = None
 ) -> BatesInterval:
     """Measure how far cross-validation misses, and widen the interval by that much.
 

@@ -84,11 +84,7 @@ class Bootstrap:
 
 @takes_cohort
 def bootstrap_error(
-    learner: Learner,
-    cohort: Cohort,
-    *,
-    replicates: int = 200,
-    key: Any = None,
+    learner: Learner, cohort: Cohort, *, replicates: int = 200, key: Any = None
 ) -> Bootstrap:
     """The apparent, leave-one-out bootstrap, .632 and .632+ errors (Efron and Tibshirani 1997).
 

@@ -13,18 +13,13 @@ import pandas as pd
 
 from jsig.analyses.picking import Rule, picked_in_folds
 from jsig.core.contracts import Learner, require_learner
-from jsig.outcomes.figures import Metric
+from jsig.outcomes.figures import Metric, for_json
 from jsig.outcomes.measures import Measure, gain
 from jsig.recipes import recipe
 from jsig.results import estimates
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import as_text, describe, in_words
-from jsig.results.winner import Winner, best_by
-from jsig.text.wording import (
-    Decision,
-    counted,
-    listed,
-)
+from jsig.text.wording import Decision, counted, listed
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.cross_validation import cross_validate
 from jsig.verbs.experiment import Experiment, compiled_ahead, require_host
@@ -39,33 +34,58 @@ class Comparison:
 
     Attributes:
         results: Each learner's `CrossValidation`, by name.
-        differences: For each pair, the first's `metric` less the second's, its standard error,
-            the p-value of the paired test, and that p-value after Holm's adjustment.
+        metric: What the best learner was picked by.
+        best: The name of the learner that did best; of equals, the first.
+        reported: The result of picking the best anew in every fold; None if `nested` was False.
     """
 
-    results: dict[str, CrossValidation]
-    differences: pd.DataFrame
-    _winner: Winner
+    results: Mapping[str, CrossValidation]
+    metric: str
+    best: str
+    reported: CrossValidation | None
 
-    @property
-    def reported(self) -> CrossValidation | None:
-        """The result of picking the best anew in every fold; None if `nested` was False."""
-        return self._winner.nested
+    @classmethod
+    def of(
+        cls,
+        results: Mapping[str, CrossValidation],
+        metric: str,
+        experiment_of: Callable[[str], Experiment] | None,
+        rule: Rule | None = None,
+    ) -> Comparison:
+        """`experiment_of` a name lets the pick be nested."""
+        rule, rivals = rule or functools.partial(best_by, metric), list(results.values())
+        found = cls(results, metric, list(results)[rule(rivals)], None)
+        if experiment_of is None:
+            return found
+        experiments = [functools.partial(experiment_of, own) for own in results]
+        nested = picked_in_folds(rivals, experiments, rule, found._metric.needs_probabilities)
+        note = Decision(f"The pick among {listed(results, 40)} was made anew inside every fold.")
+        return cls(
+            results, metric, found.best, dataclasses.replace(nested, notes=(*nested.notes, note))
+        )
 
     @property
     def is_nested(self) -> bool:
-        """Whether there is such a result."""
+        """Whether there is a `reported` result."""
         return self.reported is not None
 
-    @property
-    def metric(self) -> str:
-        """What the best learner was picked by."""
-        return self._winner.metric
-
-    @property
-    def best(self) -> str:
-        """The name of the learner that did best; of equals, the first."""
-        return self._winner.name
+    @functools.cached_property
+    def differences(self) -> pd.DataFrame:
+        """For each pair: the first's `metric` less the second's, its standard error, the p-value
+        of the paired test, and that p-value after Holm's adjustment."""
+        pairs, figures = (
+            list(itertools.combinations(self.results, 2)),
+            self.results[self.best]._figures,
+        )
+        if figures.wrong_calls(self.metric) is not None:
+            tests = [_by_fold(self.results[a], self.results[b], self.metric) for a, b in pairs]
+        else:
+            measures = {
+                name: own._figures.measure(self.metric) for name, own in self.results.items()
+            }
+            tests = [_by_patient(measures[a], measures[b], figures._inflation) for a, b in pairs]
+        table = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]))
+        return table.assign(p_holm=estimates.holm(table["p_value"].to_numpy()))
 
     @property
     def corrected(self) -> pd.DataFrame:
@@ -74,7 +94,16 @@ class Comparison:
         Its own are optimistic. The corrected ones, with `interval_low` and `interval_high`,
         are those of `reported`.
         """
-        return self._winner.table.copy()
+        best, nested, rows = self.results[self.best], self.reported, {}
+        for metric, own, *_ in (row for row in best._figures.rows() if row.metric.measure):
+            _, estimate, interval, _ = (
+                nested._figures.row(metric) if nested else (0, np.nan, None, 0)
+            )
+            rows[metric.name] = [own, estimate, *(interval or (np.nan, np.nan))]
+        if nested and (added := nested.added_value) and best.added_value:
+            rows["added_value"] = [best.added_value.estimate, added.estimate, *added.interval]
+        columns = ["own", "corrected", "interval_low", "interval_high"]
+        return pd.DataFrame(rows, columns).T.rename_axis("measure")
 
     @property
     def table(self) -> pd.DataFrame:
@@ -93,31 +122,40 @@ class Comparison:
 
     @property
     def _metric(self) -> Metric:
-        return self._winner.result._names.outcome.metric(self.metric)
+        return self.results[self.best]._names.outcome.metric(self.metric)
 
     @property
     def _corrected_table(self) -> pd.DataFrame:
-        return in_words(in_words(self._winner.table.T).T).rename_axis(self.best)
+        return in_words(in_words(self.corrected.T).T).rename_axis(self.best)
 
     def to_dict(self) -> dict[str, Any]:
         """What the comparison adds to the learners' own results, ready for JSON."""
+        winner: dict[str, Any] = {"name": self.best, "picked_by": self.metric}
+        for name, _, estimate, *interval in self.corrected.itertuples():
+            figure = {"estimate": for_json(estimate), "interval": for_json(interval)}
+            if name == "added_value" and self.reported and self.reported.clinical:
+                winner |= {"clinical": self.reported.clinical.to_dict(), name: figure}
+            else:
+                prefix = "" if name == self.results[self.best]._main.metric.name else f"{name}_"
+                winner |= {name: figure["estimate"], f"{prefix}interval": figure["interval"]}
+        pairs = self.differences.reset_index().to_dict("records")
         return {
             "best": self.best,
             "is_nested": self.is_nested,
-            "differences": self.differences.reset_index().to_dict("records"),
-            "winner": self._winner.to_dict(),
+            "differences": pairs,
+            "winner": winner,
         }
 
     def _corrected_in_words(self) -> str:
-        _, estimate, *interval = self._winner._row(self.metric)
-        return self._metric.shown(estimate, (interval[0], interval[1]))
+        _, estimate, *interval = self.corrected.loc[self.metric]
+        return self._metric.shown(estimate, tuple(interval))
 
     def __repr__(self) -> str:
         pairs, metric = self.differences, self._metric
         if len(pairs) > _MOST_PAIRS_PRINTED:
             pairs = pairs[[self.best in pair for pair in pairs.index]]
         extreme = "highest" if metric.higher_is_better else "lowest"
-        own = metric.shown(self._winner.table["own"][metric.name])
+        own = metric.shown(self.corrected["own"][metric.name])
         rows = {
             f"{extreme} {metric.label}": f"{own}  ({self.best})",
             "picking the best": f"{self._corrected_in_words()}  report this if you keep the winner"
@@ -168,44 +206,17 @@ def compare(
     def experiment(name: str) -> Experiment:
         return Experiment.checked("compare", named[name], cohort, key)
 
-    return compare_results(results, winner_of(results, metric, experiment if nested else None))
+    return Comparison.of(results, metric, experiment if nested else None)
 
 
-def winner_of(
-    results: Mapping[str, CrossValidation],
-    metric: str,
-    experiment_of: Callable[[str], Experiment] | None,
-    rule: Rule | None = None,
-) -> Winner:
-    """The pick among results that share their splits. `experiment_of` a name lets it be nested."""
-    rule, rivals, nested = rule or functools.partial(best_by, metric), list(results.values()), None
-    name = list(results)[rule(rivals)]
-    if experiment_of is not None:
-        experiments = [functools.partial(experiment_of, own) for own in results]
-        nested = picked_in_folds(
-            rivals, experiments, rule, rivals[0]._names.outcome.metric(metric).needs_probabilities
-        )
-        note = Decision(f"The pick among {listed(results, 40)} was made anew inside every fold.")
-        nested = dataclasses.replace(nested, notes=(*nested.notes, note))
-    return Winner(name, metric, results[name], nested)
+def best_by(metric: str, results: Sequence[Any]) -> int:
+    """The position of the best; of equals, the first."""
+    losses = [round(own._figures.measure(metric).loss, 6) for own in results]
+    return int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
 
 
-def compare_results(results: Mapping[str, CrossValidation], winner: Winner) -> Comparison:
-    first = next(iter(results.values()))
-    pairs = list(itertools.combinations(results, 2))
-    if first._figures.wrong_calls(winner.metric) is not None:
-        tests = [_by_fold(results[one], results[other], winner.metric) for one, other in pairs]
-    else:
-        measures = {name: own._figures.measure(winner.metric) for name, own in results.items()}
-        tests = [_by_patient(measures[one], measures[other], first) for one, other in pairs]
-    differences = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]))
-    differences["p_holm"] = estimates.holm(differences["p_value"].to_numpy())
-    return Comparison(dict(results), differences, winner)
-
-
-def _by_patient(one: Measure, other: Measure, result: CrossValidation) -> estimates.PairedTest:
-    _, standard_error = gain(one, other, result._figures._inflation)
-    return estimates.normal_test(one.estimate - other.estimate, standard_error)
+def _by_patient(one: Measure, other: Measure, inflation: float) -> estimates.PairedTest:
+    return estimates.normal_test(one.estimate - other.estimate, gain(one, other, inflation)[1])
 
 
 def _by_fold(first: CrossValidation, second: CrossValidation, metric: str) -> estimates.PairedTest:

@@ -57,11 +57,7 @@ def validation_curve(
 
 @takes_cohort
 def coefficient_path(
-    learner: Learner,
-    cohort: Cohort,
-    *,
-    parameter: str | None = None,
-    key: Any = None,
+    learner: Learner, cohort: Cohort, *, parameter: str | None = None, key: Any = None
 ) -> pd.DataFrame:
     """Each feature's weight at each value of a grid, from fits on all the samples.
 

@@ -46,12 +46,7 @@ class DisjointSignatures:
 
 @takes_cohort
 def disjoint_signatures(
-    learner: Learner,
-    cohort: Cohort,
-    plan: Any = None,
-    *,
-    count: int = 8,
-    key: Any = None,
+    learner: Learner, cohort: Cohort, plan: Any = None, *, count: int = 8, key: Any = None
 ) -> DisjointSignatures:
     """Fit a signature, bar its features, and fit again: is the first list of genes special?
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.comparison import Comparison, compare_results, winner_of
+from jsig.analyses.comparison import Comparison, best_by
 from jsig.analyses.formula import formula
 from jsig.analyses.refitting import whole_number
 from jsig.combinators.chain import Chain
@@ -28,7 +28,6 @@ from jsig.results.annotation import beside
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, as_text, cohort_in_words, describe
-from jsig.results.winner import Winner, best_by
 from jsig.steps.selection.stability import Stable
 from jsig.steps.selection.strongest import Strongest
 from jsig.text.wording import listed
@@ -238,13 +237,10 @@ def panel(
 
     if fixed or len(possible) == 1:
         chosen = (fixed or possible)[0]
-        winner = Winner(str(chosen), metric, results[chosen], results[chosen])
+        compared = Comparison(by_name, metric, str(chosen), results[chosen])
     else:
-        winner = winner_of(
-            by_name, metric, experiment, functools.partial(_smallest_as_good, metric)
-        )
-        chosen = int(winner.name)
-    compared = compare_results(by_name, winner) if len(results) > 1 else None
+        rule = functools.partial(_smallest_as_good, metric)
+        chosen = int((compared := Comparison.of(by_name, metric, experiment, rule)).best)
     names = results[chosen]._names.feature_index(matrix.values.shape[1])
     names = table.columns if is_source(x) else names
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
@@ -252,7 +248,11 @@ def panel(
     barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
     stably = Chain(*steps, barred, Stable(selector), Ridge())
     stable = fit(stably, cohort, key=key).weights.index
-    return Panel(results, chosen, winner.nested, compared, stable.tolist(), fitted, ranks)
+    reported, comparison = (
+        compared.reported or results[chosen],
+        compared if len(results) > 1 else None,
+    )
+    return Panel(results, chosen, reported, comparison, stable.tolist(), fitted, ranks)
 
 
 class _Without(FixedStep):

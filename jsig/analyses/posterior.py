@@ -35,7 +35,7 @@ def posterior_weights(signature: Signature, level: float | None = None) -> pd.Da
     if len(samplers) != 1 or not _is_one_linear_posterior(signature):
         raise ValueError(
             "posterior_weights needs a signature whose one classifier is jsig.bayesian_probit(), "
-            "as in jsig.recipe('probit'), behind steps that are linear in the genes."
+            "as in jsig.recipe('probit'), behind steps that are linear in the features."
         )
     level = Range(0, 1, above_low=True).checked(
         samplers[0].level if level is None else level, "level"

@@ -13,12 +13,7 @@ from jsig.verbs.cohort import Cohort, takes_cohort
 
 
 @takes_cohort
-def unknowns_caught(
-    learner: Learner,
-    cohort: Cohort,
-    *,
-    key: Any = None,
-) -> pd.DataFrame:
+def unknowns_caught(learner: Learner, cohort: Cohort, *, key: Any = None) -> pd.DataFrame:
     """Leave each class out of training in turn, and count how often it is called unknown.
 
     Args:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from jsig.analyses.assessment import Assessment
-from jsig.analyses.comparison import Comparison, compare_results, winner_of
+from jsig.analyses.comparison import Comparison
 from jsig.analyses.curves import validation_curve
 from jsig.analyses.design import Design
 from jsig.analyses.feature_table import feature_table
@@ -49,10 +49,8 @@ class Validation:
 
         comparison = confounding = None
         if len(results := {name: own.result for name, own in learners.items()}) > 1:
-            winner = winner_of(
-                results, design.metric, experiment if design.options.nested else None
-            )
-            comparison = compare_results(results, winner)
+            nested = experiment if design.options.nested else None
+            comparison = Comparison.of(results, design.metric, nested)
         if design.cohort.batch is not None:
             confounding = dataclasses.replace(batch_confounding(design.cohort), is_held_out=True)
         return cls(learners, comparison, confounding, design)

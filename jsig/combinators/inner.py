@@ -26,8 +26,7 @@ BY_BALANCE = Problem(
     "decision",
 )
 NOT_FINITE = Problem(
-    "scores were not finite. Look for extreme values, and log or standardize the features",
-    "error",
+    "scores were not finite. Look for extreme values, and log or standardize the features", "error"
 )
 
 # Inner folds run side by side as long as a copy of the matrix for each would fit in this.

@@ -83,9 +83,7 @@ def log_odds(scores: Float[Array, "n classes"]) -> Float[Array, "n classes"]:
 
 
 def fit_platt(
-    scores: Float[Array, "repeats n classes"],
-    fold: Int[Array, "repeats n"],
-    data: TrainingSet,
+    scores: Float[Array, "repeats n classes"], fold: Int[Array, "repeats n"], data: TrainingSet
 ) -> ScoreMap:
     """The map of least log loss on the rows held out (`fold` >= 0).
 

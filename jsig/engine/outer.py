@@ -137,11 +137,7 @@ def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) ->
 
 
 def run_on_host(
-    learner: Learner,
-    data: TrainingSet,
-    folds: Folds,
-    key: Array,
-    features: Features | None = None,
+    learner: Learner, data: TrainingSet, folds: Folds, key: Array, features: Features | None = None
 ) -> OuterRun:
     """Run the folds that test something. `features` has a leading axis over those folds."""
     unshared: tuple[Shared, Problems] = Shared(learner, data, key), {}

@@ -25,10 +25,7 @@ _ION = re.compile(r"\d[\d.,]*([+-]?@-?[\d.]+)?")
 
 
 def read_samples(
-    path: PathLike,
-    *,
-    part: str | None = None,
-    codes: Literal["index", "appearance"] | None = None,
+    path: PathLike, *, part: str | None = None, codes: Literal["index", "appearance"] | None = None
 ) -> pd.DataFrame:
     """Read a sample sheet, indexed by sample id: TSV, CSV, Excel, CLS or a GEO series matrix.
 

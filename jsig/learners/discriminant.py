@@ -16,7 +16,7 @@ from jsig.learners.linear import Linear, LinearModel, LinearParams
 from jsig.numerics.linalg import matmul, principal_axes, ratio
 
 _REMEDY = (
-    "Select fewer genes first, as with jsig.top_k, or shrink the covariance with shrinkage=0.1"
+    "Select fewer features first, as with jsig.top_k, or shrink the covariance with shrinkage=0.1"
 )
 LDA_SHORT_OF_SAMPLES = Problem(
     f"lda has too few training samples for its features: it needs one for each feature and one "

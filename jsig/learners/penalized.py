@@ -22,11 +22,11 @@ NOT_CONVERGED = Problem(
 )
 TOO_DENSE = Problem(
     "the penalty leaves more non-zero coefficients than the solver has room for. Raise the "
-    "penalty or the L1 share, select genes first, or use jsig.ridge",
+    "penalty or the L1 share, select features first, or use jsig.ridge",
     "error",
 )
 SATURATED = Problem(
-    "the Cox model came to more genes than events, so its path ended before the penalty that was "
+    "the Cox model came to more features than events, so its path ended before the penalty that was "
     "asked for. `choices` has the lambda at which it did",
     "note",
     only_if_chosen=True,
@@ -230,7 +230,7 @@ class ElasticNet(Sparse, name="elastic_net"):
         max_features: End the path sooner, at the first model with this many features or more.
         relative: Take `penalty` as a share of the smallest that leaves no gene on the fit's own
             training rows. `choices` then gives the lambda that it came to. For survival such a
-            path ends once it has more genes than events over `l1_share`, and more than 20 over it.
+            path ends once it has more features than events over `l1_share`, and more than 20 over it.
         standardize: Penalize the coefficients of features scaled to variance 1, as glmnet does
             by default. Coefficients are reported in the features' own units either way.
         ties: For survival: "breslow", as in glmnet, or "efron", as in R's `coxph`. By default

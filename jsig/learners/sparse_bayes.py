@@ -32,9 +32,11 @@ SPR_EMPTY = Problem(
     "penalty; if that was tuned, the data show no signal",
     only_if_chosen=True,
 )
-RVM_NOT_CONVERGED = Problem("rvm did not converge. Select fewer genes first, or try another kernel")
+RVM_NOT_CONVERGED = Problem(
+    "rvm did not converge. Select fewer features first, or try another kernel"
+)
 RVM_EMPTY = Problem(
-    "rvm found no gene or sample worth keeping, and gives every sample the same probability. If "
+    "rvm found no feature or sample worth keeping, and gives every sample the same probability. If "
     "you expect a signal, try another kernel",
     only_if_chosen=True,
 )

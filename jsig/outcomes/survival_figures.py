@@ -158,35 +158,6 @@ class SurvivalFigures(Figures):
         return measure._replace(limits=lambda centre: np.minimum(unbounded(centre), 1))
 
     @property
-    def uno_concordance(self) -> float:
-        """Uno's C: the concordance of events up to the horizon, had nobody been censored."""
-        return self._uno.estimate
-
-    @property
-    def uno_concordance_interval(self) -> tuple[float, float] | None:
-        """Its 95% interval."""
-        return self._uno.interval
-
-    @property
-    def auc(self) -> float:
-        """For survival: how often a patient with an event by the horizon outscores one without."""
-        return self._auc.estimate
-
-    @property
-    def auc_interval(self) -> tuple[float, float] | None:
-        return self._auc.interval
-
-    @property
-    def brier(self) -> float:
-        """For survival: that of the chance to reach the horizon, allowing for censoring."""
-        return self._brier(self._survival).estimate
-
-    @property
-    def brier_interval(self) -> tuple[float, float] | None:
-        """Its 95% interval, for survival."""
-        return self._brier(self._survival).interval
-
-    @property
     def baseline_brier(self) -> float:
         """The Brier score of the Kaplan-Meier null model, which is the figure to beat.
 

@@ -131,8 +131,7 @@ def _panel(found: Findings) -> Iterator[Block]:
         caption = "Each size, with its features chosen anew in every fold."
         yield figure(caption, curve_plots.panel_sizes, panel)
         yield table(
-            "All sizes on the same splits",
-            in_words(panel.comparison._headline).rename_axis("size"),
+            "All sizes on the same splits", in_words(panel.comparison._headline).rename_axis("size")
         )
     yield table(f"The panel of {panel.size}", panel._members_in_words(), ".3g")
     if panel._formula is not None:

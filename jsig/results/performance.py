@@ -40,8 +40,9 @@ class AddedValue(NamedTuple):
 class Performance:
     """How well held-out patients were predicted. Replicates count once.
 
-    It has the figures of its own outcome: `error` and its kin for classes, `concordance` for
-    survival, `rmse` and `r2` for a value.
+    It has the metrics of its own outcome: `error` and its kin for classes, `rmse` and `r2` for a
+    value, and for survival `concordance` and, at the `horizon`, `uno_concordance`, the
+    time-dependent `auc` and `brier`. One with an interval has that too, as in `auc_interval`.
 
     Attributes:
         notes: What jsig decided unasked, and anything that qualifies the figures.

@@ -19,11 +19,7 @@ from jsig.text.patients import names_patients
 from jsig.text.wording import counted, listed, warn
 from jsig.verbs.inputs.covariates import as_covariates, on_covariates
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.per_sample import (
-    id_codes,
-    named_by,
-    per_sample,
-)
+from jsig.verbs.inputs.per_sample import id_codes, named_by, per_sample
 
 _SEEDING = {"jax_default_prng_impl": "threefry2x32", "jax_random_seed_offset": 0}
 
