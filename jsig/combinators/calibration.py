@@ -47,6 +47,7 @@ class Calibrate(ScoreMapped, name="calibrate"):
     For survival or a value, it is a Cox or least-squares regression on the held-out scores. Any
     covariates enter that regression too, which is pre-validation (Tibshirani and Efron 2002): the
     verbs add covariates in this way to a learner that does not take them itself.
+    A row of a class of size m has the target (m + 1) / (m + 2), which keeps the slope finite.
 
     Args:
         learner: Any learner. Naive Bayes and its kin are over-confident.

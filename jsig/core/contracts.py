@@ -181,6 +181,11 @@ class Learner(Trainable):
     # Whether its hazard or value is too extreme, since its slope saw the genes being chosen.
     gives_index: ClassVar[bool] = False
 
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        super().__init_subclass__(name)
+        if parts := [own for own in Summary._fields if callable(vars(cls).get(own))]:
+            raise TypeError(f"{cls.name} must give its {parts[0]} from summary(params).")
+
     def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
         """Class scores of each row on its own. Unless margins, they softmax to probabilities.
 

@@ -34,7 +34,7 @@ def require_same_answers(signature: Signature, arrays: Arrays) -> None:
     names = [name for name in ("probes/calls", "probes/probabilities") if name in arrays]
     answers, slack = _answers(signature, arrays["probes/values"]), _TOLERANCE
     found, saved = (np.hstack([own[name] for name in names]) for own in (answers, arrays))
-    if signature.outcome == "continuous":  # which has a unit of its own
+    if signature._names.outcome.unit_free_metric:  # so the scores have a unit
         slack *= np.abs(np.nan_to_num(saved)).max()
     agree = np.isclose(found, saved, 0, slack, equal_nan=True)
     # Rounding may carry one probe across a tree's threshold.

@@ -54,6 +54,7 @@ class BayesianProbit(LatentClassifier, name="bayesian_probit"):
     Gibbs sampling gives the posterior, and probabilities are its means. `predict_details` gives
     each sample's credible interval (`lower`, `upper`), `r_hat` and `effective_draws`;
     `jsig.posterior_weights` gives the same for each gene. Select genes first, as with `top_k`.
+    An R-hat above 1.1, or under 50 effective draws, draws a warning.
 
     Args:
         scale: The prior's typical size of the latent function; larger trusts the data more.

@@ -88,7 +88,7 @@ class GMM(_DensityClassifier, name="gmm"):
         if full and width > _MOST_FEATURES_FOR_FULL:
             raise ValueError(
                 f"gmm with full covariances takes at most {_MOST_FEATURES_FOR_FULL} features, not "
-                f"{width:,}. Select features first, as with jsig.top_k, or use covariance='diagonal'."
+                f"{width:,}. Select some first, as with jsig.top_k, or use covariance='diagonal'."
             )
         frame = self.frame(data, moments(data))
         rows, is_open = frame.rows(data.features), jnp.arange(self.max_components) < self.components

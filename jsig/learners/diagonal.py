@@ -20,6 +20,7 @@ class DLDA(LinearModel, LearnerWithPriors, name="dlda"):
 
     Each class is Gaussian with its own means and the pooled, unbiased variance of each feature:
     score_k = log prior_k - sum_j (x_j - mean_kj)^2 / (2 variance_j).
+    A feature that varies only between classes gets 1e-4 of its total variance.
 
     Args:
         priors: A dict by class label, a list in sorted class order, or "equal". The default is

@@ -56,6 +56,7 @@ class JCFO(LatentClassifier, name="jcfo"):
 
     In the signature, `weights` lists the genes with their scales as `importance`, and
     `kept_samples` the training samples with their beta.
+    Fits start from equal scales. Scales and betas under a thousandth of the largest become 0.
 
     Args:
         penalty: The rate of the Laplacian prior on beta, the root of the paper's gamma_1.

@@ -26,8 +26,8 @@ TOO_DENSE = Problem(
     "error",
 )
 SATURATED = Problem(
-    "the Cox model came to more features than events, so its path ended before the penalty that was "
-    "asked for. `choices` has the lambda at which it did",
+    "the Cox model came to more features than events, so its path ended before the penalty that "
+    "was asked for. `choices` has the lambda at which it did",
     "note",
     only_if_chosen=True,
 )
@@ -223,6 +223,8 @@ class ElasticNet(Sparse, name="elastic_net"):
     the L2 part is divided by the standard deviation of a continuous outcome. Intercepts and
     covariates are not penalized. Unused genes have coefficient exactly 0, and the optimality
     conditions are checked over all features.
+    A penalty that fills the working set, of at least 1.5 n coefficients a class for the lasso and 4
+    n (or 4 million / n in all) otherwise, is an error.
 
     Args:
         penalty: glmnet's lambda. A grid is solved as one path, each fit starting from the last.
@@ -230,7 +232,7 @@ class ElasticNet(Sparse, name="elastic_net"):
         max_features: End the path sooner, at the first model with this many features or more.
         relative: Take `penalty` as a share of the smallest that leaves no gene on the fit's own
             training rows. `choices` then gives the lambda that it came to. For survival such a
-            path ends once it has more features than events over `l1_share`, and more than 20 over it.
+            path ends once it has more genes than events over `l1_share`, and more than 20 over it.
         standardize: Penalize the coefficients of features scaled to variance 1, as glmnet does
             by default. Coefficients are reported in the features' own units either way.
         ties: For survival: "breslow", as in glmnet, or "efron", as in R's `coxph`. By default

@@ -47,6 +47,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
 
     A feature's importance is the root of the change in |w|^2 when it is left out and the
     multipliers stay (Guyon et al. 2002). For the linear kernel that is the size of its weight.
+    It stops and warns after 100,000 + 200 n steps. A kernel function gets unselected features as 0.
 
     Args:
         c: The cost of a margin violation. Standardize the features first.

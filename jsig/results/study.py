@@ -118,12 +118,12 @@ class Study:
         if self.friedman is not None:
             parts.append(
                 f"Friedman's test: chi-squared {self.friedman.statistic:.2f}, "
-                f"p = {self.friedman.p_value:.3g}\n{self.pairwise.to_string(index=False, **style)}"
+                f"p = {self.friedman.p_value:.3g}\n{in_words(self.pairwise).to_string(index=False, **style)}"
             )
         for row in table[table["failure"] != ""].itertuples():
             parts.append(f"Failed: {row.learner} on {row.dataset} {row.endpoint}: {row.failure}")
         if noted := int((table["notes"] != "").sum()):
-            parts.append(f"The table has notes on {counted(noted, 'row')}.")
+            parts.append(f"The table (results.tsv) has notes on {counted(noted, 'row')}.")
         return "\n\n".join(parts)
 
 

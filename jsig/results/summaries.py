@@ -21,6 +21,7 @@ _HEADINGS = {
     "standard_error": "standard error",
     "p_value": "p",
     "p_holm": "Holm's p",
+    "adjusted_p_value": "Holm's p",
 }
 # One or two tests of a sample say little about whether it always fails.
 _FEWEST_TESTS = 3

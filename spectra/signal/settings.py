@@ -20,6 +20,7 @@ class Settings:
 
     Windows are half windows, in points. Spectra are first resampled to six points a peak width,
     so the defaults suit any instrument; with `resample=False` the windows count raw points.
+    A profile may span 666,666 peak widths, and have at most 100,000 bins.
 
     Attributes:
         resolution: m/z over peak width. None learns the width from the training spectra, or

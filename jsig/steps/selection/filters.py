@@ -45,6 +45,8 @@ class TopK(ScoredStep, SubsetStep, name="top_k"):
 class VarianceFilter(MaskStep, name="variance_filter"):
     """Drop the features that vary least on the training rows. Labels play no part.
 
+    It keeps the matrix's width. To get under a limit on features, use `top_k("variance", k)`.
+
     Args:
         threshold: Keep features whose variance (divisor n - 1) is above this.
         keep_fraction: Also keep no more than about this share of the features, the most
