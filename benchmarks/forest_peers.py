@@ -57,12 +57,14 @@ def lightgbm(x, y, splits):
     return sum(wrong) / sum(len(test) for _, test in splits), seconds
 
 
-def comparisons(names=tuple(WORK)):
+def comparisons(names=tuple(WORK), only=None):
     for name in names:
         read, repeats, peers = WORK[name]
         x, y = read()
         ours = harness.measure(validate, x, y, repeats, calls=1)
         for peer, folds in peers.items():
+            if only not in (None, peer):
+                continue
             splits, wrong = (part[:folds] for part in ours.answer)
             patients = sum(len(test) for _, test in splits)
             other, seconds = {"ranger": ranger, "LightGBM": lightgbm}[peer](x, y, splits)

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 DATA = Path(os.environ.get("JSIG_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -43,9 +44,9 @@ def outcome(name):
 
 def classifiers():
     from jsig.recipes import RECIPES
-    from jsig.text.supported_outcomes import serves
+    from jsig.text.supported_outcomes import outcomes_of
 
-    return [name for name in RECIPES if serves(name, "classes")]
+    return [name for name in RECIPES if "classes" in outcomes_of(name)]
 
 
 def golub():
@@ -109,7 +110,7 @@ def run_r(script, **inputs):
 
     The script gets the two paths as its arguments. Set RSCRIPT to choose an installation of R.
     """
-    return run_script(os.environ.get("RSCRIPT", "Rscript"), script, **inputs)
+    return run_script(RSCRIPT, script, **inputs)
 
 
 def run_script(program, script, **inputs):
@@ -136,18 +137,18 @@ class Comparison:
 
     def cells(self):
         scaled = f" ({self.scaled})" if self.scaled else ""
+        times = self.ours.warm + self.ours.compile, self.ours.warm
         return [
             self.work,
-            f"{self.ours.warm:.3g}",
-            f"{self.ours.compile:.1f}",
-            f"{self.ours.peak_mb:.0f}",
+            *(f"{seconds:.3g}" for seconds in times),
             f"{self.peer}: {self.peer_seconds:.3g}{scaled}",
-            f"{self.peer_seconds / self.ours.warm:.3g}x",
+            ", ".join(f"{self.peer_seconds / seconds:.3g}x" for seconds in times),
+            f"{self.ours.peak_mb:.0f}",
             self.agreement if self.agrees else f"DISAGREE: {self.agreement}",
         ]
 
 
-HEADINGS = ["Work", "Warm (s)", "Compile (s)", "Peak (MB)", "Peer (s)", "Ratio", "Agreement"]
+HEADINGS = ["Work", "First call (s)", "Warm (s)", "Peer (s)", "Ratios", "Peak (MB)", "Agreement"]
 
 
 def hardware():

@@ -89,7 +89,7 @@ def data_sets():
     return {"Golub": harness.golub(), "Singh": (x[:, :7000], y), "van 't Veer": breast}
 
 
-def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam")):
+def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam"), data_names=None):
     methods = [
         ("dlda", "t filter (6 sizes) + DLDA, nested", "scikit-learn", scikit_learn),
         ("pam", "Shrunken centroids (30 thresholds), nested", "pamr", pamr),
@@ -97,7 +97,7 @@ def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam")):
     for (name, work, peer, run_peer), (data, (x, y)) in itertools.product(
         methods, data_sets().items()
     ):
-        if name not in names:
+        if name not in names or (data_names and data not in data_names):
             continue
         ours = harness.measure(validate, name, x, y, calls=9)
         splits, errors = ours.answer

@@ -92,7 +92,7 @@ def comparisons(folds=FOLDS_FOR_PEERS, names=tuple(WORK), calls=3):
         error = wrong.sum() / patients
         peer_error, seconds = run_peer(setting, x, y, splits)
         yield harness.Comparison(
-            f"{work}, nested",
+            f"{work}, nested, Golub",
             ours,
             peer,
             seconds * 100 / folds,

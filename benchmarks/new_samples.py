@@ -54,7 +54,7 @@ def flags():
             signature, held = jsig.fit(learner, x, y, weight=fold != part), fold == part
             for change in counts:
                 new = changes[change](x, signature) if change in changes else x
-                counts[change] += (jsig.predict_flags(signature, new)[held] != "").sum()
+                counts[change] += (jsig.predict_details(signature, new)["flags"][held] != "").sum()
         yield name, ", ".join(f"{change} {count} of {len(x)}" for change, count in counts.items())
 
 
@@ -63,7 +63,7 @@ def sets():
     is_known, learner = y != "non-SRBCT", jsig.conformal(jsig.recipe("pam"), 0.9)
     signature = jsig.fit(learner, x[is_known], y[is_known])
     details = jsig.predict_details(signature, x[~is_known])
-    flagged = (jsig.predict_flags(signature, x[~is_known]) != "").sum()
+    flagged = (details["flags"] != "").sum()
     yield "khan_srbct, other tumours", f"unknown {details.unknown.sum()}, flagged {flagged} of 5"
     cohorts = {"khan_srbct": (x[is_known], y[is_known], None)}
     for name in ("isolates_lowres", "bacteria_species"):

@@ -1,7 +1,15 @@
 """The comparison that was published with JCFO, redone with all learning inside the folds.
 
-Prints each figure beside the published one. docs/published.md gives the protocol. Cells are kept
-in the file given by `--results`, so that a later run goes on where this one stopped.
+Prints each figure beside the published one, in about 30 CPU-minutes. Cells are kept in the file
+given by `--results`, so that a later run goes on where this one stopped.
+
+The talk gives no protocol. Here Ripley's and Pima's data have their standard splits, and Crabs and
+Wisconsin the mean of 10 random ones. Expression sets go by leave-one-out, ignoring the pairing of
+colon's samples, and its shuffled labels by 10 folds. Duke breast has 46 samples, where the
+published percentages imply 38. One standard error is two or three samples.
+
+The last row learns JCFO's gene scales once on all samples. It shows what that leak would do, also
+on shuffled labels, and not how the published figures arose.
 """
 
 import argparse

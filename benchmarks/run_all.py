@@ -1,57 +1,54 @@
-"""Rerun every comparison with its peer, and rewrite the table in docs/benchmarks.md.
+"""Rerun the manual's comparisons, and rewrite their tables in docs/benchmarks.md and README.md.
 
-Name some scripts to rerun only their rows. The page says what the peers need.
+It takes about ten minutes on two idle cores. The page says what the peers need.
 """
 
 import argparse
-import importlib
+import itertools
 import re
 from pathlib import Path
 
 import harness
 
-SCRIPTS = [
-    "nested_discriminants",
-    "nested_standard",
-    "lasso_peers",
-    "forest_peers",
-    "ensembles_and_wrappers",
-    "bayesian_speed",
-    "permutations",
-    "prognosis",
-    "stability_speed",
-    "spectra_speed",
-    "read_speed",
-]
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
+ROOT = Path(__file__).resolve().parents[1]
 TABLE = re.compile(r"(?s)(?<=<!-- comparisons -->\n).*?(?=<!-- end of comparisons -->)")
+DATA = ("Golub", "Singh")
 
 
-def replace_rows(page, script, rows):
-    """The page with new rows for one script. Each row starts with the name of its script."""
-    old = [line for line in TABLE.search(page)[0].splitlines() if line.startswith("| `")]
-    kept = [line for line in old if line.split("`")[1] != script]
-    machine, version = harness.hardware().split(", JAX ")
-    lines = kept + [harness.table_row([f"`{script}`", *cells, version]) for cells in rows]
-    lines.sort(key=lambda line: SCRIPTS.index(line.split("`")[1]))
-    table = "\n".join([harness.table_head(["Script", *harness.HEADINGS, "JAX"]), *lines])
-    return TABLE.sub(lambda _: f"\n{table}\n\nMeasured on {machine}.\n\n", page)
+def comparisons():
+    # Each timed process imports this file, and must find nothing loaded for it.
+    import forest_peers
+    import lasso_peers
+    import nested_discriminants
+    import nested_standard
+    import spectra_speed
+
+    yield from nested_discriminants.comparisons(data_names=DATA)
+    yield from nested_standard.comparisons(names=["svm"])
+    yield from lasso_peers.comparisons(peers=["cv.glmnet"])
+    yield from forest_peers.comparisons(DATA, only="ranger")
+    yield spectra_speed.whole_process()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scripts", nargs="*", help=", ".join(SCRIPTS))
-    scripts = parser.parse_args().scripts or SCRIPTS
-    if unknown := set(scripts) - set(SCRIPTS):
-        parser.error(f"there is no comparison {', '.join(unknown)}")
-    measured = re.search(r"Measured on (.*)\.", TABLE.search(PAGE.read_text())[0])
-    if set(scripts) != set(SCRIPTS) and measured and not harness.hardware().startswith(measured[1]):
-        parser.error(f"the other rows were measured on {measured[1]}, so rerun them all")
-    for script in scripts:
-        comparisons = harness.report(importlib.import_module(script).comparisons())
-        rows = [comparison.cells() for comparison in comparisons]
-        PAGE.write_text(replace_rows(PAGE.read_text(), script, rows))
+def headlines(done):
+    """Each method on the data set where it gains least."""
+    for _, own in itertools.groupby(done, lambda one: one.work.rpartition(", ")[0]):
+        least = min(own, key=lambda one: one.peer_seconds / one.ours.warm)
+        yield [*least.cells()[:3], f"{least.peer}: {least.peer_seconds:.3g}"]
+
+
+def write(done, hardware):
+    rows = [one.cells() for one in done]
+    tables = {
+        "docs/benchmarks.md": (harness.HEADINGS, rows, f"\nMeasured on {hardware}.\n"),
+        "README.md": (harness.HEADINGS[:4], headlines(done), ""),
+    }
+    for name, (headings, cells, after) in tables.items():
+        table = "\n".join([harness.table_head(headings), *map(harness.table_row, cells)])
+        before, rest = TABLE.split((ROOT / name).read_text())
+        (ROOT / name).write_text(f"{before}\n{table}\n{after}\n{rest}")
 
 
 if __name__ == "__main__":
-    main()
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    write(harness.report(comparisons()), harness.hardware())

@@ -71,7 +71,8 @@ def run_maldiquant(sheet, parallel_steps=None, **parameters):
     options = [f"{name}={value}" for name, value in parameters.items()]
     with tempfile.TemporaryDirectory() as out:
         (script := Path(out, "parallel.R")).write_text(ON_ALL_CORES)
-        command = ["Rscript", WORKFLOW if parallel_steps is None else script, sheet, out, *options]
+        workflow = WORKFLOW if parallel_steps is None else script
+        command = [harness.RSCRIPT, workflow, sheet, out, *options]
         cost = cost_of(command, os.environ | {"STEPS": " ".join(parallel_steps or ())})
         timings = pd.read_csv(f"{out}/timings.tsv", sep="\t", index_col="stage")
         return PeerRun(read_features(f"{out}/features.tsv"), timings.wall.drop("read").sum(), cost)

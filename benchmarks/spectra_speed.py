@@ -65,9 +65,13 @@ def comparisons():
             harness.measure(features, as_maldiquant),
         )
         yield compared(work, ours, peer.features, peer.processing_seconds)
+    yield whole_process()
+
+
+def whole_process():
     sheet = SPECTRA / "mouse_sepsis/samples.tsv"
-    peer, work = run_maldiquant(sheet), "`jsig features` on 303 Bruker files, whole process"
-    yield compared(work, as_a_process(sheet), peer.features, peer.process.wall)
+    peer, work = run_maldiquant(sheet), "MALDI features, 303 Bruker files"
+    return compared(work, as_a_process(sheet), peer.features, peer.process.wall)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python docs/write_outputs.py PAGE...
 
 An example is a `python` block, or the `jsig` commands of an `sh` block. Its output is the `text`
-block right after it, if there is one.
+block right after it, if there is one. A `toml` block is saved under the name in its first comment.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from typing import Any
 import jsig.cli
 
 ROOT = Path(__file__).resolve().parents[1]
-EXAMPLE = re.compile(r"(?ms)^```(python|sh)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?")
+EXAMPLE = re.compile(r"(?ms)^```(python|sh|toml)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?")
 
 
 def stock(folder: Path) -> None:
@@ -56,6 +56,8 @@ def with_outputs(page: Path) -> str:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             if language == "sh":
                 run_commands(block)
+            elif language == "toml":
+                Path(block.splitlines()[0].removeprefix("# ")).write_text(block)
             else:
                 lines_before = "\n" * text.count("\n", 0, example.start(2))
                 exec(compile(lines_before + block, str(page), "exec"), namespace)

@@ -6,14 +6,19 @@ import importlib
 import re
 import runpy
 import shutil
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+
+from jsig.outcomes import OUTCOMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
+NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
 examples = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "write_outputs.py")))
 
 
@@ -29,8 +34,37 @@ def stock(tmp_path_factory):
     return folder
 
 
-def shown(text):
-    return "".join(example[3] or "" for example in examples.EXAMPLE.finditer(text))
+def outputs(text):
+    return [example[3] for example in examples.EXAMPLE.finditer(text) if example[3] is not None]
+
+
+def agrees(shown, printed):
+    """Word for word. Rounding may move a decimal by its last digit, or by a hundredth of itself."""
+    if NUMBER.sub("#", shown).split() != NUMBER.sub("#", printed).split():
+        return False
+    for own, other in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
+        last_digit = 10.0 ** min(Decimal(number).as_tuple().exponent for number in (own, other))
+        slack = 1.01 * last_digit if "." in own + other else 0
+        if abs(float(own) - float(other)) > max(slack, 0.01 * abs(float(own)) * bool(slack)):
+            return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_same"),
+    [
+        ("G1  error 0.025 of 140", True),
+        ("G1 error 0.026 of 140", True),
+        ("G1 error 0.027 of 140", False),
+        ("G1 error -0.025 of 140", False),
+        ("G1 error 0.025 of 141", False),
+        ("G2 error 0.025 of 140", False),
+        ("G1 AUC 0.025 of 140", False),
+        ("G1 error 0.025", False),
+    ],
+)
+def test_outputs_may_differ_only_by_rounding(printed, is_same):
+    assert agrees("G1 error 0.025 of 140", printed) == is_same
 
 
 @each_page(examples.EXAMPLE.search)
@@ -38,18 +72,23 @@ def test_the_examples_of_a_page_print_what_it_shows(page, stock, tmp_path, monke
     monkeypatch.chdir(shutil.copytree(stock, tmp_path / "work"))
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr("jsig.io.encoding._REGISTERED", {})
-    expected, printed = shown(page.read_text()), shown(examples.with_outputs(page))
-
-    # Rounding on another processor can tip a tie, which moves digits and lists of genes.
-    def words(text):
-        return set(re.findall(r"\b[a-z]{3,}\b", text))
-
-    def first_figure(text):
-        return float(next(iter(re.findall(r"\d\.\d{3}", text)), 0))
-
     advice = f"Run: python docs/write_outputs.py {page.relative_to(ROOT)}"
-    assert words(printed) == words(expected), advice
-    assert first_figure(printed) == pytest.approx(first_figure(expected), abs=0.03), advice
+    with mock.patch.dict(OUTCOMES):
+        found = outputs(examples.with_outputs(page))
+    for shown, printed in zip(outputs(page.read_text()), found, strict=True):
+        assert agrees(shown, printed), f"{advice}\n\nShown:\n{shown}\nPrinted:\n{printed}"
+
+
+@each_page(lambda text: "```text" in text)
+def test_every_output_belongs_to_an_example(page):
+    text = page.read_text()
+    assert len(outputs(text)) == text.count("```text") and all(outputs(text))
+
+
+def test_the_manual_is_short():
+    pages = [page for page in (ROOT / "docs").glob("*.md") if page.name != "api.md"]
+    assert len(pages) <= 18
+    assert sum(len(page.read_text().split()) for page in [ROOT / "README.md", *pages]) <= 22_500
 
 
 def test_the_examples_in_docstrings():
