@@ -63,7 +63,7 @@ def sets():
     is_known, learner = y != "non-SRBCT", jsig.conformal(jsig.recipe("pam"), 0.9)
     signature = jsig.fit(learner, x[is_known], y[is_known])
     details = jsig.predict_details(signature, x[~is_known])
-    flagged = (details["flags"] != "").sum()
+    flagged = (jsig.predict_details(signature, x[~is_known])["flags"] != "").sum()
     yield "khan_srbct, other tumours", f"unknown {details.unknown.sum()}, flagged {flagged} of 5"
     cohorts = {"khan_srbct": (x[is_known], y[is_known], None)}
     for name in ("isolates_lowres", "bacteria_species"):

@@ -8,6 +8,7 @@ from typing import Any
 
 import jsig
 import jsig.core
+import jsig.outcomes
 import jsig.sklearn
 import spectra
 
@@ -15,8 +16,13 @@ PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = "# API reference\n\nWritten from the docstrings by `python docs/write_api.py`."
 # Each of jsig's own names goes under the first heading that has a prefix of its module.
 HEADINGS = {
-    "Files": ("jsig.io.",),
-    "Fitting and predicting": ("jsig.verbs.fit", "jsig.verbs.pred", "jsig.results.signature"),
+    "Files": ("jsig.io.", "jsig.verbs.cohort"),
+    "Fitting and predicting": (
+        "jsig.verbs.fit",
+        "jsig.workflows.train",
+        "jsig.verbs.pred",
+        "jsig.results.signature",
+    ),
     "Plans": ("jsig.core.plans", "jsig.verbs.inputs.splits"),
     "Building learners": ("jsig.core.", "jsig.combinators.", "jsig.learners.ker", "jsig.recipes"),
     "Preprocessing": ("jsig.steps.preprocessing.",),
@@ -26,6 +32,8 @@ HEADINGS = {
 }
 CLASSES_THAT_USERS_CALL = (
     "Classifier",
+    "Cohort",
+    "Metric",
     "Problem",
     "Range",
     "Settings",
@@ -34,9 +42,11 @@ CLASSES_THAT_USERS_CALL = (
     "Injections",
     "RunSettings",
 )
+BUILT_IN = jsig.outcomes.Classes, jsig.outcomes.Survival, jsig.outcomes.Continuous
 MODULES = {
     "Plots": jsig.plot,
     "Contracts": jsig.core,
+    "Outcomes": jsig.outcomes,
     "scikit-learn": jsig.sklearn,
     "Spectra": spectra,
 }
@@ -67,7 +77,10 @@ def parameters(function: Any) -> str:
 
 def members(kind: type) -> str:
     lines = []
-    for name, member in vars(kind).items():
+    # A result shows its outcome's figures as its own.
+    has_figures = kind is jsig.Performance
+    owners = [kind, *(own.figures for own in BUILT_IN if has_figures)]
+    for name, member in (item for owner in owners for item in vars(owner).items()):
         is_method = inspect.isfunction(member)
         is_property = isinstance(member, property) or hasattr(member, "attrname")
         if (is_method or is_property) and member.__doc__ and not name.startswith("_"):

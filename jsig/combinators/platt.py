@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Wrapper, add_problems
+from jsig.core.contracts import IMPOSSIBLE, Problems, Relevance, Summary, Wrapper, add_problems
 from jsig.core.covariates import CovariateEffect
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -37,11 +37,6 @@ class ScoreMap(NamedTuple):
         own = jnp.where(own < IMPOSSIBLE / 2, IMPOSSIBLE, self.slope * own + self.offsets)
         return jnp.concatenate([own, added], axis=-1) if added.size else own
 
-    def relevance(self, relevance: Relevance) -> Relevance:
-        if relevance.coefficients is None:
-            return relevance
-        return relevance._replace(coefficients=self.slope * relevance.coefficients)
-
 
 class Resampling(Wrapper):
     """A wrapper whose parameters have the `inner_problems` of its folds, and a `score_map` or None.
@@ -50,9 +45,6 @@ class Resampling(Wrapper):
     """
 
     def gives_margins(self) -> bool:
-        return False
-
-    def gives_index(self) -> bool:
         return False
 
     def scores(self, params: Any, features: Features) -> Array:
@@ -67,21 +59,18 @@ class Resampling(Wrapper):
         is_unmapped = self.has_decision_rule() and params.score_map is not None
         return params.score_map.scores(scores) if is_unmapped else scores
 
-    def training_scores(self, params: Any, features: Features) -> Array:
-        if params.score_map is None:
-            return super().training_scores(params, features)
-        return params.score_map.training_scores
-
-    def covariate_slopes(self, params: Any) -> Array | None:
-        inner, score_map = super().covariate_slopes(params), params.score_map
+    def summary(self, params: Any) -> Summary:
+        inner, score_map = super().summary(params), params.score_map
         if score_map is None:
             return inner
-        own = score_map.covariates and score_map.covariates.slopes
-        return own if inner is None else score_map.slope * inner + (0 if own is None else own)
+        slopes = score_map.covariates and score_map.covariates.slopes
+        if inner.covariate_slopes is not None:
+            slopes = score_map.slope * inner.covariate_slopes + (0 if slopes is None else slopes)
+        return inner._replace(covariate_slopes=slopes, held_out_scores=score_map.training_scores)
 
     def relevance(self, params: Any, features: Features) -> Relevance:
         relevance = super().relevance(params, features)
-        return relevance if params.score_map is None else params.score_map.relevance(relevance)
+        return relevance if params.score_map is None else relevance.rescaled(params.score_map.slope)
 
     def problems(self, params: Any) -> Problems:
         return add_problems([params.inner_problems, super().problems(params)])
@@ -107,8 +96,8 @@ def fit_platt(
     possible = scores > IMPOSSIBLE / 2
     weight = jnp.where((fold >= 0) & (own & possible).any(axis=-1), data.weight, 0)
     weight = ratio(weight, weight.sum())[..., None]
-    doubt = 1 / (data.class_weights().sum(axis=1)[data.y, None] + 2)
-    target = doubt * _doubted(scores, own, possible & ~own, weight[..., 0])
+    smoothing = 1 / (data.class_counts()[data.y, None] + 2)
+    target = smoothing * _rival_shares(scores, own, possible & ~own, weight[..., 0])
     target = jnp.where(own, 1 - target.sum(axis=-1, keepdims=True), target)
 
     centred = jnp.where(possible, scores - scores.max(axis=-1, keepdims=True), 0)
@@ -127,10 +116,10 @@ def fit_platt(
     return ScoreMap(slope, best[1:])
 
 
-def _doubted(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
-    """Each rival's share of a row's doubt.
+def _rival_shares(scores: Array, own: Array, is_rival: Array, weight: Array) -> Array:
+    """Each rival class's share of a row's label smoothing.
 
-    Among more than two classes, doubt given to a distant one would flatten the slope for all. So
+    Among more than two classes, mass given to a distant one would flatten the slope for all. So
     it goes to the nearest rival, and shrinks where even that is farther than for some other class.
     """
     if scores.shape[-1] == 2:
@@ -163,7 +152,7 @@ def _least_log_loss(
         descent = matmul((weight * target).ravel(), residual)
         hessian = matmul(residual.T * (weight * proba).ravel(), residual)
         hessian += 16 * eps * jnp.diag(jnp.diagonal(hessian) + eps)
-        # The offset of a class that is never in doubt has no curvature, and would run away.
+        # The offset of a class that is never confused has no curvature, and would run away.
         hessian += jnp.diag(jnp.full_like(point, _DAMPING).at[0].set(0))
         direction = _solve(hessian, descent)
         tried = point + 0.25 ** jnp.arange(12)[:, None] * direction

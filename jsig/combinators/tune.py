@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,22 +13,21 @@ from jaxtyping import Array, Float
 
 from jsig.combinators.chain import named_apart
 from jsig.combinators.inner import (
-    Criterion,
-    affords_final_lane,
+    CriterionSetting,
     as_good_as,
-    criterion_problems,
-    for_classes,
+    can_batch_final_fit,
     held_out_losses,
     out_of_fold,
     require_inner_plan,
 )
 from jsig.combinators.platt import Resampling, ScoreMap
-from jsig.combinators.prevalidation import optimism_of, rescaling, wants_scale
-from jsig.core.component import Component, Grid, static
+from jsig.combinators.prevalidation import needs_calibration, optimism_of, rescaling
+from jsig.core.component import Component, Grid, nested, static
 from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, require_learner
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
+from jsig.numerics.trees import nodes_of
 
 
 class Axis(NamedTuple):
@@ -62,13 +61,13 @@ class Tune(Resampling, name="tune"):
             "rmse", "deviance". For classes also "balanced_error", "auc" or a `jsig.expected_cost`.
         one_standard_error: Take the simplest model within one standard error of the best
             (Breiman et al. 1984). The standard error is that of the mean loss over patients.
-        calibrate: Scale class scores so that, on the inner folds, the winner is as sure as it is
-            right. That changes no call. False keeps the classifier's own probabilities.
+        calibrate: Scale class scores so that, on the inner folds, the winner's mean confidence is
+            its accuracy. That changes no call. False keeps the classifier's probabilities.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
     plan: Plan = KFold(10)
-    criterion: Criterion = static(default="auto", kw_only=True)
+    criterion: CriterionSetting = static(default="auto", kw_only=True)
     one_standard_error: bool = static(default=False, choices=(False, True), kw_only=True)
     calibrate: bool = static(default=True, choices=(False, True), kw_only=True)
 
@@ -76,7 +75,6 @@ class Tune(Resampling, name="tune"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_learner(self.learner, "tune")
         require_inner_plan(self.plan, self.criterion, "tune")
         if not free_axes(self.learner):
             raise ValueError(
@@ -84,18 +82,15 @@ class Tune(Resampling, name="tune"):
                 "as in jsig.top_k('t', k=jsig.grid(10, 30, 100))."
             )
 
-    def with_classes(self, classes: tuple[Any, ...]) -> Self:
-        return super().with_classes(classes).replace(criterion=for_classes(self.criterion, classes))
-
     def is_calibrated(self) -> bool:
-        return wants_scale(self.learner, self.calibrate) or super().is_calibrated()
+        return needs_calibration(self.learner, self.calibrate) or super().is_calibrated()
 
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
         shape = tuple(len(grid) for grid in grids)
 
-        in_lane = affords_final_lane(self.learner, math.prod(shape), self.plan, data)
+        in_lane = can_batch_final_fit(self.learner, math.prod(shape), self.plan, data)
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
             def candidate(*values: Array) -> tuple[Array, Problems, Any]:
@@ -125,7 +120,7 @@ class Tune(Resampling, name="tune"):
 
         needs_scale = data.outcome.criterion(self.criterion).needs_scale
         judged = jax.vmap(rescaled)(scores) if needs_scale else scores
-        loss, standard_error = held_out_losses(judged, fold, self.criterion, data)
+        loss, standard_error, of_criterion = held_out_losses(judged, fold, self.criterion, data)
         complexity = _complexity(axes, grids)
 
         def simplest(bar: Array) -> Array:
@@ -146,7 +141,7 @@ class Tune(Resampling, name="tune"):
         score_map, of_map = rescaling(
             self.learner, scores[best], fold, data, calibrate, optimism=optimism, final_scores=final
         ) or (None, {})
-        problems = add_problems([problems, of_map, criterion_problems(self.criterion, data)])
+        problems = add_problems([problems, of_map, of_criterion])
         return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
 
     def winner(self, params: TuneParams) -> Learner:
@@ -172,8 +167,7 @@ def free_axes(component: Component) -> list[Axis]:
             larger = field.metadata.get("simpler") == "larger"
             axes.append(Axis(f"{component.name}.{field.name}", value.values, larger))
         elif "static" not in field.metadata:
-            nodes = jax.tree.leaves(value, is_leaf=lambda node: isinstance(node, Component))
-            axes += [a for node in nodes if isinstance(node, Component) for a in free_axes(node)]
+            axes += [axis for node in nodes_of(Component, value) for axis in free_axes(node)]
     return axes
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
+from jsig.core.component import COUNT, POSITIVE, hyper, static, upper_bound
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -20,7 +20,6 @@ from jsig.numerics.solvers.mixture import Mixture, fit_mixture
 GMM_NOT_CONVERGED = Problem("gmm did not converge. Use fewer components, or a larger prior_rows")
 
 _MOST_FEATURES_FOR_FULL = 500
-_COUNT, _POSITIVE = Range(1, integer=True), Range(0, above_low=True)
 _LEAST_DENSITY, _CELLS_AT_ONCE = 1e-12, 2**16
 
 
@@ -43,7 +42,7 @@ class Frame(NamedTuple):
 class GMMParams(NamedTuple):
     frame: Frame
     mixtures: Mixture  # one for each class
-    converged: Bool[Array, ""]
+    problems: Problems
 
 
 class KernelDensities(NamedTuple):
@@ -57,7 +56,7 @@ class _DensityClassifier(LearnerWithClassWeights):
     def frame(self, data: TrainingSet, stats: Moments) -> Frame:
         spread = jnp.sqrt(stats.noise_variance())
         separation = jnp.sqrt(ratio(stats.between_squares, stats.count.sum())) / spread
-        count = self.weighted(data).class_weights().sum(axis=1)
+        count = self.weighted(data).class_counts()
         log_prior = jnp.where(count > 0, jnp.log(count / count.sum()), IMPOSSIBLE)
         return Frame(stats.mean, spread, stats.varies, separation, log_prior)
 
@@ -79,14 +78,10 @@ class GMM(_DensityClassifier, name="gmm"):
         class_weight: Multiplies each class's prior; given as for `svm`.
     """
 
-    components: int = hyper(default=2, simpler="smaller", range=_COUNT)
-    prior_rows: float = hyper(default=2.0, simpler="larger", range=_POSITIVE)
+    components: int = hyper(default=2, simpler="smaller", range=COUNT)
+    prior_rows: float = hyper(default=2.0, simpler="larger", range=POSITIVE)
     covariance: str = static(default="diagonal", choices=("diagonal", "full"), kw_only=True)
-    max_components: int = static(default=None, range=_COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "components")
+    max_components: int = upper_bound("components")
 
     def fit(self, data: TrainingSet, key: Array) -> GMMParams:
         full, width = self.covariance == "full", data.features.width
@@ -107,15 +102,12 @@ class GMM(_DensityClassifier, name="gmm"):
             is_open,
             jnp.asarray(self.prior_rows, rows.dtype),
         )
-        return GMMParams(frame, mixtures, converged.all())
+        return GMMParams(frame, mixtures, {GMM_NOT_CONVERGED: ~converged.all()})
 
     def scores(self, params: GMMParams, features: Features) -> Array:
         rows, used = params.frame.rows(features), params.frame.used
         joint = jax.lax.map(lambda mixture: mixture.log_joint(rows, used), params.mixtures)
         return params.frame.posterior(jax.nn.logsumexp(joint, axis=1).T)
-
-    def problems(self, params: GMMParams) -> Problems:
-        return {GMM_NOT_CONVERGED: ~params.converged}
 
 
 class KernelNaiveBayes(_DensityClassifier, name="kernel_naive_bayes"):
@@ -130,7 +122,7 @@ class KernelNaiveBayes(_DensityClassifier, name="kernel_naive_bayes"):
         class_weight: Multiplies each class's prior; given as for `svm`.
     """
 
-    bandwidth: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
+    bandwidth: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
 
     def fit(self, data: TrainingSet, key: Array) -> KernelDensities:
         stats = moments(data)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
-from jsig.core.component import Range, fill_largest, hyper, static
-from jsig.core.contracts import Problem, Relevance
+from jsig.core.component import POSITIVE, Range, hyper, static, upper_bound
+from jsig.core.contracts import Problem, Problems, Relevance, Summary
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.learners.latent import (
@@ -29,7 +29,6 @@ JCFO_EMPTY = Problem(
     only_if_chosen=True,
 )
 
-_POSITIVE = Range(0, above_low=True)
 _ITERATIONS = Range(1, 10_000, integer=True)
 _CUTS = (1e-3, 1e-4, 1e-5)
 _MOST_CUT_AWAY = 0.01
@@ -43,7 +42,7 @@ class JCFOParams(NamedTuple):
     scales: Float[Array, "tasks p"]
     slopes: Float[Array, "tasks p"] | None
     rows: Float[Array, "n p"] | None
-    is_empty: Bool[Array, " tasks"]
+    problems: Problems
 
 
 class JCFO(LatentClassifier, name="jcfo"):
@@ -71,16 +70,12 @@ class JCFO(LatentClassifier, name="jcfo"):
         class_weight: As for `svm`.
     """
 
-    penalty: float = hyper(default=1.0, simpler="larger", range=_POSITIVE)
-    gene_penalty: float | None = hyper(default=None, simpler="larger", range=_POSITIVE)
+    penalty: float = hyper(default=1.0, simpler="larger", range=POSITIVE)
+    gene_penalty: float | None = hyper(default=None, simpler="larger", range=POSITIVE)
     iterations: int = hyper(default=50, simpler="smaller", range=_ITERATIONS)
     kernel: str = static(default="linear", choices=KERNELS, kw_only=True)
     degree: int = static(default=2, range=Range(1, 10, integer=True), kw_only=True)
-    max_iterations: int = static(default=None, range=_ITERATIONS, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        fill_largest(self, "iterations")
+    max_iterations: int = upper_bound("iterations", _ITERATIONS)
 
     @property
     def _kernel(self) -> ScaledKernel:
@@ -100,12 +95,12 @@ class JCFO(LatentClassifier, name="jcfo"):
             for own in (fit.beta, fit.scales)
         )
         # Refitted so that cutting traces away leaves the mean of the latent function as it was.
-        share = data.weight / data.weight.sum()
+        share, problems = data.weight / data.weight.sum(), {JCFO_EMPTY: is_empty}
         if self.kernel == "linear":
             slopes = scales * matmul(beta, rows)
-            return JCFOParams(matmul(fit.latent, share), beta, scales, slopes, None, is_empty)
+            return JCFOParams(matmul(fit.latent, share), beta, scales, slopes, None, problems)
         intercept = matmul(fit.latent - self._expansion(rows, rows, scales, beta), share)
-        return JCFOParams(intercept, beta, scales, None, rows, is_empty)
+        return JCFOParams(intercept, beta, scales, None, rows, problems)
 
     def _expansion(self, x: Array, rows: Array, scales: Array, beta: Array) -> Array:
         @one_lane_at_a_time
@@ -124,11 +119,8 @@ class JCFO(LatentClassifier, name="jcfo"):
     def relevance_of_tasks(self, fitted: JCFOParams, features: Features) -> Relevance:
         return Relevance.of(fitted.scales > 0, fitted.scales, fitted.slopes)
 
-    def kept_samples(self, params: LatentParams) -> Array:
-        return params.fitted.sample_weights
-
-    def problems_of_tasks(self, fitted: JCFOParams) -> dict[Problem, Array]:
-        return {JCFO_EMPTY: fitted.is_empty}
+    def summary(self, params: LatentParams) -> Summary:
+        return Summary(kept_samples=params.fitted.sample_weights)
 
 
 def _without_traces(values: Float[Array, " m"]) -> Float[Array, " m"]:

@@ -1,13 +1,12 @@
 """A small neural network."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
-from jsig.core.component import Range, hyper, static
+from jsig.core.component import COUNT, POSITIVE, Range, hyper, nested, static
 from jsig.core.contracts import IMPOSSIBLE, Problem, Problems, Relevance
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -22,7 +21,6 @@ MLP_NOT_CONVERGED = Problem(
 )
 MLP_DIVERGED = Problem("mlp's training diverged. Lower its learning_rate or its weight_decay")
 
-_COUNT = Range(1, integer=True)
 # A fall in the held-out log loss that is smaller than this does not renew the patience.
 _LEAST_GAIN = 2e-3
 _FIRST_WEIGHT_SIZE = 0.3
@@ -46,8 +44,7 @@ class NetworkParams(NamedTuple):
     layers: Layers
     log_prior: Float[Array, " classes"]
     epochs: Array
-    converged: Bool[Array, ""]
-    diverged: Bool[Array, ""]
+    problems: Problems
 
 
 class _Training(NamedTuple):
@@ -76,16 +73,14 @@ class MLP(LearnerWithClassWeights, name="mlp"):
         class_weight: As for `svm`.
     """
 
-    units: int = static(default=16, range=_COUNT)
+    units: int = static(default=16, range=COUNT)
     weight_decay: float = hyper(default=0.1, simpler="larger", range=Range(0))
-    learning_rate: float = hyper(default=0.03, simpler="smaller", range=Range(0, above_low=True))
-    stopping: Plan = dataclasses.field(default=Holdout(0.2), kw_only=True)
-    patience: int = static(default=30, range=_COUNT, kw_only=True)
-    max_epochs: int = static(default=2000, range=_COUNT, kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_plan(self.stopping, "mlp's stopping")
+    learning_rate: float = hyper(default=0.03, simpler="smaller", range=POSITIVE)
+    stopping: Plan = nested(
+        lambda given, _: require_plan(given, "mlp's stopping"), default=Holdout(0.2), kw_only=True
+    )
+    patience: int = static(default=30, range=COUNT, kw_only=True)
+    max_epochs: int = static(default=2000, range=COUNT, kw_only=True)
 
     def fit(self, data: TrainingSet, key: Array) -> NetworkParams:
         import optax  # slow to import, and only this learner needs it
@@ -121,19 +116,18 @@ class MLP(LearnerWithClassWeights, name="mlp"):
             layers = optax.apply_updates(now.layers, updates)
             return _Training(layers, optimiser, now.epoch + 1, *best)
 
-        def is_patient(now: _Training) -> Array:
+        def is_improving(now: _Training) -> Array:
             return now.epoch <= now.best_epoch + self.patience
 
         first, zero = self._first_layers(scaling.varies, data.n_classes, key), jnp.asarray(0)
         end = jax.lax.while_loop(
-            lambda now: is_patient(now) & (now.epoch < self.max_epochs),
+            lambda now: is_improving(now) & (now.epoch < self.max_epochs),
             one_epoch,
             _Training(first, adam.init(first), zero, first, zero, jnp.full((), jnp.inf, float)),
         )
         diverged = ~jnp.isfinite(end.layers.output).all()
-        return NetworkParams(
-            scaling, end.best, log_prior, end.best_epoch, ~is_patient(end), diverged
-        )
+        problems = {MLP_NOT_CONVERGED: is_improving(end), MLP_DIVERGED: diverged}
+        return NetworkParams(scaling, end.best, log_prior, end.best_epoch, problems)
 
     def _first_layers(self, used: Array, n_classes: int, key: Array) -> Layers:
         """The output starts at 0, so the untrained network gives each class its prior."""
@@ -148,9 +142,6 @@ class MLP(LearnerWithClassWeights, name="mlp"):
         """Importance is the size of a feature's connection weights to the classes."""
         paths = matmul(params.layers.hidden, params.layers.output)
         return Relevance.of(params.scaling.varies, paths.std(axis=1))
-
-    def problems(self, params: NetworkParams) -> Problems:
-        return {MLP_NOT_CONVERGED: ~params.converged, MLP_DIVERGED: params.diverged}
 
     def choices(self, params: NetworkParams) -> dict[str, Array]:
         return {"mlp.epochs": params.epochs}

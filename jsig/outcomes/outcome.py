@@ -65,6 +65,8 @@ class Outcome:
     # Whether the strata are what is learned, so that every fit needs each and they can be swapped.
     strata_are_labels: ClassVar[bool] = False
     reads_training_scores: ClassVar[bool] = False  # in `reference`
+    has_intercept: ClassVar[bool] = True
+    scores_are_log_ratios: ClassVar[bool] = False  # of odds or hazards, and so without a unit
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -127,9 +129,13 @@ class Outcome:
         """Each row's stratum, from 0. Folds and bootstrap draws keep the strata's shares."""
         raise NotImplementedError
 
-    def scarce(self, sizes: Any) -> Any:
+    def limiting_counts(self, sizes: Any) -> Any:
         """From the patients in each stratum, the counts of which every fold needs one."""
         return sizes
+
+    def events(self, rows: Rows) -> Float[Array, " n"] | None:
+        """If `y` may be censored: each row's weight, where it had the event."""
+        return None
 
     def is_valid(self, rows: Rows) -> Array:
         """For each row, whether its `y` can be one of this outcome."""

@@ -17,6 +17,7 @@ from jsig.core.contracts import (
     add_problems,
     has_error,
     require_learner,
+    training_scores,
 )
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -92,7 +93,7 @@ def fit(
     )
     notes = experiment.notes + report(jax.device_get(problems))
     # Sample ids stay out of a signature unless it has to name some.
-    if jax.eval_shape(type(learner).kept_samples, learner, params) is not None:
+    if jax.eval_shape(type(learner).summary, learner, params).kept_samples is not None:
         names = dataclasses.replace(names, samples=encoded.names.samples)
     fitted = jax.device_get((relevance, measured))
     training = remembered(learner, encoded, key, fitted, feature_map, before_scaling(x))
@@ -143,7 +144,7 @@ def _fitted(learner: Learner, data: TrainingSet, key: jax.Array) -> tuple[Any, B
     def with_reference(learner: Learner) -> tuple[Any, Any]:
         params, scores = learner.fit(data, key), None
         if data.outcome.reads_training_scores:
-            scores = learner.training_scores(params, data.features)
+            scores = training_scores(learner, params, data.features)
         return params, data.outcome.reference(scores, data)
 
     params, reference = with_reference(learner)

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import fill_largest, hyper, static
+from jsig.core.component import COUNT, hyper, nested, upper_bound
 from jsig.core.contracts import (
     IMPOSSIBLE,
+    Ensemble,
     Learner,
     Problem,
     Problems,
@@ -22,7 +23,6 @@ from jsig.learners.ensembles import members
 from jsig.learners.tree import SingleTree, Stump
 from jsig.numerics.batching import map_in_lanes
 from jsig.numerics.linalg import matmul
-from jsig.steps.selection.subset import COUNT
 
 NO_BETTER_THAN_CHANCE = Problem(
     "adaboost's first fit was no better than chance, so there was nothing to boost. "
@@ -33,14 +33,14 @@ NO_BETTER_THAN_CHANCE = Problem(
 
 class Boosted(NamedTuple):
     fitted: Any  # with a leading axis over the rounds
-    say: Float[Array, " rounds"]  # 0 once boosting has ended
+    say: Float[Array, " rounds"]  # each fit's voting weight; 0 once boosting has ended
     present: Bool[Array, " classes"]
 
 
-class AdaBoost(members.Ensemble, name="adaboost"):
+class AdaBoost(Ensemble, name="adaboost"):
     """AdaBoost (Freund and Schapire 1997); for K classes, SAMME (Zhu, Zou, Rosset, Hastie 2009).
 
-    A fit with weighted error e votes with the say a = log((1 - e) / e) + log(K - 1), and the
+    A fit with weighted error e votes with the weight a = log((1 - e) / e) + log(K - 1), and the
     weights of the rows that it got wrong grow by exp(a). Boosting ends at a fit that is no better
     than chance, or at one that is perfect, which then decides alone. The summed votes are
     margins: probabilities come from Platt scaling, as for `svm`.
@@ -51,14 +51,9 @@ class AdaBoost(members.Ensemble, name="adaboost"):
         max_rounds: The largest `rounds`; needed only when `rounds` is a traced value.
     """
 
-    learner: Learner = Stump()
+    learner: Learner = nested(require_learner, default=Stump())
     rounds: int = hyper(default=100, simpler="smaller", range=COUNT)
-    max_rounds: int = static(default=None, range=COUNT, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
-        fill_largest(self, "rounds")
+    max_rounds: int = upper_bound("rounds")
 
     def gives_margins(self) -> bool:
         return True
@@ -66,7 +61,7 @@ class AdaBoost(members.Ensemble, name="adaboost"):
     def fit(self, data: TrainingSet, key: Array) -> Boosted:
         learner, data = self.learner, cached_for(self.learner, data)
         refit = learner.refitter(data) if isinstance(learner, SingleTree) else None
-        present, total = data.class_weights().sum(axis=1) > 0, data.weight.sum()
+        present, total = data.class_counts() > 0, data.weight.sum()
         rivals = jnp.maximum(present.sum(dtype=total.dtype) - 1, 1)
         is_own = data.y[:, None] == jnp.arange(data.n_classes)
 

@@ -5,17 +5,16 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import EVERY_OUTCOME, Step
+from jsig.core.component import COUNT, Range, hyper, upper_bound
+from jsig.core.contracts import EVERY_OUTCOME, MaskStep
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.numerics.quantiles import quantile
 from jsig.steps.selection.scores import ScoredStep
-from jsig.steps.selection.subset import COUNT, SizedSubsetStep, Subset
+from jsig.steps.selection.subset import Subset, SubsetStep
 
 
-class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
+class TopK(ScoredStep, SubsetStep, name="top_k"):
     """Keep the `k` features that best predict the outcome on the training rows.
 
     Ties go to the earlier feature. Constant features are never kept, so fewer than `k` may be.
@@ -35,7 +34,7 @@ class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
     """
 
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    max_k: int = upper_bound("k")
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
@@ -43,7 +42,7 @@ class TopK(ScoredStep, SizedSubsetStep, name="top_k"):
         return Subset.best(self.scored(data), self.k, self.max_k)
 
 
-class VarianceFilter(Step, name="variance_filter"):
+class VarianceFilter(MaskStep, name="variance_filter"):
     """Drop the features that vary least on the training rows. Labels play no part.
 
     Args:
@@ -66,6 +65,3 @@ class VarianceFilter(Step, name="variance_filter"):
             return keep
         cut = quantile(variance, data.features.mask, 1 - jnp.asarray(self.keep_fraction))
         return keep & (variance >= cut)
-
-    def transform(self, params: Array, features: Features) -> Features:
-        return features.masked(params)

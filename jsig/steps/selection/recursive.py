@@ -1,29 +1,27 @@
-"""Selection by what a fitted learner makes of the features."""
+"""Recursive feature elimination."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jaxtyping import Array
 
 from jsig.combinators.inner import cached_for
-from jsig.core.component import Range, hyper, static
-from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, Step, require_learner
+from jsig.core.component import COUNT, POSITIVE, hyper, nested, static, upper_bound
+from jsig.core.contracts import EVERY_OUTCOME, Learner, Problem, Problems, require_learner
 from jsig.core.data import TrainingSet
-from jsig.core.features import Features
 from jsig.core.moments import moments
 from jsig.learners.kernels import Basis, LinearKernel
 from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
-from jsig.steps.selection.elimination import Judge, eliminate, gram_judge
-from jsig.steps.selection.subset import COUNT, Searched, SearchStep, smallest
+from jsig.steps.selection.elimination import Ranker, eliminate, gram_ranker
+from jsig.steps.selection.subset import Subset, SubsetStep, smallest
 
 NO_WEIGHTS = Problem(
     "rfe's learner gave every feature the same importance, so their order decided. "
     "Give it one with feature weights, such as jsig.svm(), or use jsig.backward_elimination"
 )
-NOTHING_USED = Problem("embedded_selection's learner used no feature", only_if_chosen=True)
 
 
-class RFE(SearchStep, name="rfe"):
+class RFE(SubsetStep, name="rfe"):
     """Recursive feature elimination: fit, drop the least important features, and fit again.
 
     With `jsig.svm()` this is SVM-RFE (Guyon, Weston, Barnhill and Vapnik 2002): a linear kernel
@@ -38,30 +36,29 @@ class RFE(SearchStep, name="rfe"):
         max_k: The largest `k`; needed only when `k` is a traced value.
     """
 
-    learner: Learner
+    learner: Learner = nested(require_learner)
     k: int = hyper(default=50, simpler="smaller", range=COUNT)
-    step: float = static(default=0.5, range=Range(0, above_low=True), kw_only=True)
-    max_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
+    step: float = static(default=0.5, range=POSITIVE, kw_only=True)
+    max_k: int = upper_bound("k")
     min_k: int = static(default=None, range=COUNT, kw_only=True, repr=False)
 
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_learner(self.learner, self.name)
         if self.step > 1 and self.step % 1:
             raise ValueError(f"rfe's step must be below 1 or a whole number, not {self.step!r}.")
         vars(self)["min_k"] = min(smallest(self.k), self.min_k or self.max_k)
 
-    def fit(self, data: TrainingSet, key: Array) -> Searched:
+    def fit(self, data: TrainingSet, key: Array) -> Subset:
         mask = data.features.mask
         ranking, problems = eliminate(
-            self._judge(data, key), mask, self.step, self.min_k, self.max_k
+            self._ranker(data, key), mask, self.step, self.min_k, self.max_k
         )
         within = jnp.arange(len(ranking)) < jnp.minimum(self.k, mask.sum())
-        return Searched(ranking, within & moments(data).varies[ranking], problems)
+        return Subset(ranking, within & moments(data).varies[ranking], problems)
 
-    def _judge(self, data: TrainingSet, key: Array) -> Judge:
+    def _ranker(self, data: TrainingSet, key: Array) -> Ranker:
         learner, mask = self.learner, data.features.mask
         if type(learner) is SVM and isinstance(learner.kernel, LinearKernel):
 
@@ -69,7 +66,7 @@ class RFE(SearchStep, name="rfe"):
                 dual, _, converged = learner.multipliers(gram, data)
                 return dual, {SVM_NOT_CONVERGED: ~converged.all()}
 
-            return gram_judge(Basis.of(data, centred=True).rows, mask, solve)
+            return gram_ranker(Basis.of(data, centred=True).rows, mask, solve)
 
         features = cached_for(learner, data).features
 
@@ -81,42 +78,4 @@ class RFE(SearchStep, name="rfe"):
             at_first = (kept == mask).all() & (mask.sum() > self.min_k)
             return None, importance, learner.problems(params) | {NO_WEIGHTS: all_alike & at_first}
 
-        return Judge(weigh)
-
-
-class Used(NamedTuple):
-    keep: Bool[Array, " p"]
-    problems: Problems
-    choices: dict[str, Any]
-
-
-class EmbeddedSelection(Step, name="embedded_selection"):
-    """Fit a sparse learner, and keep the features that it used for the classifier that follows.
-
-    Args:
-        learner: One that leaves features out, such as `pam`, the lasso or boosted stumps. It may
-            be tuned itself, or leave its grids to an enclosing `tune`.
-    """
-
-    learner: Learner
-
-    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_learner(self.learner, self.name)
-
-    def fit(self, data: TrainingSet, key: Array) -> Used:
-        params = self.learner.fit(data, key)
-        keep = self.learner.relevance(params, data.features).used
-        problems = self.learner.problems(params) | {NOTHING_USED: ~keep.any()}
-        return Used(keep, problems, self.learner.choices(params))
-
-    def transform(self, params: Used, features: Features) -> Features:
-        return features.masked(params.keep)
-
-    def problems(self, params: Used) -> Problems:
-        return params.problems
-
-    def choices(self, params: Used) -> dict[str, Array]:
-        return params.choices
+        return Ranker(weigh)

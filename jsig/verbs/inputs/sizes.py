@@ -15,7 +15,7 @@ def require_class_sizes(learner: Component, cohort: Encoded, *, outer: bool) -> 
     needed, sizes = 1 + outer + inner, cohort.patients_per_stratum()
     work = "validate a tuned learner" if outer and inner else "validate" if outer else "tune"
     if not cohort.data.outcome.strata_are_labels:
-        if cohort.data.outcome.scarce(sizes)[0] < needed + (outer or inner):
+        if cohort.data.outcome.limiting_counts(sizes)[0] < needed + (outer or inner):
             raise ValueError(
                 f"{scarcity(cohort).capitalize()}, too few to {work}.{_grouped(cohort)}"
             )
@@ -58,7 +58,7 @@ def warn_of_thin_folds(learner: Component, cohort: Encoded, folds: Folds) -> tup
     train, test = folds.flat()
     sizes = np.array([cohort.patients_per_stratum(rows > 0) for rows in train[test.any(axis=1)]])
     if not cohort.data.outcome.strata_are_labels:
-        if (cohort.data.outcome.scarce(sizes) < 1 + resamples(learner)).any():
+        if (cohort.data.outcome.limiting_counts(sizes) < 1 + resamples(learner)).any():
             raise ValueError(f"A split leaves too little to train on: {scarcity(cohort)}.")
         return ()
     if ((sizes > 0).sum(axis=1) < 2).any():
