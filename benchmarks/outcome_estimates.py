@@ -54,7 +54,7 @@ def coverage(cohorts, kinds, first_seed):
             if kind == "survival":
                 result, truth = result.at(0.6), truth.at(0.6)
                 others = ["uno_concordance", "auc", "brier"]
-            pairs = {result._main[0]: (result.interval, truth._main[1])}
+            pairs = {result._main.metric.name: (result.interval, truth._main.estimate)}
             pairs |= {
                 own: (getattr(result, f"{own}_interval"), getattr(truth, own)) for own in others
             }
