@@ -183,7 +183,10 @@ class Learner(Trainable):
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__(name)
-        if parts := [own for own in Summary._fields if callable(vars(cls).get(own))]:
+        # As methods of their own, these would go unread.
+        if parts := [
+            own for own in (*Summary._fields, "training_scores") if callable(vars(cls).get(own))
+        ]:
             raise TypeError(f"{cls.name} must give its {parts[0]} from summary(params).")
 
     def scores(self, params: Any, features: Features) -> Float[Array, "n classes"]:
