@@ -1,7 +1,7 @@
 """What a reader is asked, and what every reader returns."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from jsig.io.delimited import Table, find_name
 from jsig.io.numbers import parse_numbers
+from jsig.io.text import each_line
 from jsig.text.limits import require_size
 from jsig.text.wording import listed
 
@@ -31,6 +32,15 @@ class Request:
     decimal: str | None = None
     part: str | None = None
     expected_features: frozenset[str] = frozenset()
+    worksheet: list[str] | None = None  # of a workbook, as tab-separated lines
+
+    def lines(self, *, any_number: bool = False) -> Iterable[str]:
+        if self.worksheet is not None:
+            return self.worksheet
+        return each_line(self.path, any_number=any_number)
+
+    def table(self) -> Table:
+        return Table.find(self.lines(), self.path)
 
     def chosen(self, parts: Sequence[str]) -> str:
         """The part that was asked for, or else the first."""
@@ -40,10 +50,6 @@ class Request:
                 f"{self.path} has no part {self.part!r}. The choices: {listed(parts, 10)}."
             )
         return parts[position]
-
-    def require_no_part(self) -> None:
-        if self.part is not None:
-            raise ValueError(f"{self.path} holds one matrix, so it has no part {self.part!r}.")
 
 
 class Dataset(NamedTuple):

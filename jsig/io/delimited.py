@@ -40,6 +40,14 @@ class Table:
         return cls.under(header, body, path, separator, short_rows=short_rows)
 
     @classmethod
+    def peek(cls, lines: Iterable[str], path: Path) -> "Table | None":
+        """The top of a table, to recognise it by. If there is none, its reader says why."""
+        try:
+            return cls.find(itertools.islice(lines, LINES_INSPECTED), path, short_rows=True)
+        except ValueError:
+            return None
+
+    @classmethod
     def in_pieces(cls, lines: Iterable[str], path: Path) -> Iterator["Table"]:
         """As `find`, for a table too long to hold as text."""
         lines, start = iter(lines), 1

@@ -131,16 +131,12 @@ def is_table_of_ions(path: Path) -> bool:
 
 def lists_files(path: Path) -> bool:
     """Whether a file is a sheet of spectra, with a `file` column, rather than a matrix."""
-
-    def has_files(table: Table) -> bool:
-        return file_column(table.header) is not None
-
-    return _header_shows(path, has_files)
+    return _header_shows(path, lambda table: file_column(table.header) is not None)
 
 
 def _header_shows(path: Path, suits: Callable[[Table], bool]) -> bool:
     try:
-        if reader_of(path) not in (plain.read_text, excel.read_workbook):
+        if reader_of(path) is not plain.read_plain:
             return False
         lines = _lines(path, None, suits, LINES_INSPECTED)
         return suits(Table.find(lines, path, short_rows=True))

@@ -1,21 +1,26 @@
 """One reader for each format, and which of them a file needs."""
 
+import dataclasses
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import LINES_INSPECTED
+from jsig.io.delimited import LINES_INSPECTED, Table
 from jsig.io.formats import (
     arff,
     counts,
+    diann,
     excel,
     folder,
     genepattern,
     geo,
     h5ad,
+    libraries,
+    maxquant,
+    olink,
     plain,
-    tools,
+    somascan,
 )
 from jsig.io.text import extension, read_lines
 
@@ -27,7 +32,7 @@ _BY_EXTENSION: dict[str, Reader] = {
     ".h5ad": h5ad.read_h5ad,
     ".res": genepattern.read_res,
     ".soft": geo.read_gds,
-    **dict.fromkeys(excel.EXTENSIONS, excel.read_workbook),
+    **dict.fromkeys(excel.EXTENSIONS, plain.read_plain),  # unless the worksheet is a tool's
 }
 # These formats mostly come in files that end in .txt.
 _BY_FIRST_LINE: dict[str, Reader] = {
@@ -35,12 +40,26 @@ _BY_FIRST_LINE: dict[str, Reader] = {
     r'"?!(series|sample)_': geo.read_series_matrix,
     r'"?\^(database|dataset|series|platform|sample)\b': geo.read_gds,
 }
+# The tables of tools, however they were saved since.
+_BY_HEADER: dict[Callable[[Table], object], Reader] = {
+    olink.is_long_export: olink.read_npx,
+    olink.is_wide_export: olink.refuse_wide_export,
+    maxquant.is_protein_groups: maxquant.read_protein_groups,
+    diann.is_report: diann.read_report,
+    diann.is_matrix: diann.read_matrix,
+    counts.names_alignments: counts.read_by_alignment,
+    libraries.is_library: libraries.read_library,
+    counts.lacks_header: counts.read_unnamed,
+}
 _HAVE_PARTS = (
-    excel.read_workbook,
+    diann.read_report,
     folder.read_folder,
     h5ad.read_h5ad,
-    tools.read_text,
+    libraries.read_library,
+    maxquant.read_protein_groups,
+    olink.read_npx,
 )
+_FEWEST_LINES, _MOST_CHARACTERS = 6, 300_000
 
 
 def reader_of(path: Path) -> Reader:
@@ -51,9 +70,17 @@ def reader_of(path: Path) -> Reader:
     head = read_lines(path, LINES_INSPECTED, has_prose=True)
     first = next((line for line in head if line.strip()), "")
     matching = (read for form, read in _BY_FIRST_LINE.items() if re.match(form, first, re.I))
-    return next(matching, None) or (
-        tools.read_text if tools.reader_for(head, path) else plain.read_text
-    )
+    return next(matching, None) or _reader_of_table(head, path)
+
+
+def _reader_of_table(head: list[str], path: Path) -> Reader:
+    if somascan.is_adat(head):
+        return somascan.read_adat
+    # Of a very wide table, a few lines must do.
+    count = max(_FEWEST_LINES, _MOST_CHARACTERS // max(map(len, [" ", *head])))
+    table = Table.peek(head[:count], path)
+    matching = (read for suits, read in _BY_HEADER.items() if table and suits(table))
+    return next(matching, plain.read_plain)
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -63,6 +90,10 @@ def read_dataset(request: Request) -> Dataset:
             "sample sheet: samples= (--samples)."
         )
     read = reader_of(request.path)
-    if read not in _HAVE_PARTS:
-        request.require_no_part()
+    if read is plain.read_plain and extension(request.path) in excel.EXTENSIONS:
+        lines = excel.worksheet_lines(request.path, request.part, excel.has_numbers)
+        request = dataclasses.replace(request, worksheet=lines, part=None)
+        read = _reader_of_table(lines[:LINES_INSPECTED], request.path)
+    if request.part is not None and read not in _HAVE_PARTS:
+        raise ValueError(f"{request.path} holds one matrix, so it has no part {request.part!r}.")
     return counts.without_tallies(read(request), request)

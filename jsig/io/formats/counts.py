@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable
 
 from _plaintext.cells import split
 from _plaintext.spelling import is_number
@@ -63,10 +62,9 @@ def names_alignments(table: Table) -> bool:
     return is_featurecounts(table) or any(map(_ALIGNMENT.fullmatch, table.header))
 
 
-def read_by_alignment(lines: Iterable[str], request: Request) -> Dataset:
+def read_by_alignment(request: Request) -> Dataset:
     """A table whose columns are named after BAM files."""
-    request.require_no_part()
-    table = Table.find(lines, request.path)
+    table = request.table()
     if table.header[0] == "Status" and "Assigned" in table.column(0):
         raise ValueError(
             f"{request.path} is featureCounts' summary. The counts are in the file of the same "
@@ -168,10 +166,9 @@ def _is_a_row(cells: list[str], table: Table) -> bool:
     return is_id and cells[width - 1] in MISSING
 
 
-def read_unnamed(lines: Iterable[str], request: Request) -> Dataset:
+def read_unnamed(request: Request) -> Dataset:
     """What htseq-count writes for several BAM files, unless it is asked for a header."""
-    request.require_no_part()
-    table = Table.find(lines := list(lines), request.path)
+    table = Table.find(lines := list(request.lines()), request.path)
     columns = range(min(columns_of_numbers(table), default=1), len(table.header))
     sheet = request.sheet
     first, ids = [table.header[column] for column in columns], row_numbers(len(columns))

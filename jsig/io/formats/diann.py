@@ -46,9 +46,8 @@ def is_matrix(head: Table) -> bool:
     return bool(_found(_IDS, head) and (has_notes or _RUN.fullmatch(head.header[-1])))
 
 
-def read_matrix(lines: Iterable[str], request: Request) -> Dataset:
-    request.require_no_part()
-    table = extras.without_summary_rows(Table.find(lines, request.path))
+def read_matrix(request: Request) -> Dataset:
+    table = extras.without_summary_rows(request.table())
     heading, ids = next(iter(_found(_IDS, table).items()))
     notes = set(_found((*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES), table).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}
@@ -72,8 +71,8 @@ def read_matrix(lines: Iterable[str], request: Request) -> Dataset:
     return dataset._replace(samples=sample_ids(dataset.samples, request.sheet))
 
 
-def read_report(lines: Iterable[str], request: Request) -> Dataset:
-    pieces = Table.in_pieces(lines, request.path)
+def read_report(request: Request) -> Dataset:
+    pieces = Table.in_pieces(request.lines(any_number=True), request.path)
     first = next(pieces)
     offered = _found((name for name, of in _QUANTITIES.items() if _found([of], first)), first)
     if not offered:

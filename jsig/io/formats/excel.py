@@ -1,33 +1,22 @@
 """Excel workbooks. A worksheet is read as the text that it would be saved as."""
 
 import contextlib
-import dataclasses
 import datetime
 import itertools
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from _plaintext.spelling import is_number
-from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
-from jsig.io.formats.plain import read_table
-from jsig.io.formats.tools import reader_for
 from jsig.io.text import composed
 from jsig.text.wording import listed, warn
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_BYTES = 500_000_000
-
-
-def read_workbook(request: Request) -> Dataset:
-    lines = worksheet_lines(request.path, request.part, _has_numbers)
-    if read := reader_for(lines[:LINES_INSPECTED], request.path):
-        return read(lines, dataclasses.replace(request, part=None))
-    return read_table(Table.find(lines, request.path), request)
 
 
 def worksheet_lines(
@@ -39,24 +28,21 @@ def worksheet_lines(
         titles = list(sheets)
         if name is None:
             visible = [title for title in titles if sheets[title].sheet_state == "visible"]
-            tables = {title: _head(sheets[title], path) for title in visible}
-            found = [title for title, table in tables.items() if table and suits(table)]
-            chosen = [*found, *filter(tables.get, tables), *titles][0]
-        elif (position := find_name(name, titles)) is not None:
-            found, chosen = [], titles[position]
+            heads = {title: _head(sheets[title], path) for title in visible}
+            found = [title for title, head in heads.items() if head and suits(head)]
+            found = found or [[*filter(heads.get, heads), *titles][0]]
         else:
-            found, chosen = [], None
-        doubtful: set[tuple[int, int]] = set()
-        if chosen is not None:
+            found = [] if (position := find_name(name, titles)) is None else [titles[position]]
+        if found:
             unsaved = (None, 0) if _is_uncalculated(path) else (None,)
-            lines = _lines(_values(sheets[chosen], first, unsaved, doubtful))
-    if chosen is None:
+            lines, doubtful = _lines(sheets[found[0]], first, unsaved)
+    if not found:
         raise ValueError(f"{path} has no worksheet {name!r}. The choices: {listed(titles, 30)}.")
     if doubtful and first is None:
-        _require_no_formula(path, chosen, doubtful)
+        _require_no_formula(path, found[0], doubtful)
     if found[1:] and first is None:
         warn(
-            f"Read the worksheet {chosen!r} of {path}. To read {listed(found[1:])} instead, "
+            f"Read the worksheet {found[0]!r} of {path}. To read {listed(found[1:])} instead, "
             "name it with part= (--part)."
         )
     return lines
@@ -87,12 +73,12 @@ def _opened(path: Path, *, formulas: bool = False) -> Iterator[Any]:
 
 def _head(sheet: Any, path: Path) -> Table | None:
     try:
-        return Table.find(_lines(_values(sheet, LINES_INSPECTED, (), set())), path, short_rows=True)
-    except ValueError:
+        return Table.peek(_lines(sheet, LINES_INSPECTED)[0], path)
+    except ValueError:  # A damaged worksheet need not be the one that is wanted.
         return None
 
 
-def _has_numbers(table: Table) -> bool:
+def has_numbers(table: Table) -> bool:
     cells = [cell for row in range(len(table.rows)) for cell in table.row(row)[1:] if cell]
     return 2 * sum(map(is_number, cells)) > len(cells)
 
@@ -104,18 +90,21 @@ def _is_uncalculated(path: Path) -> bool:
         return any(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read(name)) for name in books)
 
 
-def _values(
-    sheet: Any, first: int | None, unsaved: tuple[Any, ...], doubtful: set[tuple[int, int]]
-) -> Iterator[list[Any]]:
-    """Row by row. The cells that may be formulas with no saved value are added to `doubtful`."""
+def _lines(
+    sheet: Any, first: int | None, unsaved: tuple[Any, ...] = ()
+) -> tuple[list[str], set[tuple[int, int]]]:
+    """And the places of the cells that may be formulas with no saved value."""
+    lines, doubtful = [], set[tuple[int, int]]()
     sheet.reset_dimensions()  # Some programs store a wrong size.
     for cells in itertools.islice(sheet.iter_rows(), first):
+        lines.append(composed(as_line(_as_text(cell.value) for cell in cells)).rstrip("\t"))
         doubtful.update(
             (cell.row, cell.column)
             for cell in cells
             if cell.value in unsaved and cell.data_type == "n" and hasattr(cell, "row")
         )
-        yield [cell.value for cell in cells]
+    tabs = max((line.count("\t") for line in lines), default=0)
+    return [line and line + "\t" * (tabs - line.count("\t")) for line in lines], doubtful
 
 
 def _require_no_formula(path: Path, title: str, doubtful: set[tuple[int, int]]) -> None:
@@ -129,12 +118,6 @@ def _require_no_formula(path: Path, title: str, doubtful: set[tuple[int, int]]) 
             f"The worksheet {title!r} of {path} has a formula with no saved value in "
             f"{listed(unsaved)}. Open the workbook in a spreadsheet program and save it again."
         )
-
-
-def _lines(rows: Iterable[list[Any]]) -> list[str]:
-    lines = [composed(as_line(map(_as_text, row))).rstrip("\t") for row in rows]
-    tabs = max((line.count("\t") for line in lines), default=0)
-    return [line and line + "\t" * (tabs - line.count("\t")) for line in lines]
 
 
 def _as_text(value: Any) -> str:

@@ -6,9 +6,9 @@ from os.path import commonprefix
 from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import LINES_INSPECTED, Table, find_name
+from jsig.io.delimited import Table, find_name
 from jsig.io.formats.libraries import UNKNOWN_TOOL, layout_of, read_libraries
-from jsig.io.text import each_line, extension, read_lines
+from jsig.io.text import each_line, extension
 from jsig.text.wording import counted, listed, warn
 
 _BY_GENE = "quant.genes.sf"
@@ -67,9 +67,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _tool_of(path: Path, request: Request) -> str | None:
-    try:
-        head = Table.find(read_lines(path, LINES_INSPECTED), path, short_rows=True)
-    except ValueError:
+    if (head := Table.peek(each_line(path), path)) is None:
         return None
     names = (request.label or "label", "sample", "sample_id")
     is_sheet = any(find_name(name, head.header) is not None for name in names)

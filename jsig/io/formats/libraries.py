@@ -101,8 +101,8 @@ def is_library(head: Table) -> bool:
     return layout is not None and not (layout.tool == UNKNOWN_TOOL and layout.has_header)
 
 
-def read_library(lines: Iterable[str], request: Request) -> Dataset:
-    return read_libraries({request.path: lines}, request)
+def read_library(request: Request) -> Dataset:
+    return read_libraries({request.path: request.lines()}, request)
 
 
 def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dataset:

@@ -1,7 +1,6 @@
 """MaxQuant's proteinGroups.txt, as it writes it or as R saves it again, with dots for spaces."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -40,9 +39,9 @@ def is_protein_groups(head: Table) -> bool:
     return any(name in headings for name in _IDS) and (has_samples or "intensity" in headings)
 
 
-def read_protein_groups(lines: Iterable[str], request: Request) -> Dataset:
+def read_protein_groups(request: Request) -> Dataset:
     path = request.path
-    table = without_summary_rows(Table.find(lines, path))
+    table = without_summary_rows(request.table())
     headings = _headings(table)
     offered = {
         quantity: columns

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -48,15 +47,15 @@ def is_wide_export(head: Table) -> bool:
     return {"assay", "olinkid"} <= set(map(plainly, [head.header[0], *head.column(0)]))
 
 
-def refuse_wide_export(lines: Iterable[str], request: Request) -> Dataset:
+def refuse_wide_export(request: Request) -> Dataset:
     raise ValueError(
         f"{request.path} is Olink's wide export, which mixes NPX values with limits and controls. "
         "Export the long format, which has the columns SampleID, OlinkID and NPX."
     )
 
 
-def read_npx(lines: Iterable[str], request: Request) -> Dataset:
-    rows, about_samples = _rows(lines, request)
+def read_npx(request: Request) -> Dataset:
+    rows, about_samples = _rows(request)
     part = request.chosen(["NPX", "detected"] if rows["LOD"].notna().any() else ["NPX"])
     rows, controls = _without_controls(rows, request)
     failed = _matches(rows["SampleQC"], "fail|excluded") | _matches(rows["AssayQC"], "excluded")
@@ -88,9 +87,11 @@ def read_npx(lines: Iterable[str], request: Request) -> Dataset:
     )
 
 
-def _rows(lines: Iterable[str], request: Request) -> tuple[pd.DataFrame, list[str]]:
+def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
     """With every column that any product has, and the names of those about the samples."""
-    pieces = map(without_summary_rows, Table.in_pieces(lines, request.path))
+    pieces = map(
+        without_summary_rows, Table.in_pieces(request.lines(any_number=True), request.path)
+    )
     first = next(pieces)
     at = {plainly(name): column for column, name in enumerate(first.header)}
     text, numbers = (

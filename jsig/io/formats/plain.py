@@ -18,14 +18,13 @@ from jsig.io.formats.extras import (
 )
 from jsig.io.joining import as_in_sheet
 from jsig.io.numbers import is_word, parse_numbers
-from jsig.io.text import read_lines
 from jsig.text.limits import require_size
 from jsig.text.wording import counted, listed, warn
 from jsig.verbs.inputs.ensembl import without_version
 
 
-def read_text(request: Request) -> Dataset:
-    return read_table(Table.find(read_lines(request.path), request.path), request)
+def read_plain(request: Request) -> Dataset:
+    return read_table(request.table(), request)
 
 
 def read_table(table: Table, request: Request) -> Dataset:

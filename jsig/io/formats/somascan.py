@@ -3,7 +3,7 @@
 import collections
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from _plaintext.cells import separator_of, split
 from _plaintext.spelling import folded
@@ -27,9 +27,8 @@ def _opens(section: str, line: str) -> bool:
     return line.lstrip(' "').upper().startswith(f"^{section}")
 
 
-def read_adat(lines: Iterable[str], request: Request) -> Dataset:
-    request.require_no_part()
-    table, aptamers, start = _table(lines, request)
+def read_adat(request: Request) -> Dataset:
+    table, aptamers, start = _table(request)
     notes = {name: table.column(c) for c, name in enumerate(table.header[: start - 1]) if name}
     kinds = notes.get("SampleType", ["Sample"] * len(table.rows))
     rows = [row for row, kind in enumerate(kinds) if folded(kind) == "sample"]
@@ -61,9 +60,9 @@ def read_adat(lines: Iterable[str], request: Request) -> Dataset:
     return dataset
 
 
-def _table(lines: Iterable[str], request: Request) -> tuple[Table, Notes, int]:
+def _table(request: Request) -> tuple[Table, Notes, int]:
     """The samples' rows, the notes on the aptamers, and the column where the values start."""
-    path = request.path
+    path, lines = request.path, request.lines()
     records = list(itertools.dropwhile(lambda r: not _opens("TABLE_BEGIN", r[1]), numbered(lines)))
     records = [record for record in records[1:] if record[1].strip('\t,;"` ')]
     separator = separator_of([text for _, text in records[:3]])[0]
