@@ -87,6 +87,12 @@ class Dataset(NamedTuple):
             {table.header[c] or f"column {c + 1}": table.column(c) for c in described_in},
         )
 
+    def mark_missing(self, value: float) -> int:
+        """Put NaN where a tool writes this for no value. Returns the number of such cells."""
+        marked = self.values == value
+        self.values[marked] = np.nan
+        return int(marked.sum())
+
     def with_features(self, kept: Sequence[int]) -> "Dataset":
         return self._replace(
             values=self.values[:, kept],

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import operator
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -97,6 +98,17 @@ class Table:
     def row(self, row: int) -> list[str]:
         return split(self.rows[row], self.separator)
 
+    def first_rows(self, count: int | None = LINES_INSPECTED) -> list[list[str]]:
+        return [split(text, self.separator) for text in self.rows[:count]]
+
+    def find_columns(self, names: Iterable[str]) -> dict[str, int]:
+        """Where those of a tool's headings stand that the table has, in the order of `names`."""
+        at = {normalized(name): column for column, name in enumerate(self.header)}
+        return {name: at[normalized(name)] for name in names if normalized(name) in at}
+
+    def has_columns(self, *names: str) -> bool:
+        return len(self.find_columns(names)) == len(names)
+
     def column(self, column: int) -> list[str]:
         return [cell_at(text, self.separator, column) for text in self.rows]
 
@@ -115,10 +127,12 @@ class Table:
             else rest.replace("\t", " ").replace(self.separator, "\t")
         )
 
-    def without_rows(self, dropped: Iterable[int]) -> "Table":
-        kept = sorted(set(range(len(self.rows))) - set(dropped))
+    def with_rows(self, kept: Sequence[int]) -> "Table":
         rows, numbers = [self.rows[i] for i in kept], [self.line_numbers[i] for i in kept]
         return dataclasses.replace(self, rows=rows, line_numbers=numbers)
+
+    def without_rows(self, dropped: Iterable[int]) -> "Table":
+        return self.with_rows(sorted(set(range(len(self.rows))) - set(dropped)))
 
 
 def numbered(lines: Iterable[str]) -> Records:
@@ -135,6 +149,11 @@ def as_line(cells: Iterable[str]) -> str:
     """Cells as a tab-separated line that `split` takes apart again."""
     flat = (" ".join(cell.split()) for cell in cells)
     return "\t".join('"' + cell.replace('"', '""') + '"' if '"' in cell else cell for cell in flat)
+
+
+def normalized(heading: str) -> str:
+    """Without case and separators, which spreadsheets and R rewrite."""
+    return re.sub(r"[\s_.-]", "", heading.casefold())
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:

@@ -1,6 +1,6 @@
 """Matching a matrix's samples to a sheet's, by id wherever the sheet has ids."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import pandas as pd
@@ -20,6 +20,16 @@ def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:
     return [exact.get(given, loose.get(given.casefold())) for given in ids]
 
 
+def count_in_sheet(ids: Sequence[str], sheet: pd.DataFrame | None) -> int:
+    return 0 if sheet is None else len(set(as_in_sheet(ids, sheet)) - {None})
+
+
+def warn_of(verb: str, names: Collection[Any], noun: str, reason: str) -> None:
+    """As in "Left out 2 samples with no label: 'a', 'b'." With no names it says nothing."""
+    if len(names):
+        warn(f"{verb} {counted(len(names), noun)} {reason}: {listed(names)}.")
+
+
 def join(
     x: pd.DataFrame, own: pd.DataFrame, sheet: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -36,10 +46,8 @@ def join(
             f"Sample ids do not match. Only in the matrix: {listed(only_matrix)}. "
             f"Only in the sample sheet: {listed(only_sheet)}."
         )
-    for unmatched, reason in [(only_matrix, "the sample sheet"), (only_sheet, "the matrix")]:
-        if unmatched:
-            left_out = counted(len(unmatched), "sample")
-            warn(f"Left out {left_out} that {reason} lacks: {listed(unmatched)}.")
+    warn_of("Left out", only_matrix, "sample", "that the sample sheet lacks")
+    warn_of("Left out", only_sheet, "sample", "that the matrix lacks")
     if only_matrix:
         x, own = x.drop(index=only_matrix), own.drop(index=only_matrix)
     index = pd.Index(known, name="sample")
@@ -68,6 +76,5 @@ def labelled(labels: pd.Series) -> pd.Series:
     unknown = labels.index[labels.isna()]
     if len(unknown) == len(labels):
         raise ValueError(f"Column {labels.name!r} is empty for every sample.")
-    if len(unknown):
-        warn(f"Left out {counted(len(unknown), 'sample')} with no label: {listed(unknown)}.")
+    warn_of("Left out", unknown, "sample", "with no label")
     return labels.dropna()

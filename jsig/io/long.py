@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from jsig.io.dataset import Notes, Request
+from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table
 from jsig.io.numbers import parse_numbers
 from jsig.text.limits import require_size
@@ -28,7 +28,7 @@ def read_long(
     return pd.concat(frames)
 
 
-def widened(rows: pd.DataFrame, request: Request, remedy: str) -> pd.DataFrame:
+def pivoted(rows: pd.DataFrame, described: Iterable[str], request: Request, remedy: str) -> Dataset:
     """`value` by `sample` and `feature`, both in their order in the file."""
     if rows.empty:
         raise ValueError(f"{request.path} has no measurement that can be used.")
@@ -46,14 +46,15 @@ def widened(rows: pd.DataFrame, request: Request, remedy: str) -> pd.DataFrame:
             f"{request.path} has more than one value of {first['feature']!r} for the sample "
             f"{first['sample']!r}, one on line {first.name}. {remedy}"
         )
-    return pd.DataFrame(values, samples, features)
+    notes = notes_on(features, rows, "feature", described)
+    return Dataset(values, samples.tolist(), features.tolist(), {}, notes)
 
 
-def notes_on(ids: pd.Index, rows: pd.DataFrame, key: str, headings: Iterable[str]) -> Notes:
+def notes_on(ids: Iterable[str], rows: pd.DataFrame, key: str, headings: Iterable[str]) -> Notes:
     """What some columns say of each sample or feature. Where they vary, all that they say."""
     notes = {}
     for heading in headings:
         said = rows.loc[rows[heading] != "", [key, heading]].drop_duplicates()
         joined = said.groupby(key)[heading].agg(lambda cells: "; ".join(sorted(cells)))
-        notes[heading] = joined.reindex(ids, fill_value="").tolist()
+        notes[heading] = joined.reindex(list(ids), fill_value="").tolist()
     return notes

@@ -72,7 +72,7 @@ def read_cells(
 ) -> pd.DataFrame:
     """A small table, all as text, without its empty columns."""
     table = Table.find(_lines(path, part, suits), path, short_rows=True)
-    cells = pd.DataFrame(map(table.row, range(len(table.rows))), dtype=object)
+    cells = pd.DataFrame(table.first_rows(None), dtype=object)
     filled = [c for c, name in enumerate(table.header) if name or cells[c].any()]
     names = pd.Index([table.header[c] or f"column {c + 1}" for c in filled])
     if not names.is_unique:

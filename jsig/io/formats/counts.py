@@ -10,7 +10,7 @@ from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
 from jsig.io.formats import extras, headings, plain
-from jsig.io.joining import as_in_sheet
+from jsig.io.joining import count_in_sheet
 from jsig.io.numbers import MISSING, decimal_of_whole_numbers, is_word, stands_for_a_number
 from jsig.text.wording import counted, listed, warn
 
@@ -55,7 +55,7 @@ def without_tallies(dataset: Dataset, request: Request) -> Dataset:
 
 
 def is_featurecounts(table: Table) -> bool:
-    return {"geneid", *LOCATION} <= set(map(headings.plainly, table.header))
+    return table.has_columns("Geneid", *LOCATION)
 
 
 def names_alignments(table: Table) -> bool:
@@ -89,10 +89,9 @@ def read_by_alignment(request: Request) -> Dataset:
 
 def columns_of_numbers(table: Table) -> list[int]:
     """By the first rows, and leaving the ids aside. A stray word is for the parser to name."""
-    rows = [table.row(row) for row in range(min(len(table.rows), 50))]
     return [
         column
-        for column, cells in enumerate(zip(*rows, strict=True))
+        for column, cells in enumerate(zip(*table.first_rows(50), strict=True))
         if column and sum(map(is_number, cells)) > 5 * sum(map(is_word, cells))
     ]
 
@@ -140,17 +139,15 @@ def _capitals(name: str) -> str:
 
 def headless(lines: list[str], table: Table) -> Table:
     """The table again, with the rows that were taken for its header, or for titles above it."""
+    separator, padding = table.separator, table.separator * (len(table.header) - 1)
+    skipped = (line.strip(" ") for line in lines[: table.line_numbers[0] - 1])
     above = [
-        (number, line.strip(" "))
-        for number, line in enumerate(lines[: table.line_numbers[0] - 1], 1)
-        if _is_a_row(split(line.strip(" "), table.separator), table)
-    ]
-    above = [
-        (n, line if table.separator in line else line + table.separator * (len(table.header) - 1))
-        for n, line in above
+        (number, line if separator in line else line + padding)
+        for number, line in enumerate(skipped, 1)
+        if _is_a_row(split(line, separator), table)
     ]
     body = [*above, *zip(table.line_numbers, table.rows, strict=True)]
-    return Table.under([""] * len(table.header), body, table.path, table.separator)
+    return Table.under([""] * len(table.header), body, table.path, separator)
 
 
 def _is_a_row(cells: list[str], table: Table) -> bool:
@@ -170,13 +167,11 @@ def read_unnamed(request: Request) -> Dataset:
     """What htseq-count writes for several BAM files, unless it is asked for a header."""
     table = Table.find(lines := list(request.lines()), request.path)
     columns = range(min(columns_of_numbers(table), default=1), len(table.header))
-    sheet = request.sheet
     first, ids = [table.header[column] for column in columns], row_numbers(len(columns))
-    are_ids = sheet is not None and len(set(as_in_sheet(first, sheet)) - {None}) == len(first)
-    if are_ids or request.samples_in == "rows":
+    if count_in_sheet(first, request.sheet) == len(first) or request.samples_in == "rows":
         return plain.read_table(table, request)
     remedy = "Add a first line of sample ids, as htseq-count does with --with-header."
-    if sheet is not None:
+    if request.sheet is not None:
         raise ValueError(
             f"{request.path} begins with the counts of {table.header[0]!r}, so nothing tells "
             f"which sample of the sheet each column is. {remedy}"

@@ -2,16 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable
-
-import numpy as np
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.filenames import sample_ids
 from jsig.io.formats import extras
-from jsig.io.formats.headings import plainly
-from jsig.io.long import notes_on, read_long, widened
+from jsig.io.joining import warn_of
+from jsig.io.long import pivoted, read_long
 from jsig.text.wording import counted, listed, warn
 
 # The first that a matrix has are its ids: of precursors, protein groups or gene groups.
@@ -31,25 +28,20 @@ _QUANTITIES = {
 _Q_VALUES, _FDR = ("Q.Value", "Global.PG.Q.Value", "Lib.PG.Q.Value"), 0.01
 
 
-def _found(names: Iterable[str], table: Table) -> dict[str, int]:
-    at = {plainly(name): column for column, name in enumerate(table.header)}
-    return {name: at[plainly(name)] for name in names if plainly(name) in at}
-
-
 def is_report(head: Table) -> bool:
-    return len(_found(("Run", "Protein.Group"), head)) == 2
+    return head.has_columns("Run", "Protein.Group")
 
 
 def is_matrix(head: Table) -> bool:
     """`Genes` alone heads many a plain table, in which 0 is a value."""
-    has_notes = _found(("First.Protein.Description", "N.Proteotypic.Sequences"), head)
-    return bool(_found(_IDS, head) and (has_notes or _RUN.fullmatch(head.header[-1])))
+    has_notes = head.find_columns(["First.Protein.Description", "N.Proteotypic.Sequences"])
+    return bool(head.find_columns(_IDS) and (has_notes or _RUN.fullmatch(head.header[-1])))
 
 
 def read_matrix(request: Request) -> Dataset:
     table = extras.without_summary_rows(request.table())
-    heading, ids = next(iter(_found(_IDS, table).items()))
-    notes = set(_found((*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES), table).values())
+    heading, ids = next(iter(table.find_columns(_IDS).items()))
+    notes = set(table.find_columns([*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES]).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}
     settled = notes | {c for c, name in enumerate(table.header) if _RUN.fullmatch(name)}
     text = sorted(extras.columns_of_text(table) - settled)
@@ -60,27 +52,26 @@ def read_matrix(request: Request) -> Dataset:
         table.without_rows(nameless),
         [c for c, name in enumerate(table.header) if name and c not in notes],
         ids=ids,
-        described_in=[c for c in (*_found(_DESCRIPTIONS, table).values(), *text) if c != ids],
+        described_in=[c for c in (*table.find_columns(_DESCRIPTIONS).values(), *text) if c != ids],
         decimal=request.decimal,
     )
     if nameless:
         warn(f"Left out {counted(len(nameless), 'row')} of {request.path} with no {heading}.")
-    if (zeros := dataset.values == 0).any():
-        dataset.values[zeros] = np.nan
-        warn(f"Took {counted(int(zeros.sum()), 'zero')} in {request.path} for missing values.")
+    if zeros := dataset.mark_missing(0):
+        warn(f"Took {counted(zeros, 'zero')} in {request.path} for missing values.")
     return dataset._replace(samples=sample_ids(dataset.samples, request.sheet))
 
 
 def read_report(request: Request) -> Dataset:
     pieces = Table.in_pieces(request.lines(any_number=True), request.path)
     first = next(pieces)
-    offered = _found((name for name, of in _QUANTITIES.items() if _found([of], first)), first)
+    offered = first.find_columns(name for name, of in _QUANTITIES.items() if first.has_columns(of))
     if not offered:
         raise ValueError(f"{request.path} has none of the columns {listed(_QUANTITIES)}.")
     quantity = request.chosen(list(offered))
-    heading, q_values = _QUANTITIES[quantity], _found(_Q_VALUES, first)
-    run, ids = _found(("Run", heading), first).values()
-    described = _found(_DESCRIPTIONS if heading != "Genes" else (), first)
+    heading, q_values = _QUANTITIES[quantity], first.find_columns(_Q_VALUES)
+    run, ids = first.find_columns(["Run", heading]).values()
+    described = first.find_columns(_DESCRIPTIONS if heading != "Genes" else ())
     rows = read_long(
         itertools.chain([first], pieces),
         {"sample": run, "feature": ids, **described},
@@ -89,17 +80,12 @@ def read_report(request: Request) -> Dataset:
     )
     is_doubtful = (rows[list(q_values)] > _FDR).any(axis=1)
     kept = rows[~is_doubtful & (rows["feature"] != "") & (rows["value"] > 0)]
-    wide = widened(kept, request, "If the runs are multiplexed, give each channel its own Run.")
+    remedy = "If the runs are multiplexed, give each channel its own Run."
+    dataset = pivoted(kept, described, request, remedy)
     warn(
         f"Read {quantity} from {request.path}. Left out {counted(int(is_doubtful.sum()), 'line')} "
         f"with a q-value above {_FDR}."
     )
-    if empty := sorted(set(rows["sample"].unique()) - set(wide.index)):
-        warn(f"Left out {counted(len(empty), 'run')} with no quantity: {listed(empty)}.")
-    return Dataset(
-        wide.to_numpy(copy=True),
-        sample_ids(wide.index.tolist(), request.sheet),
-        wide.columns.tolist(),
-        {},
-        notes_on(wide.columns, kept, "feature", described),
-    )
+    empty = sorted(set(rows["sample"].unique()) - set(dataset.samples))
+    warn_of("Left out", empty, "run", "with no quantity")
+    return dataset._replace(samples=sample_ids(dataset.samples, request.sheet))

@@ -79,7 +79,7 @@ def _head(sheet: Any, path: Path) -> Table | None:
 
 
 def has_numbers(table: Table) -> bool:
-    cells = [cell for row in range(len(table.rows)) for cell in table.row(row)[1:] if cell]
+    cells = [cell for row in table.first_rows() for cell in row[1:] if cell]
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from _plaintext.spelling import is_number
 from jsig.io.delimited import Table
 from jsig.io.formats import headings
+from jsig.io.joining import warn_of
 from jsig.io.numbers import MISSING, stands_for_a_number
 from jsig.text.wording import counted, listed, warn
 
@@ -52,11 +53,7 @@ def is_fractional(cell: str) -> bool:
 
 
 def say_what_is_text(names: Sequence[str], noun: str, of: str, table: Table) -> None:
-    if names:
-        warn(
-            f"Took {counted(len(names), noun)} of text in {table.path} for notes on the {of}, "
-            f"not for values: {listed(names)}."
-        )
+    warn_of("Took", names, noun, f"of text in {table.path} for notes on the {of}, not for values")
 
 
 def statistics(table: Table, settled: Collection[int]) -> list[int]:

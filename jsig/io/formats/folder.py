@@ -8,8 +8,9 @@ from pathlib import Path
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.formats.libraries import UNKNOWN_TOOL, layout_of, read_libraries
+from jsig.io.joining import warn_of
 from jsig.io.text import each_line, extension
-from jsig.text.wording import counted, listed, warn
+from jsig.text.wording import listed, warn
 
 _BY_GENE = "quant.genes.sf"
 
@@ -46,10 +47,8 @@ def read_folder(request: Request) -> Dataset:
         paths = by_gene
     # Logs and sheets go unremarked, but a file that is named like a sample's may be a broken one.
     ending = commonprefix([path.name[::-1] for path in paths])[::-1]  # noqa: RUF071
-    if alike := [str(path) for path in others if path.name.endswith(ending)]:
-        warn(
-            f"Left out {counted(len(alike), 'file')} with no counts of one sample: {listed(alike)}."
-        )
+    alike = [str(path) for path in others if path.name.endswith(ending)]
+    warn_of("Left out", alike, "file", "with no counts of one sample")
     return read_libraries({path: each_line(path) for path in paths}, request)
 
 

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from _plaintext.cells import split
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, numbered, separator_in
@@ -37,7 +35,7 @@ def read_gct(request: Request) -> Dataset:
     _require_count(path, "samples", samples, width - 1 - described)
     _require_count(path, "features", features, len(table.rows) - noted)
     columns = range(1 + described, width)
-    notes = {cells[0]: cells[columns.start : width] for cells in map(table.row, range(noted))}
+    notes = {cells[0]: cells[columns.start : width] for cells in table.first_rows(noted)}
     dataset = Dataset.of_columns(
         table.without_rows(range(noted)),
         columns,
@@ -47,9 +45,8 @@ def read_gct(request: Request) -> Dataset:
     )
     if version == ["#1.2"]:
         return dataset
-    if (marked := dataset.values == _CMAP_MISSING).any():
-        warn(f"Took {_CMAP_MISSING} for a missing value in {marked.sum():,} cells of {path}.")
-        dataset.values[marked] = np.nan
+    if marked := dataset.mark_missing(_CMAP_MISSING):
+        warn(f"Took {_CMAP_MISSING} for a missing value in {marked:,} cells of {path}.")
     return dataset._replace(
         sample_notes=_unmarked(notes), feature_notes=_unmarked(dataset.feature_notes)
     )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from jsig.io.delimited import normalized
+
 
 def _form(pattern: str) -> re.Pattern[str]:
     """A space in the pattern stands for any separator, or none."""
@@ -53,11 +55,6 @@ _QUANTITY = _form(
 )
 
 
-def plainly(heading: str) -> str:
-    """Without case and separators, which spreadsheets and R rewrite."""
-    return re.sub(r"[\s_.-]", "", heading.casefold())
-
-
 def sample_id_column(header: Sequence[str]) -> int | None:
     named = [c for c, name in enumerate(header) if SAMPLE.fullmatch(name)]
     return min(named, key=lambda c: "sample" not in header[c].casefold(), default=None)
@@ -65,7 +62,7 @@ def sample_id_column(header: Sequence[str]) -> int | None:
 
 def statistics_in(header: Sequence[str]) -> list[int]:
     """The columns of p-values, errors and summaries, in a table with a column for each sample."""
-    names = set(map(plainly, header))
+    names = set(map(normalized, header))
     beside = {own for mark, others in _BESIDE.items() if mark in names for own in others}
     return [
         column
@@ -74,7 +71,7 @@ def statistics_in(header: Sequence[str]) -> list[int]:
         or SUMMARY.fullmatch(name)
         or name in beside
         # FragPipe gives each sample's intensity both raw and normalised.
-        or (name.endswith(" Intensity") and plainly(f"{name[:-9]}MaxLFQ Intensity") in names)
+        or (name.endswith(" Intensity") and normalized(f"{name[:-9]}MaxLFQ Intensity") in names)
     ]
 
 

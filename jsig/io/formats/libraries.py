@@ -10,9 +10,9 @@ import pandas as pd
 
 from _plaintext.spelling import decimal_mark, value_of
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import LINES_INSPECTED, Table
+from jsig.io.delimited import LINES_INSPECTED, Table, normalized
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import counts, extras, headings
+from jsig.io.formats import counts, extras
 from jsig.io.numbers import decimal_of_whole_numbers, is_word, parse_numbers
 from jsig.io.text import composed
 from jsig.text.limits import require_size
@@ -22,7 +22,7 @@ UNKNOWN_TOOL = "two-column"
 _MOST_COLUMNS = 20
 # The unstranded counts suit every protocol, so they are the default.
 _STRANDS = ("unstranded", "forward", "reverse")
-_GDC_STRANDS = ("unstranded", "strandedfirst", "strandedsecond")
+_GDC_STRANDS = ("unstranded", "stranded_first", "stranded_second")
 # The headings of the ids, of a column that marks the tool, and of the quantities.
 _BY_HEADINGS = {
     "salmon": ("Name", "EffectiveLength", "NumReads", "TPM"),
@@ -46,28 +46,27 @@ def layout_of(head: Table) -> Layout | None:
     """None unless the table holds one sample."""
     if len(header := head.header) > _MOST_COLUMNS:
         return None
-    at = {headings.plainly(name): column for column, name in enumerate(header)}
     for tool, (ids, mark, *quantities) in _BY_HEADINGS.items():
-        found = {name: at.get(headings.plainly(name), -1) for name in (*quantities, ids, mark)}
-        if -1 not in found.values():
-            return Layout(tool, {name: found[name] for name in quantities}, ids=found[ids])
-    if set(_GDC_STRANDS) <= set(at):
-        parts = dict(zip(_STRANDS, (at[name] for name in _GDC_STRANDS), strict=True))
-        parts |= {header[c].lower(): c for name, c in at.items() if "stranded" in name}
-        described = [at[name] for name in ("genename", "genetype") if name in at]
-        return Layout("GDC", parts, described, ids=at.get("geneid", 0))
+        if head.has_columns(ids, mark, *quantities):
+            return Layout(tool, head.find_columns(quantities), ids=head.find_columns([ids])[ids])
+    gene_ids = head.find_columns(["Geneid"]).get("Geneid", 0)
+    if head.has_columns(*_GDC_STRANDS):
+        parts = dict(zip(_STRANDS, head.find_columns(_GDC_STRANDS).values(), strict=True))
+        parts |= head.find_columns(name for name in map(str.lower, header) if "stranded" in name)
+        described = list(head.find_columns(["gene_name", "gene_type"]).values())
+        return Layout("GDC", parts, described, ids=gene_ids)
     numbers, last = counts.columns_of_numbers(head), len(header) - 1
     if len(header) == 4 and _is_star(head):
         strands = dict(zip(_STRANDS, (1, 2, 3), strict=True))
         return Layout("STAR", strands, has_header=all(map(is_word, header[1:])))
     if counts.is_featurecounts(head):
-        located = {at[name] for name in ("geneid", *counts.LOCATION)}
+        located = {gene_ids, *head.find_columns(counts.LOCATION).values()}
         first_is_sample = not any(map(is_word, head.column(0)))
         samples = sorted({*numbers, *[0] * first_is_sample} - located)
         if len(samples) != 1:
             return None
-        described = [c for c in range(len(header)) if c not in (at["geneid"], *samples)]
-        return Layout("featureCounts", {"counts": samples[0]}, described, ids=at["geneid"])
+        described = [c for c in range(len(header)) if c not in (gene_ids, *samples)]
+        return Layout("featureCounts", {"counts": samples[0]}, described, ids=gene_ids)
     if numbers == [last]:
         return Layout(UNKNOWN_TOOL, {"counts": last}, range(1, last), not counts.lacks_header(head))
     return None
@@ -80,9 +79,9 @@ def _is_star(head: Table) -> bool:
         return "unstranded" in header[1].casefold()
     if not counts.lacks_header(head) and not counts.is_tally(head.row(0)[0]):
         return False
-    rows = [header, *map(head.row, range(min(len(head.rows), LINES_INSPECTED)))]
+    rows = [header, *head.first_rows()]
     # Reads that are unmapped, or mapped to many places, have no strand.
-    strandless = (row for row in rows if headings.plainly(row[0]) in ("nunmapped", "nmultimapping"))
+    strandless = (row for row in rows if normalized(row[0]) in ("nunmapped", "nmultimapping"))
     if "ReadsPerGene" in head.path.name or any(map(_is_level, strandless)):
         return True
     # With those lines cut off: a gene's reads are on one strand or the other, bar overlaps.
@@ -127,7 +126,7 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
         values[row] = own.values[0, _order(own.features, first.features, path, next(iter(files)))]
         strand = next((s for s in _STRANDS[1:] if layout.parts.get(s) == layout.parts[part]), None)
         if strand:
-            shares.append(_forward_share(table, layout, own.features, request))
+            shares.append(_share_on(strand, table, layout, own.features, request))
     source = f"{counted(len(files), f'{layout.tool} file')} in " * (path != request.path)
     if len(layout.parts) > 1:
         warn(
@@ -137,7 +136,7 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
     elif not layout.has_header and not source:
         warn(f"{path} has no header, so it is read as the one sample {samples[0]!r}.")
     if strand:
-        _check_strand(strand, shares, samples)
+        _check_strand(strand, np.array(shares), samples)
     return first._replace(values=values, samples=samples)
 
 
@@ -154,8 +153,7 @@ def _table(lines: list[str], path: Path) -> tuple[Table, Layout]:
 def _decimal(table: Table, layout: Layout, part: str) -> str | None:
     """Where the tool settles what one column alone cannot, such as 4,000 or 156,000."""
     if layout.tool in _BY_HEADINGS:
-        rows = map(table.row, range(min(len(table.rows), LINES_INSPECTED)))
-        return decimal_mark(cells[c] for cells in rows for c in layout.parts.values())[0]
+        return decimal_mark(row[c] for row in table.first_rows() for c in layout.parts.values())[0]
     is_of_reads = (
         counts.has_tallies(table) if layout.tool == UNKNOWN_TOOL else not _RATE.search(part)
     )
@@ -190,26 +188,21 @@ def _order(genes: Sequence[str], wanted: Sequence[str], path: Path, first: Path)
     return pd.Index(genes).get_indexer(pd.Index(wanted))
 
 
-def _forward_share(table: Table, layout: Layout, ids: Sequence[str], request: Request) -> float:
+def _share_on(
+    strand: str, table: Table, layout: Layout, ids: Sequence[str], request: Request
+) -> float:
     """Of the reads that have a gene on either strand. A few thousand genes tell."""
-    rows = [
-        row for row in range(len(ids))[:: len(ids) // 5000 + 1] if not counts.is_tally(ids[row])
-    ]
-    some = table.without_rows(set(range(len(ids))) - set(rows))
-    forward, reverse = (
-        np.nansum(
-            parse_numbers(
-                some, [layout.parts[strand]], request.decimal or _decimal(table, layout, strand)
-            )
-        )
-        for strand in _STRANDS[1:]
-    )
-    return (forward + 1) / (forward + reverse + 2)
+    rows = range(len(ids))[:: len(ids) // 5000 + 1]
+    some = table.with_rows([row for row in rows if not counts.is_tally(ids[row])])
+    reads = {}
+    for own in _STRANDS[1:]:
+        decimal = request.decimal or _decimal(table, layout, own)
+        reads[own] = np.nansum(parse_numbers(some, [layout.parts[own]], decimal)) + 1
+    return reads[strand] / sum(reads.values())
 
 
-def _check_strand(strand: str, forward_shares: Sequence[float], samples: Sequence[str]) -> None:
+def _check_strand(strand: str, shares: np.ndarray, samples: Sequence[str]) -> None:
     """The wrong strand holds a few reads in a hundred, and still looks like counts."""
-    shares = np.array(forward_shares) if strand == "forward" else 1 - np.array(forward_shares)
     if (wrong := np.flatnonzero(shares < 0.7)).size:
         raise ValueError(
             f"In {listed(samples[at] for at in wrong.tolist())} the {strand} strand has only "

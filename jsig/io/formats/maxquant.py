@@ -2,12 +2,10 @@
 
 import re
 
-import numpy as np
-
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.formats.extras import without_summary_rows
-from jsig.io.joining import as_in_sheet
+from jsig.io.joining import count_in_sheet, warn_of
 from jsig.io.numbers import decimal_of_whole_numbers
 from jsig.text.wording import counted, listed, warn
 
@@ -19,7 +17,7 @@ _QUANTITIES = (
     "Intensity",
     "iBAQ",
 )
-_NOT_SAMPLES = {"ibaq": "peptides$", "reporter intensity": "(count|corrected|not corrected) "}
+_NOT_SAMPLES = {"iBAQ": "peptides$", "Reporter intensity": "(count|corrected|not corrected) "}
 _IDS = ("protein ids", "majority protein ids")
 _DROPPED = {
     "decoy": ("REV__", "reverse", "decoy"),
@@ -35,19 +33,15 @@ def _headings(table: Table) -> list[str]:
 def is_protein_groups(head: Table) -> bool:
     """With its columns renamed after the samples, it is a plain table."""
     headings = _headings(head)
-    has_samples = any(_columns_of(quantity.lower(), headings) for quantity in _QUANTITIES)
-    return any(name in headings for name in _IDS) and (has_samples or "intensity" in headings)
+    has_intensities = bool(_offered(headings)) or "intensity" in headings
+    return has_intensities and any(name in headings for name in _IDS)
 
 
 def read_protein_groups(request: Request) -> Dataset:
     path = request.path
     table = without_summary_rows(request.table())
     headings = _headings(table)
-    offered = {
-        quantity: columns
-        for quantity in _QUANTITIES
-        if (columns := _columns_of(quantity.lower(), headings))
-    }
+    offered = _offered(headings)
     position = find_name(request.part, list(offered)) if request.part else 0
     if position is None or not offered:
         raise ValueError(
@@ -56,12 +50,10 @@ def read_protein_groups(request: Request) -> Dataset:
         )
     quantity, columns = list(offered.items())[position]
     names = {column: table.header[column][len(quantity) + 1 :] for column in columns}
-    if sums := _sums(names, quantity):
-        warn(
-            f"Left out {counted(len(sums), 'sum')} over channels or experiments in {path}: "
-            f"{listed(table.header[column] for column in sums)}."
-        )
-        columns = [column for column in columns if column not in sums]
+    sums = _sums(names, quantity)
+    summed = [table.header[column] for column in sums]
+    warn_of("Left out", summed, "sum", f"over channels or experiments in {path}")
+    columns = [column for column in columns if column not in sums]
     ids = next(headings.index(name) for name in _IDS if name in headings)
 
     dropped = {kind: _marked(table, headings, ids, *marks) for kind, marks in _DROPPED.items()}
@@ -75,14 +67,13 @@ def read_protein_groups(request: Request) -> Dataset:
         described_in=[headings.index(name) for name in _DESCRIPTIONS if name in headings],
         decimal=request.decimal or decimal_of_whole_numbers(table, columns),
     )
-    zeros = dataset.values == 0
-    dataset.values[zeros] = np.nan
+    zeros = dataset.mark_missing(0)
     warn(
         f"Read {quantity} from {path}. Dropped "
         f"{', '.join(counted(len(rows), kind) for kind, rows in dropped.items())}, "
-        f"and took {counted(int(zeros.sum()), 'zero')} for missing values."
+        f"and took {counted(zeros, 'zero')} for missing values."
     )
-    if request.sheet is not None and any(as_in_sheet(dataset.samples, request.sheet)):
+    if count_in_sheet(dataset.samples, request.sheet):
         return dataset
     return dataset._replace(samples=[names[column] for column in columns])
 
@@ -100,9 +91,14 @@ def _sums(names: dict[int, str], quantity: str) -> list[int]:
     return [column for column, name in names.items() if name.upper() in sums]
 
 
-def _columns_of(quantity: str, headings: list[str]) -> list[int]:
-    form = re.compile(rf"{quantity} (?!{_NOT_SAMPLES.get(quantity, '$')})")
-    return [column for column, heading in enumerate(headings) if form.match(heading)]
+def _offered(headings: list[str]) -> dict[str, list[int]]:
+    """The samples' columns, for each quantity that has any."""
+    offered = {}
+    for quantity in _QUANTITIES:
+        form = re.compile(rf"{quantity.lower()} (?!{_NOT_SAMPLES.get(quantity, '$')})")
+        if columns := [c for c, heading in enumerate(headings) if form.match(heading)]:
+            offered[quantity] = columns
+    return offered
 
 
 def _marked(table: Table, headings: list[str], ids: int, prefix: str, *names: str) -> set[int]:

@@ -2,16 +2,16 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Table
+from jsig.io.delimited import Table, normalized
 from jsig.io.formats.extras import without_summary_rows
-from jsig.io.formats.headings import plainly
-from jsig.io.joining import as_in_sheet
-from jsig.io.long import notes_on, read_long, widened
+from jsig.io.joining import as_in_sheet, warn_of
+from jsig.io.long import notes_on, pivoted, read_long
 from jsig.text.wording import counted, listed, warn
 
 # The headings that Olink's products give each column, in lower case and without separators.
@@ -39,12 +39,11 @@ _CONTROL_ASSAY = r"(inc|amp|ext|det)\w*[ _](control|ctrl).*"
 
 
 def is_long_export(head: Table) -> bool:
-    headings = set(map(plainly, head.header))
-    return "olinkid" in headings and not headings.isdisjoint(["sampleid", "npx"])
+    return head.has_columns("OlinkID") and bool(head.find_columns(["SampleID", "NPX"]))
 
 
 def is_wide_export(head: Table) -> bool:
-    return {"assay", "olinkid"} <= set(map(plainly, [head.header[0], *head.column(0)]))
+    return {"assay", "olinkid"} <= set(map(normalized, [head.header[0], *head.column(0)]))
 
 
 def refuse_wide_export(request: Request) -> Dataset:
@@ -58,33 +57,22 @@ def read_npx(request: Request) -> Dataset:
     rows, about_samples = _rows(request)
     part = request.chosen(["NPX", "detected"] if rows["LOD"].notna().any() else ["NPX"])
     rows, controls = _without_controls(rows, request)
-    failed = _matches(rows["SampleQC"], "fail|excluded") | _matches(rows["AssayQC"], "excluded")
-    rows = rows.assign(value=rows["value"].mask(failed))
-    if (unmeasured := rows["value"].isna()).any():
-        _say_what_is_missing(rows, unmeasured, request)
-        rows = rows[~unmeasured]
-    wide = widened(rows, request, "Give each well, such as a bridging sample's, its own SampleID.")
-    values, below = wide.to_numpy(copy=True), rows[rows["value"] < rows["LOD"]]
+    rows = _without_missing(rows, request)
+    described = [heading for heading in _DESCRIPTIONS if (rows[heading] != "").any()]
+    remedy = "Give each well, such as a bridging sample's, its own SampleID."
+    dataset = pivoted(rows, described, request, remedy)
+    below = rows[rows["value"] < rows["LOD"]]
     fate = "kept as measured; part='detected' (--part) makes them missing"
     if part == "detected":
-        down, across = (
-            wide.index.get_indexer(pd.Index(below["sample"])),
-            wide.columns.get_indexer(pd.Index(below["feature"])),
-        )
-        values[down, across], fate = np.nan, "missing"
+        down = pd.Index(dataset.samples).get_indexer(pd.Index(below["sample"]))
+        across = pd.Index(dataset.features).get_indexer(pd.Index(below["feature"]))
+        dataset.values[down, across], fate = np.nan, "missing"
     limit = f" Values below the limit of detection ({len(below):,}) are {fate}." * (len(below) > 0)
     warn(f"Read NPX from {request.path}. Left out {controls}.{limit}")
     for key, noun, flag in [("sample", "sample", "SampleQC"), ("feature", "assay", "AssayQC")]:
-        if len(flagged := rows[key][_matches(rows[flag], ".*warn.*")].unique()):
-            warn(f"Kept {counted(len(flagged), noun)} with a QC warning: {listed(flagged)}.")
-    described = [heading for heading in _DESCRIPTIONS if (rows[heading] != "").any()]
-    return Dataset(
-        values,
-        wide.index.tolist(),
-        wide.columns.tolist(),
-        _sample_notes(wide.index, rows, about_samples),
-        notes_on(wide.columns, rows, "feature", described),
-    )
+        flagged = rows[key][_matches(rows[flag], ".*warn.*")].unique().tolist()
+        warn_of("Kept", flagged, noun, "with a QC warning")
+    return dataset._replace(sample_notes=_sample_notes(dataset.samples, rows, about_samples))
 
 
 def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
@@ -93,7 +81,7 @@ def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
         without_summary_rows, Table.in_pieces(request.lines(any_number=True), request.path)
     )
     first = next(pieces)
-    at = {plainly(name): column for column, name in enumerate(first.header)}
+    at = {normalized(name): column for column, name in enumerate(first.header)}
     text, numbers = (
         {key: at[name] for key, names in wanted.items() for name in names[::-1] if name in at}
         for wanted in (_TEXT, _NUMBERS)
@@ -108,9 +96,7 @@ def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
         if first.header[column] not in (*_TEXT, *_NUMBERS)
     }
     rows = read_long(itertools.chain([first], pieces), text | others, numbers, request)
-    absent = dict.fromkeys(_TEXT.keys() - text, "") | dict.fromkeys(
-        _NUMBERS.keys() - numbers, np.nan
-    )
+    absent = {key: "" if key in _TEXT else np.nan for key in _TEXT | _NUMBERS if key not in rows}
     return rows.assign(**absent), list(others)
 
 
@@ -130,26 +116,30 @@ def _without_controls(rows: pd.DataFrame, request: Request) -> tuple[pd.DataFram
     samples = rows["sample"][of_sample].unique()
     named = f" ({listed(samples, 3)})" if len(samples) else ""
     assays = counted(rows["feature"][of_assay].nunique(), "control assay")
-    return rows[
-        ~of_sample & ~of_assay
-    ], f"{counted(len(samples), 'control sample')}{named} and {assays}"
+    said = f"{counted(len(samples), 'control sample')}{named} and {assays}"
+    return rows[~of_sample & ~of_assay], said
 
 
-def _say_what_is_missing(rows: pd.DataFrame, unmeasured: pd.Series, request: Request) -> None:
+def _without_missing(rows: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """The lines that have a value and passed QC."""
+    failed = _matches(rows["SampleQC"], "fail|excluded") | _matches(rows["AssayQC"], "excluded")
+    if not (unmeasured := failed | rows["value"].isna()).any():
+        return rows
     values = counted(int(unmeasured.sum()), "value")
     said = f"Missing in {request.path}, or failed by its QC: {values}."
     for key, noun in [("sample", "sample"), ("feature", "assay")]:
         if lost := sorted(set(rows[key].unique()) - set(rows[key][~unmeasured].unique())):
             said += f" Left out {counted(len(lost), noun)} with no value at all: {listed(lost)}."
     warn(said)
+    return rows[~unmeasured]
 
 
-def _sample_notes(ids: pd.Index, rows: pd.DataFrame, headings: list[str]) -> Notes:
+def _sample_notes(ids: Iterable[str], rows: pd.DataFrame, headings: list[str]) -> Notes:
     """A column that varies within a sample is no label. Plates and flags vary by panel."""
     by_sample = rows.groupby("sample")
     steady = [
         heading
         for heading in headings
-        if plainly(heading) == "plateid" or by_sample[heading].nunique().max() == 1
+        if normalized(heading) == "plateid" or by_sample[heading].nunique().max() == 1
     ]
     return notes_on(ids, rows, "sample", [*steady, "SampleQC"])

@@ -5,18 +5,13 @@ import dataclasses
 import re
 from collections.abc import Collection, Sequence
 
+import pandas as pd
+
 from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
-from jsig.io.delimited import Table, find_name
-from jsig.io.formats import headings
-from jsig.io.formats.extras import (
-    columns_of_text,
-    is_fractional,
-    say_what_is_text,
-    statistics,
-    without_summary_rows,
-)
-from jsig.io.joining import as_in_sheet
+from jsig.io.delimited import Table, find_name, normalized
+from jsig.io.formats import extras, headings
+from jsig.io.joining import as_in_sheet, count_in_sheet
 from jsig.io.numbers import is_word, parse_numbers
 from jsig.text.limits import require_size
 from jsig.text.wording import counted, listed, warn
@@ -28,7 +23,7 @@ def read_plain(request: Request) -> Dataset:
 
 
 def read_table(table: Table, request: Request) -> Dataset:
-    table = _named_as_in_sheet(without_summary_rows(_without_empty_margin(table)), request)
+    table = _named_as_in_sheet(extras.without_summary_rows(_without_empty_margin(table)), request)
     if (request.samples_in or _orientation(table, request)) == "columns":
         return _samples_in_columns(table, request)
     return _samples_in_rows(table, request)
@@ -48,7 +43,7 @@ def _without_empty_margin(table: Table) -> Table:
 
 def _named_as_in_sheet(table: Table, request: Request) -> Table:
     """The sheet has `s1` where Illumina's software writes `s1.AVG_Signal`."""
-    if request.sheet is None or set(as_in_sheet(table.header, request.sheet)) != {None}:
+    if request.sheet is None or count_in_sheet(table.header, request.sheet):
         return table
     known = as_in_sheet(list(map(headings.without_quantity, table.header)), request.sheet)
     for column in headings.statistics_in(table.header):
@@ -62,7 +57,7 @@ def _named_as_in_sheet(table: Table, request: Request) -> Table:
 def _orientation(table: Table, request: Request) -> str:
     header, first = table.header, table.column(0)
     if request.sheet is not None:
-        return _where_the_sheet_ids_are(table, request)
+        return _where_the_sheet_ids_are(table, request.sheet)
     expected = set(map(without_version, request.expected_features))
     across, down = (
         len(expected.intersection(map(without_version, ids))) for ids in (header, first)
@@ -76,12 +71,11 @@ def _orientation(table: Table, request: Request) -> str:
     return "rows" if any("sample" in name.casefold() for name in named) else "columns"
 
 
-def _where_the_sheet_ids_are(table: Table, request: Request) -> str:
-    sheet, header = request.sheet, table.header
-    assert sheet is not None
+def _where_the_sheet_ids_are(table: Table, sheet: pd.DataFrame) -> str:
+    header = table.header
     side = table.column(headings.sample_id_column(table.header) or 0)
     top = [*header, *(table.row(0) if not header[0] and not side[0] else [])]
-    across, down = (len(set(as_in_sheet(ids, sheet)) - {None}) for ids in (top, side))
+    across, down = (count_in_sheet(ids, sheet) for ids in (top, side))
     if across == down == 0:
         raise ValueError(
             f"No sample id of the sheet ({listed(sheet.index, 3)}) is in {table.path}, neither "
@@ -146,20 +140,24 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     header, sheet = table.header, request.sheet
     known = [] if sheet is None else as_in_sheet(header, sheet)
     samples = {column for column, sample in enumerate(known) if sample is not None}
-    text = columns_of_text(table) - samples
+    text = extras.columns_of_text(table) - samples
     ids = _feature_id_column(table, text, samples)
     declared = _declared(header, request)
-    unused = statistics(table, {ids, *samples, *declared, *text})
+    unused = extras.statistics(table, {ids, *samples, *declared, *text})
     settled = {ids, *text, *samples, *declared, *unused}
     declared.update(_known_by_name(headings.ABOUT_FEATURES, header, settled, request))
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *described, *unused}))
     columns = _without_repeated_headings(table, columns, samples)
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
-    say_what_is_text(undeclared, "column", "features", table)
+    extras.say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
     _say_if_a_feature_is_lost(notes, request, table)
-    if sheet is None and columns and all(is_fractional(header[column]) for column in columns):
+    if (
+        sheet is None
+        and columns
+        and all(extras.is_fractional(header[column]) for column in columns)
+    ):
         warn(f"The sample ids of {table.path} look like measurements. Does it lack its header?")
     return Dataset.of_columns(
         _without_nameless_rows(table, ids),
@@ -212,9 +210,8 @@ def _without_nameless_rows(table: Table, ids: int) -> Table:
 def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
     header = table.header
     named = [c for c, name in enumerate(header) if headings.FEATURE.fullmatch(name)]
-    plainly = list(map(headings.plainly, header))
-    if {"geneid", "strand", "length"} <= set(plainly):  # featureCounts, in any order
-        return plainly.index("geneid")
+    if table.has_columns("Geneid", "Strand", "Length"):  # featureCounts, in any order
+        return list(map(normalized, header)).index("geneid")
     if 0 in text and not (named and _cannot_be_ids(table, 0)):
         return 0
     if 0 not in samples and not header[0]:
@@ -228,7 +225,7 @@ def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
         return min(named or by_ensembl or unheaded or text)
     if 0 in samples:
         raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
-    if any(map(is_fractional, table.column(0))):
+    if any(map(extras.is_fractional, table.column(0))):
         raise ValueError(
             f"{table.path} has no column of feature ids: its first, {table.header[0]!r}, looks "
             "like measurements. If they are ids, head it 'feature'; if the samples are in rows, "
@@ -255,7 +252,7 @@ def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
         leading += 1
     notes = {first[row]: table.row(row) for row in [*range(leading), *named] if first[row]}
     unasked = [first[row] for row in range(leading) if first[row] and row not in named]
-    say_what_is_text(unasked, "row", "samples", table)
+    extras.say_what_is_text(unasked, "row", "samples", table)
 
     header, unnamed = table.header, [table.row(row) for row in range(leading) if not first[row]]
     if unnamed:
@@ -287,13 +284,15 @@ def _has_repeats(cells: list[str]) -> bool:
 def _samples_in_rows(table: Table, request: Request) -> Dataset:
     header = table.header
     require_size(len(table.rows), len(header) - 1)
-    noted, text = _positions(request, header), columns_of_text(table)
+    noted, text = _positions(request, header), extras.columns_of_text(table)
     ids = headings.sample_id_column(table.header)
     if ids is None:
         ids = _unheaded_id_column(table, noted, text, request)
     noted += _known_by_name(headings.ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
     others = sorted(text - {ids, *noted})
-    say_what_is_text([header[c] or f"column {c + 1}" for c in others], "column", "samples", table)
+    extras.say_what_is_text(
+        [header[c] or f"column {c + 1}" for c in others], "column", "samples", table
+    )
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *noted, *others}))
     if not columns:
         raise ValueError(f"{table.path} has no numbers.")

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from _plaintext.cells import separator_of, split
 from _plaintext.spelling import folded
 from jsig.io.dataset import Dataset, Notes, Request
-from jsig.io.delimited import Table, numbered
-from jsig.io.formats.headings import plainly
-from jsig.io.joining import as_in_sheet
+from jsig.io.delimited import Table, normalized, numbered
+from jsig.io.joining import count_in_sheet, warn_of
 from jsig.io.numbers import parse_numbers
 from jsig.text.limits import require_size
 from jsig.text.wording import counted, listed, warn
@@ -37,7 +36,7 @@ def read_adat(request: Request) -> Dataset:
         raise ValueError(f"{request.path} has no row of type Sample, or no human protein.")
     require_size(len(rows), len(proteins))
     notes = {name: [cells[row] for row in rows] for name, cells in notes.items()}
-    study = table.without_rows(set(range(len(kinds))) - set(rows))
+    study = table.with_rows(rows)
     heading = _id_column(notes, request)
     dataset = Dataset(
         parse_numbers(study, range(start, start + len(aptamers["SeqId"])), request.decimal),
@@ -69,12 +68,12 @@ def _table(request: Request) -> tuple[Table, Notes, int]:
     above = list(
         itertools.takewhile(lambda row: not row[0], (split(r[1], separator) for r in records))
     )
-    seq_ids = next((row for row in above if "seqid" in map(plainly, row)), None)
+    seq_ids = next((row for row in above if "seqid" in map(normalized, row)), None)
     if seq_ids is None or len(above) == len(records):
         raise ValueError(
             f"{path} has no row SeqId and samples under ^TABLE_BEGIN. Is it cut short?"
         )
-    start = list(map(plainly, seq_ids)).index("seqid") + 1
+    start = list(map(normalized, seq_ids)).index("seqid") + 1
     seq_ids[start - 1] = "SeqId"
     # A column that was added on the right has a word for its heading.
     width = max((c + 1 for c, cell in enumerate(seq_ids) if re.search(r"\d", cell)), default=0)
@@ -102,7 +101,6 @@ def _human_proteins(aptamers: Notes) -> list[int]:
 
 def _id_column(notes: Notes, request: Request) -> str:
     """SampleId may name the subject, so the sheet may go by the tube."""
-    sheet = request.sheet
     usable = [h for h in _IDS if h in notes and len(set(notes[h]) - {""}) == len(notes[h])]
     if not usable:
         repeated = [s for s, n in collections.Counter(notes.get("SampleId", ())).items() if n > 1]
@@ -110,13 +108,9 @@ def _id_column(notes: Notes, request: Request) -> str:
             f"None of {listed(_IDS, 6)} gives each sample of {request.path} an id of its own."
             + f" SampleId repeats {listed(repeated)}." * bool(repeated)
         )
-    if sheet is None:
-        return usable[0]
-    return max(usable, key=lambda heading: len(set(as_in_sheet(notes[heading], sheet)) - {None}))
+    return max(usable, key=lambda heading: count_in_sheet(notes[heading], request.sheet))
 
 
 def _say_flagged(ids: Sequence[str], notes: Notes, noun: str, check: str) -> None:
-    if flagged := [
-        ids[at] for at, cell in enumerate(notes.get(check, ())) if cell.upper() == "FLAG"
-    ]:
-        warn(f"Kept {counted(len(flagged), noun)} flagged in {check}: {listed(flagged)}.")
+    flagged = [ids[at] for at, cell in enumerate(notes.get(check, ())) if cell.upper() == "FLAG"]
+    warn_of("Kept", flagged, noun, f"flagged in {check}")
