@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,26 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})+")
 _CELLS_AT_ONCE, _THREADS = 200_000, 2
 
 
+class _Block(NamedTuple):
+    """Some rows and columns of a table."""
+
+    table: Table
+    rows: range
+    columns: Sequence[int]
+
+    def text(self) -> str:
+        return "\t".join([self.table.tabbed(row, self.columns) for row in self.rows])
+
+    def place(self, index: int) -> str:
+        """The cell at this position in the text, and where it stands."""
+        row, column = self.rows[index // len(self.columns)], self.columns[index % len(self.columns)]
+        cells = self.table.row(row)
+        return (
+            f"{cells[column]!r} on line {self.table.line_numbers[row]} of {self.table.path} "
+            f"(row {cells[0]!r}, column {self.table.header[column]!r})"
+        )
+
+
 def stands_for_a_number(text: str) -> bool:
     """Such as <LOD or #DIV/0!: no value, but the mark of a column of measurements."""
     return bool(_IN_PLACE_OF_A_NUMBER.fullmatch(text))
@@ -48,18 +69,15 @@ def parse_numbers(table: Table, columns: Sequence[int], decimal: str | None = No
     mark = decimal or _decimal_mark(table, columns)
     values = np.empty((len(table.rows), len(columns)))
 
-    def fill(rows: range) -> None:
-        text = _cells(table, rows, columns)
-        block = _plain_numbers(text, mark)
-        if block is None or len(block) != len(rows) * len(columns):
-            block = _spelled_numbers(text, mark, table, rows, columns)
-        values[rows.start : rows.stop] = block.reshape(len(rows), len(columns))
+    def fill(block: _Block) -> None:
+        text, target = block.text(), values[block.rows.start : block.rows.stop]
+        parsed = _plain_numbers(text, mark)
+        if parsed is None or len(parsed) != target.size:
+            parsed = _spelled_numbers(text, mark, block)
+        target[:] = parsed.reshape(target.shape)
 
-    threads = ThreadPoolExecutor(_THREADS)  # pandas parses without the interpreter's lock
-    try:
+    with ThreadPoolExecutor(_THREADS) as threads:  # pandas parses without the interpreter's lock
         list(threads.map(fill, _blocks(table, columns)))
-    finally:
-        threads.shutdown(cancel_futures=True)
     return values
 
 
@@ -82,13 +100,9 @@ def _first_cells(table: Table, columns: Sequence[int]) -> Iterator[str]:
     return itertools.islice(cells, _CELLS_AT_ONCE)
 
 
-def _blocks(table: Table, columns: Sequence[int]) -> list[range]:
+def _blocks(table: Table, columns: Sequence[int]) -> list[_Block]:
     rows, step = range(len(table.rows)), max(1, _CELLS_AT_ONCE // len(columns))
-    return [rows[start : start + step] for start in rows[::step]]
-
-
-def _cells(table: Table, rows: range, columns: Sequence[int]) -> str:
-    return "\t".join([table.tabbed(row, columns) for row in rows])
+    return [_Block(table, rows[start : start + step], columns) for start in rows[::step]]
 
 
 def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
@@ -99,16 +113,16 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
         _require_decimal_points(table, columns)
         return "."
     doubtful, has_decimal_point = None, False
-    for rows in _blocks(table, columns):
-        text = _cells(table, rows, columns)
+    for block in _blocks(table, columns):
+        text = block.text()
         if "," not in text:
             has_decimal_point |= bool(re.search(r"\.\d(\d|\d{3,})?(\t|$)", text))
             continue
-        mark, index = decimal_mark(cells := text.split("\t"))
+        mark, index = decimal_mark(text.split("\t"))
         if mark:
             return mark
         if index is not None and not doubtful:
-            doubtful = _place(cleaned(cells[index]), index, table, rows, columns)
+            doubtful = block.place(index)
     if doubtful and not has_decimal_point:
         raise _ambiguous(doubtful, "comma")
     return "."
@@ -119,8 +133,7 @@ def _require_decimal_points(table: Table, columns: Sequence[int]) -> None:
     if not any("." in row for row in table.rows):
         return
     if (index := doubtful_point(_first_cells(table, columns))) is not None:
-        cell = table.row(index // len(columns))[columns[index % len(columns)]]
-        raise _ambiguous(_place(cell, index, table, range(len(table.rows)), columns), "point")
+        raise _ambiguous(_Block(table, range(len(table.rows)), columns).place(index), "point")
 
 
 def _ambiguous(place: str, sign: str) -> ValueError:
@@ -151,16 +164,14 @@ def _plain_numbers(text: str, mark: str) -> np.ndarray | None:
     return parsed if parsed.dtype.kind in "iuf" else None
 
 
-def _spelled_numbers(
-    text: str, mark: str, table: Table, rows: range, columns: Sequence[int]
-) -> np.ndarray:
+def _spelled_numbers(text: str, mark: str, block: _Block) -> np.ndarray:
     cells = text.split("\t")
     values: dict[str, float] = {}
     for cell in dict.fromkeys(cells):
         if (value := np.nan if cleaned(cell) in MISSING else value_of(cell, mark)) is not None:
             values[cell] = value
         else:
-            place = _place(cell, cells.index(cell), table, rows, columns)
+            place = block.place(cells.index(cell))
             if is_number(cell):
                 raise ValueError(f"{place} does not fit the decimal mark {mark!r} of the others.")
             raise ValueError(
@@ -168,11 +179,3 @@ def _spelled_numbers(
                 "or row that holds no measurements in annotations= (--annotation)."
             )
     return np.array([values[cell] for cell in cells])
-
-
-def _place(cell: str, index: int, table: Table, rows: range, columns: Sequence[int]) -> str:
-    row, column = rows[index // len(columns)], columns[index % len(columns)]
-    return (
-        f"{cell!r} on line {table.line_numbers[row]} of {table.path} "
-        f"(row {table.row(row)[0]!r}, column {table.header[column]!r})"
-    )

@@ -56,9 +56,7 @@ def _sheet(path: Path, part: str | None, codes: Any) -> pd.DataFrame:
     if reader_of(path) is geo.read_series_matrix:
         samples, notes = geo.read_series_samples(path)
         return as_sheet(notes, samples, path)
-    cells = read_cells(
-        path, part, lambda table: headings.sample_id_column(table.header) is not None
-    )
+    cells = read_cells(path, part, lambda head: headings.sample_id_column(head.header) is not None)
     id_column = headings.sample_id_column(list(cells.columns)) or 0
     heading = cells.columns[id_column]
     # A sheet of spectra may have no ids but its file names.

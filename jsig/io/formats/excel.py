@@ -93,8 +93,9 @@ def _is_uncalculated(path: Path) -> bool:
 def _lines(
     sheet: Any, first: int | None, unsaved: tuple[Any, ...] = ()
 ) -> tuple[list[str], set[tuple[int, int]]]:
-    """And the places of the cells that may be formulas with no saved value."""
-    lines, doubtful = [], set[tuple[int, int]]()
+    """The rows as lines, and the places of the cells that may be formulas with no saved value."""
+    lines: list[str] = []
+    doubtful: set[tuple[int, int]] = set()
     sheet.reset_dimensions()  # Some programs store a wrong size.
     for cells in itertools.islice(sheet.iter_rows(), first):
         lines.append(composed(as_line(_as_text(cell.value) for cell in cells)).rstrip("\t"))

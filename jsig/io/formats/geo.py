@@ -13,6 +13,20 @@ from jsig.io.text import read_lines
 from jsig.text.wording import listed
 
 
+class _Entries(collections.UserDict[str, dict[str, list[str]]]):
+    """What each field says of each sample; it may say several things."""
+
+    def add(self, field: str, sample: str, value: str) -> None:
+        if value:
+            self.setdefault(field, {}).setdefault(sample, []).append(value)
+
+    def notes(self, samples: Iterable[str]) -> Notes:
+        return {
+            field: ["; ".join(values.get(sample, [])) for sample in samples]
+            for field, values in self.items()
+        }
+
+
 def read_series_matrix(request: Request) -> Dataset:
     path = request.path
     head, body = _head_and_table(_records(path), "!series_matrix_table", path)
@@ -23,14 +37,14 @@ def read_series_matrix(request: Request) -> Dataset:
             "sample annotations."
         )
     table = Table.of(body, path)
-    samples, notes = _series_notes(head, path)
     columns = [column for column, name in enumerate(table.header) if column and name]
-    notes = _in_order(notes, samples, [table.header[column] for column in columns])
+    notes = _series_entries(head, path)[1].notes([table.header[column] for column in columns])
     return Dataset.of_columns(table, columns, sample_notes=notes, decimal=request.decimal)
 
 
 def read_series_samples(path: Path) -> tuple[list[str], Notes]:
-    return _series_notes(_records(path), path)
+    samples, entries = _series_entries(_records(path), path)
+    return samples, entries.notes(samples)
 
 
 def _records(path: Path) -> Records:
@@ -54,7 +68,7 @@ def _whole_lines(records: Records) -> list[str]:
     return [" ".join(own) for own in pieces]
 
 
-def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
+def _series_entries(records: Records, path: Path) -> tuple[list[str], _Entries]:
     """The characteristics, each cell by its own key, then the other fields that vary."""
     lines = [line for line in _whole_lines(records) if _bare(line).startswith("!Sample_")]
     ids = (cells[1:] for cells in map(_fields, lines) if cells[0] == "!Sample_geo_accession")
@@ -80,12 +94,10 @@ def _series_notes(records: Records, path: Path) -> tuple[list[str], Notes]:
                 characteristics.add(key.strip() + channel, sample, value.strip())
             else:
                 characteristics.add(field, sample, cell)
-    varying = {
-        field: cells
-        for field, cells in others.notes(samples).items()
-        if len(set(cells)) > 1 and field not in characteristics
-    }
-    return samples, {**characteristics.notes(samples), **varying}
+    for field, said in others.notes(samples).items():
+        if len(set(said)) > 1:
+            characteristics.setdefault(field, others[field])
+    return samples, characteristics
 
 
 def _fields(line: str) -> list[str]:
@@ -93,28 +105,6 @@ def _fields(line: str) -> list[str]:
     if (separator := separator_in(line)) != "\t":
         return split(line, separator)
     return [cell.strip().removeprefix('"').removesuffix('"').strip() for cell in line.split("\t")]
-
-
-class _Entries(collections.UserDict[str, dict[str, list[str]]]):
-    """What each field says of each sample; it may say several things."""
-
-    def add(self, field: str, sample: str, value: str) -> None:
-        if value:
-            self.setdefault(field, {}).setdefault(sample, []).append(value)
-
-    def notes(self, samples: Iterable[str]) -> Notes:
-        return {
-            field: ["; ".join(values.get(sample, [])) for sample in samples]
-            for field, values in self.items()
-        }
-
-
-def _in_order(notes: Notes, samples: list[str], wanted: list[str]) -> Notes:
-    position = {sample: index for index, sample in enumerate(samples)}
-    return {
-        field: [cells[position[sample]] if sample in position else "" for sample in wanted]
-        for field, cells in notes.items()
-    }
 
 
 def read_gds(request: Request) -> Dataset:

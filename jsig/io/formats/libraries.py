@@ -111,20 +111,18 @@ def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dat
     for row, (path, lines) in enumerate(files.items()):
         table, layout = _table(list(lines), path)
         part = request.chosen(list(layout.parts))
+        decimal = request.decimal or _decimal(table, layout, part)
         described = () if row else layout.described_in
+        column = layout.parts[part]
         own = Dataset.of_columns(
-            table,
-            [layout.parts[part]],
-            ids=layout.ids,
-            described_in=described,
-            decimal=request.decimal or _decimal(table, layout, part),
+            table, [column], ids=layout.ids, described_in=described, decimal=decimal
         )
         _require_complete(own, table)
         if row == 0:
             require_size(len(files), len(own.features))
             first, values = own, np.empty((len(files), len(own.features)))
         values[row] = own.values[0, _order(own.features, first.features, path, next(iter(files)))]
-        strand = next((s for s in _STRANDS[1:] if layout.parts.get(s) == layout.parts[part]), None)
+        strand = next((s for s in _STRANDS[1:] if layout.parts.get(s) == column), None)
         if strand:
             shares.append(_share_on(strand, table, layout, own.features, request))
     source = f"{counted(len(files), f'{layout.tool} file')} in " * (path != request.path)

@@ -3,11 +3,11 @@
 import re
 
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import Table, find_name
+from jsig.io.delimited import Table
 from jsig.io.formats.extras import without_summary_rows
 from jsig.io.joining import count_in_sheet, warn_of
 from jsig.io.numbers import decimal_of_whole_numbers
-from jsig.text.wording import counted, listed, warn
+from jsig.text.wording import counted, warn
 
 # In order of preference.
 _QUANTITIES = (
@@ -41,14 +41,10 @@ def read_protein_groups(request: Request) -> Dataset:
     path = request.path
     table = without_summary_rows(request.table())
     headings = _headings(table)
-    offered = _offered(headings)
-    position = find_name(request.part, list(offered)) if request.part else 0
-    if position is None or not offered:
-        raise ValueError(
-            f"{path} has no {request.part or 'intensity'} column for each sample. "
-            f"The choices: {listed(offered) or 'none'}."
-        )
-    quantity, columns = list(offered.items())[position]
+    if not (offered := _offered(headings)):
+        raise ValueError(f"{path} has no intensity column for each sample.")
+    quantity = request.chosen(list(offered))
+    columns = offered[quantity]
     names = {column: table.header[column][len(quantity) + 1 :] for column in columns}
     sums = _sums(names, quantity)
     summed = [table.header[column] for column in sums]
