@@ -24,19 +24,21 @@ def extension(path: Path) -> str:
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
 
 
-def read_lines(path: Path, first: int | None = None, *, has_prose: bool = False) -> list[str]:
+def read_lines(path: Path, first: int | None = None, *, has_free_text: bool = False) -> list[str]:
     """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few.
 
-    A format that `has_prose` holds whatever its authors pasted, so a stray byte is kept as `\\xb5`.
+    If it `has_free_text`, which is whatever authors pasted, a stray byte is kept as `\\xb5`.
     """
-    return list(itertools.islice(each_line(path, has_prose=has_prose), first))
+    return list(itertools.islice(each_line(path, has_free_text=has_free_text), first))
 
 
-def each_line(path: Path, *, any_number: bool = False, has_prose: bool = False) -> Iterator[str]:
+def each_line(
+    path: Path, *, any_number: bool = False, has_free_text: bool = False
+) -> Iterator[str]:
     """One line at a time. A reader that does not hold them all may take `any_number`."""
     opener: Any = gzip.open if is_gzipped(path) else open
     left = MOST_CHARACTERS if path.stat().st_size <= MOST_CHARACTERS else -1
-    errors = "backslashreplace" if has_prose else "strict"
+    errors = "backslashreplace" if has_free_text else "strict"
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
             for _ in itertools.count() if any_number else range(MOST_LINES + 1):
@@ -44,7 +46,7 @@ def each_line(path: Path, *, any_number: bool = False, has_prose: bool = False) 
                     break
                 if not line:
                     return
-                yield composed(line.rstrip("\n"))
+                yield in_nfc(line.rstrip("\n"))
                 left -= len(line)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None
@@ -56,6 +58,6 @@ def each_line(path: Path, *, any_number: bool = False, has_prose: bool = False) 
     )
 
 
-def composed(text: str) -> str:
+def in_nfc(text: str) -> str:
     """macOS stores an accent apart from its letter; ids must match either way."""
     return unicodedata.normalize("NFC", text)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spectra.reading.files import File
-from spectra.reading.outline import outline
+from spectra.reading.prescan import prescan
 from spectra.reading.spectrum import Spectrum, shared_axis
 
 _loading = threading.Lock()
@@ -36,7 +36,7 @@ def read_openms(file: File, name: str) -> list[Spectrum]:
             copy = Path(folder, "scans" + "".join(Path(file.name).suffixes[-2:]))
             copy.write_bytes(file.read_bytes())
             return read_openms(copy, name)
-    scans, oms = outline(file), pyopenms()
+    scans, oms = prescan(file), pyopenms()
     experiment = oms.MSExperiment()
     try:
         with _loading, _without_complaints():

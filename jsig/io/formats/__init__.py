@@ -16,9 +16,9 @@ from jsig.io.formats import (
     genepattern,
     geo,
     h5ad,
-    libraries,
     maxquant,
     olink,
+    per_sample_counts,
     plain,
     somascan,
 )
@@ -48,14 +48,14 @@ _BY_HEADER: dict[Callable[[Table], object], Reader] = {
     diann.is_report: diann.read_report,
     diann.is_matrix: diann.read_matrix,
     counts.names_alignments: counts.read_by_alignment,
-    libraries.is_library: libraries.read_library,
+    per_sample_counts.is_one_sample: per_sample_counts.read_file,
     counts.lacks_header: counts.read_unnamed,
 }
 _HAVE_PARTS = (
     diann.read_report,
     folder.read_folder,
     h5ad.read_h5ad,
-    libraries.read_library,
+    per_sample_counts.read_file,
     maxquant.read_protein_groups,
     olink.read_npx,
 )
@@ -67,7 +67,7 @@ def reader_of(path: Path) -> Reader:
         return folder.read_folder
     if extension(path) in _BY_EXTENSION:
         return _BY_EXTENSION[extension(path)]
-    head = read_lines(path, LINES_INSPECTED, has_prose=True)
+    head = read_lines(path, LINES_INSPECTED, has_free_text=True)
     first = next((line for line in head if line.strip()), "")
     matching = (read for form, read in _BY_FIRST_LINE.items() if re.match(form, first, re.I))
     return next(matching, None) or _reader_of_table(head, path)
@@ -96,4 +96,4 @@ def read_dataset(request: Request) -> Dataset:
         read = _reader_of_table(lines[:LINES_INSPECTED], request.path)
     if request.part is not None and read not in _HAVE_PARTS:
         raise ValueError(f"{request.path} holds one matrix, so it has no part {request.part!r}.")
-    return counts.without_tallies(read(request), request)
+    return counts.without_summary_counts(read(request), request)

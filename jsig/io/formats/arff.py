@@ -38,7 +38,7 @@ class _Attribute(NamedTuple):
 def read_arff(request: Request) -> Dataset:
     path = request.path
     stripped = (
-        (number, line.strip()) for number, line in numbered(read_lines(path, has_prose=True))
+        (number, line.strip()) for number, line in numbered(read_lines(path, has_free_text=True))
     )
     records = [(number, line) for number, line in stripped if not line.startswith("%")]
     start = next((i for i, (_, line) in enumerate(records) if line[:5].lower() == "@data"), None)

@@ -9,7 +9,7 @@ from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Request, row_numbers
 from jsig.io.delimited import Table
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import extras, headings, plain
+from jsig.io.formats import headings, metadata, plain
 from jsig.io.joining import count_in_sheet
 from jsig.io.numbers import MISSING, decimal_of_whole_numbers, is_word, stands_for_a_number
 from jsig.text.wording import counted, listed, warn
@@ -17,7 +17,7 @@ from jsig.text.wording import counted, listed, warn
 LOCATION = ("chr", "start", "end", "strand", "length")
 # HTSeq's, whose underscores early versions lack and R rewrites; STAR's; featureCounts'; those of
 # samtools idxstats and HUMAnN.
-_TALLY = re.compile(
+_SUMMARY_COUNT = re.compile(
     r"(X?[_.]+|N[ _.-])?(no.?feature|too.low.aQual|not.aligned|alignment.not.unique"
     r"|ambiguous(\[.*)?|un(mapped|aligned|assigned)([ _.]reads)?|multi.?mapp(ing|ed))"
     r"|Unassigned[ _.]\w+|Assigned|\*|UNINTEGRATED|UNGROUPED|__[a-z_]+",
@@ -28,29 +28,29 @@ _ENSEMBL, _WHOLE = re.compile(r"ENS[A-Z]+\d"), re.compile(r"\d{1,12}(\.0+)?")
 _DIGITS = re.compile(r"\d+")
 
 
-def is_tally(name: str) -> bool:
-    return bool(_TALLY.fullmatch(name))
+def is_summary_count(name: str) -> bool:
+    return bool(_SUMMARY_COUNT.fullmatch(name))
 
 
-def has_tallies(table: Table) -> bool:
+def has_summary_counts(table: Table) -> bool:
     ends = {*range(len(table.rows))[:5], *range(len(table.rows))[-5:]}
-    return any(is_tally(table.row(row)[0]) for row in ends)
+    return any(is_summary_count(table.row(row)[0]) for row in ends)
 
 
-def without_tallies(dataset: Dataset, request: Request) -> Dataset:
+def without_summary_counts(dataset: Dataset, request: Request) -> Dataset:
     """Reads that belong to no gene follow the quality of a library, and often its batch."""
-    tallies = set(filter(is_tally, dataset.features))
+    summaries = set(filter(is_summary_count, dataset.features))
     if list(dataset.features[1:3]) == ["N_multimapping", "N_noFeature"]:
-        tallies.add(dataset.features[0])  # STAR's first line, whatever it is called now
+        summaries.add(dataset.features[0])  # STAR's first line, whatever it is called now
     # A signature that was trained on them still needs them.
-    tallies -= request.expected_features
-    if not (found := [name for name in dataset.features if name in tallies]):
+    summaries -= request.expected_features
+    if not (found := [name for name in dataset.features if name in summaries]):
         return dataset
     if len(found) == len(dataset.features):
         raise ValueError(f"{request.path} has no genes, only a summary: {listed(found)}.")
     warn(f"Left out the summary counts in {request.path}, which are no genes: {listed(found, 9)}.")
     return dataset.with_features(
-        [i for i, name in enumerate(dataset.features) if name not in tallies]
+        [i for i, name in enumerate(dataset.features) if name not in summaries]
     )
 
 
@@ -99,7 +99,7 @@ def columns_of_numbers(table: Table) -> list[int]:
 def lacks_header(table: Table) -> bool:
     """Whether the first line is a gene with its counts, and not a heading with numbered samples."""
     name, below = table.header[0], table.row(0)
-    if is_tally(name) or (_ENSEMBL.match(name) and _ENSEMBL.match(below[0])):
+    if is_summary_count(name) or (_ENSEMBL.match(name) and _ENSEMBL.match(below[0])):
         return not is_word(below[-1])
     if stands_for_a_number(table.header[-1]):
         return _is_like_the_ids(name, table)
@@ -114,7 +114,7 @@ def lacks_header(table: Table) -> bool:
         return True
     known = [cell for cell in below[-len(cells) :] if cell not in MISSING]
     if not all(map(_WHOLE.fullmatch, [*cells, *known])):
-        return has_tallies(table) and _is_like_the_ids(name, table)
+        return has_summary_counts(table) and _is_like_the_ids(name, table)
     numbers = [int(float(cell)) for cell in cells]
     is_numbering = numbers[0] <= 1 and all(b == a + 1 for a, b in itertools.pairwise(numbers))
     return len(set(numbers)) < len(numbers) or (_is_like_the_ids(name, table) and not is_numbering)
@@ -137,7 +137,7 @@ def _capitals(name: str) -> str:
     return re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", _DIGITS.sub("", name)))
 
 
-def headless(lines: list[str], table: Table) -> Table:
+def without_header(lines: list[str], table: Table) -> Table:
     """The table again, with the rows that were taken for its header, or for titles above it."""
     separator, padding = table.separator, table.separator * (len(table.header) - 1)
     skipped = (line.strip(" ") for line in lines[: table.line_numbers[0] - 1])
@@ -157,7 +157,7 @@ def _is_a_row(cells: list[str], table: Table) -> bool:
         # An editor may have trimmed the line.
         form = _DIGITS.sub("9", name)
         return len(cells) == 1 and "9" in form and form == _DIGITS.sub("9", table.header[0])
-    if name == table.header[0] or is_tally(name) or is_number(cells[width - 1]):
+    if name == table.header[0] or is_summary_count(name) or is_number(cells[width - 1]):
         return True
     is_id = bool(name) and not name.startswith("#") and _is_like_the_ids(name, table)
     return is_id and cells[width - 1] in MISSING
@@ -179,9 +179,9 @@ def read_unnamed(request: Request) -> Dataset:
     warn(
         f"{request.path} has no header, so its {counted(len(ids), 'sample')} are numbered. {remedy}"
     )
-    table = extras.without_summary_rows(headless(lines, table))
+    table = metadata.without_summary_rows(without_header(lines, table))
     decimal = request.decimal or (
-        decimal_of_whole_numbers(table, columns) if has_tallies(table) else None
+        decimal_of_whole_numbers(table, columns) if has_summary_counts(table) else None
     )
     dataset = Dataset.of_columns(table, columns, described_in=range(1, columns[0]), decimal=decimal)
     return dataset._replace(samples=ids)

@@ -6,7 +6,7 @@ import re
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import extras
+from jsig.io.formats import metadata
 from jsig.io.joining import warn_of
 from jsig.io.long import pivoted, read_long
 from jsig.text.wording import counted, listed, warn
@@ -39,14 +39,14 @@ def is_matrix(head: Table) -> bool:
 
 
 def read_matrix(request: Request) -> Dataset:
-    table = extras.without_summary_rows(request.table())
+    table = metadata.without_summary_rows(request.table())
     heading, ids = next(iter(table.find_columns(_IDS).items()))
     notes = set(table.find_columns([*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES]).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}
     settled = notes | {c for c, name in enumerate(table.header) if _RUN.fullmatch(name)}
-    text = sorted(extras.columns_of_text(table) - settled)
-    extras.say_what_is_text([table.header[c] for c in text], "column", "features", table)
-    notes |= {*text, *extras.statistics(table, {*settled, *text})}
+    text = sorted(metadata.columns_of_text(table) - settled)
+    metadata.say_what_is_text([table.header[c] for c in text], "column", "features", table)
+    notes |= {*text, *metadata.statistics(table, {*settled, *text})}
     nameless = [row for row, name in enumerate(table.column(ids)) if not name]
     dataset = Dataset.of_columns(
         table.without_rows(nameless),

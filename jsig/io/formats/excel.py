@@ -12,7 +12,7 @@ from typing import Any
 
 from _plaintext.spelling import is_number
 from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
-from jsig.io.text import composed
+from jsig.io.text import in_nfc
 from jsig.text.wording import listed, warn
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -98,7 +98,7 @@ def _lines(
     doubtful: set[tuple[int, int]] = set()
     sheet.reset_dimensions()  # Some programs store a wrong size.
     for cells in itertools.islice(sheet.iter_rows(), first):
-        lines.append(composed(as_line(_as_text(cell.value) for cell in cells)).rstrip("\t"))
+        lines.append(in_nfc(as_line(_as_text(cell.value) for cell in cells)).rstrip("\t"))
         doubtful.update(
             (cell.row, cell.column)
             for cell in cells

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table, find_name
-from jsig.io.formats.libraries import UNKNOWN_TOOL, layout_of, read_libraries
+from jsig.io.formats.per_sample_counts import UNKNOWN_TOOL, layout_of, read_files
 from jsig.io.joining import warn_of
 from jsig.io.text import each_line, extension
 from jsig.text.wording import listed, warn
@@ -49,7 +49,7 @@ def read_folder(request: Request) -> Dataset:
     ending = commonprefix([path.name[::-1] for path in paths])[::-1]  # noqa: RUF071
     alike = [str(path) for path in others if path.name.endswith(ending)]
     warn_of("Left out", alike, "file", "with no counts of one sample")
-    return read_libraries({path: each_line(path) for path in paths}, request)
+    return read_files({path: each_line(path) for path in paths}, request)
 
 
 def count_files(path: Path) -> list[Path]:

@@ -48,7 +48,7 @@ def read_series_samples(path: Path) -> tuple[list[str], Notes]:
 
 
 def _records(path: Path) -> Records:
-    return numbered(read_lines(path, has_prose=True))
+    return numbered(read_lines(path, has_free_text=True))
 
 
 def _bare(line: str) -> str:

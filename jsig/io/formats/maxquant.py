@@ -4,7 +4,7 @@ import re
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table
-from jsig.io.formats.extras import without_summary_rows
+from jsig.io.formats.metadata import without_summary_rows
 from jsig.io.joining import count_in_sheet, warn_of
 from jsig.io.numbers import decimal_of_whole_numbers
 from jsig.text.wording import counted, warn

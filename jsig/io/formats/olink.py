@@ -9,7 +9,7 @@ import pandas as pd
 
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, normalized
-from jsig.io.formats.extras import without_summary_rows
+from jsig.io.formats.metadata import without_summary_rows
 from jsig.io.joining import as_in_sheet, warn_of
 from jsig.io.long import notes_on, pivoted, read_long
 from jsig.text.wording import counted, listed, warn

@@ -10,7 +10,7 @@ import pandas as pd
 from _plaintext.spelling import is_number
 from jsig.io.dataset import Dataset, Notes, Request, row_numbers
 from jsig.io.delimited import Table, find_name, normalized
-from jsig.io.formats import extras, headings
+from jsig.io.formats import headings, metadata
 from jsig.io.joining import as_in_sheet, count_in_sheet
 from jsig.io.numbers import is_word, parse_numbers
 from jsig.text.limits import require_size
@@ -23,7 +23,7 @@ def read_plain(request: Request) -> Dataset:
 
 
 def read_table(table: Table, request: Request) -> Dataset:
-    table = _named_as_in_sheet(extras.without_summary_rows(_without_empty_margin(table)), request)
+    table = _named_as_in_sheet(metadata.without_summary_rows(_without_empty_margin(table)), request)
     if (request.samples_in or _orientation(table, request)) == "columns":
         return _samples_in_columns(table, request)
     return _samples_in_rows(table, request)
@@ -140,23 +140,23 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     header, sheet = table.header, request.sheet
     known = [] if sheet is None else as_in_sheet(header, sheet)
     samples = {column for column, sample in enumerate(known) if sample is not None}
-    text = extras.columns_of_text(table) - samples
+    text = metadata.columns_of_text(table) - samples
     ids = _feature_id_column(table, text, samples)
     declared = _declared(header, request)
-    unused = extras.statistics(table, {ids, *samples, *declared, *text})
+    unused = metadata.statistics(table, {ids, *samples, *declared, *text})
     settled = {ids, *text, *samples, *declared, *unused}
     declared.update(_known_by_name(headings.ABOUT_FEATURES, header, settled, request))
     described = [c for c in range(len(header)) if c != ids and (c in text or c in declared)]
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *described, *unused}))
     columns = _without_repeated_headings(table, columns, samples)
     undeclared = [header[c] or f"column {c + 1}" for c in described if c not in declared]
-    extras.say_what_is_text(undeclared, "column", "features", table)
+    metadata.say_what_is_text(undeclared, "column", "features", table)
     notes = {name: [cells[column] for column in columns] for name, cells in note_rows.items()}
     _say_if_a_feature_is_lost(notes, request, table)
     if (
         sheet is None
         and columns
-        and all(extras.is_fractional(header[column]) for column in columns)
+        and all(metadata.is_fractional(header[column]) for column in columns)
     ):
         warn(f"The sample ids of {table.path} look like measurements. Does it lack its header?")
     return Dataset.of_columns(
@@ -225,7 +225,7 @@ def _feature_id_column(table: Table, text: set[int], samples: set[int]) -> int:
         return min(named or by_ensembl or unheaded or text)
     if 0 in samples:
         raise ValueError(f"{table.path} has no column of feature ids: its first is a sample.")
-    if any(map(extras.is_fractional, table.column(0))):
+    if any(map(metadata.is_fractional, table.column(0))):
         raise ValueError(
             f"{table.path} has no column of feature ids: its first, {table.header[0]!r}, looks "
             "like measurements. If they are ids, head it 'feature'; if the samples are in rows, "
@@ -252,7 +252,7 @@ def _split_off_notes(table: Table, request: Request) -> tuple[Table, Notes]:
         leading += 1
     notes = {first[row]: table.row(row) for row in [*range(leading), *named] if first[row]}
     unasked = [first[row] for row in range(leading) if first[row] and row not in named]
-    extras.say_what_is_text(unasked, "row", "samples", table)
+    metadata.say_what_is_text(unasked, "row", "samples", table)
 
     header, unnamed = table.header, [table.row(row) for row in range(leading) if not first[row]]
     if unnamed:
@@ -284,13 +284,13 @@ def _has_repeats(cells: list[str]) -> bool:
 def _samples_in_rows(table: Table, request: Request) -> Dataset:
     header = table.header
     require_size(len(table.rows), len(header) - 1)
-    noted, text = _positions(request, header), extras.columns_of_text(table)
+    noted, text = _positions(request, header), metadata.columns_of_text(table)
     ids = headings.sample_id_column(table.header)
     if ids is None:
         ids = _unheaded_id_column(table, noted, text, request)
     noted += _known_by_name(headings.ABOUT_SAMPLES, header, {ids, *noted, *text}, request)
     others = sorted(text - {ids, *noted})
-    extras.say_what_is_text(
+    metadata.say_what_is_text(
         [header[c] or f"column {c + 1}" for c in others], "column", "samples", table
     )
     columns = _headed(table, sorted(set(range(len(header))) - {ids, *noted, *others}))

@@ -12,9 +12,9 @@ from _plaintext.spelling import decimal_mark, value_of
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import LINES_INSPECTED, Table, normalized
 from jsig.io.filenames import sample_ids
-from jsig.io.formats import counts, extras
+from jsig.io.formats import counts, metadata
 from jsig.io.numbers import decimal_of_whole_numbers, is_word, parse_numbers
-from jsig.io.text import composed
+from jsig.io.text import in_nfc
 from jsig.text.limits import require_size
 from jsig.text.wording import counted, listed, warn
 
@@ -77,12 +77,12 @@ def _is_star(head: Table) -> bool:
     header = head.header
     if all(map(is_word, header[1:])):
         return "unstranded" in header[1].casefold()
-    if not counts.lacks_header(head) and not counts.is_tally(head.row(0)[0]):
+    if not counts.lacks_header(head) and not counts.is_summary_count(head.row(0)[0]):
         return False
     rows = [header, *head.first_rows()]
     # Reads that are unmapped, or mapped to many places, have no strand.
     strandless = (row for row in rows if normalized(row[0]) in ("nunmapped", "nmultimapping"))
-    if "ReadsPerGene" in head.path.name or any(map(_is_level, strandless)):
+    if "ReadsPerGene" in head.path.name or any(map(_is_constant, strandless)):
         return True
     # With those lines cut off: a gene's reads are on one strand or the other, bar overlaps.
     genes = [[value_of(cell, ".") or 0 for cell in row[1:]] for row in rows]
@@ -90,23 +90,23 @@ def _is_star(head: Table) -> bool:
     return len(sums) >= 5 and sum(sums) >= 0.7 * len(sums)
 
 
-def _is_level(row: list[str]) -> bool:
+def _is_constant(row: list[str]) -> bool:
     return len({value_of(cell, ".") for cell in row[1:]}) == 1
 
 
-def is_library(head: Table) -> bool:
+def is_one_sample(head: Table) -> bool:
     """One named column of numbers is a plain table."""
     layout = layout_of(head)
     return layout is not None and not (layout.tool == UNKNOWN_TOOL and layout.has_header)
 
 
-def read_library(request: Request) -> Dataset:
-    return read_libraries({request.path: request.lines()}, request)
+def read_file(request: Request) -> Dataset:
+    return read_files({request.path: request.lines()}, request)
 
 
-def read_libraries(files: Mapping[Path, Iterable[str]], request: Request) -> Dataset:
+def read_files(files: Mapping[Path, Iterable[str]], request: Request) -> Dataset:
     """A sample from each file, with the genes in the order of the first."""
-    samples = sample_ids([composed(str(path.absolute())) for path in files], request.sheet)
+    samples = sample_ids([in_nfc(str(path.absolute())) for path in files], request.sheet)
     strand, shares = None, []
     for row, (path, lines) in enumerate(files.items()):
         table, layout = _table(list(lines), path)
@@ -144,8 +144,8 @@ def _table(lines: list[str], path: Path) -> tuple[Table, Layout]:
         raise ValueError(f"{path} begins like one sample's counts, but goes on otherwise.")
     # GDC's summary rows stop after the counts.
     table = Table.find(lines, path, short_rows=layout.tool == "GDC")
-    table = table if layout.has_header else counts.headless(lines, table)
-    return extras.without_summary_rows(table), layout
+    table = table if layout.has_header else counts.without_header(lines, table)
+    return metadata.without_summary_rows(table), layout
 
 
 def _decimal(table: Table, layout: Layout, part: str) -> str | None:
@@ -153,14 +153,14 @@ def _decimal(table: Table, layout: Layout, part: str) -> str | None:
     if layout.tool in _BY_HEADINGS:
         return decimal_mark(row[c] for row in table.first_rows() for c in layout.parts.values())[0]
     is_of_reads = (
-        counts.has_tallies(table) if layout.tool == UNKNOWN_TOOL else not _RATE.search(part)
+        counts.has_summary_counts(table) if layout.tool == UNKNOWN_TOOL else not _RATE.search(part)
     )
     return decimal_of_whole_numbers(table, [layout.parts[part]]) if is_of_reads else None
 
 
 def _require_complete(own: Dataset, table: Table) -> None:
     gaps = np.flatnonzero(np.isnan(own.values[0])).tolist()
-    if not (gaps := [row for row in gaps if not counts.is_tally(own.features[row])]):
+    if not (gaps := [row for row in gaps if not counts.is_summary_count(own.features[row])]):
         return
     if gaps[-1] == len(table.rows) - 1:
         raise ValueError(
@@ -191,7 +191,7 @@ def _share_on(
 ) -> float:
     """Of the reads that have a gene on either strand. A few thousand genes tell."""
     rows = range(len(ids))[:: len(ids) // 5000 + 1]
-    some = table.with_rows([row for row in rows if not counts.is_tally(ids[row])])
+    some = table.with_rows([row for row in rows if not counts.is_summary_count(ids[row])])
     reads = {}
     for own in _STRANDS[1:]:
         decimal = request.decimal or _decimal(table, layout, own)

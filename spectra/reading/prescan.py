@@ -25,7 +25,7 @@ class Scan:
     overlooked: dict[str, Any] = field(default_factory=dict)  # fields of a Spectrum
 
 
-def outline(path: Path) -> list[Scan]:
+def prescan(path: Path) -> list[Scan]:
     """The scans in the order in which they start. The file is never held in memory."""
     walk = _Walk()
     try:
@@ -50,23 +50,23 @@ class _Walk:
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.EntityDeclHandler = self._refuse_entity
 
-    def _start(self, tag: str, told: dict[str, str]) -> None:
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "cvParam":
-            if told.get("accession") in _LIGHT and "spectrum" in self._open:
+            if attributes.get("accession") in _LIGHT and "spectrum" in self._open:
                 self.scans[-1].overlooked["ms_level"] = 0
         elif tag in _COUNTS:
-            points = _count(told.get(_COUNTS[tag], "0"))
+            points = _count(attributes.get(_COUNTS[tag], "0"))
             if tag == "spectrum":
                 self.scans.append(Scan(points))
             elif tag == "scan" and "msRun" in self._open:
-                self.scans.append(Scan(points, _overlooked_in_mzxml(told)))
+                self.scans.append(Scan(points, _overlooked_in_mzxml(attributes)))
         elif tag == "peaks":
             if not self.scans:
                 raise ValueError("it is damaged: it has peaks outside any scan")
-            self._peaks, self._text = told, []
+            self._peaks, self._text = attributes, []
             self.parser.CharacterDataHandler = self._text.append
         elif tag in ("spectrumList", "chromatogramList", "msRun"):
-            _count(told.get("count") or told.get("scanCount") or "0")
+            _count(attributes.get("count") or attributes.get("scanCount") or "0")
         self._open.append(tag)
 
     def _end(self, tag: str) -> None:
@@ -85,19 +85,22 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _overlooked_in_mzxml(told: dict[str, str]) -> dict[str, Any]:
-    fields: dict[str, Any] = {} if told.get("retentionTime") else {"retention_time": None}
-    if (word := told.get("centroided", "")) in _DECLARED:
+def _overlooked_in_mzxml(attributes: dict[str, str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {} if attributes.get("retentionTime") else {"retention_time": None}
+    if (word := attributes.get("centroided", "")) in _DECLARED:
         fields["centroided"] = _DECLARED[word]
     return fields
 
 
-def _require_points(told: dict[str, str], text: str, points: int) -> None:
+def _require_points(attributes: dict[str, str], text: str, points: int) -> None:
     """The library would read as many points as are declared, whatever is there."""
     if not points:
         return
-    wanted, content = points * (16 if told.get("precision") == "64" else 8), base64.b64decode(text)
-    if told.get("compressionType") == "zlib":
+    wanted, content = (
+        points * (16 if attributes.get("precision") == "64" else 8),
+        base64.b64decode(text),
+    )
+    if attributes.get("compressionType") == "zlib":
         content = zlib.decompressobj().decompress(content, wanted + 1)
     if len(content) != wanted:
         raise ValueError(f"it is damaged: a scan does not hold the {points:,} points it declares")
