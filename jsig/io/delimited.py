@@ -1,6 +1,7 @@
 """Finding the table in some text: its separator, its header and its rows."""
 
 import dataclasses
+import functools
 import itertools
 import operator
 import re
@@ -101,13 +102,17 @@ class Table:
     def first_rows(self, count: int | None = LINES_INSPECTED) -> list[list[str]]:
         return [split(text, self.separator) for text in self.rows[:count]]
 
+    @functools.cached_property
+    def headings(self) -> dict[str, int]:
+        """The column under each heading, `normalized`."""
+        return {normalized(name): column for column, name in enumerate(self.header)}
+
     def find_columns(self, names: Iterable[str]) -> dict[str, int]:
         """Where those of a tool's headings stand that the table has, in the order of `names`."""
-        at = {normalized(name): column for column, name in enumerate(self.header)}
-        return {name: at[normalized(name)] for name in names if normalized(name) in at}
+        return {n: at for n in names if (at := self.headings.get(normalized(n))) is not None}
 
     def has_columns(self, *names: str) -> bool:
-        return len(self.find_columns(names)) == len(names)
+        return all(normalized(name) in self.headings for name in names)
 
     def column(self, column: int) -> list[str]:
         return [cell_at(text, self.separator, column) for text in self.rows]

@@ -77,11 +77,10 @@ def read_npx(request: Request) -> Dataset:
 
 def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
     """With every column that any product has, and the names of those about the samples."""
-    pieces = map(
-        without_summary_rows, Table.in_pieces(request.lines(any_number=True), request.path)
-    )
+    lines = request.lines(any_number=True)
+    pieces = map(without_summary_rows, Table.in_pieces(lines, request.path))
     first = next(pieces)
-    at = {normalized(name): column for column, name in enumerate(first.header)}
+    at = first.headings
     text, numbers = (
         {key: at[name] for key, names in wanted.items() for name in names[::-1] if name in at}
         for wanted in (_TEXT, _NUMBERS)

@@ -48,8 +48,8 @@ def layout_of(head: Table) -> Layout | None:
         return None
     for tool, (ids, mark, *quantities) in _BY_HEADINGS.items():
         if head.has_columns(ids, mark, *quantities):
-            return Layout(tool, head.find_columns(quantities), ids=head.find_columns([ids])[ids])
-    gene_ids = head.find_columns(["Geneid"]).get("Geneid", 0)
+            return Layout(tool, head.find_columns(quantities), ids=head.headings[normalized(ids)])
+    gene_ids = head.headings.get("geneid", 0)
     if head.has_columns(*_GDC_STRANDS):
         parts = dict(zip(_STRANDS, head.find_columns(_GDC_STRANDS).values(), strict=True))
         parts |= head.find_columns(name for name in map(str.lower, header) if "stranded" in name)
