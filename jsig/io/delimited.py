@@ -1,8 +1,10 @@
 """Finding the table in some text: its separator, its header and its rows."""
 
 import dataclasses
+import functools
 import itertools
 import operator
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -38,6 +40,14 @@ class Table:
         if spare and all(text.endswith(separator * spare) for _, text in body):
             header = header[:-spare]
         return cls.under(header, body, path, separator, short_rows=short_rows)
+
+    @classmethod
+    def peek(cls, lines: Iterable[str], path: Path) -> "Table | None":
+        """The top of a table, to recognise it by. If there is none, its reader says why."""
+        try:
+            return cls.find(itertools.islice(lines, LINES_INSPECTED), path, short_rows=True)
+        except ValueError:
+            return None
 
     @classmethod
     def in_pieces(cls, lines: Iterable[str], path: Path) -> Iterator["Table"]:
@@ -89,6 +99,21 @@ class Table:
     def row(self, row: int) -> list[str]:
         return split(self.rows[row], self.separator)
 
+    def first_rows(self, count: int | None = LINES_INSPECTED) -> list[list[str]]:
+        return [split(text, self.separator) for text in self.rows[:count]]
+
+    @functools.cached_property
+    def headings(self) -> dict[str, int]:
+        """The column under each heading, `normalized`."""
+        return {normalized(name): column for column, name in enumerate(self.header)}
+
+    def find_columns(self, names: Iterable[str]) -> dict[str, int]:
+        """Where those of a tool's headings stand that the table has, in the order of `names`."""
+        return {n: at for n in names if (at := self.headings.get(normalized(n))) is not None}
+
+    def has_columns(self, *names: str) -> bool:
+        return all(normalized(name) in self.headings for name in names)
+
     def column(self, column: int) -> list[str]:
         return [cell_at(text, self.separator, column) for text in self.rows]
 
@@ -107,10 +132,12 @@ class Table:
             else rest.replace("\t", " ").replace(self.separator, "\t")
         )
 
-    def without_rows(self, dropped: Iterable[int]) -> "Table":
-        kept = sorted(set(range(len(self.rows))) - set(dropped))
+    def with_rows(self, kept: Sequence[int]) -> "Table":
         rows, numbers = [self.rows[i] for i in kept], [self.line_numbers[i] for i in kept]
         return dataclasses.replace(self, rows=rows, line_numbers=numbers)
+
+    def without_rows(self, dropped: Iterable[int]) -> "Table":
+        return self.with_rows(sorted(set(range(len(self.rows))) - set(dropped)))
 
 
 def numbered(lines: Iterable[str]) -> Records:
@@ -127,6 +154,11 @@ def as_line(cells: Iterable[str]) -> str:
     """Cells as a tab-separated line that `split` takes apart again."""
     flat = (" ".join(cell.split()) for cell in cells)
     return "\t".join('"' + cell.replace('"', '""') + '"' if '"' in cell else cell for cell in flat)
+
+
+def normalized(heading: str) -> str:
+    """Without case and separators, which spreadsheets and R rewrite."""
+    return re.sub(r"[\s_.-]", "", heading.casefold())
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:

@@ -53,9 +53,7 @@ def _sheet(path: Path, part: str | None, codes: Any) -> pd.DataFrame:
     if reader_of(path) is geo.read_series_matrix:
         samples, notes = geo.read_series_samples(path)
         return as_sheet(notes, samples, path)
-    cells = read_cells(
-        path, part, lambda table: headings.sample_id_column(table.header) is not None
-    )
+    cells = read_cells(path, part, lambda head: headings.sample_id_column(head.header) is not None)
     id_column = headings.sample_id_column(list(cells.columns)) or 0
     heading = cells.columns[id_column]
     # A sheet of spectra may have no ids but its file names.
@@ -69,7 +67,7 @@ def read_cells(
 ) -> pd.DataFrame:
     """A small table, all as text, without its empty columns."""
     table = Table.find(_lines(path, part, suits), path, short_rows=True)
-    cells = pd.DataFrame(map(table.row, range(len(table.rows))), dtype=object)
+    cells = pd.DataFrame(table.first_rows(None), dtype=object)
     filled = [c for c, name in enumerate(table.header) if name or cells[c].any()]
     names = pd.Index([table.header[c] or f"column {c + 1}" for c in filled])
     if not names.is_unique:
@@ -128,16 +126,12 @@ def is_table_of_ions(path: Path) -> bool:
 
 def lists_files(path: Path) -> bool:
     """Whether a file is a sheet of spectra, with a `file` column, rather than a matrix."""
-
-    def has_files(table: Table) -> bool:
-        return file_column(table.header) is not None
-
-    return _header_shows(path, has_files)
+    return _header_shows(path, lambda table: file_column(table.header) is not None)
 
 
 def _header_shows(path: Path, suits: Callable[[Table], bool]) -> bool:
     try:
-        if reader_of(path) not in (plain.read_text, excel.read_workbook):
+        if reader_of(path) is not plain.read_plain:
             return False
         lines = _lines(path, None, suits, LINES_INSPECTED)
         return suits(Table.find(lines, path, short_rows=True))

@@ -6,10 +6,11 @@ from os.path import commonprefix
 from pathlib import Path
 
 from jsig.io.dataset import Dataset, Request
-from jsig.io.delimited import LINES_INSPECTED, Table, find_name
-from jsig.io.formats.libraries import UNKNOWN_TOOL, layout_of, read_libraries
-from jsig.io.text import each_line, extension, read_lines
-from jsig.text.wording import counted, listed, warn
+from jsig.io.delimited import Table, find_name
+from jsig.io.formats.per_sample_counts import UNKNOWN_TOOL, layout_of, read_files
+from jsig.io.joining import warn_of
+from jsig.io.text import each_line, extension
+from jsig.text.wording import listed, warn
 
 _BY_GENE = "quant.genes.sf"
 
@@ -46,11 +47,9 @@ def read_folder(request: Request) -> Dataset:
         paths = by_gene
     # Logs and sheets go unremarked, but a file that is named like a sample's may be a broken one.
     ending = commonprefix([path.name[::-1] for path in paths])[::-1]  # noqa: RUF071
-    if alike := [str(path) for path in others if path.name.endswith(ending)]:
-        warn(
-            f"Left out {counted(len(alike), 'file')} with no counts of one sample: {listed(alike)}."
-        )
-    return read_libraries({path: each_line(path) for path in paths}, request)
+    alike = [str(path) for path in others if path.name.endswith(ending)]
+    warn_of("Left out", alike, "file", "with no counts of one sample")
+    return read_files({path: each_line(path) for path in paths}, request)
 
 
 def count_files(path: Path) -> list[Path]:
@@ -67,9 +66,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _tool_of(path: Path, request: Request) -> str | None:
-    try:
-        head = Table.find(read_lines(path, LINES_INSPECTED), path, short_rows=True)
-    except ValueError:
+    if (head := Table.peek(each_line(path), path)) is None:
         return None
     names = (request.label or "label", "sample", "sample_id")
     is_sheet = any(find_name(name, head.header) is not None for name in names)
