@@ -94,7 +94,7 @@ class Prepared:
         if len(errors) == 1:
             raise errors[0]
         causes = listing((f"\n  {error}" for error in errors), limit=5)
-        raise ValueError(f"{len(errors)} of {len(rows)} {self.plural} cannot be used:{causes}")
+        raise ValueError(f"{len(errors)} of {len(rows)} files cannot be used:{causes}")
 
     def _cached(self, row: int, choices: object, work: Callable[[], Arrays]) -> Arrays:
         """The result of reading a row, kept under its content and the choices that shaped it."""
