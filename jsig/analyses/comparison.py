@@ -197,7 +197,7 @@ def compare(
     if len(named := named_learners(learners, "compare")) < 2:
         raise ValueError("compare needs two or more learners.")
     require_host("compare", named, key, cohort)
-    plan, metric = as_plan(plan or cohort.plan), cohort.outcome.metric(metric).name
+    plan, metric = as_plan(cohort.plan(plan)), cohort.outcome.metric(metric).name
     results = {
         name: cross_validate(learner, cohort, plan, key=key)
         for name, learner in compiled_ahead(named, cohort, plan, key)

@@ -44,7 +44,7 @@ def validation_curve(
         `concordance` or `rmse` stands for `error`.
     """
     experiment, variation = _varied("validation_curve", learner, parameter, cohort, key)
-    folds = experiment.folds(plan or cohort.plan)
+    folds = experiment.folds(cohort.plan(plan))
     train, test = folds.flat()
     real = np.flatnonzero(test.any(axis=1))
     experiment.require_room(len(real) * len(variation.values), "the number of folds or of values")

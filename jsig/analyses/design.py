@@ -35,7 +35,7 @@ class Design:
         if isinstance(learners, str) or not isinstance(learners, Mapping | Learner | None):
             names = [learners] if isinstance(learners, str) else list(learners)
             options, learners = dataclasses.replace(options, learners=names), None
-        options.require_suited(outcome, OUTCOMES.values())
+        dataclasses.replace(options, learners=()).require_suited(outcome, OUTCOMES.values())
         if learners is None and "all" in options.learners:
             learners = [own for own in RECIPES if outcome.learned_as() in outcomes_of(own)]
         learners = learners or list(dict.fromkeys(options.learners)) or outcome.default_recipe
@@ -44,7 +44,9 @@ class Design:
             name: _wrapped(cohort.completed(steps, own.pipelines()[0]), own, options)
             for name, own in named_learners(learners, "validate").items()
         }
-        design = cls(cohort, options, whole, as_plan(plan or plan_of(cohort, options)))
+        design = cls(
+            cohort, options, whole, as_plan(plan_of(cohort, options) if plan is None else plan)
+        )
         if options.prevalence or options.specificity:
             design._require_positive("--prevalence" if options.prevalence else "--specificity")
         return design
@@ -78,7 +80,7 @@ def plan_of(cohort: Cohort, options: Options) -> Any:
     if cohort.has_cohorts and options.loo:
         raise ValueError("Cohorts are held out whole, so --loo does not apply.")
     if cohort.has_cohorts:
-        return cohort.plan
+        return cohort.plan()
     return LeaveOneOut() if options.loo else KFold(options.folds, repeats=options.repeats)
 
 

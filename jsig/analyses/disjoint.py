@@ -62,7 +62,7 @@ def disjoint_signatures(
     count = whole_number(count, "count", 2, _MOST_SIGNATURES)
     experiment = Refitting.of("disjoint_signatures", learner, cohort, key)
     experiment.require_matrix("its lists of features must mean the same in every fold")
-    folds = experiment.folds(plan or cohort.plan)
+    folds = experiment.folds(cohort.plan(plan))
     train, test = (np.asarray(part) for part in folds.flat())
     real = np.flatnonzero(test.any(axis=1))
     experiment.require_room(len(real) * count, "count or the number of folds")

@@ -202,7 +202,7 @@ def panel(
             "Each fold learns its own features, so this panel needs a matrix. Make one with "
             "spectra.transform or `jsig features`."
         )
-    matrix, plan = as_matrix(table), as_plan(plan or cohort.plan)
+    matrix, plan = as_matrix(table), as_plan(cohort.plan(plan))
     selector = selector or Lasso()
     metric = cohort.outcome.metric(metric or ("sensitivity" if specificity else None)).name
     named = Strongest(selector, _LARGEST, include=include, exclude=exclude)

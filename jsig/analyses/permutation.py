@@ -109,7 +109,7 @@ def permutation_test(
     """
     permutations = whole_number(permutations, "permutations", 1, MOST_PERMUTATIONS)
     experiment = Refitting.of("permutation_test", learner, cohort, key)
-    plan, judged = plan or cohort.plan, _criterion(experiment, criterion, risk_groups)
+    plan, judged = cohort.plan(plan), _criterion(experiment, criterion, risk_groups)
     if isinstance(plan, Plan):
         require_inner_plan(plan, judged.kind, "permutation_test")
     data, of_rows = experiment.cohort.data, judged.moves != "classes"

@@ -1,5 +1,6 @@
 """`jsig predict` and `jsig evaluate`."""
 
+import dataclasses
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -70,6 +71,6 @@ def _read(command: str, file: Path, data: list[Path], options: Options) -> Any:
 
     if signature.feature_map is not None:
         process.keep_programs_of_spectra()
+    options = dataclasses.replace(options, id_map=read_id_map(options.id_map))
     cohorts = [new_cohort(signature, own, options, command == "evaluate") for own in data]
-    given = options.among(fields_of(command, for_reading=False))
-    return signature, cohorts, given | {"id_map": read_id_map(options.id_map)}
+    return signature, cohorts, options.among(fields_of(command, for_reading=False))

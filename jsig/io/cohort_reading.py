@@ -101,7 +101,8 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
     told = {name: text for name, own in origin.items() if (text := ", ".join(own))}
     # Olink's own limits of detection made these gaps.
     layer = Layer(x, "minimum" if str(options.part).casefold() == "detected" else "auto")
-    return Cohort(layer, y, positive=options.positive, origin=told, **beside)
+    found = Cohort(layer, y, positive=options.positive, origin=told, **beside)
+    return found.replace(inputs=[*data, *samples, options.features])
 
 
 def _several(

@@ -1,5 +1,6 @@
 """A study's manifest: a TOML file that lists data sets, and the options of `jsig validate`."""
 
+import dataclasses
 import functools
 import re
 import tomllib
@@ -10,6 +11,12 @@ from jsig.io.cohort_reading import cohort_in
 from jsig.options import Options, checked, fields_of, kind_of
 
 _OUTPUTS = ("report", "feature_table")
+_OF_ANALYSIS = {own.name for own in fields_of("validate", for_reading=False)}
+
+
+class Endpoint(NamedTuple):
+    dataset: Any
+    label: str | None = None
 
 
 class Manifest(NamedTuple):
@@ -27,10 +34,8 @@ def read_manifest(path: Path) -> Manifest:
     shared = _options(top, path, str(path))
     found = Manifest({}, shared.pop("checkpoint", None), [path], [])
     for number, table in enumerate(tables, 1):
-        own, where = (
-            {key.lower(): value for key, value in table.items()},
-            f"dataset {number} of {path}",
-        )
+        own = {key.lower(): value for key, value in table.items()}
+        where = f"dataset {number} of {path}"
         data, name, labels = own.pop("data", None), own.pop("name", None), own.pop("label", None)
         positive = own.pop("positive") if isinstance(own.get("positive"), dict) else {}
         given = shared | _options(own, path, where)
@@ -42,24 +47,27 @@ def read_manifest(path: Path) -> Manifest:
         name, paths = str(name or ", ".join(files)), [path.parent / file for file in files]
         if any(name == taken for taken, _ in found.datasets):
             raise ValueError(f"Two data sets in {path} are called {name!r}: give each a `name`.")
-        labels = labels if isinstance(labels, list) and labels else [labels or None]
+        labels = labels if isinstance(labels, list) and labels else [labels or shared.get("label")]
+        if strange := positive.keys() - {label or "label" for label in labels}:
+            raise ValueError(f"`positive` in {where} names {min(strange)!r}, which is no endpoint.")
+        analysis = {key: own for key, own in given.items() if key in _OF_ANALYSIS}
         for label in labels:
             # The other endpoints are no features.
             others = [*given.get("annotations", ()), *(str(own) for own in labels if own != label)]
-            one = {"label": label, "positive": positive.get(label), "annotations": others}
-            options = Options(**given | _options(one, path, where))
-            found.datasets[name, options.label] = _dataset(paths, options)
+            one = {
+                "label": label,
+                "positive": positive.get(label or "label"),
+                "annotations": others,
+            }
+            # A learner that does not suit the outcome is to fail alone.
+            options = dataclasses.replace(
+                Options(**given | _options(one, path, where)), learners=()
+            )
+            read = functools.partial(cohort_in, paths, options)
+            found.datasets[Endpoint(name, options.label)] = {"cohort": read} | analysis
             found.inputs.extend(filter(None, [*paths, *options.samples, options.features]))
             found.outputs.extend(given[own] for own in _OUTPUTS if own in given)
     return found
-
-
-def _dataset(paths: list[Path], options: Options) -> dict[str, Any]:
-    fields, read = (
-        fields_of("validate", for_reading=False),
-        functools.partial(cohort_in, paths, options),
-    )
-    return {"cohort": read, "repeats": options.repeats} | options.among(fields)
 
 
 def _options(table: dict[str, Any], path: Path, where: str) -> dict[str, Any]:

@@ -46,8 +46,6 @@ def new_cohort(
     if needs_outcome and columns.outcome.kind != outcome.learned_as():
         raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
     x, sheet, quality = _measured(signature, data, columns, needs_outcome)
-    if needs_outcome is None and columns.outcome.kind == outcome.learned_as():
-        needs_outcome = find_name("label", list(map(str, sheet.columns))) is not None
     rows = x.index.isin(columns.kept(sheet).index) if options.keep else slice(None)
     x, sheet, quality = x[rows], sheet[rows], None if quality is None else quality[rows]
     trained = signature.training.get("cohort")
@@ -69,7 +67,10 @@ def new_cohort(
         origin={"data": data.name},
     )
     if not needs_outcome:
-        return cohort
+        is_labelled = signature.classes and find_name("label", list(map(str, sheet))) is not None
+        # Those without a label are still to be predicted.
+        y = raw_column(sheet, "label").fillna("NA") if is_labelled else None
+        return cohort.replace(y=y if y is None else _as_in_training(y, signature.classes))
     y = _as_in_training(columns.outcome.known_in(sheet, options.decimal), signature.classes)
     return cohort.take(x.index.isin(y.index)).replace(y=y)
 

@@ -355,6 +355,7 @@ METRICS = (
         "with every class counting alike",
         ClassFigures._balanced_measure,
         is_headline=True,
+        is_by_batch=True,
     ),
     Metric(
         "sensitivity",
@@ -370,7 +371,9 @@ METRICS = (
         lambda own: own._rate_measure(of_positives=False),
         higher_is_better=True,
     ),
-    Metric("auc", "AUC", _on_auc, ClassFigures._auc_measure, True, is_headline=True),
+    Metric(
+        "auc", "AUC", _on_auc, ClassFigures._auc_measure, True, is_headline=True, is_by_batch=True
+    ),
     Metric(
         "brier",
         "Brier score",

@@ -27,6 +27,7 @@ class Metric(NamedTuple):
         measure: From the `Figures`, each patient's part in it. With that, learners can be compared.
         higher_is_better: Which way the comparison goes.
         is_headline: Whether tables of several results have it.
+        is_by_batch: Whether the table of batches has it.
         needs_probabilities: Whether it takes calibrated scores, which may cost further fits.
         digits: Its format.
     """
@@ -37,6 +38,7 @@ class Metric(NamedTuple):
     measure: Callable[[Any], Measure] | None = None
     higher_is_better: bool = False
     is_headline: bool = False
+    is_by_batch: bool = False
     needs_probabilities: bool = False
     digits: str = ".3f"
 

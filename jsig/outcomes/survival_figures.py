@@ -329,7 +329,7 @@ METRICS = (
         lambda own: own._of_pairs(own._fails_first, own.n_events),
         higher_is_better=True,
     ),
-    Metric("n_events", "events", digits=",d"),
+    Metric("n_events", "events", is_by_batch=True, digits=",d"),
     Metric("log_rank", "log-rank z", _on_log_rank, digits=".2f"),
     Metric("horizon", "horizon", "the time at which the next figures hold", digits="g"),
     Metric(

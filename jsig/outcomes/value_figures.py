@@ -116,5 +116,6 @@ METRICS = (
         lambda own: own._squares(1, COMPLEMENT),
         higher_is_better=True,
         is_headline=True,
+        is_by_batch=True,
     ),
 )

@@ -27,7 +27,7 @@ _MOST_BATCHES = 40
 def intervals(result: Performance, *, ax: Axes | None = None) -> Axes:
     """The main figure with its 95% interval; if it lies from 0 to 1, with the others that do."""
     main, *others = (row for row in result._figures.rows() if row.interval)
-    is_share = result._names.outcome.unit_free_metric is None
+    is_share = result._names.outcome.unit_free_metric is None and main.interval[1] <= 1
     shown = [
         main,
         *(row for row in others * is_share if row.metric.measure),

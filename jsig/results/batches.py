@@ -18,7 +18,7 @@ def by_batch(result: Any) -> pd.DataFrame:
     for code, name in enumerate(result._names.batches):
         if (members := (batch == code) & (fold >= 0).any(axis=0)).any():
             own = _among(result, members)
-            rows[name] = {"patients": own.n_patients} | own._summary(lambda it: it.is_headline)
+            rows[name] = {"patients": own.n_patients} | own._summary(lambda it: it.is_by_batch)
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="batch"))
 
 

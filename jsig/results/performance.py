@@ -196,7 +196,8 @@ class Performance:
 
     def to_frame(self) -> pd.DataFrame:
         """The scalar metrics as one row."""
-        return pd.DataFrame([self._whole_summary(bool)])
+        pooling = {"auc_is_pooled": self.auc_is_pooled} if hasattr(self, "auc_is_pooled") else {}
+        return pd.DataFrame([self._whole_summary(bool) | pooling])
 
     def _whole_summary(self, is_wanted: Callable[[Metric], Any]) -> dict[str, Any]:
         row = self._summary(is_wanted)

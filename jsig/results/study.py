@@ -57,7 +57,10 @@ class Study:
 
         table = pd.DataFrame(rows)
         cells = pd.MultiIndex.from_frame(table[[*_TASK, "learner"]])
-        tasks, learners = cells.droplevel("learner").unique(), cells.unique("learner")
+        tasks, learners = (
+            cells.droplevel("learner").unique(),
+            cells.unique("learner").drop("", errors="ignore"),
+        )
         figures = (
             pd.Series(map(figure, rows), cells, float).unstack().reindex(tasks, columns=learners)
         )
@@ -100,16 +103,14 @@ class Study:
 
     def __repr__(self) -> str:
         table, known = self.table, known_metrics()
-        style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "failed"}
+        style: dict[str, Any] = {"float_format": "{:.3f}".format, "na_rep": "-"}
         metrics = str(self._figures.columns.name).split(", ")
         turned = "1 - " * (len(metrics) > 1)
         labels = [turned * known[own].higher_is_better + known[own].label for own in metrics if own]
         wide = self._figures.rename_axis(columns=None).to_string(**style)
         parts = [f"Cross-validated {' or '.join(labels)}\n{wide}"]
         if len(winners := self.winners[self.winners["measure"].isin(metrics)]):
-            text = in_words(winners).to_string(
-                index=False, float_format="{:.3f}".format, na_rep="-"
-            )
+            text = in_words(winners).to_string(index=False, **style)
             parts.append(f"The best of each, corrected for having been picked\n{text}")
         if len(self.mean_ranks) > 1:
             endpoints = counted(int(table["rank"].count()) // len(self.mean_ranks), "endpoint")
@@ -121,7 +122,9 @@ class Study:
                 f"p = {self.friedman.p_value:.3g}\n{in_words(self.pairwise).to_string(index=False, **style)}"
             )
         for row in table[table["failure"] != ""].itertuples():
-            parts.append(f"Failed: {row.learner} on {row.dataset} {row.endpoint}: {row.failure}")
+            parts.append(
+                f"Failed: {row.learner or 'all'} on {row.dataset} {row.endpoint}: {row.failure}"
+            )
         if noted := int((table["notes"] != "").sum()):
             parts.append(f"The table (results.tsv) has notes on {counted(noted, 'row')}.")
         return "\n\n".join(parts)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from jsig.combinators.chain import Chain
 from jsig.core.contracts import Learner, Step
 from jsig.core.plans import TEN_FOLDS, LeaveOneBatchOut
 from jsig.engine.compiling import under_trace
@@ -22,6 +23,7 @@ from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.preprocessing.elementwise import Clip, Log
 from jsig.steps.preprocessing.imputation import Impute
 from jsig.steps.selection.orders import ranks_within_samples
+from jsig.text.clinical_columns import joined_by_id
 from jsig.text.wording import counted, progress
 from jsig.verbs.inputs.cohort_scaling import SCALED, is_scaled, scale_cohorts
 from jsig.verbs.inputs.encoding import Encoded, require_no_giveaway
@@ -85,6 +87,7 @@ class Cohort:
         self.positive, self.covariates = positive, covariates
         self.has_cohorts, self.origin = cohort is not None, dict(origin or {})
         self.warns_of_batch = True
+        self.inputs: Sequence[Any] = ()  # its files, which no output may replace
         self._found: dict[Any, Any] | None = None
         if self.has_cohorts and not isinstance(self.x, pd.DataFrame):
             raise ValueError("Only a table can be scaled by cohort. For spectra, give it as batch.")
@@ -108,9 +111,13 @@ class Cohort:
     def outcome(self) -> type[Outcome]:
         return observed(self.y).outcome
 
+    def plan(self, given: Any = None) -> Any:
+        return given if given is not None else LeaveOneBatchOut() if self.has_cohorts else TEN_FOLDS
+
     @property
-    def plan(self) -> Any:
-        return LeaveOneBatchOut() if self.has_cohorts else TEN_FOLDS
+    def ids(self) -> pd.Index | None:
+        """Of its samples: those of `x`, or else of `y`."""
+        return pd.Index(self.x.samples) if is_source(self.x) else _ids_of(self.x, self.y)
 
     @property
     def beside(self) -> dict[str, Any]:
@@ -127,17 +134,23 @@ class Cohort:
         return changed
 
     def take(self, rows: np.ndarray) -> Self:
-        """The samples that a mask marks. What has ids is joined by them later."""
+        """The samples that a mask marks."""
         if rows.all():
             return self
 
         def taken(values: Any) -> Any:
-            has_ids = isinstance(values, Mapping) or isinstance(
-                getattr(values, "index", 0), pd.Index
+            if isinstance(values, Mapping):
+                return {name: taken(own) for name, own in values.items()}
+            if (ids := _ids_of(values)) is not None and self.ids is not None:
+                at = joined_by_id(pd.Series(range(len(ids)), ids), self.ids, "a column")
+                return values.iloc[at.to_numpy()[rows]]
+            if isinstance(values, list | tuple):
+                return pd.Series(values).to_numpy()[rows]
+            return (
+                values[rows]
+                if hasattr(values, "__len__") and not isinstance(values, str)
+                else values
             )
-            if (has_ids and isinstance(self.x, pd.DataFrame)) or not hasattr(values, "__len__"):
-                return values
-            return np.asarray(values)[rows] if isinstance(values, list | tuple) else values[rows]
 
         quality = None if self.layer.quality is None else self.layer.quality[rows]
         parts = {
@@ -179,6 +192,7 @@ class Cohort:
 
     def completed(self, steps: Sequence[Any], later: Sequence[Step] = ()) -> list[Any]:
         """The steps, with room for every batch, and with imputation unless `later` ones do it."""
+        steps = Chain(*steps).parts if steps else ()
         if self.has_cohorts and any(isinstance(step, Log | Clip) for step in steps):
             raise ValueError(
                 "Cohorts are compared by ranks, which are the same for logs and raw values. Leave "
@@ -193,9 +207,7 @@ class Cohort:
         if self.batch is not None and ComBat() in steps:
             sized = ComBat(max_batches=max(2, pd.Series(self.batch).nunique()))
             steps = [sized if step == ComBat() else step for step in steps]
-        handling = [getattr(own, "missing_values", "refused") for own in (*steps, *later)] + [
-            "refused"
-        ]
+        handling = [own.missing_values for own in (*steps, *later)] + ["refused"]
         first = next(at for at, own in enumerate(handling) if own != "passed on")
         if handling[first] == "imputed" or is_source(self.x) or not np.any(pd.isna(self.x)):
             return list(steps)
@@ -209,6 +221,11 @@ class Cohort:
         parts = [self.outcome.in_words] * (self.y is not None)
         parts += [name for name, own in self.beside.items() if np.ndim(own)]
         return f"Cohort of {size}" + f", with {', '.join(parts)}" * bool(parts)
+
+
+def _ids_of(*holders: Any) -> pd.Index | None:
+    indices = (getattr(own, "index", None) for own in holders)
+    return next((own for own in indices if isinstance(own, pd.Index)), None)
 
 
 def cohort_of(x: Any, y: Any = None, **beside: Any) -> Cohort:

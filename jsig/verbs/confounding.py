@@ -14,7 +14,6 @@ from jsig.verbs.cohort import Cohort
 from jsig.verbs.inputs.encoding import Encoded, encoded
 from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.per_sample import named_by
-from jsig.verbs.inputs.source import is_source
 
 _LEVEL, _SHUFFLES = 0.01, 1999
 
@@ -94,9 +93,7 @@ def batch_confounding(y: Any, batch: Any = None, *, groups: Any = None) -> Confo
     """
     rows = None
     if isinstance(y, Cohort):
-        # A source leaves out the spectra that are unusable.
-        if (ids := y.x.samples if is_source(y.x) else getattr(y.x, "index", None)) is not None:
-            rows = as_matrix(pd.DataFrame(0, ids, [0]))
+        rows = None if y.ids is None else as_matrix(pd.DataFrame(0, y.ids, [0]))
         y, batch, groups = (
             y.y,
             y.batch if batch is None else batch,

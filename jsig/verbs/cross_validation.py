@@ -56,11 +56,11 @@ def cross_validate(
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
     """
     experiment = Experiment.checked("cross_validate", learner, cohort, key, n_classes=n_classes)
-    experiment.require_plan(plan := as_plan(cohort.plan if plan is None else plan))
+    experiment.require_plan(plan := as_plan(cohort.plan(plan)))
     if not experiment.is_traced:
         experiment.warn_of_cohort(plan)
         experiment.start_compiling(plan)
-        validate, folds = _on_host, experiment.folds(plan or cohort.plan)
+        validate, folds = _on_host, experiment.folds(plan)
     elif experiment.source is not None:
         raise TypeError(
             "A feature source is fitted on the host, so it cannot go under jit or vmap."

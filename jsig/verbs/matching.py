@@ -118,8 +118,16 @@ def screened(signature: Signature, cohort: Cohort) -> Cohort:
 def matched_cohort(signature: Signature, cohort: Cohort, *how: Any) -> Matched:
     """`how` is as for `in_training_order`."""
     x = scaled_as_in_training(signature, cohort.x, cohort.batch if cohort.has_cohorts else None)
-    matched, quality = in_training_order(signature, x, *how), cohort.layer.quality
+    if (quality := cohort.layer.quality) is not None:
+        _refuse(quality["flags"][~quality["usable"]])
+    matched = in_training_order(signature, x, *how)
     return matched if quality is None else matched._replace(doubts=quality["flags"].tolist())
+
+
+def _refuse(spoilt: Any) -> None:
+    if len(spoilt):
+        causes = listed([f"{name} ({flags})" for name, flags in spoilt.items()], 20)
+        raise ValueError(f"These spectra cannot be classified, so leave them out: {causes}.")
 
 
 def _is_table(x: Any) -> bool:
@@ -130,9 +138,7 @@ def _as_rows(signature: Signature, x: Any) -> Any:
     if signature.feature_map is not None and not _is_table(x):
         feature_map = signature.feature_map
         table = x.transform(feature_map) if is_source(x) else feature_map.transform(x)
-        if unusable := table.attrs.get("unusable"):
-            causes = listed([f"{name} ({table.attrs['flags'][name]})" for name in unusable], 20)
-            raise ValueError(f"These spectra cannot be classified, so leave them out: {causes}.")
+        _refuse({name: table.attrs["flags"][name] for name in table.attrs.get("unusable", ())})
         return table
     if isinstance(x, pd.Series):
         return x.to_frame().T

@@ -40,10 +40,10 @@ def columns_of(
     require_signature(signature, "Prediction")
     cohort = screened(signature, cohort)
     quality: Any = cohort.layer.quality
-    samples, is_grouped = quality.index, np.ndim(cohort.groups) > 0
+    samples, is_grouped = quality.index, cohort.groups is not None and cohort.groups is not False
     unit, names = np.arange(len(samples)), samples
     if is_grouped:
-        rows = Matrix(np.zeros((len(samples), 0)), samples)
+        rows = Matrix(np.zeros((len(samples), 0)), cohort.ids)
         unit, names = pd.factorize(per_sample(cohort.groups, rows, "The group"))
     spoilt = quality["flags"][~quality["usable"]].items()
     notes = [f"No prediction for {sample}: {reason}" for sample, reason in spoilt]

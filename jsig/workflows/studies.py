@@ -17,7 +17,7 @@ from jsig.analyses.validation import Validation
 from jsig.core.plans import require_plan
 from jsig.engine.checkpoint import CheckpointError
 from jsig.engine.settings import current_settings, execution
-from jsig.io.manifest import read_manifest
+from jsig.io.manifest import Endpoint, read_manifest
 from jsig.io.writing import require_writable
 from jsig.options import checked, fields_of
 from jsig.outcomes import known_metrics
@@ -62,9 +62,7 @@ def study(
             fits behind `winners`.
     """
     fields = fields_of("validate", for_reading=False)
-    options = {"repeats": 1} | checked(
-        fields, options | {"seed": options.get("seed", key)}, "study"
-    )
+    options = checked(fields, options | {"seed": options.get("seed", key)}, "study")
     checkpoint = options.pop("checkpoint", None)
     if isinstance(datasets, str | os.PathLike):
         manifest = read_manifest(Path(datasets))
@@ -78,7 +76,9 @@ def study(
         require_plan(plan, "study")
     if learners not in (None, "all", ["all"]):
         learners = named_learners(learners, "study")
-    rows, keys = [], [own if isinstance(own, tuple) else (own, None) for own in datasets]
+    rows, keys = [], [own if isinstance(own, Endpoint) else Endpoint(own) for own in datasets]
+    if not isinstance(next(iter(datasets)), Endpoint):
+        options.setdefault("repeats", 1)
     with execution(checkpoint=checkpoint):
         for (name, label), dataset in zip(keys, datasets.values(), strict=True):
             progress(f"Validating on {name} ...")
@@ -90,8 +90,8 @@ def study(
                     built = _attempt(design_of, cohort, options | own, learners, plan)
                     built = built._replace(notes=loaded.notes + built.notes)
                 if built.failure:
-                    names = learners or own.get("learners") or ["default"]
-                    cells = [_row(one, built) for one in ([names] if names == "all" else names)]
+                    names = learners or own.get("learners") or "all"
+                    cells = [_row(one, built) for one in ([""] if "all" in names else names)]
                 else:
                     is_alone = len(loaded.value) == 1 == sum(name == other for other, _ in keys)
                     cells = _rows(name, endpoint, built, each, is_alone)

@@ -30,7 +30,7 @@ def train(
             `seed` and so on. With `validate=True` the signature records its cross-validation.
     """
     given = Options.of(fields_of("train", for_reading=False), options, "train")
-    require_outputs([], tables=[given.feature_table])
+    require_outputs(cohort.inputs, tables=[given.feature_table])
     origin = {"recipe": learner} if isinstance(learner, str) else {}
     cohort = cohort.for_one_call(origin=origin | cohort.origin | {"seed": given.seed})
     design, results = Design.of(cohort, given, learner), []

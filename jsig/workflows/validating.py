@@ -9,6 +9,7 @@ from jsig.analyses.validation import Validation
 from jsig.engine.settings import execution
 from jsig.io.writing import require_outputs, write_table
 from jsig.options import Options, fields_of
+from jsig.outcomes import OUTCOMES
 from jsig.report.page import write_report
 from jsig.text.wording import progress
 from jsig.verbs.cohort import Cohort, takes_cohort
@@ -41,6 +42,7 @@ def validate(
             `report` and so on. A flag that may be repeated takes a list.
     """
     design = design_of(cohort, options, learners, plan)
+    design.options.require_suited(cohort.outcome, OUTCOMES.values())
     require_host("validate", design.learners, design.options.seed, cohort)
     with execution(checkpoint=design.options.checkpoint):
         assessments, seed = {}, design.options.seed
@@ -54,7 +56,7 @@ def validate(
 
 def design_of(cohort: Cohort, options: dict[str, Any], learners: Any, plan: Any) -> Design:
     given = Options.of(fields_of("validate", for_reading=False), options, "validate")
-    require_outputs([], report=given.report, tables=[given.feature_table])
+    require_outputs(cohort.inputs, report=given.report, tables=[given.feature_table])
     # Batches get a part of their own.
     return Design.of(cohort.for_one_call(warns_of_batch=False), given, learners, plan)
 

@@ -73,7 +73,7 @@ def test_covariates_alone_together_and_in_a_saved_signature(kind, learner, tmp_p
     y, gappy = outcome_of(SHEET, kind), CLINICAL.mask(CLINICAL.index.to_series() == "s3")
     result = jsig.cross_validate(learner, X, y, PLAN, covariates=gappy)
     alone = jsig.cross_validate(jsig.clinical(), X, y, PLAN, covariates=gappy)
-    assert result.clinical._main == pytest.approx(alone._main)
+    assert result.clinical._main.estimate == pytest.approx(alone._main.estimate)
     assert result.added_value.estimate == pytest.approx(abs(result._main[1] - alone._main[1]), 1e-4)
     assert "unknown for 1 sample" in repr(result)
 

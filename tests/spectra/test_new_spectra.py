@@ -92,8 +92,12 @@ def test_predict_keeps_a_row_for_every_file(run, saved, patients, spoiled, write
     causes = ["unreadable", "empty", "", "unreadable", *spoiled]
     assert all(why in flag for why, flag in zip(causes, found["flags"], strict=True))
     assert found.loc["s025", ["predicted", "flags", "peaks"]].tolist() == ["healthy", "", 20]
-    others = [line for line in err.splitlines() if not line.startswith("warning: no prediction")]
+    others = [line for line in err.splitlines() if not line.startswith("warning: No prediction")]
     assert others and all("unlike the training samples: see the flags" in line for line in others)
+    signature = jsig.load(saved)
+    new = jsig.read_cohort(tmp_path / "x5.csv", signature=signature)
+    with pytest.raises(ValueError, match="cannot be classified.*x5"):
+        jsig.predict(signature, new)
     assert "no such file" in run("predict", saved, tmp_path / "typo.tsv", status=2)[1]
     assert "s026.csv" in run("evaluate", saved, sheet, status=2)[1]
 

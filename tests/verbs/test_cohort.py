@@ -56,3 +56,17 @@ def test_cohorts_are_scaled_and_held_out_in_turn():
     found = jsig.cross_validate(LEARNER, jsig.Cohort(x, Y, cohort=study))
     by_hand = jsig.scale_cohorts(x, study), Y, jsig.leave_one_batch_out()
     assert found.to_dict() == jsig.cross_validate(LEARNER, *by_hand, batch=study).to_dict()
+
+
+@pytest.mark.parametrize("x", [X, X.to_numpy()])
+def test_taking_rows_keeps_every_part_with_its_sample(x):
+    age, rows = np.arange(30.0), np.arange(30) % 3 > 0
+    some = jsig.Cohort(x, Y, groups=PATIENT[::-1], covariates={"age": age}).take(rows)
+    assert some.groups.equals(PATIENT[rows]) and some.y.equals(Y[rows]) and len(some.x) == 20
+    assert some.covariates["age"].tolist() == age[rows].tolist()
+
+
+def test_a_chain_of_steps_that_imputes_gets_no_further_imputation():
+    cohort, own = jsig.Cohort(X.mask(X > 2), Y), [jsig.missing_filter(), jsig.impute_knn()]
+    assert cohort.completed([jsig.chain(*own)]) == own
+    assert cohort.completed(own[:1]) == [own[0], jsig.impute()]

@@ -47,7 +47,7 @@ def with_rare_class(count):
         ({"y": Y.mask(Y.index == "s5")}, "y is missing for 1 sample.*'s5'"),
         ({"y": ["normal"] * 30}, "only one class"),
         ({"y": with_rare_class(1)}, "'rare' has 1 sample, too few to validate"),
-        ({"y": with_rare_class(2), "learner": cohorts.nested_dlda()}, "'rare' has 2 patients"),
+        ({"y": with_rare_class(2), "learner": cohorts.nested_dlda()}, "'rare' has 2 samples"),
         ({"groups": Y}, "has 1 group"),
         ({"groups": range(29)}, "groups has 29 entries"),
         ({"positive": "cancer"}, "'cancer' is not one of 'normal', 'tumour'"),

@@ -119,3 +119,24 @@ def test_every_option_is_a_flag_in_its_group_of_the_help(run):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         jsig.validate(jsig.Cohort(X, SHEET["label"]), **options)
+
+
+def test_what_fails_in_a_manifest_fails_alone(run, tmp_path):
+    dataset = '[[dataset]]\nname = "{}"\ndata = "{}"\nsamples = "samples.tsv"\n'
+    value = 'value = "value"\nlearners = ["dlda", "ridge"]\n'
+    parts = dataset.format("a", "x.tsv"), value, dataset.format("b", "absent.tsv")
+    (tmp_path / "m.toml").write_text("".join(parts))
+    with pytest.warns(UserWarning, match="2 of 3 cells failed"):
+        found = jsig.study("m.toml", **QUICK)
+    assert found.table["r2"].notna().tolist() == [False, True, False]
+
+
+def test_new_samples_need_no_label_and_outputs_spare_the_cohorts_files(run):
+    cohort = jsig.read_cohort("x.tsv", samples="samples.tsv")
+    with pytest.raises(ValueError, match="also an input"):
+        jsig.validate(cohort, "dlda", feature_table="samples.tsv")
+    SHEET.assign(label=SHEET["label"][:2]).to_csv("new.tsv", sep="\t", index_label="sample")
+    new = jsig.read_cohort(
+        "x.tsv", samples="new.tsv", signature=jsig.train(cohort, "dlda", log=True)
+    )
+    assert len(new.x) == len(X) and new.y[:2].tolist() == SHEET["label"][:2].tolist()
