@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 from jsig.numerics.axes import along
 from jsig.numerics.batching import numpy_for, row_by_row
 from jsig.numerics.solvers.likelihoods import Squares
-from jsig.outcomes import giveaways, univariate, value_figures
+from jsig.outcomes import giveaways, value_figures
 from jsig.outcomes.measures import ROOT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predicted import Predicted
@@ -52,9 +52,6 @@ class Continuous(Outcome):
 
     def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
         return giveaways.of_value(covariate, is_number, *columns)
-
-    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> univariate.Tested:
-        return univariate.correlation_test(x, columns[0])
 
     @property
     def n_scores(self) -> int:

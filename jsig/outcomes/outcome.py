@@ -12,6 +12,7 @@ from jsig.numerics.linalg import ratio
 from jsig.outcomes.figures import Figures, Metric
 from jsig.outcomes.measures import AS_IS, Scale
 from jsig.outcomes.predictors import Predictor
+from jsig.outcomes.univariate import correlation_test
 from jsig.text.wording import counted
 
 # A `TrainingSet`, of which an outcome reads `y`, `weight`, `groups` and `batch`.
@@ -109,7 +110,7 @@ class Outcome:
 
     def feature_tests(self, x: Any, columns: Any, score_test: Callable[[], Any]) -> Any:
         """Each feature alone, as in `univariate`. `score_test` gives slopes and p-values."""
-        return "slope", *score_test()
+        return correlation_test(x, columns[0])
 
     @property
     def n_scores(self) -> int:

@@ -122,9 +122,8 @@ class Study:
                 f"p = {self.friedman.p_value:.3g}\n{in_words(self.pairwise).to_string(index=False, **style)}"
             )
         for row in table[table["failure"] != ""].itertuples():
-            parts.append(
-                f"Failed: {row.learner or 'all'} on {row.dataset} {row.endpoint}: {row.failure}"
-            )
+            cell = f"{row.learner or 'all'} on {row.dataset} {row.endpoint}"
+            parts.append(f"Failed: {cell}: {row.failure}")
         if noted := int((table["notes"] != "").sum()):
             parts.append(f"The table (results.tsv) has notes on {counted(noted, 'row')}.")
         return "\n\n".join(parts)

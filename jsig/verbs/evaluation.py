@@ -116,11 +116,8 @@ def evaluate(
         alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
     sets = None if found.sets is None else found.sets[None]
     result = dataclasses.replace(result, notes=notes, clinical=alone, _sets=sets)
-    return (
-        result
-        if (horizon, risk_groups) == (None, 2)
-        else result.at(horizon, risk_groups=risk_groups)
-    )
+    is_moved = horizon is not None or (risk_groups != 2 and "horizon" in names.outcome.options)
+    return result.at(horizon, risk_groups=risk_groups) if is_moved else result
 
 
 def _training_samples(

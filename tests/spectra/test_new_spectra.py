@@ -96,7 +96,7 @@ def test_predict_keeps_a_row_for_every_file(run, saved, patients, spoiled, write
     assert others and all("unlike the training samples: see the flags" in line for line in others)
     signature = jsig.load(saved)
     new = jsig.read_cohort(tmp_path / "x5.csv", signature=signature)
-    with pytest.raises(ValueError, match="cannot be classified.*x5"):
+    with pytest.raises(ValueError, match=r"cannot be classified.*x5"):
         jsig.predict(signature, new)
     assert "no such file" in run("predict", saved, tmp_path / "typo.tsv", status=2)[1]
     assert "s026.csv" in run("evaluate", saved, sheet, status=2)[1]
