@@ -117,9 +117,10 @@ class Study:
             means = ", ".join(f"{name} {rank:.2f}" for name, rank in self.mean_ranks.items())
             parts.append(f"Mean rank on {endpoints}: {means}")
         if self.friedman is not None:
+            pairs = in_words(self.pairwise).to_string(index=False, **style)
             parts.append(
                 f"Friedman's test: chi-squared {self.friedman.statistic:.2f}, "
-                f"p = {self.friedman.p_value:.3g}\n{in_words(self.pairwise).to_string(index=False, **style)}"
+                f"p = {self.friedman.p_value:.3g}\n{pairs}"
             )
         for row in table[table["failure"] != ""].itertuples():
             cell = f"{row.learner or 'all'} on {row.dataset} {row.endpoint}"

@@ -66,9 +66,10 @@ class Confounding:
             else " Compare with holding out whole batches (leave_one_batch_out)."
             * (not self.is_held_out)
         )
+        errors = f"{self.batch_error:.0%}", f"{self.majority_error:.0%}"
+        guess = ": guessing from it alone is wrong for {}, and without it for {}".format(*errors)
         return (
-            f"The batch predicts {what} {evidence}: guessing from it alone is wrong for "
-            f"{self.batch_error:.0%}, and without it for {self.majority_error:.0%}. A signature "
+            f"The batch predicts {what} {evidence}{guess * (errors[0] != errors[1])}. A signature "
             f"may have learned the batch.{remedy}"
         )
 
