@@ -111,7 +111,9 @@ def test_weighted_voting_follows_golubs_rule():
 @pytest.mark.parametrize("learner", [jsig.lda(), jsig.qda()], ids=["lda", "qda"])
 def test_too_few_samples_is_an_error_with_the_remedy(learner):
     x, y = cohorts.gaussian((3, 3), features=10)
-    with pytest.raises(ValueError, match=r"too few training samples.*Select fewer genes.*shrink"):
+    with pytest.raises(
+        ValueError, match=r"too few training samples.*Select fewer features.*shrink"
+    ):
         jsig.fit(learner, x, y)
 
 
