@@ -40,9 +40,8 @@ def new_cohort(
     if strange := [own for own in options.covariates if own.casefold() not in known]:
         raise ValueError(f"The signature was trained without the covariate {listed(strange)}.")
     columns = Columns(dataclasses.replace(options, covariates=signature.covariates, categorical=()))
-    needs_outcome = (
-        needs_outcome or any((options.label, options.time, options.value)) or needs_outcome
-    )
+    if options.label or options.time or options.value:
+        needs_outcome = True
     if needs_outcome and columns.outcome.kind != outcome.learned_as():
         raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
     x, sheet, quality = _measured(signature, data, columns, needs_outcome)

@@ -3,7 +3,6 @@
 `options` holds only those that the user gave. Importing this module imports JAX.
 """
 
-import logging
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ import spectra
 from jsig.io.delimited import find_name
 from jsig.io.sheets import column, raw_column, spectrum_files
 from jsig.text.clinical_columns import folded
-from jsig.text.wording import counted, listed
+from jsig.text.wording import counted, listed, progress
 from spectra.core.prepared import Prepared, Reading
 from spectra.features.extraction import extract_prepared
 from spectra.features.kinds import prepare
@@ -42,33 +41,33 @@ def is_qc(sheet: pd.DataFrame) -> pd.Series:
 
 
 def source_of(
-    sheet: pd.DataFrame, folder: Path, options: Options, progress: bool
+    sheet: pd.DataFrame, folder: Path, options: Options, shows_bar: bool
 ) -> spectra.Source:
     """The sheet's files as a feature source. Only `correct_drift` sets its QC runs apart."""
-    prepared = _prepared(sheet, folder, options, None, progress)
+    prepared = _prepared(sheet, folder, options, None, shows_bar)
     source = spectra.Source(prepared)
     _report(source.quality, prepared.plural)
     return source
 
 
 def extraction_of(
-    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, progress: bool
+    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, shows_bar: bool
 ) -> spectra.Extraction:
     """The table of the sheet's usable files, by this map or, if it is None, by one they teach."""
-    prepared = _prepared(sheet, folder, options, feature_map, progress)
+    prepared = _prepared(sheet, folder, options, feature_map, shows_bar)
     extraction = extract_prepared(prepared, feature_map)
     _report(extraction.quality, prepared.plural)
     return extraction
 
 
 def measured(
-    feature_map: Any, files: Any, sheet: pd.DataFrame | None, skip_unreadable: bool, progress: bool
+    feature_map: Any, files: Any, sheet: pd.DataFrame | None, skip_unreadable: bool, shows_bar: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The features and the quality of every sample, usable or not.
 
     `files` is a file, a folder or an archive, or a dict from id to path.
     """
-    reading = Reading(progress, skip_unreadable=skip_unreadable)
+    reading = Reading(shows_bar, skip_unreadable=skip_unreadable)
     prepared = _prepared_for(feature_map, files, sheet, reading)
     found = feature_map.measure(prepared, prepared.samples)
     quality = found.quality
@@ -78,10 +77,10 @@ def measured(
 
 
 def _prepared(
-    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, progress: bool
+    sheet: pd.DataFrame, folder: Path, options: Options, feature_map: Any, shows_bar: bool
 ) -> Prepared:
     files, given = spectrum_files(sheet, folder), dict(options)
-    reading = Reading(progress, given.pop("cache", None), given.pop("skip_unreadable", False))
+    reading = Reading(shows_bar, given.pop("cache", None), given.pop("skip_unreadable", False))
     if feature_map is not None:
         if given:
             raise ValueError("A saved map brings its own settings, so --map takes no others.")
@@ -144,13 +143,13 @@ def _has(sheet: pd.DataFrame, name: str) -> bool:
 
 def _report(quality: pd.DataFrame, plural: str) -> None:
     """Name every file that is left out, and the first of those that are flagged but kept."""
-    log, usable = logging.getLogger("jsig"), quality["usable"]
+    usable = quality["usable"]
     for name, flags in quality["flags"][~usable].items():
         warnings.warn(f"left out {name}: {flags}", spectra.SpectraWarning, stacklevel=3)
     kept = quality["flags"][usable & (quality["flags"] != "")]
     for name, flags in kept[:_MOST_FLAGS_SHOWN].items():
-        log.info(f"note: kept {name}: {flags}")
+        progress(f"note: kept {name}: {flags}")
     if len(kept) > _MOST_FLAGS_SHOWN:
         more = counted(len(kept) - _MOST_FLAGS_SHOWN, "more flag")
-        log.info(f"note: {more}; `jsig features --quality FILE` lists them all.")
-    log.info(f"Using {usable.sum()} of {len(quality)} {plural}.")
+        progress(f"note: {more}; `jsig features --quality FILE` lists them all.")
+    progress(f"Using {usable.sum()} of {len(quality)} {plural}.")
