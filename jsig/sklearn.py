@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jsig.core.contracts import Learner
+from jsig.numerics.batching import platform
 from jsig.recipes import recipe
 from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.checks import imputes
@@ -19,11 +20,16 @@ from jsig.verbs.prediction import predict, predict_proba
 __all__ = ["Classifier"]
 
 
+def _widest_floats() -> Any:
+    return jax.enable_x64(platform() != "tpu")
+
+
 class Classifier(ClassifierMixin, BaseEstimator):
     """A jsig learner with scikit-learn's interface, for its pipelines and its tools.
 
-    It computes in float64, as scikit-learn does, whatever JAX's setting. Each new shape of X is
-    compiled anew, so `jsig.cross_validate` is far faster than `cross_val_score` on this.
+    It computes in float64, as scikit-learn does, whatever JAX's setting; on a TPU, in float32.
+    Each new shape of X is compiled anew, so `jsig.cross_validate` is far faster than
+    `cross_val_score` on this.
 
     Args:
         learner: A learner, or the name of a recipe.
@@ -49,7 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        with jax.enable_x64():
+        with _widest_floats():
             self.signature_ = fit(self._learner(), self._named(X), y, key=seed, **per_row)
         self.classes_ = np.array(self.signature_.classes, y.dtype)
         return self
@@ -65,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _applied(self, verb: Any, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **self._input_rules())
-        with jax.enable_x64():
+        with _widest_floats():
             return np.asarray(verb(self.signature_, X))
 
     def __sklearn_tags__(self) -> Any:

@@ -78,7 +78,10 @@ def can_batch_final_fit(learner: Learner, candidates: int, plan: Plan, data: Tra
     is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
     last = getattr(learner, "parts", [learner])[-1]
     has_shortcut = type(last).fit_and_score is not Learner.fit_and_score
-    return is_small and not has_shortcut and 5 <= folds < _lanes(candidates, data)
+    is_path = type(last)._draft is not Learner._draft
+    return folds >= 5 and (
+        is_path or (is_small and not has_shortcut and folds < _lanes(candidates, data))
+    )
 
 
 def _lanes(candidates: int, data: TrainingSet) -> int:

@@ -27,6 +27,7 @@ from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, add_problems, 
 from jsig.core.data import TrainingSet
 from jsig.core.plans import KFold, Plan
 from jsig.numerics.keys import side_key
+from jsig.numerics.scattered import formed
 from jsig.numerics.trees import nodes_of
 
 
@@ -97,7 +98,7 @@ class Tune(Resampling, name="tune"):
                 learner = bind(self.learner, values)
                 if not in_lane:
                     return *learner.fit_and_score(fold, key), None
-                params, scores = learner._fit_with_scores(fold, key)
+                params, scores = learner._draft(fold, key)
                 return scores, learner.problems(params), (params, scores)
 
             scores, *rest = _over_every_combination(candidate, grids)
@@ -132,7 +133,7 @@ class Tune(Resampling, name="tune"):
         position = jnp.unravel_index(best, shape)
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
         if in_lane:
-            fitted, final = jax.tree.map(lambda part: part[position], every_fit)
+            fitted, final = formed(jax.tree.map(lambda part: part[position], every_fit))
         else:
             fitted, final = bind(self.learner, chosen)._fit_with_scores(data, final_key)
         # One factor for all the scores would shrink the covariates' part of them too.

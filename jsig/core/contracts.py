@@ -225,6 +225,10 @@ class Learner(Trainable):
         params = self.fit(data, key)
         return params, self.scores(params, data.features)
 
+    def _draft(self, data: TrainingSet, key: Array) -> tuple[Any, Array]:
+        """The same for one of many candidates: matrices may be `Scattered`, until it has won."""
+        return self._fit_with_scores(data, key)
+
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 

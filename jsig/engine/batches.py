@@ -10,13 +10,14 @@ import numpy as np
 
 from jsig.core.contracts import Trainable
 from jsig.engine.checkpoint import Checkpoint, CheckpointError, Finished
-from jsig.engine.compiling import Effort, Executable, Program
+from jsig.engine.compiling import Executable, Program
 from jsig.engine.devices import Placement
+from jsig.engine.jax_internals import Effort
 from jsig.engine.padding import Size, padded_for_fits
 from jsig.engine.program import Job, run_batch
 from jsig.engine.settings import Settings, current_settings
 from jsig.engine.threads import awaited, run_in_chunks
-from jsig.numerics.batching import map_in_lanes
+from jsig.numerics.batching import map_in_lanes, on_cpu
 from jsig.numerics.trees import nodes_of
 
 _MOST_ROUNDS_IN_A_CALL = 32
@@ -27,7 +28,7 @@ _TRACED_ACCELERATOR_LANES = 16
 
 def run_traced(job: Job, shared: Any, items: Any) -> tuple[Any, Any]:
     """`run` for use inside a caller's own `jit` or `vmap`."""
-    default = 1 if jax.default_backend() == "cpu" else _TRACED_ACCELERATOR_LANES
+    default = 1 if on_cpu() else _TRACED_ACCELERATOR_LANES
     lanes = current_settings().batch_size or default
     kept, summed = map_in_lanes(functools.partial(job, shared), items, lanes)
     return kept, jax.tree.map(lambda part: part.sum(axis=0), summed)

@@ -10,24 +10,19 @@ import contextlib
 import dataclasses
 import functools
 import gc
-import math
-import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import numpy as np
-from jax._src import config as jax_settings
 
-from jsig.engine import cache, identity
+from jsig.engine import cache, identity, jax_internals
 from jsig.engine.devices import local_device
+from jsig.engine.jax_internals import Effort
 from jsig.engine.threads import awaited, in_background
-from jsig.numerics.batching import is_traced
-from jsig.numerics.keys import is_key
-
-Effort = Literal["brief", "short", "long", "stepwise"] | None
+from jsig.numerics.batching import is_traced, platform, traced_for
 
 # Each holds some hundred memory maps, of which a process may have only so many.
 _MOST_PROGRAMS = 48
@@ -72,7 +67,7 @@ class Program:
         devices = devices or (local_device(),)
         leaves, structure = jax.tree.flatten(arguments)
         forms = tuple((form.shape, form.dtype, form.weak_type) for form in map(jax.typeof, leaves))
-        key = self, structure, forms, devices, identity.settings()
+        key = self, structure, forms, devices, identity.settings(), _strategy(devices[0])
         with _lock:
             found = _programs.pop(key, None)
             if found is not None and not (found.done() and found.exception()):
@@ -87,16 +82,17 @@ class Program:
     def _built(
         self, arguments: Any, structure: Any, forms: Any, devices: tuple[Any, ...]
     ) -> Future[Executable]:
-        options = _options(self.effort) if devices[0].platform == "cpu" else {}
+        device = devices[0]
+        options = jax_internals.cpu_options(self.effort) if device.platform == "cpu" else {}
         jitted = jax.jit(self.function, static_argnums=range(len(self.static)), keep_unused=True)
         if len(devices) > 1:
-            with _tracing():
+            with _tracing(device):
                 return in_background(_compiled, jitted.lower(*self.static, *arguments), options)
 
         @functools.cache
         def lowered() -> Any:
             leaves = [jax.ShapeDtypeStruct(*f[:2], weak_type=f[2]) for f in forms]
-            with jax.default_device(devices[0]), _tracing():
+            with jax.default_device(device), _tracing(device):
                 return jitted.lower(*self.static, *jax.tree.unflatten(structure, leaves))
 
         if cache.folder() is None or identity.source_has_changed():
@@ -106,16 +102,23 @@ class Program:
             is_own = True
         except identity.Foreign:
             what, is_own = lowered().as_text(), False
-        key = cache.digest([what, options, identity.settings(), identity.toolchain(devices[0])])
+        about = options, identity.settings(), _strategy(device), identity.toolchain(device)
+        key = cache.digest([what, *about])
         if stored := cache.read(key):
             header, code = stored
             form = header["results"] if is_own else None
             results = lowered().out_info if form is None else identity.restored_form(form)
-            with contextlib.suppress(jax.errors.JaxRuntimeError):
+            anew = functools.cache(lambda: _compiled(lowered(), options).run)
+            if run := jax_internals.restored(code, header["uses_lapack"], results, device, anew):
                 loaded: Future[Executable] = Future()
-                loaded.set_result(_loaded(header, code, results, devices[0]))
+                loaded.set_result(Executable(run, results, *header["sizes"]))
                 return loaded
         return in_background(_compiled, lowered(), options, key)
+
+
+def _strategy(device: Any) -> str:
+    with traced_for(device.platform):
+        return platform()
 
 
 def brief_for(function: Callable[..., Any], rows: int, *static: Any) -> Program:
@@ -135,88 +138,26 @@ def forget_programs() -> None:
         _programs.clear()
 
 
-def _setting(name: str, value: Any) -> contextlib.AbstractContextManager[Any]:
-    """One of JAX's settings, for this thread and block alone, if this version has it."""
-    state = getattr(jax_settings, name, None)
-    return contextlib.nullcontext() if state is None else state(value)
-
-
 @contextlib.contextmanager
-def _tracing() -> Iterator[None]:
+def _tracing(device: Any) -> Iterator[None]:
     # Tracing makes many objects that live on, and collecting would walk through them in vain.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        with (
-            jax.disable_jit(False),
-            # Large constants would become hidden arguments, which a stored program lacks.
-            _setting("embedded_constants_max_bytes", -1),
-            _setting("traceback_in_locations_limit", 0),
-        ):
+        with jax.disable_jit(False), traced_for(device.platform), jax_internals.lowering():
             yield
     finally:
         if was_collecting:
             gc.enable()
 
 
-def _options(effort: Effort) -> dict[str, Any]:
-    """XLA's options for one program on a CPU. Level 1 runs our programs as fast as level 3."""
-    if effort is None:
-        return {}
-    is_brief = effort == "brief" or jax.config.values.get("jax_disable_most_optimizations", False)
-    options: dict[str, Any] = {"xla_backend_optimization_level": 0 if is_brief else 1}
-    if jax.__version__.startswith("0.10.") and effort != "long":
-        options["xla_cpu_use_fusion_emitters"] = False  # quicker to compile, but slower to gather
-    elif jax.__version__.startswith("0.12."):
-        # Lone operations then go to Eigen and the older emitter: quicker to compile and to run.
-        options["xla_disable_hlo_passes"] = "fusion-wrapper"
-        if effort == "stepwise":
-            # YNNPACK queues helpers for each product. While two fits hold both of XLA's threads
-            # none is taken up, and a few hundred thousand of them fill the memory.
-            options["xla_cpu_experimental_ynn_fusion_type"] = ""
-    return options
-
-
 def _compiled(lowered: Any, options: dict[str, Any], key: str | None = None) -> Executable:
-    # Stay out of JAX's own cache: a program that came from there is stored without its kernels.
-    with _setting("persistent_cache_min_compile_time_secs", math.inf):
-        try:
-            compiled = lowered.compile(options)
-        except jax.errors.JaxRuntimeError:
-            compiled = lowered.compile()  # options come and go with XLA's versions
-    memory = compiled.memory_analysis()
-    sizes = memory.argument_size_in_bytes, memory.temp_size_in_bytes + memory.output_size_in_bytes
-    if key is not None:
-        # Before its first run: a program that has sorted can no longer be serialised.
-        _store(key, lowered, compiled.runtime_executable(), sizes)
+    compiled = jax_internals.compiled(lowered, options)
+    sizes = jax_internals.memory(compiled)
+    stored = key and jax_internals.serialized(lowered, compiled)
+    if key and stored and not identity.source_has_changed():
+        header = {"sizes": sizes, "uses_lapack": stored[1], "results": None}
+        with contextlib.suppress(identity.Foreign):
+            header["results"] = identity.stored_form(lowered.out_info)
+        cache.write(key, header, stored[0])
     return Executable(compiled, compiled.out_info, *sizes)
-
-
-def _store(key: str, lowered: Any, executable: Any, sizes: tuple[int, int]) -> None:
-    text, results = lowered.as_text(), lowered.out_info
-    # Callbacks point into this process, and JAX adds inputs of its own for tokens and constants.
-    takes_arguments_alone = len(executable.get_parameter_layouts()) == lowered.in_tree.num_leaves
-    gives_arrays = not any(map(is_key, jax.tree.leaves(results)))
-    calls_back = re.search("callback|is_host_transfer", text)
-    if calls_back or not (takes_arguments_alone and gives_arrays) or identity.source_has_changed():
-        return
-    header = {"sizes": sizes, "uses_lapack": "@lapack_" in text, "results": None}
-    with contextlib.suppress(identity.Foreign):
-        header["results"] = identity.stored_form(results)
-    with contextlib.suppress(jax.errors.JaxRuntimeError):
-        cache.write(key, header, executable.client.serialize_executable(executable))
-
-
-def _loaded(header: Any, code: bytes, results: Any, device: Any) -> Executable:
-    if header["uses_lapack"]:
-        # JAX links LAPACK when it first lowers a call of it.
-        jax.jit(jax.lax.linalg.cholesky).lower(jax.ShapeDtypeStruct((1, 1), np.float32))
-    executable = device.client.deserialize_executable(code, executable_devices=[device])
-
-    def run(*arguments: Any) -> Any:
-        leaves = [jax.random.key_data(a) if is_key(a) else a for a in jax.tree.leaves(arguments)]
-        inputs = jax.device_put(leaves, device)
-        outputs = executable.execute_sharded(inputs).disassemble_into_single_device_arrays()
-        return jax.tree.unflatten(jax.tree.structure(results), [own for (own,) in outputs])
-
-    return Executable(run, results, *header["sizes"])

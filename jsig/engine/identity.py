@@ -18,6 +18,7 @@ import jaxlib.version
 import numpy as np
 
 from jsig.core.component import Component
+from jsig.engine import jax_internals
 from jsig.outcomes.outcome import Outcome
 
 # JAX's settings, but for those that only say what to report or where to keep things.
@@ -67,7 +68,7 @@ def toolchain(device: Any) -> list[str]:
         importlib.metadata.version("optax"),
         *(os.environ.get(name, "") for name in ("XLA_FLAGS", "LIBTPU_INIT_ARGS")),
         *(platform.platform(terse=True), *processor),
-        *(device.client.platform_version, device.device_kind, str(device.id)),
+        *(jax_internals.driver(device), device.device_kind, str(device.id)),
     ]
 
 

@@ -46,7 +46,7 @@ class Size(NamedTuple):
         except identity.Foreign:
             return self  # a user's code may count rows or columns
         # Only this generator gives a longer draw the same beginning.
-        keeps_draws = jax.config.values["jax_threefry_partitionable"] and all(
+        keeps_draws = jax.config.values.get("jax_threefry_partitionable", True) and all(
             str(leaf.dtype) == "key<fry>" for leaf in jax.tree.leaves(users) if is_key(leaf)
         )
         if not keeps_draws or not all(part.is_padding_invariant(*self) for part in parts):

@@ -14,8 +14,10 @@ from jsig.core.per_class import LearnerWithClassWeights
 from jsig.learners.linear import Linear, LinearModel
 from jsig.learners.row_space import RowSpace, centred_design
 from jsig.numerics.linalg import matmul
+from jsig.numerics.scattered import Scattered, formed
 from jsig.numerics.solvers.newton import Likelihood, minimise
 from jsig.numerics.solvers.sparse_path import Design, Task, set_sizes, solve_path
+from jsig.numerics.solvers.stretch import Stops
 
 NOT_CONVERGED = Problem(
     "the penalized regression did not converge. Raise the penalty, and standardize the features"
@@ -47,11 +49,15 @@ class PenalizedParams(NamedTuple):
     has_ended: Bool[Array, ""] | None = None
 
 
-def linear_model(data: TrainingSet, design: Design, slopes: Array, intercepts: Array) -> Linear:
+def linear_model(data: TrainingSet, design: Design, slopes: Any, intercepts: Array) -> Linear:
     """A solution in the coordinates of `design`, as scores of the features."""
     features = data.features
     centre = (design.centre + features.centred().anchor) * features.scale + features.offset
-    slopes *= design.factor / features.scale
+    factor = design.factor / features.scale
+    if isinstance(slopes, Scattered):
+        slopes = slopes._replace(factor=slopes.factor * factor)
+    else:
+        slopes *= factor
     return Linear(slopes, jnp.where(features.mask, centre, 0), intercepts)
 
 
@@ -66,11 +72,11 @@ class _Posed(NamedTuple):
     penalty: Float[Array, ""]  # in the likelihood's unit
 
     def params(
-        self, slopes: Array, of_terms: Array, converged: Array, has_room: Array
+        self, slopes: Any, of_terms: Array, converged: Array, has_room: Array
     ) -> PenalizedParams:
         intercepts, effect = self.terms.effects(self.data, self.likelihood, self.null + of_terms)
         unit = self.likelihood.unit
-        linear = linear_model(self.data, self.design, slopes * unit, intercepts)
+        linear = linear_model(self.data, self.design, slopes, intercepts)
         return PenalizedParams(
             linear, self.spread, self.penalty * unit, converged, has_room, effect
         )
@@ -152,7 +158,7 @@ class Ridge(_Penalized, name="ridge"):
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         posed = self._posed(data)
         (space, _, point, converged), terms = self._solve(posed), len(posed.terms.rows)
-        slopes = space.slopes(point[:, terms - 1 :])
+        slopes = space.slopes(point[:, terms - 1 :]) * posed.likelihood.unit
         return posed.params(slopes, point[:, :terms], converged, jnp.asarray(True))
 
     def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
@@ -170,8 +176,11 @@ class Sparse(_Penalized):
         return self._fit_with_scores(data, key)[0]
 
     def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
+        return formed(self._draft(data, key))
+
+    def _draft(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
         posed = self._posed(data)
-        shapes = *posed.design.values.shape, *posed.null.shape
+        (n, width), rows = posed.design.values.shape, len(posed.null)
         share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
         is_limited = most is not None
         if is_limited:
@@ -179,11 +188,12 @@ class Sparse(_Penalized):
         elif self.relative and (events := data.outcome.events(data)) is not None:
             count = jnp.maximum(events.sum(), (events > 0).sum())
             most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
-        task = Task(
-            posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty, most
-        )
-        path = solve_path(task, posed.penalty, set_sizes(*shapes, is_lasso=isinstance(self, Lasso)))
-        params = posed.params(path.coefficients, path.of_terms, path.converged, path.reached)
+        task = Task(posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty)
+        stop = Stops(posed.penalty, None if most is None else jnp.asarray(most))
+        path = solve_path(task, stop, set_sizes(n, width, rows, is_lasso=isinstance(self, Lasso)))
+        unit = jnp.full((rows, width), posed.likelihood.unit, share.dtype)
+        slopes = Scattered(path.places, path.coefficients, unit)
+        params = posed.params(slopes, path.of_terms, path.converged, path.reached)
         predictor = path.predictor + matmul(posed.null, posed.terms.rows)
         scores = as_scores(data, posed.likelihood, predictor)
         if most is None:

@@ -47,7 +47,8 @@ class SVM(LearnerWithClassWeights, name="svm"):
 
     A feature's importance is the root of the change in |w|^2 when it is left out and the
     multipliers stay (Guyon et al. 2002). For the linear kernel that is the size of its weight.
-    It stops and warns after 100,000 + 200 n steps. A kernel function gets unselected features as 0.
+    It stops at libsvm's tolerance of 1e-3, or 1e-6 in float64.
+    A kernel function gets unselected features as 0.
 
     Args:
         c: The cost of a margin violation. Standardize the features first.
@@ -78,8 +79,8 @@ class SVM(LearnerWithClassWeights, name="svm"):
     def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
         """The solution of each task, from the Gram matrix alone."""
         signs = jnp.asarray(task_signs(self.multiclass, data.n_classes))[:, data.y]
-        bounds = (self.c * self.weighted(data).weight * signs).astype(gram.dtype)
-        return jax.vmap(solve_dual, (None, 0))(gram, bounds)
+        weights = (self.weighted(data).weight * signs).astype(gram.dtype)
+        return jax.vmap(solve_dual, (None, 0, None))(gram, weights, jnp.asarray(self.c, gram.dtype))
 
     def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
         if isinstance(params.basis, Hyperplanes):

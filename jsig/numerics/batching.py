@@ -1,5 +1,6 @@
 """How work is spread over the lanes of a `vmap`, inside a compiled program."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -11,6 +12,27 @@ import numpy as np
 
 Result = TypeVar("Result")
 _PAIRS_AT_ONCE = 2**21
+
+# JAX's caches of traces tell its values apart.
+_platform = jax.make_user_context(None)
+
+
+def traced_for(platform: str) -> contextlib.AbstractContextManager[Any]:
+    """In this block, choose strategies as for that platform. An enclosing block prevails.
+
+    So a test can run an accelerator's branch on a CPU.
+    """
+    return _platform(_platform.value or platform)
+
+
+def platform() -> str:
+    """Where the work that is being traced will run: by `traced_for`, or JAX's default device."""
+    chosen = _platform.value or jax.config.values["jax_default_device"] or jax.default_backend()
+    return str(getattr(chosen, "platform", chosen))
+
+
+def on_cpu() -> bool:
+    return platform() == "cpu"
 
 
 def is_traced(tree: Any) -> bool:
@@ -54,6 +76,45 @@ def one_lane_at_a_time(solver: Callable[..., Result]) -> Callable[..., Result]:
 
     @functools.wraps(solver)
     def solve(*arrays: Any) -> Result:
-        return (in_turn if jax.default_backend() == "cpu" else solver)(*arrays)
+        return (in_turn if on_cpu() else solver)(*arrays)
+
+    return solve
+
+
+def as_one_path(follow: Callable[[Any, Any], Result]) -> Callable[[Any, Any], Result]:
+    """From `follow(task, stops)`, whose stops and results have an axis, a function of one stop.
+
+    Under a `vmap` over the stop alone, as in `tune`, all stops go to one call, which can start
+    each from the last.
+    """
+    # Under jit, the loops are traced once however many `vmap`s enclose them.
+    solve = _merging_stops(jax.jit(follow), 0)
+
+    def at_one(task: Any, stop: Any) -> Result:
+        return jax.tree.map(lambda a: a[0], solve(task, jax.tree.map(lambda a: a[None], stop)))
+
+    return at_one
+
+
+def _merging_stops(follow: Callable[[Any, Any], Any], depth: int) -> Callable[[Any, Any], Any]:
+    """Stops and results have `depth` axes of lanes before their axis of stops."""
+    solve = jax.custom_batching.custom_vmap(follow)
+
+    @solve.def_vmap
+    def over_lanes(count: int, batched: Any, task: Any, stops: Any) -> tuple[Any, Any]:
+        def merged(part: Any) -> Any:
+            return jnp.moveaxis(part, 0, depth).reshape(*part.shape[1:-1], -1)
+
+        def parted(part: Any) -> Any:
+            shape = *part.shape[:depth], count, part.shape[depth] // count, *part.shape[depth + 1 :]
+            return jnp.moveaxis(part.reshape(shape), depth, 0)
+
+        stops = jax.tree.map(lambda a: jnp.broadcast_to(a, (count, *a.shape[-1 - depth :])), stops)
+        if any(jax.tree.leaves(batched[0])):
+            axes = jax.tree.map(lambda has: 0 if has else None, batched[0])
+            found = _merging_stops(jax.vmap(follow, (axes, 0)), depth + 1)(task, stops)
+        else:
+            found = jax.tree.map(parted, solve(task, jax.tree.map(merged, stops)))
+        return found, jax.tree.map(lambda _: True, found)
 
     return solve

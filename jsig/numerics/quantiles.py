@@ -9,6 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 _BLOCK = 64
+# Enough for any cohort, so that padding changes no choice.
+_INDEX_BITS = 14
 
 
 def rough_median(values: Float[Array, "n p"]) -> Float[Array, " p"]:
@@ -89,3 +91,16 @@ def _top_of_rows(k: int) -> jax.custom_batching.custom_vmap:
         return top(rows.reshape(-1, rows.shape[-1])).reshape(size, -1, k), True
 
     return top
+
+
+def rough_argmax(values: Float[Array, " n"]) -> Int[Array, ""]:
+    """The first value that equals the largest to three digits.
+
+    The index takes the place of the last bits, which leaves a maximum of integers. A CPU finds
+    that in vectors, and a true `argmax` one value at a time.
+    """
+    kind = np.dtype(f"int{values.dtype.itemsize * 8}")
+    last_bits = 2 ** max(_INDEX_BITS, len(values).bit_length()) - 1
+    raw = jax.lax.bitcast_convert_type(values, kind)
+    keys = jnp.where(raw < 0, raw ^ np.iinfo(kind).max, raw) | last_bits
+    return last_bits - ((keys - jnp.arange(len(values), dtype=kind)).max() & last_bits)

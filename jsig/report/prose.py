@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from jsig.core.plans import Holdout, KFold, LeaveOneBatchOut, LeaveOneOut
+from jsig.engine.devices import local_device
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results.performance import CrossValidation
@@ -186,5 +187,5 @@ def _versions() -> str:
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in _PACKAGES)
     return (
         f"Versions: {versions}, Python {platform.python_version()}; "
-        f"{jax.numpy.result_type(float)} on {jax.default_backend()}."
+        f"{jax.numpy.result_type(float)} on {local_device().platform}."
     )

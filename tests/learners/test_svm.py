@@ -15,6 +15,7 @@ from tests.cohorts import gaussian, training_set
 X, Y = gaussian((22, 14), features=8, shift=1.0)
 X3, Y3 = gaussian((12, 12, 12), features=8, shift=1.0)
 NEW = gaussian((20, 20), features=8, seed=1)[0]
+STOPPING = 6e-3  # what stopping at libsvm's tolerance leaves of decision values of up to 7
 WEIGHT = np.resize([1, 2, 0.5, 1], len(Y))
 
 
@@ -54,17 +55,17 @@ def test_decision_values_match_libsvm(kernel, options, c):
     learner = jsig.svm(c, kernel=kernel, class_weight=[1, 3])
     found = run(learner, training_set(X, Y, WEIGHT), NEW)
     peer = SVC(C=c, tol=1e-9, class_weight={0: 1, 1: 3}, **options).fit(X, Y, WEIGHT)
-    assert_allclose(found["decisions"][:, 0], peer.decision_function(NEW), atol=1e-3)
+    assert_allclose(found["decisions"][:, 0], peer.decision_function(NEW), atol=STOPPING)
     assert not found["problems"]
     if kernel == "linear":
         slopes = found["relevance"].coefficients
-        assert_allclose(slopes[1] - slopes[0], peer.coef_[0], atol=1e-3)
+        assert_allclose(slopes[1] - slopes[0], peer.coef_[0], atol=STOPPING)
 
 
 def test_many_classes_match_libsvm_and_the_general_reductions():
     data, peer = training_set(X3, Y3), SVC(kernel="linear", tol=1e-9, decision_function_shape="ovo")
     found, pairs = run(jsig.svm(), data, NEW), peer.fit(X3, Y3).decision_function(NEW)
-    assert_allclose(found["decisions"], -pairs, atol=1e-3)
+    assert_allclose(found["decisions"], -pairs, atol=STOPPING)
     has_winner = np.abs(np.sign(pairs) @ task_signs("one_vs_one", 3)).max(axis=1) == 2
     assert (found["scores"].argmax(axis=1) == peer.predict(NEW))[has_winner].all()
     assert_allclose(
@@ -73,7 +74,7 @@ def test_many_classes_match_libsvm_and_the_general_reductions():
 
     expected = OneVsRestClassifier(peer).fit(X3, Y3).decision_function(NEW)
     for learner in jsig.svm(multiclass="one_vs_rest"), jsig.one_vs_rest(jsig.svm()):
-        assert_allclose(run(learner, data, NEW)["scores"], expected, atol=1e-3)
+        assert_allclose(run(learner, data, NEW)["scores"], expected, atol=STOPPING)
 
 
 def test_coupling_recovers_consistent_probabilities():

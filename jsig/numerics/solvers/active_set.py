@@ -1,20 +1,28 @@
-"""The elastic net on a few variables, by Newton steps that keep each sign or stop at zero."""
+"""Newton's direction for those variables of a working set that are free to move."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jsig.numerics.batching import on_cpu
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.cox import CoxDerivatives
 from jsig.numerics.solvers.descent import solve_factored
 from jsig.numerics.solvers.likelihoods import Derivatives
-from jsig.numerics.solvers.newton import Likelihood, conjugate_gradients
+from jsig.numerics.solvers.newton import conjugate_gradients
 
-# Up to this many variables a Cholesky factor is quicker than conjugate gradients.
-LARGEST_FACTORED = 128
-_MOST_STEPS, _SHORTEST_STEP, _ACCURACY = 500, 1e-12, 0.02
+# Shapes are fixed, so a CPU has a branch for each of these numbers of free variables.
+_FACTORED = (24, 48, 96)
+# With more rows, a Hessian costs more than conjugate gradients, which then need few steps.
+MANY_ROWS = 400
+# Up to this many variables a Cholesky factor beats conjugate gradients, which are a long chain.
+_MOST_FACTORED, _MOST_FACTORED_ON_ACCELERATOR = 192, 768
+# Of conjugate gradients. Variables enter and leave at most steps, so more would be wasted.
+_ACCURACY = 0.4
 
 
 class Variables(NamedTuple):
@@ -22,121 +30,93 @@ class Variables(NamedTuple):
 
     columns: Float[Array, "w n"]
     of_class: Bool[Array, "rows w"]
+    spread: Float[Array, " w"]  # the standard deviation of each column
 
     def predictor(self, point: Float[Array, " w"]) -> Float[Array, "rows n"]:
         return matmul(jnp.where(self.of_class, point, 0), self.columns)
 
     def products(self, per_row: Float[Array, "rows n"]) -> Float[Array, " w"]:
-        return jnp.where(self.of_class, matmul(per_row, self.columns.T), 0).sum(axis=0)
+        return jnp.where(self.of_class.T, matmul(self.columns, per_row.T), 0).sum(axis=1)
+
+    def rough_curvature(self, local: Derivatives | CoxDerivatives) -> Float[Array, " w"]:
+        """The Hessian's diagonal if all rows curved alike, which needs no pass over the columns."""
+        total = local.curvature.sum(axis=1, keepdims=True)
+        return jnp.where(self.of_class, total, 0).sum(axis=0) * self.spread**2
 
     def spread_over(self, per_row: Float[Array, "rows n"]) -> Float[Array, "w n"]:
         """Each column times the row of its own class."""
         return self.columns * (per_row if len(per_row) == 1 else per_row[self.of_class.argmax(0)])
 
 
-def _newton_direction(
+def newton_direction(
     variables: Variables,
     local: Derivatives | CoxDerivatives,
-    ridge: Array,
-    descent: Array,
-    free: Array,
-) -> Array:
-    weighted = variables.spread_over(local.curvature)
-    diagonal = (weighted * variables.columns).sum(axis=1) + ridge
-    # Duplicated columns, or more of them than rows, make the Hessian singular.
-    ridge += 16 * jnp.finfo(descent.dtype).eps * len(free) ** 0.5 * diagonal
-    free &= diagonal > 0
-    descent = jnp.where(free, descent, 0)
-    if len(free) > LARGEST_FACTORED:
+    ridge: Float[Array, " w"],
+    descent: Float[Array, " w"],
+    free: Bool[Array, " w"],
+) -> Float[Array, " w"]:
+    """0 for the variables that are not `free`. On a CPU they also cost nothing."""
+    width = len(free)
+    if not on_cpu():
+        solve = _factored if width <= _MOST_FACTORED_ON_ACCELERATOR else _by_products
+        return solve(variables, local, ridge, descent, free)
 
-        def times(change: Array) -> Array:
-            image = variables.products(local.hessian_times(variables.predictor(change)))
-            return image + ridge * change
+    def among(count: int) -> Array:
+        solve = _factored if count <= _MOST_FACTORED else _by_products
+        if count == width:
+            return solve(variables, local, ridge, descent, free)
+        own = jax.lax.top_k(free.astype(jnp.float32), count)[1]
 
-        return conjugate_gradients(times, descent, jnp.where(free, diagonal, 0), _ACCURACY)
+        def taken(part: Array) -> Array:
+            return part.at[own].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
+        few = Variables(
+            taken(variables.columns), taken(variables.of_class.T).T, taken(variables.spread)
+        )
+        direction = solve(few, local, *map(taken, (ridge, descent, free)))
+        return jnp.zeros_like(descent).at[own].set(direction, wrap_negative_indices=False)
+
+    few = _FACTORED if variables.columns.shape[1] <= MANY_ROWS else ()
+    counts = [count for count in few if 1.5 * count < width] + [width]
+    branch = (free.sum() > np.array([0, *counts[:-1]])).sum()
+    solvers = [functools.partial(among, count) for count in counts]
+    return jax.lax.switch(branch, [lambda: jnp.zeros_like(descent), *solvers])
+
+
+def _damping(descent: Array) -> float:
+    """Duplicated columns, or more of them than rows, make the Hessian singular."""
+    return 160 * float(jnp.finfo(descent.dtype).eps)
+
+
+def _factored(
+    variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
+) -> Float[Array, " w"]:
+    columns = variables.columns
     if isinstance(local, CoxDerivatives):
-        weighted = local.hessian_times(variables.columns)
-    hessian = matmul(weighted, variables.columns.T)
+        weighted = local.hessian_times(columns)
+    else:
+        weighted = variables.spread_over(local.curvature)
+    hessian = matmul(weighted, columns.T)
     if isinstance(local, Derivatives) and local.coupling is not None:
         coupled, own = variables.spread_over(local.coupling), variables.of_class.argmax(axis=0)
         hessian = jnp.where(own[:, None] == own, hessian, -matmul(coupled, coupled.T))
-    hessian = jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, ridge, 1))
-    factor = jax.lax.linalg.cholesky(hessian, symmetrize_input=False)
-    direction = solve_factored(factor, descent)
+    diagonal = variables.rough_curvature(local) + ridge
+    free &= diagonal > 0
+    descent, added = jnp.where(free, descent, 0), ridge + _damping(descent) * diagonal
+    hessian = jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, added, 1))
+    direction = solve_factored(jax.lax.linalg.cholesky(hessian, symmetrize_input=False), descent)
     # Rounding can leave Cox's Hessian, a difference, short of positive.
-    return jnp.where(jnp.isfinite(direction).all(), direction, ratio(descent, diagonal))
+    return jnp.where(jnp.isfinite(direction), direction, ratio(descent, diagonal))
 
 
-class _State(NamedTuple):
-    point: Array
-    value: Array
-    local: Derivatives | CoxDerivatives
-    descent: Array  # minus the smallest subgradient
-    barred: Array  # variables that may not leave zero in the next step
-    steps: Array
+def _by_products(
+    variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
+) -> Float[Array, " w"]:
+    diagonal = variables.rough_curvature(local) + ridge
+    added = ridge + _damping(descent) * diagonal
 
+    def times(change: Array) -> Array:
+        return variables.products(local.hessian_times(variables.predictor(change))) + added * change
 
-def solve_on(
-    variables: Variables,
-    likelihood: Likelihood,
-    point: Float[Array, " w"],
-    lasso: Float[Array, " w"],
-    ridge: Float[Array, " w"],
-    tolerance: Float[Array, " w"],
-) -> tuple[Float[Array, " w"], Float[Array, "rows n"], Bool[Array, ""]]:
-    """Minimise the loss plus `sum(lasso * |b| + ridge * b**2 / 2)`, starting from `point`.
-
-    Returns the solution, its residuals, and whether every subgradient is within `tolerance`.
-    """
-    eps = jnp.finfo(point.dtype).eps
-
-    def evaluated(point: Array) -> tuple[Array, Array, Array]:
-        predictor = variables.predictor(point)
-        penalty = (lasso * jnp.abs(point) + ridge * point**2 / 2).sum()
-        return point, predictor, likelihood.loss(predictor) + penalty
-
-    def state_at(
-        point: Array, predictor: Array, value: Array, barred: Array, steps: Array
-    ) -> _State:
-        local = likelihood.derivatives(predictor)
-        slope = variables.products(local.residual) - ridge * point
-        pull = jnp.where(point == 0, jnp.clip(slope, -lasso, lasso), lasso * jnp.sign(point))
-        return _State(point, value, local, slope - pull, barred, steps)
-
-    def step(state: _State) -> _State:
-        point, descent = state.point, state.descent
-        at_zero = (point == 0) & (lasso > 0)
-        free = ~at_zero | ((jnp.abs(descent) > tolerance) & ~state.barred)
-        direction = _newton_direction(variables, state.local, ridge, descent, free)
-        sign = jnp.where(lasso > 0, jnp.sign(jnp.where(at_zero, descent, point)), 0)
-        # A variable that would leave zero the wrong way spoils the step: solve again without it.
-        wrong_way = at_zero & (direction * sign < 0)
-        direction = jnp.where(wrong_way.any(), 0, direction)
-        reach = ratio(jnp.abs(point), -direction * sign, jnp.inf)
-        gain = (descent * direction).sum()
-
-        def tried(length: Array) -> tuple[Array, ...]:
-            return length, *evaluated(jnp.where(reach <= length, 0, point + length * direction))
-
-        def shortened(trial: tuple[Array, ...]) -> tuple[Array, ...]:
-            # The first length at which a variable reaches zero is never skipped.
-            length, first_zero = trial[0], reach.min()
-            return tried(jnp.maximum(length / 2, jnp.where(length > first_zero, first_zero, 0)))
-
-        def is_refused(trial: tuple[Array, ...]) -> Array:
-            enough = state.value * (1 + 8 * eps) - 1e-4 * trial[0] * gain
-            return ~(trial[3] <= enough) & (trial[0] > _SHORTEST_STEP)
-
-        _, point, predictor, value = jax.lax.while_loop(
-            is_refused, shortened, tried(jnp.ones_like(gain))
-        )
-        barred = (state.barred | wrong_way) & wrong_way.any()
-        return state_at(point, predictor, value, barred, state.steps + 1)
-
-    def is_solved(state: _State) -> Array:
-        return (jnp.abs(state.descent) <= tolerance).all()
-
-    start = state_at(*evaluated(point), jnp.zeros(len(point), bool), jnp.asarray(0))
-    end = jax.lax.while_loop(lambda s: ~is_solved(s) & (s.steps < _MOST_STEPS), step, start)
-    return end.point, end.local.residual, is_solved(end)
+    diagonal = jnp.where(free, diagonal, 0)
+    return conjugate_gradients(times, jnp.where(diagonal > 0, descent, 0), diagonal, _ACCURACY)

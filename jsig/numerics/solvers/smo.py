@@ -6,11 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsig.numerics.batching import one_lane_at_a_time
+from jsig.numerics.batching import as_one_path, on_cpu, one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.quantiles import rough_argmax
+from jsig.numerics.solvers.interior_point import near_solution
 
 # In units of the margin: where the steps stop, and what a recomputed gradient must confirm.
-_TOLERANCE = {4: 1e-4, 8: 1e-6}
+_TOLERANCE = {4: 1e-3, 8: 1e-6}  # in float32, libsvm's
 _CONFIRMED = 1e-2
 _STEPS, _STEPS_PER_ROW = 100_000, 200
 
@@ -21,38 +23,81 @@ class Dual(NamedTuple):
     converged: Bool[Array, ""]
 
 
-@one_lane_at_a_time
-def solve_dual(gram: Float[Array, "n n"], bound: Float[Array, " n"]) -> Dual:
-    """Maximise `sign(bound) @ a - a @ gram @ a / 2` with `sum(a) = 0`, a between 0 and `bound`.
+def solve_dual(gram: Float[Array, "n n"], weight: Float[Array, " n"], cost: Array) -> Dual:
+    """Maximise `sign(weight) @ a - a @ gram @ a / 2` with `sum(a) = 0`.
 
-    `bound` is each row's cost times its side, 1 or -1; 0 leaves the row out. The decision values
-    are `gram @ a + bias`. Pairs are chosen by second-order gain (Fan, Chen and Lin 2005).
+    Each a lies between 0 and `cost * weight`.
+    `weight` has the sign of each row's side; 0 leaves the row out. The decision values are
+    `gram @ a + bias`. Under a `vmap` over the cost alone, a CPU starts each from the one below.
     """
-    live, rows = bound != 0, jnp.arange(len(bound))
-    gram = jnp.where(live[:, None] & live, gram, 0)
-    side, low, high = jnp.sign(bound), jnp.minimum(bound, 0), jnp.maximum(bound, 0)
+    if on_cpu():
+        return _along_costs((gram, weight), cost)
+    # Lanes wait for the slowest, and a pair at a time can take a hundred times the usual steps.
+    gram, bound = _live(gram, weight), cost * weight
+    start = near_solution(gram, bound, _TOLERANCE[gram.dtype.itemsize] / 10)
+    return _finished(gram, bound, _by_pairs(gram, bound, start))
+
+
+@as_one_path
+@one_lane_at_a_time
+def _along_costs(task: tuple[Array, Array], costs: Array) -> Dual:
+    gram, weight = _live(*task), task[1]
+
+    def at_cost(last: tuple[Array, Array], cost: Array) -> tuple[Any, Dual]:
+        (a, lower), bound = last, cost * weight
+        # Multipliers on their bounds tend to stay there, and the others where they are.
+        is_bounded = (jnp.abs(a) > 0.999 * lower * jnp.abs(weight)).sum() > (a != 0).sum() / 2
+        a = jnp.clip(jnp.where(is_bounded, a / lower * cost, a), *_limits(bound))
+
+        a = _by_pairs(gram, bound, a)
+        return (a, cost), _finished(gram, bound, a)
+
+    order = costs.argsort() if len(costs) > 1 else jnp.zeros(1, int)
+    _, duals = jax.lax.scan(at_cost, (jnp.zeros_like(weight), costs.min()), costs[order])
+    places = (order == jnp.arange(len(order))[:, None]).argmax(axis=1)
+    return jax.tree.map(lambda part: part[places], duals)
+
+
+def _live(gram: Array, weight: Array) -> Array:
+    return jnp.where((weight != 0)[:, None] & (weight != 0), gram, 0)
+
+
+def _limits(bound: Array) -> tuple[Array, Array]:
+    return jnp.minimum(bound, 0), jnp.maximum(bound, 0)
+
+
+def _by_pairs(gram: Array, bound: Array, a: Array) -> Array:
+    """Improve on `a`. Pairs are chosen by second-order gain (Fan, Chen and Lin 2005)."""
+    (low, high), rows = _limits(bound), jnp.arange(len(bound))
     diagonal, limits = jnp.diagonal(gram), jnp.finfo(gram.dtype)
     flattest = limits.eps * diagonal.max() + limits.tiny**0.25
 
+    def at(values: Array, index: Array) -> Array:
+        # An unsigned index spares the slice its check for negative positions.
+        return jax.lax.dynamic_index_in_dim(values, index.astype(jnp.uint32), keepdims=False)
+
     def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
         a, slope, _, count = state
-        rising = jnp.where(a < high, slope, -jnp.inf)
-        i = rising.argmax()
-        lead = jnp.where(a > low, jnp.maximum(rising[i] - slope, 0), 0)
-        curvature = jnp.maximum(diagonal[i] + diagonal - 2 * gram[i], flattest)
-        j = (lead * lead / curvature).argmax()
-        size = jnp.minimum(lead[j] / curvature[j], jnp.minimum(high[i] - a[i], a[j] - low[j]))
+        i = rough_argmax(jnp.where(a < high, slope, -jnp.inf))
+        # Only differences count. With the leaders near 0, three digits tell them apart.
+        slope -= at(slope, i)
+        lead = jnp.where((a > low) & at(a < high, i), jnp.maximum(-slope, 0), 0)
+        curvature = jnp.maximum(at(diagonal, i) + diagonal - 2 * at(gram, i), flattest)
+        j = rough_argmax(lead * lead / curvature)
+        size = jnp.minimum(at(lead / curvature, j), jnp.minimum(at(high - a, i), at(a - low, j)))
+        violation = jnp.where(a < high, slope, 0).clip(0) + lead
         a = jnp.clip(a + size * (rows == i) - size * (rows == j), low, high)
-        return a, slope - size * (gram[i] - gram[j]), lead.max(), count + 1
+        is_open = (violation > _TOLERANCE[gram.dtype.itemsize]).any()
+        return a, slope - size * (at(gram, i) - at(gram, j)), is_open, count + 1
 
-    def goes_on(state: tuple[Array, ...]) -> Array:
-        budget = _STEPS + _STEPS_PER_ROW * len(rows)
-        return (state[2] > _TOLERANCE[gram.dtype.itemsize]) & (state[3] < budget)
+    start: Any = a, jnp.sign(bound) - matmul(gram, a), jnp.asarray(True), jnp.asarray(0)
+    most = _STEPS + _STEPS_PER_ROW * len(rows)
+    return jax.lax.while_loop(lambda state: state[2] & (state[3] < most), step, start)[0]
 
-    start: Any = (jnp.zeros_like(side), side, jnp.asarray(jnp.inf, gram.dtype), jnp.asarray(0))
-    a = jax.lax.while_loop(goes_on, step, start)[0]
 
-    slope, slack = side - matmul(gram, a), 64 * limits.eps * jnp.abs(a).max()
+def _finished(gram: Array, bound: Array, a: Array) -> Dual:
+    low, high = _limits(bound)
+    slope, slack = jnp.sign(bound) - matmul(gram, a), 64 * jnp.finfo(a.dtype).eps * jnp.abs(a).max()
     can_rise, can_fall = a < high - slack, a > low + slack
     floor = jnp.where(can_rise, slope, -jnp.inf).max()
     ceiling = jnp.where(can_fall, slope, jnp.inf).min()

@@ -3,44 +3,53 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
 
+from jsig.numerics.batching import as_one_path, one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
-from jsig.numerics.solvers.active_set import Variables, solve_on
+from jsig.numerics.solvers.active_set import MANY_ROWS, Variables
 from jsig.numerics.solvers.newton import Likelihood
+from jsig.numerics.solvers.stretch import (
+    TOLERANCE,
+    Solved,
+    Stops,
+    Stretch,
+    WorkingSet,
+    follow_stretch,
+)
 
-# Optimality conditions hold to this share of the penalty.
-_TOLERANCE = {4: 1e-3, 8: 1e-6}
-# Towards a distant penalty the path goes in steps of this ratio, or the warm start is lost.
-_STEEPEST_FALL = 0.7
-# Over a smaller step, the change in a solution is mostly the solver's tolerance.
-_LEAST_FALL = 0.005
-_SMALLEST_SET, _CELLS_OF_LARGEST_SET = 64, 2**22
-_MOST_SETS_PER_PENALTY = 100
-# One matrix product checks a stretch of the path against all features. It has this share of it.
-_STRETCHES, _LONGEST_STRETCH = 6, 16
+_SMALLEST_SET, _CELLS_OF_LARGEST_SET = 128, 2**22
+# With many rows, a set much larger than the model costs more than compiling a smaller one.
+_STAGES = 256, 768, 2000
+_MOST_SETS_PER_STOP = 100
+# One matrix product checks this many steps against all features. A fine path has more between.
+_CHECKED, _STRETCH_OF_FINE_PATH, _STOPS_OF_FINE_PATH = 6, 26, 50
 
 
 class Design(NamedTuple):
     """The matrix `(values - centre) * factor`, which is never formed."""
 
     values: Float[Array, "n p"]
-    centre: Float[Array, " p"]
+    centre: Float[Array, " p"]  # the mean under the likelihood's weights
     factor: Float[Array, " p"]  # 0 leaves a column out
     spread: Float[Array, " p"]  # the standard deviation of each column
-
-    def products(self, residual: Float[Array, "rows n"]) -> Float[Array, "rows p"]:
-        total = residual.sum(axis=1, keepdims=True)
-        return (matmul(residual, self.values) - total * self.centre) * self.factor
 
     def null_slopes(self, likelihood: Likelihood) -> Float[Array, "rows p"]:
         """The size of the loss's gradient where the predictor is 0."""
         nothing = jnp.zeros(likelihood[0].shape, self.values.dtype)
-        return jnp.abs(self.products(likelihood.derivatives(nothing).residual))
+        residual = _centred(likelihood.derivatives(nothing).residual, likelihood)
+        return jnp.abs(matmul(residual, self.values) * self.factor)
+
+
+def _centred(residual: Float[Array, "... n"], likelihood: Likelihood) -> Float[Array, "... n"]:
+    """Its product with a column is that of `residual` with the column less its mean."""
+    return residual - residual.sum(axis=-1, keepdims=True) * likelihood.weight
 
 
 class Task(NamedTuple):
@@ -51,230 +60,187 @@ class Task(NamedTuple):
     l1_share: Float[Array, ""]
     terms: Float[Array, "terms n"]  # the intercept first
     term_penalty: Float[Array, " terms"]
-    most_used: Array | None = None  # the path ends at the first model with more features
 
 
 class Path(NamedTuple):
-    coefficients: Float[Array, "penalties rows p"]
-    of_terms: Float[Array, "penalties rows terms"]  # beyond the likelihood's base
-    predictor: Float[Array, "penalties rows n"]  # likewise; of held-out rows too
-    penalty: Float[Array, " penalties"]  # more than was asked for, if the path ended before
-    converged: Bool[Array, " penalties"]
-    reached: Bool[Array, " penalties"]  # False where the largest working set was too small
+    places: Int[Array, "stops size"]  # row * p + feature
+    coefficients: Float[Array, "stops size"]
+    of_terms: Float[Array, "stops rows terms"]  # beyond the likelihood's base
+    predictor: Float[Array, "stops rows n"]  # likewise; of held-out rows too
+    penalty: Float[Array, " stops"]  # more than was asked for, if the features stopped it before
+    converged: Bool[Array, " stops"]
+    reached: Bool[Array, " stops"]  # False where the largest working set was too small
 
 
-def set_sizes(n: int, p: int, rows: int, terms: int, *, is_lasso: bool) -> tuple[int, ...]:
+def set_sizes(n: int, p: int, rows: int, *, is_lasso: bool) -> tuple[int, ...]:
     """The sizes of working set to go through. Shapes are fixed, so each is compiled once.
 
     A lasso has at most n non-zero coefficients a class, apart from duplicated columns.
     """
-    sizes = [_SMALLEST_SET, max(3 * n * rows // 2, 2 * _SMALLEST_SET) + 8 * rows]
+    sizes = [max(3 * n * rows // 2, _SMALLEST_SET) + 8 * rows]
+    if n > MANY_ROWS:
+        sizes += [size for size in _STAGES if 1.4 * size < sizes[0]]
     if not is_lasso:
         sizes.append(max(4 * n * rows, _CELLS_OF_LARGEST_SET // n))
-    return tuple(
-        sorted(
-            {min(max(size, 2 * rows) + rows * (terms - 1), rows * (p + terms)) for size in sizes}
-        )
-    )
+    return tuple(sorted({min(size, rows * p) for size in sizes}))
 
 
-def solve_path(task: Task, penalty: Array, sizes: tuple[int, ...]) -> Path:
+def solve_path(task: Task, stop: Stops, sizes: tuple[int, ...]) -> Path:
     """Minimise the loss plus `penalty * (l1_share * |b|_1 + (1 - l1_share) * |b|^2 / 2)`.
 
-    The result has no axis of penalties. Under a `vmap` over the penalty alone, as in `tune`,
-    all values are solved in one pass from the largest down.
+    The result has no axis of stops. Under a `vmap` over the stop alone, as in `tune`, all are
+    solved in one pass from the largest penalty down.
     """
-    path = _path_solver(sizes)(task, penalty[None])
-    return jax.tree.map(lambda part: part[0], path)
+    return _path_solver(sizes)(task, stop)
 
 
 @functools.cache
-def _path_solver(sizes: tuple[int, ...]) -> jax.custom_batching.custom_vmap:
-    # Under jit, the loops are traced once however many `vmap`s enclose them.
-    solve = jax.custom_batching.custom_vmap(jax.jit(functools.partial(_follow, sizes)))
-
-    @solve.def_vmap
-    def over_lanes(count: int, batched: Any, task: Task, penalties: Array) -> tuple[Path, Path]:
-        everywhere = Path(*[True] * len(Path._fields))  # type: ignore[arg-type]
-        if not any(jax.tree.leaves(batched[0])):
-            path = solve(task, penalties.ravel())
-            return jax.tree.map(lambda a: a.reshape(count, -1, *a.shape[1:]), path), everywhere
-
-        def lane(index: Array) -> Path:
-            own = jax.tree.map(lambda a, has: a[index] if has else a, [task, penalties], batched)
-            return solve(*own)
-
-        return jax.lax.map(lane, jnp.arange(count)), everywhere
-
-    return solve
+def _path_solver(sizes: tuple[int, ...]) -> Callable[..., Path]:
+    return as_one_path(functools.partial(_follow, sizes))
 
 
 class _Progress(NamedTuple):
-    solved: Array  # how many of the penalties are done
     level: Array  # the last penalty whose conditions held over all features
-    fitted_at: Array  # the penalty of the coefficients, which is lower if they failed there
-    coefficients: Float[Array, " rows_times_terms_and_p"]  # the terms first
-    velocity: Float[Array, " rows_times_terms_and_p"]  # as the penalty's logarithm falls
+    last: Solved  # of the terms, then of all features. Its level is lower if they failed there
     slopes: Float[Array, " rows_times_p"]  # the size of the loss's gradient
-    stretch: Array  # how many steps to risk before the next check
     sets: Array  # how many working sets were drawn
-    has_ended: Array
     path: Path
 
 
-def _follow(sizes: tuple[int, ...], task: Task, penalties: Array) -> Path:
-    design, terms = task.design, len(task.terms)
-    count, rows, (n, width) = len(penalties), len(task.likelihood.base), design.values.shape
-    zeros, unset = functools.partial(jnp.zeros, dtype=design.values.dtype), jnp.zeros(count, bool)
-    slopes = design.null_slopes(task.likelihood).ravel()
-    level, longest = slopes.max() / task.l1_share, min(count // _STRETCHES + 1, _LONGEST_STRETCH)
-    empty = zeros((count, rows * width)), zeros((count, rows, terms)), zeros((count, rows, n))
-    progress = _Progress(
-        solved=jnp.asarray(0),
-        level=level,
-        fitted_at=level,
-        coefficients=zeros(rows * (terms + width)),
-        velocity=zeros(rows * (terms + width)),
-        slopes=slopes,
-        stretch=jnp.asarray(longest),
-        sets=jnp.asarray(0),
-        has_ended=jnp.asarray(False),
-        path=Path(*empty, zeros(count), unset, unset),
-    )
-    order = jnp.argsort(-penalties) if count > 1 else jnp.zeros(1, int)
+def _follow(sizes: tuple[int, ...], task: Task, stops: Stops) -> Path:
+    slopes = task.design.null_slopes(task.likelihood)
+    count, (rows, width), (terms, n) = len(stops.penalty), slopes.shape, task.terms.shape
+    zeros, unset = functools.partial(jnp.zeros, dtype=slopes.dtype), jnp.zeros(count, bool)
+    level, still = slopes.max() / task.l1_share, zeros(rows * (terms + width))
+    room = _CHECKED if count < _STOPS_OF_FINE_PATH else _STRETCH_OF_FINE_PATH
+    empty = map(zeros, [(count, sizes[-1]), (count, rows, terms), (count, rows, n), count])
+    path = Path(jnp.zeros((count, sizes[-1]), jnp.int32), *empty, unset, unset)
+    start = Solved(still, still, level), slopes.ravel(), jnp.asarray(0)
+    progress = _Progress(level, *start, path)
+    by_feature = task.design.values.T  # so that gathering a feature reads one run of memory
     for size in sizes:
         # A set that is nearly full fails at every step, so the next size takes over early.
-        room = size if size == rows * (width + terms) else (size - rows * terms) * 7 // 8
+        most = size if size == rows * width else int(size * (0.875 if size == sizes[-1] else 0.6))
 
-        def goes_on(progress: _Progress, room: int = room) -> Array:
-            is_stuck = progress.sets >= _MOST_SETS_PER_PENALTY * (count + 10)
-            fits = (progress.coefficients[rows * terms :] != 0).sum() < room
-            return (progress.solved < count) & fits & ~is_stuck & ~progress.has_ended
+        def goes_on(progress: _Progress, most: int = most) -> Array:
+            is_stuck = progress.sets >= _MOST_SETS_PER_STOP * (count + 10)
+            fits = (progress.last.point[rows * terms :] != 0).sum() <= most
+            return ~progress.path.reached.all() & fits & ~is_stuck
 
-        advance = functools.partial(_on_one_set, size, longest, task, penalties, order)
+        advance = functools.partial(_on_one_set, size, room, task, by_feature, stops)
         progress = jax.lax.while_loop(goes_on, advance, progress)
-    path = progress.path
-    path = path._replace(coefficients=path.coefficients.reshape(count, rows, width))
-    if task.most_used is None:
-        return path
-    # The penalties beyond the end share its model.
-    is_beyond = progress.has_ended & ~path.reached
-    source = jnp.where(is_beyond, order[progress.solved - 1], jnp.arange(count))
-    return jax.tree.map(lambda part: part[source], path)
+    return progress.path
 
 
-def _features_among(feature: Array, is_used: Array, rows: int) -> Array:
-    """With several classes, a feature may have a coefficient in each."""
-    if rows > 1:
-        is_used &= ~jnp.tril((feature[:, None] == feature) & is_used, -1).any(axis=1)
-    return is_used.sum()
-
-
-class _Step(NamedTuple):
-    """A solution on the working set alone."""
-
-    point: Float[Array, " size"]
-    velocity: Float[Array, " size"]
-    residual: Float[Array, "rows n"]
-    level: Array
-    solved: Array  # counting this one, if it is at a penalty that was asked for
-    converged: Array
-    ends: Array
+def _solved_on(
+    room: int, task: Task, by_feature: Array, members: Array, *where: Any
+) -> tuple[Stretch, Float[Array, "steps rows n"]]:
+    """A stretch on the terms of each class and `members`, and its predictors of every row."""
+    design, likelihood, rows = task.design, task.likelihood, len(task.likelihood.base)
+    free, (own_class, feature) = rows * len(task.terms), jnp.divmod(members, len(by_feature))
+    columns = (by_feature[feature] - design.centre[feature, None]) * design.factor[feature, None]
+    own_class = jnp.concatenate([jnp.arange(free) // len(task.terms), own_class])
+    every_row = Variables(
+        columns=jnp.concatenate([jnp.tile(task.terms, (rows, 1)), columns]),
+        of_class=own_class == jnp.arange(rows)[:, None],
+        spread=jnp.pad(design.spread[feature], (free, 0), constant_values=1),
+    )
+    is_penalized = jnp.arange(len(own_class)) >= free
+    is_part = len(members) < rows * len(by_feature)
+    numbers = jnp.zeros(len(by_feature), int).at[feature].set(jnp.arange(len(members)))
+    own = WorkingSet(
+        variables=every_row._replace(
+            columns=jnp.where(likelihood.weight > 0, every_row.columns, 0)
+        ),
+        likelihood=likelihood,
+        l1_share=task.l1_share,
+        is_penalized=is_penalized,
+        term_penalty=jnp.pad(jnp.tile(task.term_penalty, rows), (0, len(members))),
+        # An intercept is held to the standard of the widest column.
+        strictness=jnp.where(is_penalized, 1, ratio(1.0, design.spread.max())),
+        is_unlikely=(jnp.arange(len(own_class)) > free + 0.75 * len(members)) & is_part,
+        feature=jnp.pad(numbers[feature], (free, 0)) if rows > 1 else None,
+    )
+    stretch = follow_stretch(room, own, *where)
+    return stretch, jax.vmap(every_row.predictor)(stretch.steps.point)
 
 
 def _on_one_set(
-    size: int, longest: int, task: Task, penalties: Array, order: Array, progress: _Progress
+    size: int, room: int, task: Task, by_feature: Array, stops: Stops, progress: _Progress
 ) -> _Progress:
     """Go some way down the path on the likeliest variables. Keep the steps that hold for all."""
-    design, likelihood, l1_share = task[:3]
-    rows, width, dtype = len(likelihood.base), len(design.centre), design.values.dtype
-    free = rows * len(task.terms)
-    priority = jnp.where(progress.coefficients[free:] != 0, jnp.inf, progress.slopes)
-    members = jax.lax.top_k(priority, size - free)[1]
+    path, (point, velocity, fitted_at) = progress.path, progress.last
+    free = path.of_terms[0].size
+    members = jax.lax.top_k(jnp.where(point[free:] != 0, jnp.inf, progress.slopes), size)[1]
     places = jnp.concatenate([jnp.arange(free), free + members])
-    own_class, feature = jnp.divmod(members, width)
-    columns = (design.values[:, feature] - design.centre[feature]) * design.factor[feature]
-    columns = jnp.concatenate([jnp.tile(task.terms, (rows, 1)), columns.T])
-    own_class = jnp.concatenate([jnp.arange(free) // len(task.terms), own_class])
-    every_row = Variables(columns, own_class == jnp.arange(rows)[:, None])
-    variables = every_row._replace(columns=jnp.where(likelihood.weight > 0, columns, 0))
-    is_penalized = (jnp.arange(size) >= free).astype(dtype)
-    term_penalty = jnp.pad(jnp.tile(task.term_penalty, rows), (0, size - free))
-    spread = jnp.pad(design.spread[feature], (free, 0), constant_values=1)
-    # An intercept is held to the standard of the widest column.
-    strictness = jnp.where(is_penalized, 1, ratio(1.0, design.spread.max()))
-    rounding, tolerance = 16 * jnp.finfo(dtype).eps * spread, _TOLERANCE[dtype.itemsize]
+    start = Solved(point[places], velocity[places], fitted_at)
+    where = stops, path.reached, start, progress.level
+    solve = one_lane_at_a_time(functools.partial(_solved_on, room))
+    stretch, predictor = solve(task, by_feature, members, *where)
+    taken, steps, _, converged, step_of_stop = stretch
+    good, slopes = _checked(task, members, stretch)
 
-    def descend(state: tuple[Any, ...]) -> tuple[Any, ...]:
-        taken, above, last, steps = state
-        wanted = penalties[order[last.solved]]
-        level = jnp.maximum(wanted, _STEEPEST_FALL * above)
-        lasso, ridge = level * l1_share, level * (1 - l1_share)
-        # The path is nearly straight, so going on as before saves most of Newton's steps.
-        fall = jnp.log(jnp.maximum(ratio(last.level, level), 1))
-        guess = last.point + fall * last.velocity
-        point, residual, converged = solve_on(
-            variables,
-            likelihood,
-            jnp.where((guess * last.point > 0) | (is_penalized == 0), guess, 0),
-            lasso * is_penalized,
-            ridge * is_penalized + term_penalty,
-            jnp.maximum(tolerance * lasso * strictness, rounding),
-        )
-        velocity = jnp.where(fall > 0, 0, last.velocity) + ratio(point - last.point, fall)
-        velocity = jnp.where(converged & ((fall == 0) | (fall > _LEAST_FALL)), velocity, 0)
-        ends = last.ends
-        if task.most_used is not None:
-            ends = _features_among(feature, point[free:] != 0, rows) > task.most_used
-        solved = last.solved + (ends | ~(level > wanted))
-        step = _Step(point, velocity, residual, level, solved, converged, ends)
-        return taken + 1, level, step, jax.tree.map(lambda a, b: a.at[taken].set(b), steps, step)
-
-    def goes_on(state: tuple[Any, ...]) -> Array:
-        taken, _, last, _ = state
-        return (taken < progress.stretch) & (last.solved < len(penalties)) & ~last.ends
-
-    no = jnp.asarray(False)
-    moving = progress.coefficients[places], progress.velocity[places]
-    nothing = jnp.zeros((rows, columns.shape[1]), dtype)
-    first = _Step(*moving, nothing, progress.fitted_at, progress.solved, no, no)
-    blank = jax.tree.map(lambda part: jnp.zeros((longest, *part.shape), part.dtype), first)
-    start = jnp.asarray(0), progress.level, first, blank
-    taken, _, _, steps = jax.lax.while_loop(goes_on, descend, start)
-
-    slopes = jnp.abs(design.products(steps.residual.reshape(longest * rows, -1)))
-    slopes = slopes.reshape(longest, -1)
-    is_outside = jnp.ones(rows * width, bool).at[members].set(False)
-    steepest = jnp.where(is_outside, slopes, 0).max(axis=1)
-    holds = ~steps.converged | (steepest <= steps.level * l1_share * (1 + tolerance))
-    number = jnp.arange(longest)
-    good = jnp.where(holds & (number < taken), longest, number).min()
-    before = jnp.concatenate([progress.solved[None], steps.solved])
-    has_arrived = (number < good) & (steps.solved > before[:-1])
-    slots = jnp.where(has_arrived, order[before[:-1]], len(order))
+    is_new, wider = (step_of_stop >= 0) & (step_of_stop < good), (0, path.places.shape[1] - size)
+    of_steps = Path(
+        places=jnp.broadcast_to(jnp.pad(members, wider), (room, path.places.shape[1])),
+        coefficients=jnp.pad(steps.point[:, free:], ((0, 0), wider)),
+        of_terms=steps.point[:, :free].reshape(room, *path.of_terms.shape[1:]),
+        predictor=predictor,
+        penalty=steps.level,
+        converged=converged,
+        reached=jnp.ones(room, bool),
+    )
 
     def stored(store: Array, new: Array) -> Array:
-        return store.at[slots].set(new, mode="drop")
+        new = new.at[step_of_stop].get(mode="clip", wrap_negative_indices=False)
+        return jnp.where(is_new.reshape(-1, *[1] * (new.ndim - 1)), new, store)
 
-    path = progress.path
-    of_terms = steps.point[:, :free].reshape(longest, rows, -1)
-    others = of_terms, jax.vmap(every_row.predictor)(steps.point), steps.level, steps.converged
-    coefficients = path.coefficients.at[slots[:, None], members]
     # The first step that failed shows which variables the next set needs.
-    at = jnp.minimum(good, taken - 1)
-    last = jax.tree.map(lambda part: part[at], steps)
+    last = jax.tree.map(lambda part: part[jnp.minimum(good, taken - 1)], steps)
     return _Progress(
-        solved=before[good],
         level=jnp.concatenate([progress.level[None], steps.level])[good],
-        fitted_at=last.level,
-        coefficients=progress.coefficients.at[places].set(last.point, unique_indices=True),
-        velocity=jnp.zeros_like(progress.velocity).at[places].set(last.velocity),
-        slopes=slopes[at],
-        stretch=jnp.where(good == taken, progress.stretch + 1, good + 1).clip(2, longest),
-        sets=progress.sets + 1,
-        has_ended=last.ends & (good == taken),
-        path=Path(
-            coefficients.set(steps.point[:, free:], mode="drop"),
-            *map(stored, path[1:], (*others, has_arrived)),
+        last=Solved(
+            point.at[places].set(last.point, unique_indices=True),
+            velocity.at[places].set(last.velocity, unique_indices=True),
+            last.level,
         ),
+        slopes=slopes,
+        sets=progress.sets + 1,
+        path=jax.tree.map(stored, path, of_steps),
     )
+
+
+def _checked(
+    task: Task, members: Array, stretch: Stretch
+) -> tuple[Array, Float[Array, " rows_times_p"]]:
+    """How many steps hold for the features outside the set too, and the slopes just after those.
+
+    Between two checked steps a residual is a blend of theirs plus a small remainder. By the
+    Cauchy-Schwarz inequality that moves no slope further than `slack`, which both must then spare.
+    """
+    level, last = stretch.steps.level, stretch.count - 1
+    residual, steps = _centred(stretch.residual, task.likelihood), jnp.arange(len(level))
+    checked = jnp.arange(_CHECKED) * last // (_CHECKED - 1)
+    before = jnp.concatenate([jnp.array([-1]), checked[:-1]])
+    slack = jnp.zeros(_CHECKED, level.dtype)
+    if len(level) > _CHECKED:
+        gap = (steps[:, None] > checked[:-1]).sum(axis=1)
+        above, below = before[gap].clip(0), checked[gap]
+        share = ratio(level - level[below], level[above] - level[below])[:, None, None]
+        remainder = residual - share * residual[above] - (1 - share) * residual[below]
+        size = jnp.sqrt(ratio(remainder**2, task.likelihood.weight).sum(axis=2).max(axis=1))
+        is_between = (steps > before[:, None]) & (steps < checked[:, None])
+        slack = jnp.where(is_between, size, 0).max(axis=1) * task.design.spread.max()
+
+    products = matmul(residual[checked].reshape(-1, residual.shape[2]), task.design.values)
+    slopes = jnp.abs(products * task.design.factor).reshape(_CHECKED, -1)
+    is_outside = jnp.ones(slopes.shape[1], bool).at[members].set(False)
+    # As integers, these keep their order, and a CPU compares several at once.
+    bits = np.dtype(f"int{level.dtype.itemsize * 8}")
+    steepest = jnp.where(is_outside, slopes, 0).view(bits).max(axis=1).view(level.dtype)
+    spare = level[checked] * task.l1_share * (1 + TOLERANCE[level.dtype.itemsize]) - steepest
+    first_bad = jnp.where(spare < jnp.roll(slack, -1), checked + 1, stretch.count)
+    good = jnp.where(spare < slack, before + 1, first_bad).min()
+    # A step that did not converge is reported. Another set would not mend it.
+    good = jnp.maximum(good, ~stretch.converged[0])
+    return good, slopes[(checked[:-1] < good).sum()]
