@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.contracts import Problems
-from jsig.engine.outer import Fold, Shared, Usage, fit_fold
+from jsig.core.data import TrainingSet
+from jsig.engine.outer import Fold, FoldFit, Shared, Usage, fit_fold
 from jsig.numerics.axes import along
 from jsig.outcomes.measures import quotient
 
@@ -39,15 +40,28 @@ class Calls(NamedTuple):
 
 def call_fold(shared: Shared, fold: Fold, keeps_scores: bool = False) -> tuple[Calls, Usage]:
     """Fit, and predict both the training and the test rows. Also gives the features used."""
-    involved, outcome = fold.test | (fold.train > 0), shared.data.outcome
-    fit, used = fit_fold(shared, fold._replace(test=involved))
+    fit, used = fit_fold(shared, on_every_row(fold))
+    return _calls(shared.data, fold, fit, keeps_scores), used
+
+
+def on_every_row(fold: Fold) -> Fold:
+    return fold._replace(test=fold.test | (fold.train > 0))
+
+
+def calls_of_fits(data: TrainingSet, folds: Fold, fits: FoldFit) -> Calls:
+    """The rest of `call_fold`, for stacked fits that were made `on_every_row`."""
+    return jax.vmap(lambda fold, fit: _calls(data, fold, fit, False))(folds, fits)
+
+
+def _calls(data: TrainingSet, fold: Fold, fit: FoldFit, keeps_scores: bool) -> Calls:
+    involved, outcome = on_every_row(fold).test, data.outcome
     # Pairs are then taken among the training rows, or among the test rows.
-    held = outcome.held_out(fit.scores, jnp.where(involved, fold.test, -1), shared.data)
+    held = outcome.held_out(fit.scores, jnp.where(involved, fold.test, -1), data)
     if hasattr(held, "predicted"):  # two bytes for each fit and sample
         predicted, wrong, weight = held.predicted.astype(jnp.int8), held.wrong, None
     else:
         predicted, (wrong, weight) = None, outcome.criterion("error").losses(held)
-    calls = Calls(
+    return Calls(
         predicted=predicted,
         wrong=wrong,
         weight=weight,
@@ -58,7 +72,6 @@ def call_fold(shared: Shared, fold: Fold, keeps_scores: bool = False) -> tuple[C
         used=fit.used,
         scores=fit.scores if keeps_scores else None,
     )
-    return calls, used
 
 
 def score_disjoint(shared: tuple[Shared, Array], fold: Fold) -> tuple[Calls, Usage]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,15 +49,14 @@ class Comparison:
         cls,
         results: Mapping[str, CrossValidation],
         metric: str,
-        experiment_of: Callable[[str], Experiment] | None,
+        experiments: Iterable[Experiment] | None,
         rule: Rule | None = None,
     ) -> Comparison:
-        """`experiment_of` a name lets the pick be nested."""
+        """The `experiments` that gave the results let the pick be nested."""
         rule, rivals = rule or functools.partial(best_by, metric), list(results.values())
         found = cls(results, metric, list(results)[rule(rivals)], None)
-        if experiment_of is None:
+        if experiments is None:
             return found
-        experiments = [functools.partial(experiment_of, own) for own in results]
         nested = picked_in_folds(rivals, experiments, rule, found._metric.needs_probabilities)
         note = Decision(f"The pick among {listed(results, 40)} was made anew inside every fold.")
         return cls(
@@ -202,11 +201,8 @@ def compare(
         name: cross_validate(learner, cohort, plan, key=key)
         for name, learner in compiled_ahead(named, cohort, plan, key)
     }
-
-    def experiment(name: str) -> Experiment:
-        return Experiment.checked("compare", named[name], cohort, key)
-
-    return Comparison.of(results, metric, experiment if nested else None)
+    experiments = (Experiment.checked("compare", own, cohort, key) for own in named.values())
+    return Comparison.of(results, metric, experiments if nested else None)
 
 
 def best_by(metric: str, results: Sequence[Any]) -> int:

@@ -22,6 +22,7 @@ from jsig.core.component import Grid, static
 from jsig.core.contracts import FixedStep, Learner, Step
 from jsig.core.features import Features
 from jsig.core.plans import KFold
+from jsig.engine.settings import current_settings
 from jsig.learners.penalized import Lasso, Ridge
 from jsig.outcomes.measures import gain
 from jsig.results.annotation import beside
@@ -29,15 +30,16 @@ from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, as_text, cohort_in_words, describe
 from jsig.steps.selection.stability import Stable
-from jsig.steps.selection.strongest import Strongest
+from jsig.steps.selection.strongest import InOrder, Strongest
 from jsig.text.wording import listed
 from jsig.verbs.cohort import Cohort, takes_cohort
-from jsig.verbs.cross_validation import cross_validate
-from jsig.verbs.experiment import Experiment
-from jsig.verbs.fitting import fit
+from jsig.verbs.cross_validation import validated_on_host
+from jsig.verbs.experiment import Experiment, require_host
+from jsig.verbs.fitting import signature_of, start_fitting
 from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.source import is_source
 from jsig.verbs.inputs.splits import as_plan
+from jsig.verbs.withholding import rate_for
 
 SIZES = (1, 2, 3, 5, 10, 20)
 _LARGEST, _STAND_INS, _LEAST_CORRELATION = 200, 3, 0.7
@@ -56,7 +58,7 @@ class Panel:
             each of its folds, unless it was given.
         comparison: Of the sizes, if there are several. Its `best` is `size`.
         stable: The features that `jsig.stable` keeps on all patients, with at most one false
-            discovery expected. It may be empty.
+            discovery expected, the steadiest first. It may be empty.
     """
 
     results: dict[int, CrossValidation]
@@ -204,7 +206,7 @@ def panel(
             "spectra.transform or `jsig features`."
         )
     matrix, plan = as_matrix(table), as_plan(cohort.plan(plan))
-    selector = selector or Lasso()
+    is_light, selector = selector is None, selector or Lasso()
     metric = metric_to_pick_by(cohort, metric, specificity)
     named = Strongest(selector, _LARGEST, include=include, exclude=exclude)
     room = max(matrix.values.shape[1] - len(named.exclude), 1)
@@ -219,38 +221,46 @@ def panel(
         raise ValueError("sizes needs one or more numbers of features.")
 
     def learner(size: int) -> Learner:
-        # The size is a leaf, so all sizes share one compiled program.
+        # The size is a leaf, so all sizes share one program and one path of the selector.
         model = Chain(
             named.replace(k=size, max_k=possible[-1]), Ridge(Grid(_PENALTIES), relative=True)
         )
         whole = Chain(*steps, Tune(model, KFold(5), criterion="log_loss"))
         return whole if specificity is None else AtSpecificity(whole, specificity)
 
-    asked = {"key": key, "false_alarms": false_alarms}
-
     @functools.cache
     def fitted(size: int) -> Signature:
-        return fit(learner(size), cohort, **asked)
+        return signature_of(
+            learner(size), cohort, key, false_alarms, is_light=is_light, known=known
+        )
 
-    results = {size: cross_validate(learner(size), cohort, plan, **asked) for size in possible}
+    require_host("panel", selector, key, cohort)
+    learners = list(map(learner, possible))
+    # A checkpoint has a folder for each size.
+    together = [[own] for own in learners] if current_settings().checkpoint else [learners]
+    first, *_ = experiments = [
+        Experiment.with_variants("panel", own, cohort, key) for own in together
+    ]
+    first.require_plan(plan)
+    names = (
+        table.columns if is_source(x) else first.cohort.names.feature_index(matrix.values.shape[1])
+    )
+    barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
+    stably = Chain(*steps, barred, Stable(selector), InOrder())
+    rate, known = rate_for(first.learner, cohort.x, false_alarms), first.fitted
+    start_fitting(stably, cohort, key, is_light=is_light)  # compiled while the rest is traced
+    found = (own for one in experiments for own in validated_on_host(one, plan, rate))
+    results = dict(zip(possible, found, strict=True))
     by_name = {str(size): result for size, result in results.items()}
-
-    def experiment(name: str) -> Experiment:
-        return Experiment.checked("panel", learner(int(name)), cohort, key)
-
     if fixed or len(possible) == 1:
         chosen = (fixed or possible)[0]
         compared = Comparison(by_name, metric, str(chosen), results[chosen])
     else:
         rule = functools.partial(_smallest_as_good, metric)
-        chosen = int((compared := Comparison.of(by_name, metric, experiment, rule)).best)
-    names = results[chosen]._names.feature_index(matrix.values.shape[1])
-    names = table.columns if is_source(x) else names
+        chosen = int((compared := Comparison.of(by_name, metric, experiments, rule)).best)
     ranks = pd.DataFrame(matrix.values, columns=names).rank()
     ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).astype(np.float32)
-    barred = _Without(tuple(np.flatnonzero(names.isin(named.exclude)).tolist()))
-    stably = Chain(*steps, barred, Stable(selector), Ridge())
-    stable = fit(stably, cohort, key=key).weights.index
+    stable = signature_of(stably, cohort, key, is_light=is_light).weights.index
     reported, comparison = (
         compared.reported or results[chosen],
         compared if len(results) > 1 else None,

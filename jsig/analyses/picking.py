@@ -9,14 +9,14 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jsig.combinators.calibration import with_probabilities
+from jsig.core.data import TrainingSet
 from jsig.core.plans import Folds, KFold, LeaveOneBatchOut
 from jsig.engine import outer
 from jsig.engine.deferred import Deferred
@@ -49,31 +49,44 @@ class _Inner(NamedTuple):
 
 def picked_in_folds(
     results: Sequence[CrossValidation],
-    experiments: Sequence[Callable[[], Experiment]],
+    experiments: Iterable[Experiment],
     rule: Rule,
     needs_probabilities: bool,
 ) -> CrossValidation:
-    """The result of applying `rule` in each training set. `experiments` gave the `results`."""
+    """The result of applying `rule` in each training set.
+
+    `experiments`, with their variants, gave the `results`.
+    """
     is_real = np.asarray(results[0]._folds.test).any(axis=-1)
     repeats = min(int((is_real.sum(axis=1).cumsum() < _ENOUGH_FOLDS).sum()) + 1, len(is_real))
-    inner = []
-    for result, experiment in zip(results, experiments, strict=True):
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # all has been said
-            inner.append(list(_inner_results(result, experiment(), repeats, needs_probabilities)))
+    inner: list[list[CrossValidation]] = []
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # all has been said
+        for experiment in experiments:
+            own = results[len(inner) : len(inner) + 1 + len(experiment.variants)]
+            inner += _inner_results(own, experiment, repeats, needs_probabilities)
     picks = np.zeros(is_real[:repeats].shape, int)
     picks[is_real[:repeats]] = [rule(rivals) for rivals in zip(*inner, strict=True)]
     return _combined(results, picks, results[rule(results)])
 
 
 def _inner_results(
-    result: CrossValidation, experiment: Experiment, repeats: int, needs_probabilities: bool
-) -> Iterator[CrossValidation]:
-    data, learner = experiment.cohort.data, experiment.learner_to_validate()
-    if needs_probabilities:
-        learner = with_probabilities(experiment.learner, data.outcome)
-    everything, each = _inner_folds(result, experiment, repeats)
+    results: Sequence[CrossValidation],
+    experiment: Experiment,
+    repeats: int,
+    needs_probabilities: bool,
+) -> list[list[CrossValidation]]:
+    """For each variant, its result within each outer fold."""
+    data = experiment.cohort.data
+    learners = experiment.learners_to_validate(needs_probabilities=needs_probabilities)
+    everything, each = _inner_folds(results[0], experiment, repeats)
     _, features = experiment.learn_features(np.asarray(everything.train[:, 0]))
-    run = outer.run_on_host(learner, data, everything, experiment.key, features)
+    runs = outer.run_on_host(learners, data, everything, experiment.key, features)
+    return [list(_within(*own, each, data)) for own in zip(results, runs, strict=True)]
+
+
+def _within(
+    result: CrossValidation, run: outer.OuterRun, each: list[_Inner], data: TrainingSet
+) -> Iterator[CrossValidation]:
     report(run.problems)
     for fits, folds in each:
         own = jax.tree.map(itemgetter(fits), run.fits)

@@ -9,12 +9,14 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jsig.analyses.calls import Calls, call_fold
+from jsig.analyses.calls import Calls, call_fold, calls_of_fits, on_every_row
 from jsig.combinators.calibration import for_calls_alone
 from jsig.core.component import Range
 from jsig.core.plans import Folds
 from jsig.engine import batches, outer
+from jsig.engine.compiling import brief_for
 from jsig.engine.program import Job
+from jsig.engine.settings import current_settings
 from jsig.outcomes.measures import Scale
 from jsig.results.performance import Performance
 from jsig.results.tally import tally
@@ -22,6 +24,7 @@ from jsig.verbs.experiment import Experiment
 
 # A call is kept for every fit and sample.
 _MOST_CALLS = 50_000_000
+_MOST_FITS_JUDGED_APART = 30
 
 
 def whole_number(value: Any, name: str, least: int, most: float = np.inf) -> int:
@@ -78,7 +81,15 @@ class Refitting(Experiment):
         learned, features = self.learn_features(train)
         numbers = np.arange(len(train)) if numbers is None else numbers
         items = outer.Fold(numbers, train.astype(np.int32), test, features)
-        calls, usage = batches.run(job, self.shared(), items, title)
+        is_few = train.dtype == bool and len(train) <= _MOST_FITS_JUDGED_APART
+        if job is call_fold and is_few and current_settings().checkpoint is None:
+            # Through the program of `cross_validate`, which has usually been compiled by now.
+            items = items._replace(train=train)
+            fits, usage = batches.run(outer.fit_fold, self.shared(), on_every_row(items), title)
+            given = self.cohort.data.without_features(), items._replace(features=None), fits
+            calls = jax.device_get(brief_for(calls_of_fits, self.samples)(*given))
+        else:
+            calls, usage = batches.run(job, self.shared(), items, title)
         self.note_problems(calls.problems)
         if job is not call_fold:
             return calls, None

@@ -49,7 +49,7 @@ class Validation:
 
         comparison = confounding = None
         if len(results := {name: own.result for name, own in learners.items()}) > 1:
-            nested = experiment if design.options.nested else None
+            nested = map(experiment, results) if design.options.nested else None
             comparison = Comparison.of(results, design.metric, nested)
         if design.cohort.batch is not None:
             confounding = dataclasses.replace(batch_confounding(design.cohort), is_held_out=True)

@@ -164,6 +164,22 @@ def split_fixed(learner: Learner) -> tuple[tuple[Step, ...], Learner]:
     return (), learner
 
 
+def rejoined(learner: Learner, params: Any, data: TrainingSet, key: Array) -> Any:
+    """The parameters of `learner`, from those of what `split_fixed` leaves of it.
+
+    None if that changed the inside of a wrapper, whose parameters also count its problems.
+    """
+    if not isinstance(learner, Chain):
+        forms = map(jax.tree.structure, (learner, split_fixed(learner)[1]))
+        return params if len(set(forms)) == 1 else None
+    own, data, rejected = fit_steps(leading_fixed(learner.parts[:-1]), data, key)
+    if len(own) == len(learner.parts) - 1:
+        if (last := rejoined(learner.parts[-1], params, data, key)) is None:
+            return None
+        params = ChainParams((last,), {})
+    return ChainParams((*own, *params.parts), add_problems([rejected, params.rejected]))
+
+
 def leading_fixed(steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps before the first that learns or is tuned."""
     for position, step in enumerate(steps):

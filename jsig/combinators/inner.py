@@ -78,10 +78,10 @@ def can_batch_final_fit(learner: Learner, candidates: int, plan: Plan, data: Tra
     is_small = rows <= _MOST_ROWS_FOR_FINAL_LANE and rows * columns <= _MOST_CELLS_FOR_FINAL_LANE
     last = getattr(learner, "parts", [learner])[-1]
     has_shortcut = type(last).fit_and_score is not Learner.fit_and_score
-    is_path = type(last)._draft is not Learner._draft
-    return folds >= 5 and (
-        is_path or (is_small and not has_shortcut and folds < _lanes(candidates, data))
-    )
+    # A path is slow to compile, and gives all its candidates for the price of one.
+    has_path = any(getattr(part, "_is_path", False) for part in learner.walk())
+    is_cheap = is_small and (has_path or not has_shortcut) and folds < _lanes(candidates, data)
+    return folds >= 5 and (getattr(last, "_is_path", False) or is_cheap)
 
 
 def _lanes(candidates: int, data: TrainingSet) -> int:

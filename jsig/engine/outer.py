@@ -1,6 +1,6 @@
 """The outer loop of cross-validation, on arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,9 +17,13 @@ from jsig.core.plans import Folds, Plan
 from jsig.engine import batches
 from jsig.engine.compiling import Program, brief_for
 from jsig.engine.padding import Size
+from jsig.engine.program import Job
 from jsig.engine.shared import Shared, fixed_and_cached, fixed_work
+from jsig.engine.variants import Variants
 from jsig.numerics.axes import along
 from jsig.numerics.keys import side_key
+
+_FINAL = -1
 
 
 @along(train="n", test="n")
@@ -55,6 +59,7 @@ class OuterRun(NamedTuple):
     fits: FoldFit
     times_used: Int[Array, " p"]
     problems: Problems
+    final: Any = None  # of `Variants`: the parameters on all rows, without the fixed steps
 
 
 def draw_folds(plan: Plan, data: TrainingSet, key: Array) -> tuple[Folds, Array]:
@@ -88,21 +93,27 @@ def share(learner: Learner, data: TrainingSet, key: Array) -> tuple[Shared, Prob
     return Shared(rest, data.with_features(features), key, (fixed, data.features)), problems
 
 
-def start_compiling(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> None:
+def start_compiling(
+    learners: Sequence[Learner], data: TrainingSet, folds: Folds, key: Array
+) -> None:
     """Get the programs for `run_on_host` under way, by the form of `folds`."""
-    fixed, rest = split_fixed(learner)
-    items = _real_folds(folds)
-    batches.start_compiling(fit_fold, Shared(rest, data, key), items)
+    fixed, rest = split_fixed(learners[0])
+    rests = [split_fixed(own)[1] for own in learners]
+    batches.start_compiling(*_job(Shared(rest, data, key), rests), _real_folds(folds))
     if fixed:
         size = Size(*data.features.values.shape).padded_for((fixed, data, key))
         Program(fixed_work).start(*size.form_of((fixed, data, key)))
 
 
 def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
+    return _fit_fold(shared, fold, side_key(shared.key, fold.number))[:2]
+
+
+def _fit_fold(shared: Shared, fold: Fold, key: Array) -> tuple[FoldFit, Usage, Any]:
     learner, data = shared.learner, shared.data.reweighted(fold.train)
     if fold.features is not None:
         data = data.with_features(fold.features)
-    params, scores = learner._fit_with_scores(data, side_key(shared.key, fold.number))
+    params, scores = learner._fit_with_scores(data, key)
     outcome, training = data.outcome, None
     if outcome.reads_training_scores:
         training = jnp.where(
@@ -125,7 +136,25 @@ def fit_fold(shared: Shared, fold: Fold) -> tuple[FoldFit, Usage]:
     if learner.has_decision_rule():
         plain = learner.probability_scores(params, data.features)
         fit = fit._replace(probability_scores=jnp.where(fold.test[:, None], plain, 0))
-    return fit, Usage(used.astype(jnp.int32))
+    return fit, Usage(used.astype(jnp.int32)), params
+
+
+def fit_variants(variants: Variants, fold: Fold) -> tuple[FoldFit, tuple[Usage, Any]]:
+    """`fit_fold` for each. Parameters are zeros but in the fold of all rows, so they can be summed.
+
+    That fold spares their signatures a program of their own.
+    """
+    is_final, key = fold.number == _FINAL, variants.common.key
+    key = jax.lax.select(is_final, key, side_key(key, fold.number))
+    fits, usage, params = variants.map(lambda shared: _fit_fold(shared, fold, key))
+    final = jax.tree.map(lambda part: jnp.where(is_final, part, jnp.zeros_like(part)), params)
+    return fits, (usage, final if fold.features is None else None)
+
+
+def _job(shared: Shared, learners: Sequence[Learner]) -> tuple[Job, Any]:
+    if len(learners) == 1:
+        return fit_fold, shared
+    return fit_variants, Variants.of(shared, learners)
 
 
 def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) -> OuterRun:
@@ -137,18 +166,39 @@ def run_traced(learner: Learner, data: TrainingSet, folds: Folds, key: Array) ->
 
 
 def run_on_host(
-    learner: Learner, data: TrainingSet, folds: Folds, key: Array, features: Features | None = None
-) -> OuterRun:
-    """Run the folds that test something. `features` has a leading axis over those folds."""
-    unshared: tuple[Shared, Problems] = Shared(learner, data, key), {}
-    shared, problems = share(learner, data, key) if features is None else unshared
+    learners: Sequence[Learner],
+    data: TrainingSet,
+    folds: Folds,
+    key: Array,
+    features: Features | None = None,
+) -> list[OuterRun]:
+    """Run the folds that test something. `features` has a leading axis over those folds.
+
+    Several learners must be `Variants`, with the same fixed steps.
+    """
+    shared, problems = Shared(learners[0], data, key), Problems()
+    if features is None:
+        shared, problems = share(learners[0], data, key)
+        learners = [split_fixed(own)[1] for own in learners]
     items = _real_folds(folds)._replace(features=features)
-    fits, usage = batches.run(fit_fold, shared, items, "cross-validating")
-    totals: Any = {
-        problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
-        for problem in {*problems, *fits.problems}
-    }
-    return OuterRun(fits, usage.times, totals)
+    count = len(items.number)
+    if len(learners) > 1 and features is None:
+        final: Any = Fold(_FINAL, 1, False)  # type: ignore[arg-type]
+        items = jax.tree.map(lambda part, own: np.insert(part, count, own, axis=0), items, final)
+    fits, summed = batches.run(*_job(shared, learners), items, "cross-validating")
+
+    def run(fits: FoldFit, usage: Usage, final: Any = None) -> OuterRun:
+        totals: Any = {
+            problem: np.sum(problems.get(problem, 0)) + np.sum(fits.problems.get(problem, 0))
+            for problem in {*problems, *fits.problems}
+        }
+        return OuterRun(fits, usage.times, totals, final)
+
+    def of_variant(at: int) -> OuterRun:
+        own = jax.tree.map(lambda part: part[:count, at], fits)
+        return run(own, *jax.tree.map(lambda part: part[at], summed))
+
+    return [*map(of_variant, range(len(learners)))] if len(learners) > 1 else [run(fits, summed)]
 
 
 def _real_folds(folds: Folds) -> Fold:

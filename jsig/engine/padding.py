@@ -17,6 +17,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Centred, Features
 from jsig.engine import cache, identity
 from jsig.engine.shared import Shared
+from jsig.engine.variants import Variants
 from jsig.numerics.axes import AXES, LAST_ROW
 from jsig.numerics.keys import is_key
 from jsig.numerics.trees import map_nodes, nodes_of
@@ -110,7 +111,7 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
     shared = map_nodes(Shared, lambda own: own._replace(source=None), shared)
     matrices = nodes_of(Features, (shared, items))
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
-    size = own.padded_for(shared)
+    size = own if isinstance(shared, Variants) else own.padded_for(shared)
     shared, items = (size.form_of if form_only else size.of)((shared, items))
     sorts = any(learner.needs_order() for learner in nodes_of(Learner, shared))
 

@@ -172,6 +172,8 @@ class Ridge(_Penalized, name="ridge"):
 class Sparse(_Penalized):
     penalty: float = hyper(default=0.05, simpler="larger", range=POSITIVE)
 
+    _is_path: ClassVar[bool] = True
+
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         return self._fit_with_scores(data, key)[0]
 

@@ -62,25 +62,34 @@ def cross_validate(
     experiment = Experiment.checked("cross_validate", learner, cohort, key, n_classes=n_classes)
     experiment.require_plan(plan := as_plan(cohort.plan(plan)))
     rate = rate_for(learner, cohort.x, false_alarms)
-    validate: Any
     if not experiment.is_traced:
-        experiment.warn_of_cohort(plan)
-        experiment.start_compiling(plan)
-        validate, folds = functools.partial(_on_host, rate), experiment.folds(plan)
-    elif experiment.source is not None:
+        return validated_on_host(experiment, plan, rate)[0]
+    if experiment.source is not None:
         raise TypeError(
             "A feature source is fitted on the host, so it cannot go under jit or vmap."
         )
-    elif isinstance(plan, Splits):
-        validate, folds = _traced, plan.folds(experiment.cohort)
+    if isinstance(plan, Splits):
+        folds = plan.folds(experiment.cohort)
     else:
         rows = experiment.cohort.data.without_features()
-        validate, folds = _traced, Program(outer.draw_folds)(plan, rows, experiment.key)[0]
-    if (alone := experiment.clinical()) is None:
-        return validate(experiment, plan, folds)
-    clinical = validate(alone, plan, folds)
-    experiment.note(*clinical.notes)
-    return dataclasses.replace(validate(experiment, plan, folds), clinical=clinical)
+        folds = Program(outer.draw_folds)(plan, rows, experiment.key)[0]
+    alone = experiment.clinical()
+    clinical = alone and _traced(alone, plan, folds)
+    return dataclasses.replace(_traced(experiment, plan, folds), clinical=clinical)
+
+
+def validated_on_host(
+    experiment: Experiment, plan: Plan | Splits, false_alarms: float
+) -> list[CrossValidation]:
+    """The results of the learner and its variants."""
+    experiment.warn_of_cohort(plan)
+    experiment.start_compiling(plan)
+    folds, clinical = experiment.folds(plan), None
+    if (alone := experiment.clinical()) is not None:
+        (clinical,) = _on_host(false_alarms, alone, plan, folds)
+        experiment.note(*clinical.notes)
+    results = _on_host(false_alarms, experiment, plan, folds)
+    return [dataclasses.replace(own, clinical=clinical) for own in results]
 
 
 def _traced(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:
@@ -102,35 +111,43 @@ def _traced(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossV
 
 def _on_host(
     rate: float, experiment: Experiment, plan: Plan | Splits, folds: Folds
-) -> CrossValidation:
-    cohort, key = experiment.cohort, experiment.key
-    train, test = folds.flat()
+) -> list[CrossValidation]:
+    data, (train, test), withheld = experiment.cohort.data, folds.flat(), None
     learned, features = experiment.learn_features(train := np.asarray(train[test.any(axis=1)]))
-    run = outer.run_on_host(experiment.learner_to_validate(), cohort.data, folds, key, features)
-    if learned is not None:
-        times_used = learned.times_used(np.asarray(run.fits.used))
-        run = run._replace(times_used=times_used.to_numpy())
-        names = dataclasses.replace(cohort.names, features=tuple(times_used.index))
-        experiment.cohort = dataclasses.replace(cohort, names=names)
-    experiment.note_problems(run.problems)
-    data = experiment.cohort.data
-    counts, plain = tallies(run.fits, folds, data)
-    result = _result(experiment, counts, plan, folds, run)
-    require_figure(result)
+    learners = experiment.learners_to_validate()
+    runs = outer.run_on_host(learners, data, folds, experiment.key, features)
     if rate and learned is not None:
         of_fits = unknown_in_folds(learned, train, data, rate)
         withheld = _held_out(of_fits[..., None], folds)[0][..., 0] > 0
-        sets, notes = with_unknowns(result._sets, withheld), (*result.notes, on_validation(rate))
-        result = dataclasses.replace(result, notes=notes, _sets=sets, _withheld=withheld)
-    result = dataclasses.replace(result, notes=result.notes + remarks_on(result), _calibrated=plain)
-    whole = with_probabilities(experiment.learner, data.outcome)
-    if whole == experiment.learner_to_validate():
-        return result
-    # A copy, since the caller may change x before asking.
-    given = whole, jax.tree.map(np.array, data), folds, experiment.key, features
-    return dataclasses.replace(
-        result, _calibrate=Deferred(functools.partial(_calibrated_tally, *given))
-    )
+
+    def concluded(own: Experiment, learner: Learner, run: outer.OuterRun) -> CrossValidation:
+        if learned is not None:
+            times_used = learned.times_used(np.asarray(run.fits.used))
+            run = run._replace(times_used=times_used.to_numpy())
+            names = dataclasses.replace(own.cohort.names, features=tuple(times_used.index))
+            own.cohort = dataclasses.replace(own.cohort, names=names)
+        own.note_problems(run.problems)
+        if run.final is not None:
+            experiment.fitted[learner] = run.final
+        counts, plain = tallies(run.fits, folds, data)
+        result = _result(own, counts, plan, folds, run)
+        require_figure(result)
+        if withheld is not None:
+            sets, notes = (
+                with_unknowns(result._sets, withheld),
+                (*result.notes, on_validation(rate)),
+            )
+            result = dataclasses.replace(result, notes=notes, _sets=sets, _withheld=withheld)
+        notes = result.notes + remarks_on(result)
+        result = dataclasses.replace(result, notes=notes, _calibrated=plain)
+        if (whole := with_probabilities(own.learner, data.outcome)) == learner:
+            return result
+        # A copy, since the caller may change x before asking.
+        given = whole, jax.tree.map(np.array, data), folds, own.key, features
+        calibrate = Deferred(functools.partial(_calibrated_tally, *given))
+        return dataclasses.replace(result, _calibrate=calibrate)
+
+    return list(map(concluded, experiment.apart(), learners, runs))
 
 
 def tallies(
@@ -146,7 +163,7 @@ def tallies(
 def _calibrated_tally(
     learner: Learner, data: TrainingSet, folds: Folds, key: jax.Array, features: Features | None
 ) -> Tally:
-    run = outer.run_on_host(learner, data, folds, key, features)
+    (run,) = outer.run_on_host([learner], data, folds, key, features)
     report(run.problems)
     counts, plain = tallies(run.fits, folds, data)
     return plain or counts

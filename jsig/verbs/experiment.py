@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -35,7 +35,11 @@ _LEARNERS_COMPILING_AT_ONCE = 3
 
 @dataclasses.dataclass
 class Experiment:
-    """`notes` gathers whatever qualifies the results, from all that was run so far."""
+    """`notes` gathers whatever qualifies the results, from all that was run so far.
+
+    `variants` differ from `learner` in hyper-parameters alone, and are validated along with it.
+    That leaves each one's `OuterRun.final` in `fitted`.
+    """
 
     verb: str
     learner: Learner
@@ -44,6 +48,8 @@ class Experiment:
     key: jax.Array
     notes: tuple[str, ...] = ()
     warns_of_batch: bool = True
+    variants: tuple[Learner, ...] = ()
+    fitted: dict[Learner, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def checked(cls, verb: str, learner: Learner, cohort: Cohort, key: Any, **given: Any) -> Self:
@@ -61,6 +67,13 @@ class Experiment:
         # A source's values are checked fold by fold, once they exist.
         learner = ready(learner, encoded, source is None)
         return cls(verb, learner, encoded, source, as_key(key), notes, cohort.warns_of_batch)
+
+    @classmethod
+    def with_variants(
+        cls, verb: str, learners: Sequence[Learner], cohort: Cohort, key: Any
+    ) -> Self:
+        first, *others = (cls.checked(verb, own, cohort, key) for own in learners)
+        return dataclasses.replace(first, variants=tuple(own.learner for own in others))
 
     @classmethod
     def of(cls, verb: str, learner: Learner, cohort: Cohort, key: Any) -> Self:
@@ -133,10 +146,15 @@ class Experiment:
         self.note(*warn_of_copies(first))
         return learned, learned.stacked()
 
-    def learner_to_validate(self) -> Learner:
+    def learners_to_validate(self, *, needs_probabilities: bool = False) -> list[Learner]:
         """With the extra fits for probabilities, unless those can wait until they are wanted."""
-        form = for_calls_alone if can_wait() else with_probabilities
-        return form(self.learner, self.cohort.data.outcome)
+        form = for_calls_alone if can_wait() and not needs_probabilities else with_probabilities
+        return [form(own, self.cohort.data.outcome) for own in (self.learner, *self.variants)]
+
+    def apart(self) -> list[Experiment]:
+        """One for the learner and one for each variant."""
+        learners = self.learner, *self.variants
+        return [dataclasses.replace(self, learner=own, variants=()) for own in learners]
 
     def start_compiling(self, plan: Plan | Splits) -> None:
         """Get the programs of a cross-validation under way side by side."""
@@ -148,10 +166,10 @@ class Experiment:
             outer.drawing(plan, data, self.key)
             folds = plan.form(self.samples)
         if self.source is None:
-            outer.start_compiling(self.learner_to_validate(), data, folds, self.key)
+            outer.start_compiling(self.learners_to_validate(), data, folds, self.key)
         start_tally(len(folds.test), data)
         if (alone := self.clinical()) is not None:
-            outer.start_compiling(alone.learner, alone.cohort.data, folds, self.key)
+            outer.start_compiling([alone.learner], alone.cohort.data, folds, self.key)
 
 
 def require_host(verb: str, learners: Any, key: Any, cohort: Cohort) -> None:

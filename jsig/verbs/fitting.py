@@ -1,7 +1,10 @@
 """The verb that turns a learner into a signature."""
 
+import contextlib
 import dataclasses
 import json
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -10,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.combinators.calibration import with_probabilities
+from jsig.combinators.chain import rejoined
 from jsig.combinators.inner import NOT_FINITE, cached_for
 from jsig.core.contracts import (
     Learner,
@@ -42,6 +46,8 @@ from jsig.verbs.inputs.source import is_source, rows_of, unregistered
 from jsig.verbs.outliers import remembered
 from jsig.verbs.withholding import on_library, rate_for
 
+_MOST_CELLS_OF_BRIEF_FIT = 2**21
+
 
 @takes_cohort
 def fit(
@@ -67,6 +73,24 @@ def fit(
         false_alarms: A signature of spectra makes no call for one that is unlike every class. This
             is how often, at most, that may befall an ordinary spectrum: 0.05 by default, or the
             rate of a `conformal` learner, and 0 for never. Give the days as `batch`.
+    """
+    return signature_of(learner, cohort, key, false_alarms, weight=weight, n_classes=n_classes)
+
+
+def signature_of(
+    learner: Learner,
+    cohort: Cohort,
+    key: Any,
+    false_alarms: float | None = None,
+    *,
+    weight: Any = None,
+    n_classes: int | None = None,
+    is_light: bool = False,
+    known: Mapping[Learner, Any] | None = None,
+) -> Signature:
+    """`fit`, which may find its parameters `known` from `Experiment.fitted`.
+
+    On a small matrix, a fit that `is_light` does not repay optimising its program.
     """
     require_learner(learner, "fit")
     x, origin = cohort.x_for(learner), cohort.origin
@@ -98,7 +122,7 @@ def fit(
         is_valid = ~has_error(problems | traced_input_problems(learner, data))
         signature = Signature(learner, params, relevance, choices, is_valid, names, layout)
         return dataclasses.replace(signature, feature_map=feature_map, _beside=beside)
-    fitting = Program(_fit).later(learner, data, key)
+    fitting = _program(data, is_light).later(learner, data, key, (known or {}).get(learner))
     (params, beside), relevance, choices, problems, measured = awaited(
         in_background(lambda: jax.block_until_ready(fitting())), "fitting"
     )
@@ -128,6 +152,21 @@ def fit(
     )
 
 
+def start_fitting(learner: Learner, cohort: Cohort, key: Any, *, is_light: bool) -> None:
+    """Get the program for `fit` under way. Whatever is wrong is said by `fit` itself."""
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        experiment = Experiment.checked("fit", learner, cohort, key)
+        if experiment.source is None:
+            data = experiment.cohort.data
+            whole = with_probabilities(experiment.learner, data.outcome)
+            _program(data, is_light).start(whole, data, experiment.key, None)
+
+
+def _program(data: TrainingSet, is_light: bool) -> Program:
+    is_small = data.features.values.size <= _MOST_CELLS_OF_BRIEF_FIT
+    return Program(_fit, effort="brief" if is_light and is_small else "short")
+
+
 def parameter_layout(learner: Learner, layout: Layout, features: int, names: Names) -> Any:
     """The form of the parameters and of what is `Beside` them: a trace, and no computation."""
     codes: Any = jax.ShapeDtypeStruct((layout.rows,), np.int32)
@@ -155,24 +194,26 @@ def _without_weightless_values(matrix: Matrix, weight: Any) -> Matrix:
     return matrix._replace(values=numpy.where((weight != 0)[:, None], matrix.values, stand_in))
 
 
-def _fitted(learner: Learner, data: TrainingSet, key: jax.Array) -> tuple[Any, Beside]:
-    def with_reference(learner: Learner) -> tuple[Any, Any]:
-        params, scores = learner.fit(data, key), None
+def _fitted(
+    learner: Learner, data: TrainingSet, key: jax.Array, known: Any = None
+) -> tuple[Any, Beside]:
+    def with_reference(learner: Learner, known: Any = None) -> tuple[Any, Any]:
+        params, scores = learner.fit(data, key) if known is None else known, None
         if data.outcome.reads_training_scores:
             scores = training_scores(learner, params, data.features)
         return params, data.outcome.reference(scores, data)
 
-    params, reference = with_reference(learner)
+    params, reference = with_reference(learner, known and rejoined(learner, known, data, key))
     if data.features.covariates is None or isinstance(learner, Clinical):
         return params, Beside(reference)
     return params, Beside(reference, *with_reference(Clinical()))
 
 
 def _fit(
-    learner: Learner, data: TrainingSet, key: jax.Array
+    learner: Learner, data: TrainingSet, key: jax.Array, known: Any = None
 ) -> tuple[Any, Relevance, dict[str, jax.Array], Problems, jax.Array]:
     data = cached_for(learner, data)
-    params, beside = _fitted(learner, data, key)
+    params, beside = _fitted(learner, data, key, known)
     not_finite = ~jnp.isfinite(learner.scores(params, data.features)).all()
     problems = add_problems([learner.problems(params), {NOT_FINITE: not_finite}])
     if beside.clinical is not None:

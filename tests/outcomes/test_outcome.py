@@ -59,7 +59,7 @@ def test_a_measured_value_goes_through_plans_tuning_and_the_engine():
     folds, _ = outer.drawing(jsig.kfold(4), DATA, jax.random.key(0))()
     assert np.ptp((folds.test[0] & (Y > 0)).sum(axis=1)) <= 1
 
-    run = outer.run_on_host(learner, DATA, folds, jax.random.key(0))
+    (run,) = outer.run_on_host([learner], DATA, folds, jax.random.key(0))
     expected = np.zeros(40)
     for train, test in zip(*folds.flat(), strict=True):
         expected[test] = X[test, :1] @ np.linalg.lstsq(X[train, :1], Y[train])[0]

@@ -36,7 +36,7 @@ def strengths(
     """
     *steps, last = getattr(selector, "parts", [selector])
     if isinstance(last, Step):
-        last, steps = _InOrder(), [*steps, last]
+        last, steps = InOrder(), [*steps, last]
     is_sized = isinstance(last, Sparse) and count is not None
     whole = Chain(*steps, last.sized(count) if is_sized else last)
     params = whole.fit(data, key)
@@ -46,13 +46,21 @@ def strengths(
     return jnp.where(used, importance, -jnp.inf), problems
 
 
-class _InOrder(Learner):
-    """Stands behind a filter, whose columns come best first."""
+class InOrder(Learner):
+    """Stands behind a filter, whose columns come best first, and predicts nothing."""
 
-    def fit(self, data: TrainingSet, key: Array) -> None:
-        return None
+    outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
 
-    def relevance(self, params: None, features: Any) -> Relevance:
+    def takes_covariates(self) -> bool:
+        return True
+
+    def fit(self, data: TrainingSet, key: Array) -> Array:
+        return jnp.zeros(data.outcome.n_scores)
+
+    def scores(self, params: Array, features: Any) -> Array:
+        return jnp.broadcast_to(params, (len(features.values), len(params)))
+
+    def relevance(self, params: Array, features: Any) -> Relevance:
         return Relevance.of(features.mask, 1 / (1 + jnp.arange(features.width, dtype=float)))
 
 

@@ -1,0 +1,35 @@
+"""Learners that differ in hyper-parameters alone, as one learner under a `vmap`.
+
+They then share a program, and all the work that does not depend on where they differ.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from jsig.core.contracts import Learner
+from jsig.engine.shared import Shared
+
+
+class Variants(NamedTuple):
+    """Their program gives parameters too, which cannot be cropped, so it is never padded."""
+
+    common: Shared
+    differing: list[Any]  # for each leaf, its value in every learner; None where all agree
+
+    @classmethod
+    def of(cls, common: Shared, learners: Sequence[Learner]) -> Self:
+        each = zip(*map(jax.tree.structure(learners[0]).flatten_up_to, learners), strict=True)
+        return cls(common, [own if (own != own[0]).any() else None for own in map(np.array, each)])
+
+    def map(self, function: Callable[[Shared], Any]) -> Any:
+        leaves, structure = jax.tree.flatten(self.common.learner)
+
+        def of_one(values: list[Any]) -> Any:
+            pairs = zip(leaves, values, strict=True)
+            learner = structure.unflatten([leaf if own is None else own for leaf, own in pairs])
+            return function(self.common._replace(learner=learner))
+
+        return jax.vmap(of_one)(self.differing)
