@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jsig.cli import flags, process
+from jsig.cli import flags
 from jsig.io.sheets import column, read_samples
 from jsig.io.writing import require_writable, write_table
 from jsig.options import Options, fields_of
@@ -34,8 +34,6 @@ def features(
     samples = read_samples(sheet)
     specimens = None if average is None else column(samples, average)
     require_writable([out, quality, ions, save_map], inputs=[sheet, map_file])
-    process.run_programs_inline()
-    process.keep_programs_of_spectra()
     import spectra
     from jsig.io.spectra import extraction_of
 

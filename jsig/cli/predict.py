@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 import jsig
-from jsig.cli import flags, process
+from jsig.cli import flags
 from jsig.cli.train import load
 from jsig.io.writing import require_outputs, table_text
 from jsig.options import Options, fields_of
@@ -69,8 +69,6 @@ def _read(command: str, file: Path, data: list[Path], options: Options) -> Any:
     signature = load(file)
     from jsig.io.new_samples import new_cohort, read_id_map
 
-    if signature.feature_map is not None:
-        process.keep_programs_of_spectra()
     options = dataclasses.replace(options, id_map=read_id_map(options.id_map))
     cohorts = [new_cohort(signature, own, options, command == "evaluate") for own in data]
     return signature, cohorts, options.among(fields_of(command, for_reading=False))

@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 import traceback
-import warnings
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn
@@ -40,32 +39,8 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def prepare_to_read(path: Path) -> None:
-    from jsig.io.sheets import lists_files
-
-    if _is_own and path.is_file() and lists_files(path):
-        keep_programs_of_spectra()
-    elif _is_own and path.is_file() and path.stat().st_size > _SLOW_TO_READ_BYTES:
+    if _is_own and path.is_file() and path.stat().st_size > _SLOW_TO_READ_BYTES:
         threading.Thread(target=importlib.import_module, args=["jax"]).start()
-
-
-def keep_programs_of_spectra() -> None:
-    """`spectra` compiles through `jax.jit`, so its programs go into JAX's own cache."""
-    from jsig.engine import cache
-
-    if _is_own and (folder := cache.private_folder(cache.SPECTRA_FOLDER)):
-        import jax
-
-        warnings.filterwarnings("ignore", "Error .* persistent compilation cache")
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-
-def run_programs_inline() -> None:
-    """Before JAX starts. Handing each of thousands of short calls to another thread is slow."""
-    if _is_own:
-        import jax
-
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 def leave(status: int) -> NoReturn:

@@ -13,8 +13,6 @@ from _plaintext.files import write_whole
 MOST_BYTES = 500_000_000
 _SUFFIX = ".jsig-cache"
 _WRITABLE_BY_OTHERS = 0o022
-# Where the command line lets JAX keep the programs of `spectra`.
-SPECTRA_FOLDER = "spectra-programs"
 
 
 def folder() -> Path | None:
@@ -62,17 +60,6 @@ def write(key: str, header: Any, content: bytes = b"") -> None:
         write_whole(root / f"{key}{_SUFFIX}", checksum + packed, mode=0o600)
 
 
-def private_folder(name: str) -> Path | None:
-    """A folder inside the cache that only this user can write to, if there can be one."""
-    with contextlib.suppress(OSError):
-        if (root := folder()) is not None:
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (root / name).mkdir(mode=0o700, exist_ok=True)
-            _make_room(root, 0)
-            return root / name if _is_private((root / name).stat()) else None
-    return None
-
-
 def _is_private(status: os.stat_result) -> bool:
     if not hasattr(os, "getuid"):
         return True
@@ -82,7 +69,7 @@ def _is_private(status: os.stat_result) -> bool:
 def _make_room(root: Path, needed: int) -> None:
     """Remove the entries that were used longest ago. Other files in the folder are left alone."""
     entries = []
-    for path in (*root.glob(f"*{_SUFFIX}"), *root.glob(f"{SPECTRA_FOLDER}/*")):
+    for path in root.glob(f"*{_SUFFIX}"):
         with contextlib.suppress(OSError):  # another process may be doing the same
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))

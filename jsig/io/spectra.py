@@ -1,6 +1,6 @@
 """From a sample sheet whose `file` column names spectra or LC-MS runs to their features.
 
-`options` holds only those that the user gave. Importing this module imports JAX.
+`options` holds only those that the user gave.
 """
 
 import warnings

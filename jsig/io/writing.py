@@ -1,6 +1,7 @@
 """Writing files: whole or not at all, and with text that stays text."""
 
 import gzip
+import itertools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -67,9 +68,9 @@ def _is_read(target: Path, given: Path) -> bool:
     elif given.is_file() and lists_files(given):
         behind += spectrum_files(read_samples(given), given.parent).values()
     # A listed path may be a folder of one spectrum, or lie inside an archive.
-    holders = (next(own for own in (path, *path.parents) if own.exists()) for path in behind)
+    holders = (next(filter(Path.exists, itertools.chain([path], path.parents))) for path in behind)
     return any(
-        target.samefile(own) or (own == path and own.resolve() in target.parents)
+        target.samefile(own) or (own == path and own.is_dir() and own.resolve() in target.parents)
         for path, own in zip(behind, holders, strict=True)
     )
 

@@ -23,12 +23,9 @@ class SpillStore:
         self._axes: dict[int, tuple[np.ndarray, Fetch]] = {}
         self._disk = _Disk()
 
-    def has_room(self, values: np.ndarray) -> bool:
-        return self.bytes_in_memory + values.nbytes <= self._budget
-
     def put(self, values: np.ndarray) -> Fetch:
         with self._lock:
-            if not self.has_room(values):
+            if self.bytes_in_memory + values.nbytes > self._budget:
                 return self._disk.write(values)
             self.bytes_in_memory += values.nbytes
             return lambda: values

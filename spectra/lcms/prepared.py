@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spectra.core.flags import too_few_peaks
-from spectra.core.prepared import THREADS, Prepared, Reading
+from spectra.core.prepared import Prepared, Reading
 from spectra.core.spill import Fetch, SpillStore
 from spectra.lcms.chromatograms import Signal
 from spectra.lcms.detection import detect
@@ -15,6 +15,7 @@ from spectra.lcms.instrument import Instrument
 from spectra.lcms.scans import Runs, survey_scans
 from spectra.lcms.settings import RunSettings
 from spectra.lcms.traces import PEAK
+from spectra.signal.threads import THREADS
 
 _WIDEST_SECONDS = 120.0
 _KEPT_BYTES = 2**29  # beyond this, raw points wait in a temporary file

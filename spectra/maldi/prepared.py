@@ -1,6 +1,7 @@
 """Many spectra, read and processed once however many feature maps are fitted to them."""
 
 import hashlib
+import itertools
 import json
 import threading
 from collections.abc import Callable, Sequence
@@ -11,18 +12,24 @@ from typing import Any
 import numpy as np
 
 from spectra.core.cache import Arrays, key_of
-from spectra.core.prepared import THREADS, Prepared, Reading
+from spectra.core.prepared import Prepared, Reading
 from spectra.core.spill import Fetch, SpillStore
 from spectra.maldi.inputs import Spectra, name_spectra, read_one
 from spectra.maldi.screening import Summary, raw_defect, summarize
-from spectra.peaks.processing import Processed, process_spectrum
+from spectra.peaks.processing import Processed, process_spectra
 from spectra.reading.spectrum import Spectrum, shared_axis
 from spectra.signal.settings import Settings
+from spectra.signal.threads import THREADS
 from spectra.signal.widths import PeakWidth, measure_widths
 
+# Enough that NumPy leaves the interpreter to other threads most of the time.
+_AT_ONCE, _POINTS_AT_ONCE = 32, 2**20
+_COPIED_BYTES = 2**30
 _KEPT_BYTES = 2**26  # of raw spectra in memory
 _KEPT_PROCESSED_BYTES = 2**28  # of profiles, for each peak width
 _FORGOTTEN_BEYOND_BYTES = 2**29  # of profiles under the peak widths not in use
+
+_Choices = tuple[Settings, PeakWidth, bool]
 
 
 class PreparedSpectra(Prepared):
@@ -74,26 +81,45 @@ class PreparedSpectra(Prepared):
             # In the given order, where neighbours tend to share an axis or an archive.
             if missing := sorted(set(rows).difference(done)):
                 self._forget_oldest()
-                work = self._in_threads(
-                    lambda n: _stored(self._process(n, choices), store), missing
-                )
-                done.update(zip(missing, work, strict=True))
+
+                def work(few: list[int]) -> list[Processed]:
+                    return [_stored(one, store) for one in self._process(few, choices)]
+
+                done.update(zip(missing, self._in_threads(work, missing), strict=True))
         return [done[row] for row in rows]
 
-    def _process(self, row: int, choices: tuple[Settings, PeakWidth, bool]) -> Processed:
-        if self._cache is None:
-            return process_spectrum(self.spectrum(row), *choices)
-        key = key_of(self._digests[row], choices)
+    def _process(self, rows: list[int], choices: _Choices) -> list[Processed]:
+        found = {row: self._recalled(row, choices) for row in rows}
+        new, waiting = [row for row in rows if found[row] is None], {}
+        for row in new:
+            waiting[row] = self.spectrum(row)
+            if row == new[-1] or len(waiting) * max(map(len, waiting.values())) > _POINTS_AT_ONCE:
+                done = process_spectra(list(waiting.values()), *choices)
+                for own, one in zip(waiting, done, strict=True):
+                    found[own] = self._remembered(own, choices, one)
+                waiting.clear()
+        return list(filter(None, found.values()))
+
+    def _recalled(self, row: int, choices: _Choices) -> Processed | None:
+        if self._cache is None or not (
+            found := self._cache.get(key_of(self._digests[row], choices))
+        ):
+            return None
         # The axis is an entry of its own, which spectra share.
-        if (found := self._cache.get(key)) and (axis := self._cache.get(found["axis"].tobytes())):
-            profile = shared_axis(axis["mz"]), found["corrected"]
-            return Processed(found["mz"], found["strength"], found["noise"].item(), lambda: profile)
-        one = process_spectrum(self.spectrum(row), *choices)
+        if not (axis := self._cache.get(found["axis"].tobytes())):
+            return None
+        profile = shared_axis(axis["mz"]), found["corrected"]
+        return Processed(found["mz"], found["strength"], found["noise"].item(), lambda: profile)
+
+    def _remembered(self, row: int, choices: _Choices, one: Processed) -> Processed:
+        if self._cache is None:
+            return one
         mz, corrected = one.profile()
         if self._cache.get(axis_key := key_of(mz.tobytes())) is None:
             self._cache.put(axis_key, {"mz": mz})
         peaks = {"mz": one.peak_mz, "strength": one.peak_strength, "noise": np.array(one.noise)}
-        self._cache.put(key, peaks | {"corrected": corrected, "axis": np.frombuffer(axis_key, "B")})
+        profile = {"corrected": corrected, "axis": np.frombuffer(axis_key, "B")}
+        self._cache.put(key_of(self._digests[row], choices), peaks | profile)
         return one
 
     def _forget_oldest(self) -> None:
@@ -103,13 +129,14 @@ class PreparedSpectra(Prepared):
             if sum(sizes[index:]) > _FORGOTTEN_BEYOND_BYTES:
                 del self._processed[key]
 
-    def _in_threads(self, work: Callable[[int], Processed], rows: list[int]) -> list[Processed]:
-        # XLA runs a small program on one core, and both it and NumPy release the GIL.
-        first = work(rows[0])  # alone, so that it compiles once
+    def _in_threads(
+        self, work: Callable[[list[int]], list[Processed]], rows: list[int]
+    ) -> list[Processed]:
         threads = ThreadPoolExecutor(THREADS)
         try:
-            rest = threads.map(work, rows[1:])
-            return [first, *self._track(rest, "Finding peaks", len(rows) - 1)]
+            parts = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
+            done = itertools.chain.from_iterable(threads.map(work, parts))
+            return list(self._track(done, "Finding peaks", len(rows)))
         finally:
             threads.shutdown(cancel_futures=True)
 
@@ -125,8 +152,8 @@ class PreparedSpectra(Prepared):
         if isinstance(item := self._items[row], Spectrum):
             return item
         one, store = read_one(item), self._raw_store
-        # A fid is read again about as fast as a copy of it would be.
-        if item.name != "fid" or store.has_room(one.intensity):
+        # A fid is quick to read again, so copies of them need not fill the disk.
+        if item.name != "fid" or len(self._raw) * one.intensity.nbytes < _COPIED_BYTES:
             self._raw[row] = store.put_axis(one.mz), store.put(one.intensity), one.centroided
         return one
 

@@ -3,17 +3,20 @@
 The arithmetic is NumPy's, in float64, over many spectra at once; no row affects another.
 """
 
+import itertools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from spectra.peaks.grouping import PeakPool, pool
 from spectra.signal.settings import MIN_MATCHES, Settings
+from spectra.signal.threads import THREADS
 from spectra.signal.widths import PeakWidth
 
 _N_KNOTS = 32
-_CHUNK = 128  # spectra at a time, to stay in cache
+_CHUNK = 256  # spectra at a time in each thread
 _N_ROUNDS = 5
 _LAST_RADIUS = 0.75  # peak widths within which a peak matches a landmark
 _LOWESS_SPAN = 0.5
@@ -62,8 +65,8 @@ def fit_warps(
     aligned = np.concatenate([[0], knots, [1e3 * knots[-1]]])
     if settings.warp is None or not len(landmarks):
         return [Warp(aligned, aligned, 0, 0.0, 0.0)] * len(peak_mz)
-    warps = []
-    for start in range(0, len(peak_mz), _CHUNK):
+
+    def of_chunk(start: int) -> list[Warp]:
         peaks = pool(peak_mz[start : start + _CHUNK])
         drift, matches, before, after = _fit_drift(peaks, landmarks, knots, peak_width, settings)
         observed = aligned * (1 + np.pad(drift, [(0, 0), (1, 1)], mode="edge"))
@@ -72,10 +75,11 @@ def fit_warps(
         reports = zip(
             matches.tolist(), (1e6 * before).tolist(), (1e6 * after).tolist(), strict=True
         )
-        warps += [
-            Warp(row, aligned, *report) for row, report in zip(observed, reports, strict=True)
-        ]
-    return warps
+        return [Warp(row, aligned, *report) for row, report in zip(observed, reports, strict=True)]
+
+    with ThreadPoolExecutor(THREADS) as threads:
+        chunks = threads.map(of_chunk, range(0, len(peak_mz), _CHUNK))
+        return list(itertools.chain.from_iterable(chunks))
 
 
 def _fit_drift(

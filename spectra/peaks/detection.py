@@ -1,21 +1,22 @@
 """Peak detection."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jax import Array, lax
-from jax.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike
 
 from spectra.signal.windows import (
+    Array,
     Length,
     as_intensity,
     check_window,
     is_real,
+    library,
     neighbours,
+    padded,
     sliding_max,
     sliding_min,
+    weighted_sum,
 )
 
 
@@ -38,7 +39,6 @@ class Detection(NamedTuple):
     snr: Array
 
 
-@partial(jax.jit, static_argnames=("half_window", "prominence"))
 def detect_peaks(
     intensity: ArrayLike,
     noise: ArrayLike,
@@ -62,22 +62,28 @@ def detect_peaks(
         length: the number of real points, if `intensity` is padded.
     """
     check_window("half_window", half_window)
-    y = as_intensity(intensity)
-    y = jnp.where(is_real(y, length), y, 0)
-    noise = jnp.asarray(noise, y.dtype)
-    is_top = (y > sliding_max(y, -half_window, -1)) & (y >= sliding_max(y, 1, half_window))
-    reach = 4 * half_window
-    is_peak = is_top & (y > snr * noise)
-    if prominence > 0:
-        # The lowest point to the left is the lowest to the right of a point further back.
-        lowest = sliding_min(jnp.pad(y, (reach, 0), constant_values=jnp.inf), 0, reach)
-        is_peak &= y - jnp.maximum(lowest[: len(y)], lowest[reach:]) >= prominence * noise
-
+    y = as_intensity(intensity, length, noise, snr)
+    xp = library(y)
+    y, noise = xp.where(is_real(y, length), y, 0), xp.asarray(noise, y.dtype)
+    is_peak = peak_tops(y, noise, half_window, snr, prominence)
     left, _, right = neighbours(y, 1)
-    offset = jnp.where(is_peak, apex_offset(left, y, right), 0)
+    offset = xp.where(is_peak, apex_offset(left, y, right), 0)
     height = y + offset * (right - left) / 4
-    area = lax.reduce_window(y, y.dtype.type(0), lax.add, [reach + 1], [1], "SAME")
-    return Detection(is_peak, offset, height, area, y / jnp.maximum(noise, 1e-30))
+    area = weighted_sum(y, np.ones(4 * half_window + 1))
+    return Detection(is_peak, offset, height, area, y / xp.maximum(noise, 1e-30))
+
+
+def peak_tops(y: Array, noise: Array, half_window: int, snr: Any, prominence: float) -> Array:
+    """`is_peak`, of spectra that are padded with 0."""
+    # The window to the left of a point is that to the right of a point further back.
+    size, reach = y.shape[-1], 4 * half_window
+    highest = sliding_max(padded(y, half_window + 1, 0, -np.inf), 1, half_window)
+    is_peak = (y > highest[..., :size]) & (y >= highest[..., -size:]) & (y > snr * noise)
+    if prominence > 0:
+        lowest = sliding_min(padded(y, reach, 0, np.inf), 0, reach)
+        floor = library(y).maximum(lowest[..., :size], lowest[..., reach:])
+        is_peak &= y - floor >= prominence * noise
+    return is_peak
 
 
 def apex_offset(left: Any, top: Any, right: Any) -> Any:

@@ -111,6 +111,8 @@ class Member:
 
 def member_at(path: Path) -> Member | None:
     """What a path such as `plate.zip/A1/fid` names, if it leads to or through an archive."""
+    if not any(part.lower().endswith(SUFFIXES) for part in path.parts):
+        return None  # the usual case, for which making every parent's path would be slow
     for outer in (path, *path.parents):
         if is_archive(outer):
             status = outer.stat()

@@ -1,27 +1,28 @@
 """The slow background under the peaks."""
 
-from functools import partial
-
-import jax
-import jax.numpy as jnp
-from jax import Array, lax
-from jax.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike
 
 from spectra.signal.windows import (
+    Array,
     Length,
     as_intensity,
     check_choice,
     check_window,
+    end_of,
     is_real,
+    library,
     median_where,
+    padded,
+    replaced,
     sliding_max,
     sliding_min,
 )
 
 BASELINES = ("snip", "snip-increasing", "top-hat", "median")
+_VALUES_AT_ONCE = 2**20
 
 
-@partial(jax.jit, static_argnames=("half_window", "method"))
 def estimate_baseline(
     intensity: ArrayLike, half_window: int, method: str = "snip", *, length: Length = None
 ) -> Array:
@@ -42,55 +43,56 @@ def estimate_baseline(
     """
     check_choice("method", method, BASELINES)
     check_window("half_window", half_window)
-    y = as_intensity(intensity)
-    real = is_real(y, length)
+    y = as_intensity(intensity, length)
+    xp, real = library(y), is_real(y, length)
     if method == "median":
-        baseline = _running_median(y, half_window, len(y) if length is None else length)
+        rows = zip(xp.atleast_2d(y), end_of(y, length).ravel(), strict=True)
+        medians = [_running_median(row, half_window, end) for row, end in rows]
+        baseline = xp.stack(medians).reshape(y.shape)
     elif method == "top-hat":
-        eroded = sliding_min(jnp.where(real, y, jnp.inf), -half_window, half_window)
-        baseline = sliding_max(jnp.where(real, eroded, -jnp.inf), -half_window, half_window)
+        eroded = sliding_min(xp.where(real, y, np.inf), -half_window, half_window)
+        baseline = sliding_max(xp.where(real, eroded, -np.inf), -half_window, half_window)
     else:
-        baseline = _snip(jnp.where(real, y, jnp.inf), half_window, decreasing=method == "snip")
-    return jnp.where(real, baseline, 0)
+        reaches = range(half_window, 0, -1) if method == "snip" else range(1, half_window + 1)
+        # Infinite margins make a point within k of an end sit that pass out.
+        wide = padded(xp.where(real, y, np.inf), half_window, half_window, np.inf)
+        baseline = _snip(wide.ravel(), reaches).reshape(wide.shape)[..., half_window:-half_window]
+    return xp.where(real, baseline, 0)
 
 
-def _snip(y: Array, half_window: int, decreasing: bool) -> Array:
-    size = len(y)
-    # Infinite margins make a point within k of an end sit that pass out.
-    padded = jnp.pad(y, half_window, constant_values=jnp.inf)
-    reaches = list(range(half_window, 0, -1) if decreasing else range(1, half_window + 1))
-    reaches += [0] * (half_window % 2)  # a pass that changes nothing
+def _snip(y: Array, reaches: range) -> Array:
+    if (xp := library(y)) is not np:
+        import jax
 
-    def clip(source: Array, target: Array, k: Array) -> Array:
-        left = lax.dynamic_slice(source, [half_window - k], [size])
-        right = lax.dynamic_slice(source, [half_window + k], [size])
-        own, mean = source[half_window:-half_window], (left + right) / 2
-        return lax.dynamic_update_slice(target, jnp.where(mean < own, mean, own), [half_window])
+        def clip(y: Array, k: Array) -> tuple[Array, None]:
+            return xp.minimum(y, (xp.roll(y, k) + xp.roll(y, -k)) / 2), None
 
-    # Two buffers that trade places let XLA update in place; one would be copied on every pass.
-    def two_passes(buffers: tuple[Array, Array], k: Array) -> tuple[tuple[Array, Array], None]:
-        second = clip(buffers[0], buffers[1], k[0])
-        return (clip(second, buffers[0], k[1]), second), None
-
-    pairs = jnp.asarray(reaches, jnp.uint32).reshape(-1, 2)
-    (baseline, _), _ = lax.scan(two_passes, (padded, padded), pairs)
-    return baseline[half_window:-half_window]
+        return jax.lax.scan(clip, y, np.array(reaches))[0]
+    # Half the time of a spectrum goes here, so nothing is allocated.
+    room = np.empty_like(y)
+    for k in reaches:
+        mean = np.add(y[: -2 * k], y[2 * k :], out=room[k:-k])
+        np.minimum(y[k:-k], np.multiply(mean, 0.5, out=mean), out=y[k:-k])
+    return y
 
 
-def _running_median(y: Array, half_window: int, length: int | Array) -> Array:
-    index, offsets = jnp.arange(len(y)), jnp.arange(-half_window, half_window + 1)
-    room = jnp.minimum(index, length - 1 - index)
+def _running_median(y: Array, half_window: int, length: Array) -> Array:
+    xp = library(y)
+    index, offsets = xp.arange(len(y)), xp.arange(-half_window, half_window + 1)
+    room = xp.minimum(index, length - 1 - index)
 
-    def median_at(values: Array, i: Array) -> Array:
-        return median_where(values[i + offsets], jnp.abs(offsets) <= room[i])
+    def median_at(values: Array, places: Array) -> Array:
+        windows = xp.take(values, places[:, None] + offsets, mode="clip")
+        return median_where(windows, xp.abs(offsets) <= room[places, None])
 
-    inner = lax.map(partial(median_at, y), index, batch_size=256)
-    inner = jnp.where(room >= half_window, inner, y)
+    parts = xp.array_split(index, 1 + len(y) * len(offsets) // _VALUES_AT_ONCE)
+    inner = xp.where(room >= half_window, xp.concatenate([median_at(y, own) for own in parts]), y)
     # Near an end the window shrinks, and runs over the medians found so far.
-    ends = jnp.concatenate([index[:half_window], jnp.maximum(length - 1 - index[:half_window], 0)])
-    medians = inner.at[ends].set(jax.vmap(partial(median_at, inner))(ends))
+    ends = xp.concatenate([index[:half_window], xp.maximum(length - 1 - index[:half_window], 0)])
+    medians = replaced(inner, ends, median_at(inner, ends))
     # Tukey's rule for the very last point.
-    for end, inward in ((0, 1), (length - 1, -1)):
-        near, far = medians[end + inward], medians[end + 2 * inward]
-        medians = medians.at[end].set(jnp.median(jnp.stack([y[end], near, 3 * near - 2 * far])))
+    for end, inward in ((0 * length, 1), (length - 1, -1)):
+        near, far = (xp.take(medians, end + k * inward, mode="clip") for k in (1, 2))
+        last = xp.median(xp.stack([y[end], near, 3 * near - 2 * far]))
+        medians = replaced(medians, xp.atleast_1d(end), last)
     return medians

@@ -1,19 +1,16 @@
 """The noise level, against which peaks are judged."""
 
-from functools import partial
-
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 from spectra.signal.windows import (
+    Array,
     Length,
     as_intensity,
     check_choice,
     check_window,
-    is_real,
+    end_of,
+    library,
     median_where,
     weighted_sum,
 )
@@ -23,7 +20,6 @@ _MAD_TO_SD = 1.4826
 _FOURTH_DIFFERENCE = np.array([1, 0, -4, 0, 6, 0, -4, 0, 1]) / np.sqrt(70)
 
 
-@partial(jax.jit, static_argnames=("half_window", "method"))
 def estimate_noise(
     intensity: ArrayLike,
     half_window: int | None = None,
@@ -46,36 +42,35 @@ def estimate_noise(
         length: the number of real points, if `intensity` is padded.
     """
     check_choice("method", method, NOISE_METHODS)
-    y = as_intensity(intensity)
-    end, index = len(y) if length is None else length, jnp.arange(len(y))
-    counted = is_real(y, length)
+    y = as_intensity(intensity, length)
+    xp, end, size = library(y), end_of(y, length), y.shape[-1]
     if method == "differences":
         y = weighted_sum(y, _FOURTH_DIFFERENCE)
-        counted = (index >= 4) & (index < end - 4) & (y != 0)
 
-    def spread(values: Array, where: Array) -> Array:
+    def spread(values: Array, index: Array, end: Array) -> Array:
         if method == "mad":
-            values = values - median_where(values, where)[..., None]
-        return _MAD_TO_SD * median_where(jnp.abs(values), where)
+            counted = index < end
+            values = values - median_where(values, counted)[..., None]
+        else:
+            counted = (index >= 4) & (index < end - 4) & (values != 0)
+        return _MAD_TO_SD * median_where(xp.abs(values), counted)
 
-    if half_window is not None:
-        check_window("half_window", half_window)
-    if half_window is None or 2 * half_window >= len(y):
-        return jnp.broadcast_to(spread(y, counted), y.shape)
-    width = 2 * half_window
+    if half_window is None:
+        return xp.zeros_like(y) + spread(y, xp.arange(size), end)[..., None]
+    check_window("half_window", half_window)
+    half_window = min(half_window, (size + 1) // 2)
+    width, rows = 2 * half_window, y.shape[:-1]
     # The last block steps back to end at the last real point, so that every block is whole.
-    starts = jnp.minimum(jnp.arange(0, len(y), width), jnp.maximum(end - width, 0))
+    starts = xp.minimum(xp.arange(0, size, width), xp.maximum(end - width, 0))
     stride = 2 if method == "differences" else 1  # neighbouring differences say much the same
-
-    def blocks(values: Array) -> Array:
-        return jax.vmap(lambda start: lax.dynamic_slice(values, [start], [width])[::stride])(starts)
-
-    levels = spread(blocks(y), blocks(counted))
-    gaps = jnp.maximum(jnp.diff(starts), 1)
-    share = jnp.minimum(jnp.arange(width, dtype=y.dtype)[None] / gaps[:, None].astype(y.dtype), 1)
-    between = (levels[:-1, None] + share * jnp.diff(levels)[:, None]).ravel()
-    head, tail = jnp.full(half_window, levels[0]), jnp.full(half_window, levels[-1])
-    return jnp.concatenate([head, between, tail])[: len(y)]
+    index = starts[..., None] + xp.arange(0, width, stride)
+    blocks = xp.take(y, index + xp.arange(0, y.size, size).reshape(*rows, 1, 1), mode="clip")
+    levels = spread(blocks, index, end[..., None])
+    gaps = xp.maximum(xp.diff(starts), 1)[..., None].astype(y.dtype)
+    share = xp.minimum(xp.arange(width, dtype=y.dtype) / gaps, 1)
+    between = (levels[..., :-1, None] + share * xp.diff(levels)[..., None]).reshape(*rows, -1)
+    head, tail = (xp.repeat(levels[..., own, None], half_window, axis=-1) for own in (0, -1))
+    return xp.concatenate([head, between, tail], axis=-1)[..., :size]
 
 
 def differences_gain(smoothing_weights: np.ndarray, cell_sizes: np.ndarray) -> np.ndarray:

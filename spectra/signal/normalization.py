@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
-from spectra.signal.windows import as_intensity, check_choice, median_where
+from spectra.signal.windows import Array, as_intensity, check_choice, library, median_where
 
 NORMALIZERS = ("tic", "median")
 
@@ -22,16 +20,17 @@ def normalize(intensity: ArrayLike, mz: Any, method: str = "tic") -> Array:
             "median" by the median of the positive intensities.
     """
     check_choice("method", method, NORMALIZERS)
-    y = as_intensity(intensity)
+    y = as_intensity(intensity, None, mz)
+    xp = library(y)
     if method == "tic":
-        size = (jnp.asarray(mz[1:] - mz[:-1], y.dtype) * (y[1:] + y[:-1])).sum() / 2
+        size = (xp.asarray(mz[1:] - mz[:-1], y.dtype) * (y[1:] + y[:-1])).sum() / 2
     else:
         size = median_where(y, y > 0)
-    return y / jnp.where(size > 0, size, 1)
+    return y / xp.where(size > 0, size, 1)
 
 
 def divisor(intensity: np.ndarray, mz: np.ndarray | None, method: str | None) -> float:
-    """What `normalize` divides by, without a compilation for each length. Peaks have no `mz`."""
+    """What `normalize` divides by. A list of peaks has no `mz`."""
     if method is None or not (intensity > 0).any():
         return 1.0
     if method == "median":

@@ -1,19 +1,20 @@
 """Variance stabilisation and smoothing."""
 
-from functools import partial
+from functools import lru_cache
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 from spectra.signal.windows import (
+    Array,
     Length,
     as_intensity,
     check_choice,
     check_window,
+    end_of,
     is_real,
+    library,
+    replaced,
     weighted_sum,
 )
 
@@ -29,10 +30,15 @@ def stabilize(intensity: ArrayLike, method: str = "sqrt") -> Array:
         method: "sqrt", right for counting noise, or "log", which is log(1 + y).
     """
     check_choice("method", method, STABILIZERS)
-    y = jnp.maximum(as_intensity(intensity), 0)
-    return jnp.sqrt(y) if method == "sqrt" else jnp.log1p(y)
+    return stabilized(as_intensity(intensity), method)
 
 
+def stabilized(y: Array, method: str) -> Array:
+    xp = library(y)
+    return (xp.sqrt if method == "sqrt" else xp.log1p)(xp.maximum(y, 0))
+
+
+@lru_cache(maxsize=16)
 def filter_weights(half_window: int, method: str) -> np.ndarray:
     """Row i gives point i of the polynomial that is fitted to a window."""
     degree = min(SMOOTHER_DEGREES[method], 2 * half_window)
@@ -40,7 +46,6 @@ def filter_weights(half_window: int, method: str) -> np.ndarray:
     return powers @ np.linalg.pinv(powers)
 
 
-@partial(jax.jit, static_argnames=("half_window", "method"))
 def smooth(
     intensity: ArrayLike, half_window: int, method: str = "savitzky-golay", *, length: Length = None
 ) -> Array:
@@ -57,14 +62,14 @@ def smooth(
     """
     check_choice("method", method, tuple(SMOOTHER_DEGREES))
     check_window("half_window", half_window)
-    y, width = as_intensity(intensity), 2 * half_window + 1
-    if len(y) < width:
-        raise ValueError(f"a window of {width} points does not fit a spectrum of {len(y)}")
-    end = len(y) if length is None else length
-    weights = filter_weights(half_window, method).astype(y.dtype)
-    middle = weighted_sum(y, weights[half_window])
-    head = (weights[:half_window] * y[None, :width]).sum(1)
-    tail = (weights[-half_window:] * lax.dynamic_slice(y, [end - width], [width])[None]).sum(1)
-    smoothed = lax.dynamic_update_slice(middle, head, [0])
-    smoothed = lax.dynamic_update_slice(smoothed, tail, [end - half_window])
-    return jnp.where(is_real(y, length), smoothed, 0)
+    y, width = as_intensity(intensity, length), 2 * half_window + 1
+    if y.shape[-1] < width:
+        raise ValueError(f"a window of {width} points does not fit a spectrum of {y.shape[-1]}")
+    xp, weights = library(y), filter_weights(half_window, method).astype(y.dtype)
+    first = 0 * end_of(y, length) + xp.arange(width)
+    last = first + xp.maximum(end_of(y, length) - width, 0)
+    smoothed = weighted_sum(y, weights[half_window])
+    for window, side in (first, slice(half_window)), (last, slice(-half_window, None)):
+        points = xp.take_along_axis(y, window, axis=-1)[..., None, :]
+        smoothed = replaced(smoothed, window[..., side], (weights[side] * points).sum(-1))
+    return xp.where(is_real(y, length), smoothed, 0)

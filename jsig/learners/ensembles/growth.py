@@ -19,10 +19,13 @@ from jsig.learners.ensembles.small_nodes import BLOCK, best_cut_of_few, reader
 from jsig.learners.ensembles.targets import Shares, Values
 from jsig.learners.nodes import Nodes, most_nodes
 from jsig.learners.splits import Cut, Sorted, best_cut_among
+from jsig.numerics.batching import on_cpu
 from jsig.numerics.keys import uniform_table
 
 # So many candidate features are tried at a time, over all nodes, that their values stay in cache.
 _CANDIDATES_AT_ONCE = 2048
+# An accelerator wants few turns: a node of every tree in each, up to this many values.
+_CELLS_AT_ONCE = 2**26
 # A larger node is quicker to sweep in sorted order, though that passes over every row.
 _MOST_BLOCKS = 10
 _SCRAMBLER = 2654435761
@@ -126,6 +129,8 @@ def _places(first: Bool[Array, "*nodes m"], second: Array) -> Int[Array, "*nodes
 def _pushed(forest: _Forest, nodes: Array, count: Array, can_split: Array) -> _Forest:
     stacks, room = forest.waiting.shape
     stack = jnp.minimum((count - 1) // BLOCK, stacks - 1)
+    if not on_cpu():  # nodes that are cut in the same way go together, whatever their size
+        stack = jnp.maximum(stack, stacks - 2)
     joins = (stack[:, None] == jnp.arange(stacks)) & (can_split & (count > 1))[:, None]
     heights = forest.heights + jnp.cumsum(joins, axis=0, dtype=jnp.int32)
     place = jnp.where(joins, heights - 1, room).min(axis=1)
@@ -138,7 +143,10 @@ def _split_some(
 ) -> _Forest:
     """Take some of the largest nodes that wait. `span` is the most rows that one may have."""
     (trees, rows), nodes = inputs.times.shape, forest.nodes
-    lane = jnp.arange(min(max(_CANDIDATES_AT_ONCE // rules.slots, 1), trees, 64), dtype=jnp.int32)
+    most = min(_CANDIDATES_AT_ONCE // rules.slots, 64)
+    if not on_cpu():
+        most = min(_CELLS_AT_ONCE // (rules.slots * span + len(usable)), 1024)
+    lane = jnp.arange(min(max(most, 1), trees), dtype=jnp.int32)
     each, stacks = len(nodes.left) // trees, jnp.arange(len(forest.heights))
     stack = jnp.where(forest.heights > 0, stacks, 0).max()
     height = forest.heights[stack]

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 
 from jsig.core.features import Features
 from jsig.learners.splits import CELLS_IN_CACHE, Cut, Node, cut_above, ties_with_best, winner_of
+from jsig.numerics.batching import on_cpu
 
 BLOCK = 16
 # Candidates beyond a multiple of this would be taken one at a time.
@@ -47,8 +48,24 @@ def best_cut_of_few(
         jnp.pad(columns, spare),
         jnp.pad(preference, spare, constant_values=-jnp.inf),
     )
-    gain, by_block = node.judge(), rows.reshape(-1, BLOCK)
-    shares = node.shares().reshape(len(node.table), -1, BLOCK)
+    if on_cpu():
+        gains, highest = _gains_by_block(node, read, columns, rows, blocks)
+    else:
+        values = read(rows[:, None], columns)
+        blocked = values.reshape(-1, BLOCK, len(columns))
+        left = _left_of(values, blocked, node.shares(), len(blocked))
+        gains = highest = node.judge()(left, jnp.asarray(True))
+    winner, best = winner_of(highest.max(axis=0), preference)
+    own = read(rows, columns[winner])
+    bar = jnp.where(ties_with_best(gains[..., winner].ravel()), own, jnp.inf).min()
+    return cut_above(bar, node, features, columns[winner], own, best)
+
+
+def _gains_by_block(
+    node: Node, read: Reader, columns: Array, rows: Array, blocks: Array
+) -> tuple[Array, Array]:
+    """The gain of cutting above each row, and the highest over the blocks. Empty ones are free."""
+    gain, shares, by_block = node.judge(), node.shares(), rows.reshape(-1, BLOCK)
     blank = jnp.full((*by_block.shape, len(columns)), -jnp.inf, shares.dtype)
 
     def fetch(block: Array, values: Array) -> Array:
@@ -57,24 +74,27 @@ def best_cut_of_few(
     values = jax.lax.fori_loop(0, blocks, fetch, blank)
 
     def judge(block: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
-        bars = values[block]
-
-        def add(other: Array, left: list[Array]) -> list[Array]:
-            own, weights = jax.lax.optimization_barrier((values[other], shares[:, other]))
-            for row in range(BLOCK):
-                is_left = own[row] <= bars
-                left = [
-                    before + jnp.where(is_left, weight[row], 0)
-                    for before, weight in zip(left, weights, strict=True)
-                ]
-            return left
-
-        left = jax.lax.fori_loop(0, blocks, add, [jnp.zeros_like(bars)] * len(shares))
+        left = _left_of(values[block], values, shares, blocks)
         gains = jax.lax.optimization_barrier(gain(left, jnp.asarray(True)))
         return found[0].at[block].set(gains), jnp.maximum(found[1], gains)
 
-    gains, highest = jax.lax.fori_loop(0, blocks, judge, (blank, blank[0]))
-    winner, best = winner_of(highest.max(axis=0), preference)
-    own = read(rows, columns[winner])
-    bar = jnp.where(ties_with_best(gains[..., winner].ravel()), own, jnp.inf).min()
-    return cut_above(bar, node, features, columns[winner], own, best)
+    return jax.lax.fori_loop(0, blocks, judge, (blank, blank[0]))
+
+
+def _left_of(
+    bars: Array, values: Float[Array, "blocks rows candidates"], shares: Array, blocks: Array | int
+) -> list[Array]:
+    """The sum of each row of `shares`, over the samples whose value is at most the bar."""
+    shares = shares.reshape(len(shares), -1, BLOCK)
+
+    def add(block: Array, left: list[Array]) -> list[Array]:
+        own, weights = jax.lax.optimization_barrier((values[block], shares[:, block]))
+        for row in range(BLOCK):
+            is_left = own[row] <= bars
+            left = [
+                before + jnp.where(is_left, weight[row], 0)
+                for before, weight in zip(left, weights, strict=True)
+            ]
+        return left
+
+    return jax.lax.fori_loop(0, blocks, add, [jnp.zeros_like(bars)] * len(shares))

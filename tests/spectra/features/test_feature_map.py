@@ -10,7 +10,6 @@ from scipy.signal import lfilter
 
 import spectra
 from spectra import Settings, SpectraWarning, Spectrum
-from spectra.peaks.processing import _kept_stages
 
 
 def widths_from_truth(feature_map, simulation, resolution):
@@ -138,12 +137,6 @@ def test_replicates_are_averaged_by_name():
     assert averaged[1000.0].to_dict() == {"a": 2, "b": 5}
     with pytest.raises(ValueError, match="no specimen is given for a2"):
         spectra.average(table, {"a1": "a", "b1": "b"})
-
-
-def test_similar_lengths_share_one_compilation(cohort, feature_map):
-    one, compiled = cohort.spectra[0], _kept_stages._cache_size()
-    feature_map.transform([(one.mz[:-cut], one.intensity[:-cut]) for cut in (3, 11, 20)])
-    assert _kept_stages._cache_size() == compiled
 
 
 def test_a_saved_map_gives_the_same_features(tmp_path, cohort, feature_map):

@@ -23,13 +23,13 @@ def test_a_fold_sees_nothing_of_the_held_out_spectra(cohort):
 
 
 def test_folds_in_threads_share_the_work_on_each_spectrum(cohort, monkeypatch):
-    calls, process = [], prepared.process_spectrum
+    calls, process = [], prepared.process_spectra
 
-    def counted(spectrum, settings, width, centroided):
-        calls.append((spectrum.name, width))
-        return process(spectrum, settings, width, centroided)
+    def counted(few, settings, width, centroided):
+        calls.extend((one.name, width) for one in few)
+        return process(few, settings, width, centroided)
 
-    monkeypatch.setattr(prepared, "process_spectrum", counted)
+    monkeypatch.setattr(prepared, "process_spectra", counted)
     source = spectra.source(cohort.spectra)
     folds = [np.delete(np.arange(24), np.s_[k::6]) for k in range(6)]
     with ThreadPoolExecutor(2) as threads:

@@ -29,7 +29,7 @@ def work(monkeypatch):
         monkeypatch.setattr(prepared, name, lambda *own: done.append(name) or function(*own))
 
     count("read_one")
-    count("process_spectrum")
+    count("process_spectra")
     return done
 
 
@@ -64,7 +64,7 @@ def test_a_cache_spares_all_work_but_that_on_a_changed_file(files, work, tmp_pat
 
     np.savetxt(files[0], np.loadtxt(files[1]) * [1, 2], "%.4f")
     changed = spectra.transform(again.feature_map, files, cache=tmp_path / "cache")
-    assert work == ["read_one", "process_spectrum"]
+    assert work == ["read_one", "process_spectra"]
     np.testing.assert_allclose(changed.iloc[0], expected.features.iloc[1], rtol=1e-3, atol=1e-6)
 
 

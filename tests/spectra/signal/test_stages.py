@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal, stats
 
 import spectra
-from spectra.peaks.processing import process_in_stages
+from spectra.peaks.processing import process_in_stages, process_spectra
 from spectra.signal.normalization import divisor
 from spectra.signal.resampling import resample
 from spectra.signal.widths import PeakWidth
@@ -20,12 +20,11 @@ RAW = R.raw.to_numpy(float)
 BASELINES = ["snip", "snip-increasing", "top-hat", "median"]
 
 
-@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("library", [np, jax.numpy])
 @pytest.mark.parametrize("method", BASELINES)
-def test_baselines_match_maldiquant(method, x64):
-    with jax.enable_x64(x64):
-        baseline = spectra.estimate_baseline(RAW, 15, method)
-    np.testing.assert_allclose(baseline, R[method], rtol=1e-9 if x64 else 1e-6)
+def test_baselines_match_maldiquant(method, library):
+    baseline = spectra.estimate_baseline(library.asarray(RAW), 15, method)
+    np.testing.assert_allclose(baseline, R[method], rtol=1e-9 if library is np else 1e-6)
 
 
 def test_the_stages_in_a_row_match_maldiquant():
@@ -94,15 +93,28 @@ def test_stabilisers():
 def test_padding_changes_nothing(stage):
     padded = np.concatenate([RAW, np.full(150, 1e6)])
     np.testing.assert_allclose(stage(padded, length=300)[:300], stage(RAW), rtol=1e-6)
+    rows = stage(np.stack([padded, padded]), length=np.array([[300], [260]]))
+    np.testing.assert_allclose(rows[1, :260], stage(RAW[:260]), rtol=1e-6)
+    traced = jax.jit(lambda y, length: stage(y, length=length))(padded, 300)
+    np.testing.assert_allclose(traced[:300], stage(RAW), rtol=1e-4)
+
+
+@pytest.mark.parametrize("own", [spectra.Settings(), spectra.Settings.maldiquant(noise_window=500)])
+def test_a_spectrum_is_processed_alike_in_any_company(own):
+    (whole, *_), width = spectra.simulate(2).spectra, PeakWidth(0.002, 1.0)
+    few = [spectra.Spectrum(whole.mz[:end], whole.intensity[:end]) for end in (700, 5, None, 3001)]
+    for one, found in zip(few, process_spectra(few, own, width, False), strict=True):
+        (alone,) = process_spectra([one], own, width, False)
+        np.testing.assert_equal((*found[:3], *found.profile()), (*alone[:3], *alone.profile()))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.integers(-5, 5), st.booleans()), min_size=8, max_size=8))
-def test_the_median_by_bisection_is_exact(pairs):
+def test_the_median_of_some_is_exact(pairs):
     values, where = np.array(pairs).T
     values, where = (values / 3).astype(np.float32), where.astype(bool)
     expected = np.median(values[where]) if where.any() else 0
-    assert jax.jit(median_where)(values, where) == expected
+    assert jax.jit(median_where)(values, where) == median_where(values, where) == expected
 
 
 def test_noise_global_and_local():
