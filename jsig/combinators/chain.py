@@ -13,7 +13,6 @@ from jsig.core.contracts import EVERY_OUTCOME, Learner, Problems, Relevance, Ste
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.wrappers import Wrapper
-from jsig.numerics.scattered import formed
 
 
 class ChainParams(NamedTuple):
@@ -66,7 +65,9 @@ class Chain(Wrapper, name="chain"):
         return scores, add_problems([rejected, *of_steps, problems])
 
     def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
-        return formed(self._draft(data, key))
+        params, data, rejected = fit_steps(self.parts[:-1], data, key)
+        last, scores = self.parts[-1]._fit_with_scores(data, key)
+        return ChainParams((*params, last), rejected), scores
 
     def _draft(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
         params, data, rejected = fit_steps(self.parts[:-1], data, key)

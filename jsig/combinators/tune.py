@@ -92,14 +92,15 @@ class Tune(Resampling, name="tune"):
         shape = tuple(len(grid) for grid in grids)
 
         in_lane = can_batch_final_fit(self.learner, math.prod(shape), self.plan, data)
+        is_partial = getattr(self.learner, "parts", [self.learner])[-1]._drafts_held_out_alone
 
         def trial(fold: TrainingSet, key: Array) -> tuple[Array, Problems, Any]:
             def candidate(*values: Array) -> tuple[Array, Problems, Any]:
                 learner = bind(self.learner, values)
-                if not in_lane:
+                if not (in_lane or is_partial):
                     return *learner.fit_and_score(fold, key), None
                 params, scores = learner._draft(fold, key)
-                return scores, learner.problems(params), (params, scores)
+                return scores, learner.problems(params), (params, scores) if in_lane else None
 
             scores, *rest = _over_every_combination(candidate, grids)
             return scores.reshape(-1, *scores.shape[-2:]), *rest
@@ -134,6 +135,8 @@ class Tune(Resampling, name="tune"):
         chosen = tuple(grid[index] for grid, index in zip(grids, position, strict=True))
         if in_lane:
             fitted, final = formed(jax.tree.map(lambda part: part[position], every_fit))
+            if is_partial:
+                final = bind(self.learner, chosen).scores(fitted, data.features)
         else:
             fitted, final = bind(self.learner, chosen)._fit_with_scores(data, final_key)
         # One factor for all the scores would shrink the covariates' part of them too.

@@ -180,6 +180,8 @@ class Learner(Trainable):
     takes_in_steps: ClassVar[bool] = False
     # Whether its hazard or value is too extreme, since its slope saw the genes being chosen.
     gives_index: ClassVar[bool] = False
+    # Whether its `_draft` scores only the rows of weight 0.
+    _drafts_held_out_alone: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__(name)

@@ -45,7 +45,7 @@ def _ranked(values: Float[Array, " p"], rank: Array) -> Array:
 
     def decide_bit(step: Array, found: Array) -> Array:
         trial = found | (sign >> jnp.asarray(step, unsigned))
-        return jnp.where((keys < trial).sum(dtype=values.dtype) <= rank, trial, found)
+        return jnp.where((keys < trial).sum(dtype=jnp.int32) <= rank, trial, found)
 
     key = jax.lax.fori_loop(0, bits, decide_bit, jnp.zeros((), unsigned))
     return jax.lax.bitcast_convert_type(jnp.where(key & sign, key ^ sign, ~key), values.dtype)
