@@ -4,6 +4,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_predi
 from sklearn.utils.estimator_checks import check_estimator
 
 import jsig
+from jsig.numerics.batching import traced_for
 from jsig.sklearn import Classifier
 from tests import cohorts
 
@@ -28,3 +29,10 @@ def test_a_splitter_is_given_the_groups():
     result = jsig.cross_validate(jsig.dlda(), x, y, GroupKFold(3), groups=groups)
     expected = [test.tolist() for _, test in GroupKFold(3).split(x, y, groups)]
     assert [test.tolist() for _, test in result.splits] == expected
+
+
+def test_it_computes_in_float64_except_on_a_tpu():
+    x, y = cohorts.gaussian()
+    assert Classifier(jsig.dlda()).fit(x, y).predict_proba(x).dtype == np.float64
+    with traced_for("tpu"):
+        assert Classifier(jsig.dlda()).fit(x, y).predict_proba(x).dtype == np.float32

@@ -21,7 +21,7 @@ class Variants(NamedTuple):
 
     @classmethod
     def of(cls, common: Shared, learners: Sequence[Learner]) -> Self:
-        each = zip(*map(jax.tree.structure(learners[0]).flatten_up_to, learners), strict=True)
+        each = zip(*map(jax.tree.leaves, learners), strict=True)
         return cls(common, [own if (own != own[0]).any() else None for own in map(np.array, each)])
 
     def map(self, function: Callable[[Shared], Any]) -> Any:
@@ -29,7 +29,9 @@ class Variants(NamedTuple):
 
         def of_one(values: list[Any]) -> Any:
             pairs = zip(leaves, values, strict=True)
-            learner = structure.unflatten([leaf if own is None else own for leaf, own in pairs])
+            learner = jax.tree.unflatten(
+                structure, [leaf if own is None else own for leaf, own in pairs]
+            )
             return function(self.common._replace(learner=learner))
 
         return jax.vmap(of_one)(self.differing)

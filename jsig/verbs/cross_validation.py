@@ -74,7 +74,7 @@ def cross_validate(
         rows = experiment.cohort.data.without_features()
         folds = Program(outer.draw_folds)(plan, rows, experiment.key)[0]
     alone = experiment.clinical()
-    clinical = alone and _traced(alone, plan, folds)
+    clinical = None if alone is None else _traced(alone, plan, folds)
     return dataclasses.replace(_traced(experiment, plan, folds), clinical=clinical)
 
 

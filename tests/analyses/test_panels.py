@@ -51,6 +51,17 @@ def kind(request):
     return request.param
 
 
+def test_sharing_a_program_changes_neither_a_size_nor_its_signature(kind, tmp_path):
+    found, (x, sheet) = planted(kind), cohort()
+    shared, y = found.results[3], outcome_of(sheet, kind)
+    alone = jsig.cross_validate(shared.learner, x, y, jsig.kfold(3))
+    pd.testing.assert_frame_equal(shared.predictions, alone.predictions, rtol=1e-3, atol=1e-4)
+    jsig.save(found.signature(3), tmp_path / "panel.jsig")
+    signatures = jsig.load(tmp_path / "panel.jsig"), jsig.fit(shared.learner, x, y)
+    details = (jsig.predict_details(own, x) for own in signatures)
+    pd.testing.assert_frame_equal(*details, rtol=1e-3, atol=1e-4)
+
+
 def test_the_smallest_size_that_holds_the_planted_features_is_chosen(kind):
     found = planted(kind)
     assert found.size == 3 and set(found.members().index) == {"g0", "g1", "g7"}

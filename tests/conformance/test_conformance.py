@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core import Features, TrainingSet
 from jsig.core.contracts import has_error
+from jsig.numerics.batching import traced_for
 from jsig.outcomes import Classes
 from tests.conformance.subjects import RUN_EAGERLY, SUBJECTS
 
@@ -246,7 +247,8 @@ def test_eager_agrees_with_jit(name):
 
 def test_it_lowers_for_accelerators_without_callbacks(subject):
     export = jax.export.export(compiled, platforms=["cuda", "tpu"])
-    module = export(subject.learner, case(), jax.random.key(0)).mlir_module()
+    with traced_for("gpu"):
+        module = export(subject.learner, case(), jax.random.key(0)).mlir_module()
     assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
 
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core import Features, TrainingSet
 from jsig.core.contracts import Trainable, has_error
+from jsig.numerics.batching import traced_for
 from jsig.outcomes import OUTCOMES, Classes
 from tests.conformance.subjects import OF_OTHER_OUTCOMES, UNSUPERVISED
 
@@ -169,9 +170,9 @@ def test_float64_under_vmap_agrees_with_float32_under_jit(run):
 
 def test_it_lowers_for_accelerators_without_callbacks(run):
     export = jax.export.export(compiled, platforms=["cuda", "tpu"])
-    module = export(
-        run.kind, run.subject.learner, run.as_given(case()), jax.random.key(0)
-    ).mlir_module()
+    given = run.kind, run.subject.learner, run.as_given(case()), jax.random.key(0)
+    with traced_for("gpu"):
+        module = export(*given).mlir_module()
     assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
 
 

@@ -66,6 +66,23 @@ def test_centroids_shrink_by_pamrs_standard_error():
     assert len(jsig.fit(jsig.pam(1.42), x, y).weights) == 0
 
 
+@pytest.mark.parametrize("sizes", [(18, 12), (8, 10, 12)])
+def test_tuning_sees_the_held_out_scores_that_shrunken_centroids_give(sizes):
+    x, y = cohorts.gaussian(sizes)
+    is_held, key = np.arange(30) % 2 == 0, jax.random.key(0)  # more than one block of rows
+    data = cohorts.training_set(100 + 5 * x, y, ~is_held)
+    data = data.with_features(data.features.rescaled(90.0, 0.5).masked(np.arange(40) != 1))
+
+    @jax.jit
+    @jax.vmap
+    def both(threshold):
+        learner = jsig.pam(threshold, relative=True)
+        return learner._draft(data, key)[1], learner.scores(learner.fit(data, key), data.features)
+
+    short, whole = both(np.array([0, 0.3, 0.9, 1]))
+    assert_allclose(short[:, is_held], whole[:, is_held], atol=1e-3)
+
+
 def test_naive_bayes_matches_scikit_learn(golub):
     x, y, new, _ = golub
     expected = GaussianNB().fit(x[:, :40], y).predict_proba(new[:, :40])

@@ -114,7 +114,7 @@ def _follow(sizes: tuple[int, ...], task: Task, stops: Stops) -> Path:
     level, still = slopes.max() / task.l1_share, zeros(rows * (terms + width))
     room = _CHECKED if count < _STOPS_OF_FINE_PATH else _STRETCH_OF_FINE_PATH
     empty = map(zeros, [(count, sizes[-1]), (count, rows, terms), (count, rows, n), count])
-    path = Path(jnp.zeros((count, sizes[-1]), jnp.int32), *empty, unset, unset)
+    path = Path._make([jnp.zeros((count, sizes[-1]), jnp.int32), *empty, unset, unset])
     start = Solved(still, still, level), slopes.ravel(), jnp.asarray(0)
     progress = _Progress(level, *start, path)
     by_feature = task.design.values.T  # so that gathering a feature reads one run of memory

@@ -138,7 +138,7 @@ def follow_stretch(
         is_new = is_done & has_arrived & (found.step_of_stop == room)
         step_of_stop = jnp.where(is_new, found.count, found.step_of_stop)
         # Until a level is done, each pass overwrites the record of the one before.
-        records = jax.tree.map(
+        steps, residuals, flags = jax.tree.map(
             lambda store, new: jax.lax.dynamic_update_index_in_dim(
                 store, new, found.count.astype(jnp.uint32), 0
             ),
@@ -157,7 +157,7 @@ def follow_stretch(
             length=jnp.where(is_taken, 1, shorter),
             barred=jnp.where(is_taken, (barred | wrong_way) & wrong_way.any(), barred),
             trials=jnp.where(is_done, 0, trials + 1),
-            found=Stretch(found.count + is_done, *records, step_of_stop),
+            found=Stretch(found.count + is_done, steps, residuals, flags, step_of_stop),
         )
 
     def goes_on(search: _Search) -> Array:

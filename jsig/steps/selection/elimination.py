@@ -70,7 +70,8 @@ def gram_ranker(
         importance = (matmul(combinations, rows) ** 2).sum(axis=0)
         return (gram, kept, jnp.where(anew, trace, fresh_trace)), importance, problems
 
-    return Ranker(weigh, (matmul(rows, rows.T), mask, squares.sum()))
+    gram = weighted_gram(rows, mask) if len(rows) >= _ROWS_FOR_SYMMETRY else matmul(rows, rows.T)
+    return Ranker(weigh, (gram, mask, squares.sum()))
 
 
 def _gram_of(rows: Float[Array, "n p"], chosen: Bool[Array, " p"]) -> Float[Array, "n n"]:
