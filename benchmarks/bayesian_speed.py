@@ -135,15 +135,17 @@ def run_peer(predict, x, y, splits, *options):
 
 
 def comparisons(names=("jcfo", "gp", "rvm")):
-    golub, breast = harness.golub(), wisconsin()
+    golub, veer, breast = harness.golub(), harness.veer(), wisconsin()
     narrow_golub = golub[0].astype(np.float32), golub[1]
     numpy_loops = {"NumPy": (numpy_jcfo, False), "NumPy, dropping genes too": (numpy_jcfo, True)}
     gp, rvm = {"scikit-learn": (scikit_learn_gp,)}, {"fastrvm": (fastrvm_rvm,)}
     for name, work, (x, y), repeats, peers in [
         ("jcfo", "Linear JCFO, leave-one-out, Golub", narrow_golub, 1, numpy_loops),
         ("gp", "Gaussian process, 10 x 10 folds, Golub", golub, 10, gp),
+        ("gp", "Gaussian process, 10 x 10 folds, van 't Veer", veer, 10, gp),
         ("gp", "Gaussian process, 10 folds, Wisconsin", breast, 1, gp),
         ("rvm", "RVM with an RBF kernel, 10 x 3 folds, Golub", golub, 3, rvm),
+        ("rvm", "RVM with an RBF kernel, 10 x 3 folds, van 't Veer", veer, 3, rvm),
         ("rvm", "RVM with an RBF kernel, 10 x 3 folds, Wisconsin", breast, 3, rvm),
     ]:
         if name not in names:

@@ -25,7 +25,7 @@ def seconds_on(cores, name, x, y):
 
 
 if __name__ == "__main__":
-    data = harness.golub()
+    data = harness.veer()
     print(harness.table_head(["Learner", "One core (s)", "Two cores (s)", "Ratio"]))
     for name in SCRIPTS:
         one, two = (seconds_on(cores, name, *data) for cores in (1, 2))

@@ -5,6 +5,7 @@ scaled up, and their answers are compared with jsig's on those. Name some of the
 run only them.
 """
 
+import itertools
 import sys
 
 import harness
@@ -109,9 +110,8 @@ WORK = {
 
 
 def comparisons(names=tuple(WORK)):
-    x, labels = harness.golub()
-    for name in names:
-        work, folds, least = WORK[name]
+    for name, data in itertools.product(names, ["Golub", "van 't Veer"]):
+        (work, folds, least), (x, labels) = WORK[name], harness.COHORTS[data]()
         # In some folds one stump parts Golub's classes, and scikit-learn would stop there.
         y = labels ^ (np.arange(len(labels)) % 18 == 0) if name == "adaboost" else labels
         ours = harness.measure(validate, name, x, y, calls=2)
@@ -120,7 +120,7 @@ def comparisons(names=tuple(WORK)):
         own = [predicted[fold // 10, test] for fold, (_, test) in enumerate(splits[:folds])]
         same = np.concatenate(own) == np.concatenate(theirs)
         yield harness.Comparison(
-            work,
+            f"{work}, {data}",
             ours,
             "scikit-learn",
             seconds * FOLDS / folds,

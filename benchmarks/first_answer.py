@@ -1,26 +1,20 @@
 """What a user waits for: whole processes, with an empty cache and after a similar cohort.
 
-python benchmarks/first_answer.py [peers] [cohorts] [recipes]
+python benchmarks/first_answer.py [commands] [cohorts] [recipes]
 """
 
-import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import harness
-import nested_discriminants
-import nested_standard
 import pandas as pd
 
 COLON = harness.DATA / "expression" / "alon_colon"
-RUNS, FOLDS_FOR_PEERS = 3, {"dlda": 20, "svm": 4}
-# Each set's floor and ceiling, before the log.
-LIMITS = {"golub_leukemia": (100, 16000), "singh_prostate": (10, 16000)}
+RUNS = 3
 SCRIPT = """
 import sys, jsig
 x, y = jsig.read(sys.argv[2], samples=sys.argv[3], label="label")
@@ -45,45 +39,28 @@ def cold(arguments):
         return process(arguments, cache)
 
 
-def nested(name, data):
-    """Runs in a process of its own. The peer's folds come first among the splits."""
-    import jax
-
-    x, y = harness.logged(data, *LIMITS[data])
-    validate = (nested_discriminants if name == "dlda" else nested_standard).validate
-    jax.devices()
-    answer, first = harness.timed(validate, name, x, y)
-    began = time.perf_counter()
-    warm = statistics.median(harness.timed(validate, name, x, y)[1] for _ in range(3))
-    table, splits = answer.result.predictions, answer.result.splits[: FOLDS_FOR_PEERS[name]]
-    table = table[10 * table.repeat + table.fold < len(splits)]
-    found = {"first": first, "warm": warm, "error": (table.label != table.predicted).mean()}
-    found |= {"splits": splits, "extra": time.perf_counter() - began}
-    print(json.dumps(found, default=lambda array: array.tolist()))
+def median_cold(*arguments):
+    return statistics.median(cold(["-m", "jsig", *arguments])[1] for _ in range(RUNS))
 
 
-def peers():
-    headings = ["Nested", "Data", "Process (s)", "First call (s)", "Warm (s)", "scikit-learn (s)"]
-    print(harness.table_head([*headings, "Process", "First call", "Warm", "Errors"]))
-    for name, folds in FOLDS_FOR_PEERS.items():
-        for data, limits in LIMITS.items():
-            runs = []
-            for _ in range(RUNS):
-                printed, seconds = cold([__file__, "nested", name, data])
-                found = json.loads(printed)
-                runs.append([seconds - found["extra"], found["first"], found["warm"]])
-            given = *harness.logged(data, *limits), found["splits"]
-            if name == "dlda":
-                error, seconds = nested_discriminants.scikit_learn(*given)
-            else:
-                error, seconds = nested_standard.scikit_learn(name, *given)
-            patients = sum(len(test) for _, test in found["splits"])
-            assert abs(error - found["error"]) < max(0.03, 2.5 / patients), "the errors disagree"
-            ours, peer = pd.DataFrame(runs).median(), seconds * 100 / folds
-            cells = [f"{own:.2g}" for own in ours] + [f"{peer:.0f}"]
-            cells += [f"{peer / own:.0f}x" for own in ours]
-            errors = f"{found['error']:.3f} and {error:.3f}"
-            print(harness.table_row([name.upper(), data, *cells, errors]), flush=True)
+def files(folder):
+    return folder / "expression.tsv.gz", "--samples", folder / "samples.tsv"
+
+
+def commands():
+    headings = ["Data", "`validate --learner lasso` (s)", "with `--report`", "`panel`", "Ratio"]
+    print(harness.table_head(headings))
+    for name in ("golub_leukemia", "singh_prostate", "vantveer_breast"):
+        given = files(harness.DATA / "expression" / name)
+        lasso = "validate", *given, "--learner", "lasso"
+        with tempfile.TemporaryDirectory() as folder:
+            runs = lasso, (*lasso, "--report", Path(folder, "report.html")), ("panel", *given)
+            times = [median_cold(*own) for own in runs]
+        cells = (f"{own:.1f}" for own in (*times, times[2] / times[0]))
+        print(harness.table_row([name, *cells]), flush=True)
+    given = *files(harness.DATA / "outcomes/breast_chemo"), "--time", "time", "--event", "event"
+    seconds = median_cold("validate", *given, "--covariate", "taxane")
+    print(f"\nSurvival with a covariate, on breast_chemo: {seconds:.1f} s")
 
 
 def cohorts():
@@ -123,10 +100,7 @@ def recipes():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["nested"]:
-        nested(*sys.argv[2:])
-    else:
-        for part in sys.argv[1:] or ["peers", "cohorts", "recipes"]:
-            {"peers": peers, "cohorts": cohorts, "recipes": recipes}[part]()
-            print()
-        print(harness.hardware())
+    for part in sys.argv[1:] or ["commands", "cohorts", "recipes"]:
+        {"commands": commands, "cohorts": cohorts, "recipes": recipes}[part]()
+        print()
+    print(harness.hardware())

@@ -18,6 +18,7 @@ TREES = 500
 WORK = {
     "Golub": (harness.golub, 10, {"ranger": 50, "LightGBM": 2}),
     "Singh": (harness.singh, 10, {"ranger": 30}),
+    "van 't Veer": (harness.veer, 10, {"ranger": 30}),
     "1,000 x 20,000": (lambda: scale.cohort(1000, 20_000), 1, {"ranger": 2}),
 }
 

@@ -6,6 +6,7 @@ A benchmark script defines `comparisons()`, which yields `Comparison`s, and ends
 
 import concurrent.futures
 import dataclasses
+import importlib
 import json
 import multiprocessing
 import os
@@ -58,6 +59,15 @@ def singh():
     return logged("singh_prostate", 10, 16000)
 
 
+def veer():
+    """Van 't Veer's 97 x 13,547 complete genes. The classes overlap, which slows solvers down."""
+    x, y = expression("vantveer_breast")
+    return x.dropna(axis=1).to_numpy(), (y == y.max()).to_numpy(int)
+
+
+COHORTS = {"Golub": golub, "Singh": singh, "van 't Veer": veer}
+
+
 def logged(name, floor, ceiling):
     x, y = expression(name)
     return np.log2(x.clip(floor, ceiling).to_numpy()), (y == y.max()).to_numpy(int)
@@ -65,8 +75,9 @@ def logged(name, floor, ceiling):
 
 class Measured(NamedTuple):
     answer: Any
+    process: float  # from starting Python to the end of the first call
+    first: float
     warm: float
-    compile: float  # the first call less a warm one: tracing and compiling
     peak_mb: float
 
 
@@ -75,7 +86,7 @@ def measure(function, *arguments, calls=5):
 
     It must return finished, picklable values.
     """
-    return in_fresh_process(_measure, function, arguments, calls)
+    return in_fresh_process(_measure, function, arguments, calls, time.time())
 
 
 def in_fresh_process(function, *arguments):
@@ -83,14 +94,17 @@ def in_fresh_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def _measure(function, arguments, calls):
+def _measure(function, arguments, calls, began):
     import jax
 
     os.environ["JSIG_CACHE"] = "off"
-    jax.devices()  # Starting JAX is not part of the first call.
+    # The first call leaves out imports, as the peer's time does.
+    importlib.import_module("jsig.verbs.cross_validation")
+    jax.devices()
     answer, first = timed(function, *arguments)
+    process = time.time() - began
     warm = statistics.median(timed(function, *arguments)[1] for _ in range(calls))
-    return Measured(answer, warm, first - warm, peak_mb())
+    return Measured(answer, process, first, warm, peak_mb())
 
 
 def peak_mb():
@@ -137,7 +151,7 @@ class Comparison:
 
     def cells(self):
         scaled = f" ({self.scaled})" if self.scaled else ""
-        times = self.ours.warm + self.ours.compile, self.ours.warm
+        times = self.ours.process, self.ours.first, self.ours.warm
         return [
             self.work,
             *(f"{seconds:.3g}" for seconds in times),
@@ -148,7 +162,8 @@ class Comparison:
         ]
 
 
-HEADINGS = ["Work", "First call (s)", "Warm (s)", "Peer (s)", "Ratios", "Peak (MB)", "Agreement"]
+HEADINGS = ["Work", "Whole process (s)", "First call (s)", "Warm (s)", "Peer (s)", "Ratios"]
+HEADINGS += ["Peak (MB)", "Agreement"]
 
 
 def hardware():

@@ -24,7 +24,8 @@ def run_peer(name, x, y, splits):
 
 
 def comparisons(peers=tuple(OUTER_FOLDS)):
-    for data, (x, y) in {"Golub": harness.golub(), "Singh": harness.singh()}.items():
+    for data, read in harness.COHORTS.items():
+        x, y = read()
         ours = harness.measure(nested_standard.validate, "lasso", x, y, calls=2)
         for peer in peers:
             splits, wrong = (part[: OUTER_FOLDS[peer]] for part in ours.answer)

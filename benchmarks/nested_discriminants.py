@@ -82,23 +82,15 @@ def pamr(x, y, splits):
     return found["error"], found["seconds"]
 
 
-def data_sets():
-    """Golub's, and the first 7,000 complete genes of two others."""
-    (x, y), (breast, outcome) = harness.singh(), harness.expression("vantveer_breast")
-    breast = breast.dropna(axis=1).to_numpy()[:, :7000], (outcome == outcome.max()).to_numpy(int)
-    return {"Golub": harness.golub(), "Singh": (x[:, :7000], y), "van 't Veer": breast}
-
-
-def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam"), data_names=None):
+def comparisons(repeats=REPEATS_FOR_PEERS, names=("dlda", "pam")):
     methods = [
         ("dlda", "t filter (6 sizes) + DLDA, nested", "scikit-learn", scikit_learn),
         ("pam", "Shrunken centroids (30 thresholds), nested", "pamr", pamr),
     ]
-    for (name, work, peer, run_peer), (data, (x, y)) in itertools.product(
-        methods, data_sets().items()
-    ):
-        if name not in names or (data_names and data not in data_names):
+    for (name, work, peer, run_peer), data in itertools.product(methods, harness.COHORTS):
+        if name not in names:
             continue
+        x, y = harness.COHORTS[data]()
         ours = harness.measure(validate, name, x, y, calls=9)
         splits, errors = ours.answer
         peer_error, seconds = run_peer(x, y, splits[: 10 * repeats])

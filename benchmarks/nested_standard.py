@@ -1,11 +1,12 @@
-"""10 x 10 x 10 nested cross-validation on Golub: SVM and k-NN against scikit-learn, the ridge
-path against cv.glmnet.
+"""10 x 10 x 10 nested cross-validation: SVM and k-NN against scikit-learn, the ridge path
+against cv.glmnet.
 
 The peers get jsig's outer splits and draw their own inner folds. `--folds N` times them on the
 first N of the 100 outer folds and scales up. glmnet needs R with glmnet and jsonlite.
 """
 
 import argparse
+import itertools
 
 import harness
 import numpy as np
@@ -83,16 +84,15 @@ WORK = {
 
 
 def comparisons(folds=FOLDS_FOR_PEERS, names=tuple(WORK), calls=3):
-    x, y = harness.golub()
-    for name in names:
-        work, peer, run_peer, setting = WORK[name]
+    for name, data in itertools.product(names, harness.COHORTS):
+        (work, peer, run_peer, setting), (x, y) = WORK[name], harness.COHORTS[data]()
         ours = harness.measure(validate, name, x, y, calls=calls)
         splits, wrong = (part[:folds] for part in ours.answer)
         patients = sum(len(test) for _, test in splits)
         error = wrong.sum() / patients
         peer_error, seconds = run_peer(setting, x, y, splits)
         yield harness.Comparison(
-            f"{work}, nested, Golub",
+            f"{work}, nested, {data}",
             ours,
             peer,
             seconds * 100 / folds,

@@ -1,4 +1,4 @@
-"""1,000 permutations of nested 10 x 10 t filter + DLDA on colon, against scikit-learn.
+"""1,000 permutations of nested 10 x 10 t filter + DLDA, against scikit-learn.
 
 The peer is `permutation_test_score` over a grid search, on all cores. It is timed on a few
 permutations for each core (`--peer-rounds`), and scaled up.
@@ -35,16 +35,19 @@ def scikit_learn(x, y, permutations):
 
 
 def comparisons(permutations=1000, peer_rounds=3):
-    x, y = harness.expression("alon_colon")
-    x, y = np.log2(x.to_numpy()), (y == "tumor").to_numpy(int)
+    yield compared("colon", *harness.logged("alon_colon", 1, np.inf), permutations, peer_rounds)
+    yield compared("van 't Veer", *harness.veer(), permutations, peer_rounds)
+
+
+def compared(data, x, y, permutations, peer_rounds):
     ours = harness.measure(permute, x, y, permutations, calls=1)
     error, null = ours.answer
     few = peer_rounds * harness.CORES
     peer_error, peer_null, seconds = scikit_learn(x, y, few)
     # Each side draws its own folds and permutations, so they agree only up to that noise.
     noise = null.std(ddof=1) * np.sqrt(1 / few + 1 / permutations)
-    yield harness.Comparison(
-        f"{permutations:,} permutations of t filter (6 sizes) + DLDA, nested",
+    return harness.Comparison(
+        f"{permutations:,} permutations of t filter (6 sizes) + DLDA, nested, {data}",
         ours,
         "scikit-learn",
         seconds * permutations / few,

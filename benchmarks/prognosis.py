@@ -7,24 +7,42 @@ import sys
 
 import harness
 import numpy as np
+import pandas as pd
 
 FOLDS = 10
 PEERS = {
     "lasso": "cv.glmnet",
-    "short_lasso": "cv.glmnet with 30 penalties and dfmax",
+    "short_lasso": "cv.glmnet, same limits",
     "compound": "survival's coxph.fit",
     "forest": "ranger",
 }
 # The recipe, the data, and for each peer the outer folds that it is timed on.
 WORK = [
-    ("lasso", "rosenwald_dlbcl", {"lasso": 10, "short_lasso": 2}),
+    ("lasso", "rosenwald_dlbcl", {"lasso": 10, "short_lasso": 10}),
     ("lasso", "breast_chemo", {"lasso": 2, "short_lasso": 2}),
+    ("lasso", "simulated_100", {"short_lasso": 10}),
+    ("lasso", "simulated_1000", {"short_lasso": 2}),
     ("lasso", "riboflavin", {"lasso": 10}),
     ("compound", "rosenwald_dlbcl", {"compound": 2}),
     ("compound", "breast_chemo", {"compound": 2}),
     ("forest", "rosenwald_dlbcl", {"forest": 10}),
     ("forest", "riboflavin", {"forest": 10}),
 ]
+
+
+def cohort(name):
+    """To see how time grows with the patients: of 5,000 genes, ten raise the hazard."""
+    import jsig
+
+    if not name.startswith("simulated"):
+        return harness.outcome(name)
+    patients, rng = int(name.partition("_")[2]), np.random.default_rng(0)
+    x = rng.normal(size=(patients, 5000)).round(4)
+    death, end = (
+        rng.exponential(np.exp(-0.35 * x[:, :10].sum(axis=1))),
+        rng.exponential(2, patients),
+    )
+    return pd.DataFrame(x), jsig.survival(np.minimum(death, end), death < end)
 
 
 def validate(recipe, x, y):
@@ -58,12 +76,13 @@ def figure(y, tests, scores):
     return right / pairs
 
 
-def comparisons(names=()):
+def comparisons(names=(), only=None):
     for recipe, data, peers in WORK:
-        if names and not {recipe, data} >= set(names):
+        peers = {method: folds for method, folds in peers.items() if only in (None, method)}
+        if not peers or not {recipe, data} >= set(names):
             continue
-        x, y = harness.outcome(data)
-        ours, table = harness.measure(validate, recipe, x, y, calls=1), y.to_frame()
+        x, y = cohort(data)
+        ours, table = harness.measure(validate, recipe, x, y, calls=2), y.to_frame()
         given = {"x": x.to_numpy(), "y": table.iloc[:, 0].to_numpy(), "cores": harness.CORES}
         given |= {"event": table["event"].to_numpy(int)} if "event" in table else {}
         for method, folds in peers.items():
@@ -73,7 +92,7 @@ def comparisons(names=()):
             )
             own, other = figure(y, tests, scores), figure(y, tests, peer["scores"])
             yield harness.Comparison(
-                f"`{recipe}` on {data}, 10 folds",
+                f"{'Cox ' * (recipe == 'lasso' and 'event' in table)}{recipe}, nested, 10 folds, {data}",
                 ours,
                 PEERS[method],
                 peer["seconds"] * FOLDS / folds,

@@ -1,6 +1,6 @@
 """Rerun the manual's comparisons, and rewrite their tables in docs/benchmarks.md and README.md.
 
-It takes about ten minutes on two idle cores. The page says what the peers need.
+It takes about half an hour on two idle cores. The page says what the peers need.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import harness
 
 ROOT = Path(__file__).resolve().parents[1]
 TABLE = re.compile(r"(?s)(?<=<!-- comparisons -->\n).*?(?=<!-- end of comparisons -->)")
-DATA = ("Golub", "Singh")
 
 
 def comparisons():
@@ -21,27 +20,30 @@ def comparisons():
     import lasso_peers
     import nested_discriminants
     import nested_standard
+    import prognosis
     import spectra_speed
 
-    yield from nested_discriminants.comparisons(data_names=DATA)
+    yield from nested_discriminants.comparisons()
     yield from nested_standard.comparisons(names=["svm"])
     yield from lasso_peers.comparisons(peers=["cv.glmnet"])
-    yield from forest_peers.comparisons(DATA, only="ranger")
-    yield spectra_speed.whole_process()
+    yield from prognosis.comparisons(only="short_lasso")
+    yield from forest_peers.comparisons(harness.COHORTS, only="ranger")
+    yield from spectra_speed.whole_processes()
 
 
 def headlines(done):
-    """Each method on the data set where it gains least."""
+    """Each method on the data set where a whole process gains least."""
     for _, own in itertools.groupby(done, lambda one: one.work.rpartition(", ")[0]):
-        least = min(own, key=lambda one: one.peer_seconds / one.ours.warm)
-        yield [*least.cells()[:3], f"{least.peer}: {least.peer_seconds:.3g}"]
+        real = (one for one in own if "simulated" not in one.work)
+        least = min(real, key=lambda one: one.peer_seconds / one.ours.process)
+        yield [*least.cells()[:4], f"{least.peer}: {least.peer_seconds:.3g}"]
 
 
 def write(done, hardware):
     rows = [one.cells() for one in done]
     tables = {
         "docs/benchmarks.md": (harness.HEADINGS, rows, f"\nMeasured on {hardware}.\n"),
-        "README.md": (harness.HEADINGS[:4], headlines(done), ""),
+        "README.md": (harness.HEADINGS[:5], headlines(done), ""),
     }
     for name, (headings, cells, after) in tables.items():
         table = "\n".join([harness.table_head(headings), *map(harness.table_row, cells)])

@@ -11,11 +11,12 @@ from pathlib import Path
 import harness
 import numpy as np
 import pandas as pd
-from spectra_peer import SPECTRA, jsig_features, read_sheet, run_maldiquant
+from spectra_peer import SPECTRA, jsig_features, read_sheet, run_maldiquant, write_copies
 
 import spectra
 
-COPIES = 20
+COPIES, MANY = 20, 5000
+STEPS = "transformIntensity", "smoothIntensity", "removeBaseline", "detectPeaks"
 
 
 @cache
@@ -34,16 +35,16 @@ def features(as_maldiquant):
 
 
 def as_a_process(sheet):
-    """The first run fills the empty caches, and the others use them."""
+    """Nothing is compiled or kept, so every run is a first one. Gives the median of three."""
     with tempfile.TemporaryDirectory() as folder:
         out, environment = Path(folder, "features.tsv"), os.environ | {"XDG_CACHE_HOME": folder}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         flags = "--average", "replicate_group"
-        first, *later = [jsig_features(sheet, out, *flags, env=environment) for _ in range(4)]
+        costs = [jsig_features(sheet, out, *flags, env=environment) for _ in range(3)]
         table = pd.read_csv(out, sep="\t", index_col=0).rename(columns=float)
-    table = table.rename(index=read_sheet(sheet.parent).replicate_group)
-    warm = statistics.median(cost.wall for cost in later)
-    return harness.Measured(table, warm, first.wall - warm, first.peak_mb)
+    table = table.rename(index=pd.read_csv(sheet, sep="\t", index_col="sample").replicate_group)
+    wall = statistics.median(cost.wall for cost in costs)
+    return harness.Measured(table, wall, wall, wall, costs[0].peak_mb)
 
 
 def compared(work, ours, theirs, seconds):
@@ -65,13 +66,18 @@ def comparisons():
             harness.measure(features, as_maldiquant),
         )
         yield compared(work, ours, peer.features, peer.processing_seconds)
-    yield whole_process()
+    yield from whole_processes()
 
 
-def whole_process():
-    sheet = SPECTRA / "mouse_sepsis/samples.tsv"
-    peer, work = run_maldiquant(sheet), "MALDI features, 303 Bruker files"
-    return compared(work, as_a_process(sheet), peer.features, peer.process.wall)
+def whole_processes():
+    """The peer gets both cores, for reading alone or for its steps too: whichever is quicker."""
+    with tempfile.TemporaryDirectory() as folder:
+        sheets = {303: SPECTRA / "mouse_sepsis/samples.tsv", MANY: write_copies(MANY, folder)}
+        for count, sheet in sheets.items():
+            runs = (run_maldiquant(sheet, steps) for steps in ((), STEPS))
+            peer = min(runs, key=lambda run: run.process.wall)
+            work = f"MALDI features, {count:,} Bruker files"
+            yield compared(work, as_a_process(sheet), peer.features, peer.process.wall)
 
 
 if __name__ == "__main__":

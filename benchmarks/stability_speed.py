@@ -7,13 +7,19 @@ import stability_errors as methods
 
 def comparisons():
     x, y, _ = methods.cohort(100, 0.5, 0.8, np.random.default_rng(0), 5000)
-    real, labels = harness.singh()
-    real = real[:100, np.argsort(-real.std(axis=0))[:5000]]
+
+    def most_variable(real, labels):
+        return real[:100, np.argsort(-real.std(axis=0))[:5000]], labels[:100] > 0
+
     for name, own, outcome in [
         ("simulated values", x, y),
-        ("Singh's classes", real, labels[:100] > 0),
+        ("Singh's classes", *most_variable(*harness.singh())),
+        ("van 't Veer's classes", *most_variable(*harness.veer())),
     ]:
-        ours, work = harness.measure(methods.stable, own, outcome), f"`stable`, 100 x 5,000, {name}"
+        ours, work = (
+            harness.measure(methods.stable, own, outcome),
+            f"`stable`, {len(own)} x 5,000, {name}",
+        )
         family = "binomial" if outcome.dtype == bool else "gaussian"
         found = methods.stabs([(own, outcome)] * 2, family, q=20, assumption="r-concave")[1]
         peers = {"stabs": (found["kept"], found["seconds"])}
