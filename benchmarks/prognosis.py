@@ -85,6 +85,7 @@ def comparisons(names=(), only=None):
         ours, table = harness.measure(validate, recipe, x, y, calls=2), y.to_frame()
         given = {"x": x.to_numpy(), "y": table.iloc[:, 0].to_numpy(), "cores": harness.CORES}
         given |= {"event": table["event"].to_numpy(int)} if "event" in table else {}
+        name = "Cox lasso" if recipe == "lasso" and "event" in table else f"`{recipe}`"
         for method, folds in peers.items():
             tests, scores = zip(*ours.answer[:folds], strict=True)
             peer = harness.run_r(
@@ -92,7 +93,7 @@ def comparisons(names=(), only=None):
             )
             own, other = figure(y, tests, scores), figure(y, tests, peer["scores"])
             yield harness.Comparison(
-                f"{'Cox ' * (recipe == 'lasso' and 'event' in table)}{recipe}, nested, 10 folds, {data}",
+                f"{name}, nested, 10 folds, {data}",
                 ours,
                 PEERS[method],
                 peer["seconds"] * FOLDS / folds,

@@ -235,8 +235,8 @@ class ElasticNet(Sparse, name="elastic_net"):
     the L2 part is divided by the standard deviation of a continuous outcome. Intercepts and
     covariates are not penalized. Unused genes have coefficient exactly 0, and the optimality
     conditions are checked over all features.
-    A penalty that fills the working set, of at least 1.5 n coefficients a class for the lasso and 4
-    n (or 4 million / n in all) otherwise, is an error.
+    A penalty that fills the working set, of over n coefficients a class for the lasso and 4 n
+    (or 4 million / n in all) otherwise, is an error.
 
     Args:
         penalty: glmnet's lambda. A grid is solved as one path, each fit starting from the last.

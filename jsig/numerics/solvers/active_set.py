@@ -15,10 +15,11 @@ from jsig.numerics.solvers.descent import solve_factored
 from jsig.numerics.solvers.likelihoods import Derivatives
 from jsig.numerics.solvers.newton import conjugate_gradients
 
-# Shapes are fixed, so a CPU has a branch for each of these numbers of free variables.
-_FACTORED = (24, 48, 96)
-# With more rows, a Hessian costs more than conjugate gradients, which then need few steps.
-MANY_ROWS = 400
+# Shapes are fixed, so a CPU has a branch for each of these numbers of free variables: in a small
+# problem, and in a large one.
+_FACTORED, _BY_PRODUCTS = (24, 48, 96), (256, 704)
+# With more, a Hessian costs more than conjugate gradients, which then need few steps.
+_MANY_ROWS, _MANY_VARIABLES = 400, 1200
 # Up to this many variables a Cholesky factor beats conjugate gradients, which are a long chain.
 _MOST_FACTORED, _MOST_FACTORED_ON_ACCELERATOR = 192, 768
 # Of conjugate gradients. Variables enter and leave at most steps, so more would be wasted.
@@ -76,8 +77,12 @@ def newton_direction(
         direction = solve(few, local, *map(taken, (ridge, descent, free)))
         return jnp.zeros_like(descent).at[own].set(direction, wrap_negative_indices=False)
 
-    few = _FACTORED if variables.columns.shape[1] <= MANY_ROWS else ()
-    counts = [count for count in few if 1.5 * count < width] + [width]
+    few = (
+        _FACTORED
+        if variables.columns.shape[1] <= _MANY_ROWS and width <= _MANY_VARIABLES
+        else _BY_PRODUCTS
+    )
+    counts = [count for count in few if 1.3 * count < width] + [width]
     branch = (free.sum() > np.array([0, *counts[:-1]])).sum()
     solvers = [functools.partial(among, count) for count in counts]
     return jax.lax.switch(branch, [lambda: jnp.zeros_like(descent), *solvers])

@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jsig.numerics.batching import as_one_path, one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
-from jsig.numerics.solvers.active_set import MANY_ROWS, Variables
+from jsig.numerics.solvers.active_set import Variables
 from jsig.numerics.solvers.newton import Likelihood
 from jsig.numerics.solvers.stretch import (
     TOLERANCE,
@@ -25,8 +25,6 @@ from jsig.numerics.solvers.stretch import (
 )
 
 _SMALLEST_SET, _CELLS_OF_LARGEST_SET = 128, 2**22
-# With many rows, a set much larger than the model costs more than compiling a smaller one.
-_STAGES = 256, 768, 2000
 _MOST_SETS_PER_STOP = 100
 # One matrix product checks this many steps against all features. A fine path has more between.
 _CHECKED, _STRETCH_OF_FINE_PATH, _STOPS_OF_FINE_PATH = 6, 26, 50
@@ -77,11 +75,10 @@ def set_sizes(n: int, p: int, rows: int, *, is_lasso: bool) -> tuple[int, ...]:
 
     A lasso has at most n non-zero coefficients a class, apart from duplicated columns.
     """
-    sizes = [max(3 * n * rows // 2, _SMALLEST_SET) + 8 * rows]
-    if n > MANY_ROWS:
-        sizes += [size for size in _STAGES if 1.4 * size < sizes[0]]
+    each = min(3 * n // 2, 7 * n // 6 + _SMALLEST_SET)
+    sizes = [max(each * rows, _SMALLEST_SET) + 8 * rows]
     if not is_lasso:
-        sizes.append(max(4 * n * rows, _CELLS_OF_LARGEST_SET // n))
+        sizes = [2 * sizes[0], max(4 * n * rows, _CELLS_OF_LARGEST_SET // n)]
     return tuple(sorted({min(size, rows * p) for size in sizes}))
 
 
@@ -120,7 +117,7 @@ def _follow(sizes: tuple[int, ...], task: Task, stops: Stops) -> Path:
     by_feature = task.design.values.T  # so that gathering a feature reads one run of memory
     for size in sizes:
         # A set that is nearly full fails at every step, so the next size takes over early.
-        most = size if size == rows * width else int(size * (0.875 if size == sizes[-1] else 0.6))
+        most = size if size == rows * width else int(size * (0.875 if size == sizes[-1] else 0.75))
 
         def goes_on(progress: _Progress, most: int = most) -> Array:
             is_stuck = progress.sets >= _MOST_SETS_PER_STOP * (count + 10)
@@ -171,7 +168,9 @@ def _on_one_set(
     """Go some way down the path on the likeliest variables. Keep the steps that hold for all."""
     path, (point, velocity, fitted_at) = progress.path, progress.last
     free = path.of_terms[0].size
-    members = jax.lax.top_k(jnp.where(point[free:] != 0, jnp.inf, progress.slopes), size)[1]
+    members = jnp.arange(size, dtype=jnp.int32)
+    if size < len(progress.slopes):
+        members = jax.lax.top_k(jnp.where(point[free:] != 0, jnp.inf, progress.slopes), size)[1]
     places = jnp.concatenate([jnp.arange(free), free + members])
     start = Solved(point[places], velocity[places], fitted_at)
     where = stops, path.reached, start, progress.level
@@ -180,10 +179,10 @@ def _on_one_set(
     taken, steps, _, converged, step_of_stop = stretch
     good, slopes = _checked(task, members, stretch)
 
-    is_new, wider = (step_of_stop >= 0) & (step_of_stop < good), (0, path.places.shape[1] - size)
+    is_new = (step_of_stop >= 0) & (step_of_stop < good)
     of_steps = Path(
-        places=jnp.broadcast_to(jnp.pad(members, wider), (room, path.places.shape[1])),
-        coefficients=jnp.pad(steps.point[:, free:], ((0, 0), wider)),
+        places=jnp.broadcast_to(members, (room, size)),
+        coefficients=steps.point[:, free:],
         of_terms=steps.point[:, :free].reshape(room, *path.of_terms.shape[1:]),
         predictor=predictor,
         penalty=steps.level,
@@ -193,7 +192,9 @@ def _on_one_set(
 
     def stored(store: Array, new: Array) -> Array:
         new = new.at[step_of_stop].get(mode="clip", wrap_negative_indices=False)
-        return jnp.where(is_new.reshape(-1, *[1] * (new.ndim - 1)), new, store)
+        own = tuple(map(slice, new.shape))  # a small set fills the start of a stop's places
+        new = jnp.where(is_new.reshape(-1, *[1] * (new.ndim - 1)), new, store[own])
+        return jax.lax.dynamic_update_slice(store, new, (0,) * new.ndim)
 
     # The first step that failed shows which variables the next set needs.
     last = jax.tree.map(lambda part: part[jnp.minimum(good, taken - 1)], steps)

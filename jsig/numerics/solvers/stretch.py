@@ -20,6 +20,8 @@ TOLERANCE = {4: 1e-3, 8: 1e-6}
 _STEEPEST_FALL = 0.7
 # Over a smaller step, the change in a solution is mostly the solver's tolerance.
 _LEAST_FALL = 0.005
+# A variable enters if it pulls with this share of the strongest one's force.
+_LEAST_PULL = 0.5
 _MOST_TRIALS, _SHORTEST_STEP = 1500, 1e-12
 
 
@@ -65,6 +67,7 @@ class _Search(NamedTuple):
     level: Array
     point: Array
     value: Array
+    slope: Array
     direction: Array
     gain: Array
     length: Array
@@ -97,18 +100,21 @@ def follow_stretch(
         return fall_to(level, last) * last.velocity
 
     def advance(search: _Search) -> _Search:
-        last, level, point, value, direction, gain, length, barred, trials, found = search
+        last, level, point, value, before, direction, gain, length, barred, trials, found = search
         lasso = level * own.l1_share * own.is_penalized
         ridge = level * (1 - own.l1_share) * own.is_penalized + own.term_penalty
         reach = ratio(jnp.abs(point), -direction * jnp.sign(point) * own.is_penalized, jnp.inf)
         trial = jnp.where(reach <= length, 0, point + length * direction)
         predictor = variables.predictor(trial)
         tried = likelihood.loss(predictor) + (lasso * jnp.abs(trial) + ridge * trial**2 / 2).sum()
-        is_enough = tried <= value * (1 + 8 * eps) - 1e-4 * length * gain
-        is_taken = is_enough | ~(length > _SHORTEST_STEP) | (trials == 0)
-
         local = likelihood.derivatives(predictor)
         slope = variables.products(local.residual) - ridge * trial
+        # Where rounding hides the change in value, the slopes at both ends still show it.
+        change = lasso * (jnp.abs(trial) - jnp.abs(point)) - (before + slope) / 2 * (trial - point)
+        is_hidden = jnp.abs(tried - value) <= 16 * eps * jnp.abs(value)
+        is_enough = jnp.where(is_hidden, change.sum() <= 0, tried <= value - 1e-4 * length * gain)
+        is_taken = is_enough | ~(length > _SHORTEST_STEP) | (trials == 0)
+
         at_zero = (trial == 0) & own.is_penalized
         descent = slope - jnp.where(
             at_zero, jnp.clip(slope, -lasso, lasso), lasso * jnp.sign(trial)
@@ -120,13 +126,16 @@ def follow_stretch(
         converged = ~is_off.any()
         is_done = is_taken & (converged | (trials >= _MOST_TRIALS) | jnp.isnan(tried))
 
-        free = (~at_zero | (is_off & ~barred)) & is_taken & ~is_done
+        # Correlated variables would all enter at once, and most of them the wrong way.
+        pull = jnp.where(at_zero & is_off & ~barred, jnp.abs(descent), 0)
+        free = (~at_zero | (pull > _LEAST_PULL * pull.max())) & is_taken & ~is_done
         newton = newton_direction(variables, local, ridge, descent, free)
         # A variable that would leave zero the wrong way stays there, for the next step too.
         wrong_way = at_zero & (newton * descent < 0)
         newton = jnp.where(wrong_way, 0, newton)
         # The first length at which a variable reaches zero is never skipped.
-        shorter = jnp.maximum(length / 2, jnp.where(length > reach.min(), reach.min(), 0))
+        parabola = ratio(gain * length, 2 * (tried - value + gain * length)).clip(0.1, 0.5)
+        shorter = jnp.maximum(length * parabola, jnp.where(length > reach.min(), reach.min(), 0))
 
         fall = fall_to(level, last)
         velocity = jnp.where(fall > 0, 0, last.velocity) + ratio(trial - last.point, fall)
@@ -152,6 +161,7 @@ def follow_stretch(
             level=level,
             point=jnp.where(is_taken, trial, point),
             value=jnp.where(is_taken, tried, value),
+            slope=jnp.where(is_taken, slope, before),
             direction=direction,
             gain=jnp.where(is_taken, (descent * newton).sum(), gain),
             length=jnp.where(is_taken, 1, shorter),
@@ -175,6 +185,7 @@ def follow_stretch(
         level=level,
         point=start.point,
         value=zero,
+        slope=jnp.zeros_like(start.point),
         direction=guess(level, start),
         gain=zero,
         length=zero + 1,
