@@ -80,8 +80,9 @@ def can_batch_final_fit(learner: Learner, candidates: int, plan: Plan, data: Tra
     has_shortcut = type(last).fit_and_score is not Learner.fit_and_score
     # A path is slow to compile, and gives all its candidates for the price of one.
     has_path = any(getattr(part, "_is_path", False) for part in learner.walk())
-    is_cheap = is_small and (has_path or not has_shortcut) and folds < _lanes(candidates, data)
-    return folds >= 5 and (getattr(last, "_is_path", False) or is_cheap)
+    is_cheap = getattr(last, "_is_path", False) or (is_small and (has_path or not has_shortcut))
+    # In more than one round, every fold's fits would be stored.
+    return is_cheap and 5 <= folds < _lanes(candidates, data)
 
 
 def _lanes(candidates: int, data: TrainingSet) -> int:

@@ -11,6 +11,9 @@ import numpy as np
 
 from jsig.core.contracts import Learner
 from jsig.engine.shared import Shared
+from jsig.numerics.batching import map_in_lanes
+
+_MOST_AT_ONCE = 8
 
 
 class Variants(NamedTuple):
@@ -34,4 +37,4 @@ class Variants(NamedTuple):
             )
             return function(self.common._replace(learner=learner))
 
-        return jax.vmap(of_one)(self.differing)
+        return map_in_lanes(of_one, self.differing, _MOST_AT_ONCE)

@@ -78,7 +78,7 @@ def peak_tops(y: Array, noise: Array, half_window: int, snr: Any, prominence: fl
     # The window to the left of a point is that to the right of a point further back.
     size, reach = y.shape[-1], 4 * half_window
     highest = sliding_max(padded(y, half_window + 1, 0, -np.inf), 1, half_window)
-    is_peak = (y > highest[..., :size]) & (y >= highest[..., -size:]) & (y > snr * noise)
+    is_peak = (y > highest[..., :size]) & (y >= highest[..., half_window + 1 :]) & (y > snr * noise)
     if prominence > 0:
         lowest = sliding_min(padded(y, reach, 0, np.inf), 0, reach)
         floor = library(y).maximum(lowest[..., :size], lowest[..., reach:])

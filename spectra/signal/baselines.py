@@ -65,14 +65,14 @@ def _snip(y: Array, reaches: range) -> Array:
         import jax
 
         def clip(y: Array, k: Array) -> tuple[Array, None]:
-            return xp.minimum(y, (xp.roll(y, k) + xp.roll(y, -k)) / 2), None
+            return xp.fmin(y, (xp.roll(y, k) + xp.roll(y, -k)) / 2), None
 
         return jax.lax.scan(clip, y, np.array(reaches))[0]
     # Half the time of a spectrum goes here, so nothing is allocated.
     room = np.empty_like(y)
     for k in reaches:
         mean = np.add(y[: -2 * k], y[2 * k :], out=room[k:-k])
-        np.minimum(y[k:-k], np.multiply(mean, 0.5, out=mean), out=y[k:-k])
+        np.fmin(y[k:-k], np.multiply(mean, 0.5, out=mean), out=y[k:-k])
     return y
 
 

@@ -27,7 +27,7 @@ def as_intensity(intensity: ArrayLike, length: Length = None, *others: Any) -> A
     y = library(intensity, length, *others).asarray(intensity)
     if y.ndim != max(np.ndim(length), 1):
         raise ValueError(f"expected the intensities of one spectrum, got shape {y.shape}")
-    return y if y.dtype.kind == "f" else y.astype(float)
+    return y if y.dtype.kind == "f" and y.dtype.itemsize >= 4 else y.astype(float)
 
 
 def end_of(y: Array, length: Length) -> Array:

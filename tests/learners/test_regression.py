@@ -116,3 +116,12 @@ def test_settings_are_checked():
         jsig.lasso(0)
     with pytest.raises(ValueError, match="class_weight must be 'balanced' or a positive number"):
         jsig.ridge(class_weight={"a": -1, "b": 1})
+
+
+@pytest.mark.parametrize("penalty", [0.01, 0.001])
+def test_the_lasso_converges_on_genes_that_are_all_but_collinear(penalty):
+    rng, y = np.random.default_rng(0), np.arange(60) % 4
+    x = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 400)) + 0.01 * rng.normal(size=(60, 400))
+    signature = jsig.fit(jsig.lasso(penalty, relative=True), x, y)  # or it would warn
+    slopes = (np.eye(4)[y] - jsig.predict_proba(signature, x)).T @ (x / x.std(axis=0)) / 60
+    assert np.abs(slopes).max() == pytest.approx(float(signature.params.penalty), rel=0.1)

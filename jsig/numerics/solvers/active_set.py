@@ -22,8 +22,6 @@ _FACTORED, _BY_PRODUCTS = (24, 48, 96), (256, 704)
 _MANY_ROWS, _MANY_VARIABLES = 400, 1200
 # Up to this many variables a Cholesky factor beats conjugate gradients, which are a long chain.
 _MOST_FACTORED, _MOST_FACTORED_ON_ACCELERATOR = 192, 768
-# Of conjugate gradients. Variables enter and leave at most steps, so more would be wasted.
-_ACCURACY = 0.4
 
 
 class Variables(NamedTuple):
@@ -55,15 +53,19 @@ def newton_direction(
     ridge: Float[Array, " w"],
     descent: Float[Array, " w"],
     free: Bool[Array, " w"],
+    accuracy: Array,
 ) -> Float[Array, " w"]:
-    """0 for the variables that are not `free`. On a CPU they also cost nothing."""
-    width = len(free)
+    """0 for the variables that are not `free`. On a CPU they also cost nothing.
+
+    `accuracy` is that of conjugate gradients, where they are used.
+    """
+    width, by_products = len(free), functools.partial(_by_products, accuracy)
     if not on_cpu():
-        solve = _factored if width <= _MOST_FACTORED_ON_ACCELERATOR else _by_products
+        solve = _factored if width <= _MOST_FACTORED_ON_ACCELERATOR else by_products
         return solve(variables, local, ridge, descent, free)
 
     def among(count: int) -> Array:
-        solve = _factored if count <= _MOST_FACTORED else _by_products
+        solve = _factored if count <= _MOST_FACTORED else by_products
         if count == width:
             return solve(variables, local, ridge, descent, free)
         own = jax.lax.top_k(free.astype(jnp.float32), count)[1]
@@ -115,7 +117,7 @@ def _factored(
 
 
 def _by_products(
-    variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
+    accuracy: Array, variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
 ) -> Float[Array, " w"]:
     diagonal = variables.rough_curvature(local) + ridge
     added = ridge + _damping(descent) * diagonal
@@ -124,4 +126,4 @@ def _by_products(
         return variables.products(local.hessian_times(variables.predictor(change))) + added * change
 
     diagonal = jnp.where(free, diagonal, 0)
-    return conjugate_gradients(times, jnp.where(diagonal > 0, descent, 0), diagonal, _ACCURACY)
+    return conjugate_gradients(times, jnp.where(diagonal > 0, descent, 0), diagonal, accuracy)

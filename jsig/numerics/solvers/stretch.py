@@ -22,7 +22,7 @@ _STEEPEST_FALL = 0.7
 _LEAST_FALL = 0.005
 # A variable enters if it pulls with this share of the strongest one's force.
 _LEAST_PULL = 0.5
-_MOST_TRIALS, _SHORTEST_STEP = 1500, 1e-12
+_HASTY_TRIALS, _MOST_TRIALS, _SHORTEST_STEP = 6, 2000, 1e-12
 
 
 class Stops(NamedTuple):
@@ -127,12 +127,15 @@ def follow_stretch(
         is_done = is_taken & (converged | (trials >= _MOST_TRIALS) | jnp.isnan(tried))
 
         # Correlated variables would all enter at once, and most of them the wrong way.
-        pull = jnp.where(at_zero & is_off & ~barred, jnp.abs(descent), 0)
-        free = (~at_zero | (pull > _LEAST_PULL * pull.max())) & is_taken & ~is_done
-        newton = newton_direction(variables, local, ridge, descent, free)
+        pull = jnp.where(at_zero & is_off, jnp.abs(descent), 0)
+        free = (~at_zero | ((pull > _LEAST_PULL * pull.max()) & ~barred)) & is_taken & ~is_done
+        # Variables enter and leave at first, which would waste an exact step.
+        accuracy = jnp.maximum(0.4 * 0.85**trials, 0.01).astype(dtype)
+        newton = newton_direction(variables, local, ridge, descent, free, accuracy)
         # A variable that would leave zero the wrong way stays there, for the next step too.
+        # The rest of the step is usually good without it. Where progress is slow, solve anew.
         wrong_way = at_zero & (newton * descent < 0)
-        newton = jnp.where(wrong_way, 0, newton)
+        newton = jnp.where(wrong_way | (wrong_way.any() & (trials > _HASTY_TRIALS)), 0, newton)
         # The first length at which a variable reaches zero is never skipped.
         parabola = ratio(gain * length, 2 * (tried - value + gain * length)).clip(0.1, 0.5)
         shorter = jnp.maximum(length * parabola, jnp.where(length > reach.min(), reach.min(), 0))
