@@ -30,6 +30,7 @@ LASSO = tuned(jsig.lasso(jsig.grid(0.8, 0.4, 0.2, 0.05), relative=True))
         ("classes", tuned(jsig.svm(jsig.grid(0.01, 1.0, 10.0)), "error")),
         ("classes", tuned(jsig.pam(jsig.grid(0.0, 0.5, 1.0)))),
         ("classes", jsig.forest(30)),
+        ("classes", jsig.chain(jsig.rfe(jsig.svm(), k=4), jsig.dlda())),
         ("continuous", jsig.ridge(0.1)),
     ],
 )

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsig.numerics.linalg import matmul, weighted_gram
+from jsig.numerics.quantiles import marked_indices
 from jsig.numerics.solvers.descent import (
     backtrack,
     factor_plus_identity,
@@ -114,7 +115,9 @@ def joint_path(
         scales = path.scales.at[:, columns].add(own.scales) if stage else own.scales
         path = own._replace(scales=scales)
         if width > 0:
-            alive = jnp.flatnonzero(fit.scales, size=width, fill_value=fit.scales.argmin())
+            is_alive = fit.scales != 0
+            has_one = jnp.arange(width) < is_alive.sum()
+            alive = jnp.where(has_one, marked_indices(is_alive, width), fit.scales.argmin())
             x, columns, fit = x[:, alive], columns[alive], fit._replace(scales=fit.scales[alive])
     return path
 

@@ -26,9 +26,9 @@ class Dual(NamedTuple):
 def solve_dual(gram: Float[Array, "n n"], weight: Float[Array, " n"], cost: Array) -> Dual:
     """Maximise `sign(weight) @ a - a @ gram @ a / 2` with `sum(a) = 0`.
 
-    Each a lies between 0 and `cost * weight`.
-    `weight` has the sign of each row's side; 0 leaves the row out. The decision values are
-    `gram @ a + bias`. Under a `vmap` over the cost alone, a CPU starts each from the one below.
+    Each a lies between 0 and `cost * weight`. `weight` has the sign of each row's side; 0 leaves
+    the row out. The decision values are `gram @ a + bias`. Under a `vmap` over the cost alone, a
+    CPU starts each from the one below.
     """
     if on_cpu():
         return _along_costs((gram, weight), cost)
@@ -48,7 +48,6 @@ def _along_costs(task: tuple[Array, Array], costs: Array) -> Dual:
         # Multipliers on their bounds tend to stay there, and the others where they are.
         is_bounded = (jnp.abs(a) > 0.999 * lower * jnp.abs(weight)).sum() > (a != 0).sum() / 2
         a = jnp.clip(jnp.where(is_bounded, a / lower * cost, a), *_limits(bound))
-
         a = _by_pairs(gram, bound, a)
         return (a, cost), _finished(gram, bound, a)
 

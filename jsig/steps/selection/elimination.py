@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jsig.core.contracts import Problems, add_problems
+from jsig.numerics.batching import on_cpu
 from jsig.numerics.linalg import matmul, weighted_gram
 from jsig.numerics.quantiles import marked_indices, top_indices, top_mask
 
@@ -75,6 +76,8 @@ def gram_ranker(
 
 
 def _gram_of(rows: Float[Array, "n p"], chosen: Bool[Array, " p"]) -> Float[Array, "n n"]:
+    if not on_cpu():  # one large product costs it less than a chain of small ones
+        return weighted_gram(rows, chosen)
     at_once, count = min(max(_COLUMNS_AT_ONCE, len(rows) // 2), len(chosen)), chosen.sum()
     columns = marked_indices(chosen, len(chosen) + at_once)
 
