@@ -78,7 +78,7 @@ class Measured(NamedTuple):
     process: float  # from starting Python to the end of the first call
     first: float
     warm: float
-    peak_mb: float
+    peak_mb: float | None
 
 
 def measure(function, *arguments, calls=5):
@@ -157,7 +157,7 @@ class Comparison:
             *(f"{seconds:.3g}" for seconds in times),
             f"{self.peer}: {self.peer_seconds:.3g}{scaled}",
             ", ".join(f"{self.peer_seconds / seconds:.3g}x" for seconds in times),
-            f"{self.ours.peak_mb:.0f}",
+            f"{self.ours.peak_mb:.0f}" if self.ours.peak_mb else "",
             self.agreement if self.agrees else f"DISAGREE: {self.agreement}",
         ]
 

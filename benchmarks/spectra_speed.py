@@ -44,7 +44,9 @@ def as_a_process(sheet):
         table = pd.read_csv(out, sep="\t", index_col=0).rename(columns=float)
     table = table.rename(index=pd.read_csv(sheet, sep="\t", index_col="sample").replicate_group)
     wall = statistics.median(cost.wall for cost in costs)
-    return harness.Measured(table, wall, wall, wall, costs[0].peak_mb)
+    return harness.Measured(
+        table, wall, wall, wall, None
+    )  # a child's peak would include this process's
 
 
 def compared(work, ours, theirs, seconds):

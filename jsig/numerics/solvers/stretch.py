@@ -20,8 +20,6 @@ TOLERANCE = {4: 1e-3, 8: 1e-6}
 _STEEPEST_FALL = 0.7
 # Over a smaller step, the change in a solution is mostly the solver's tolerance.
 _LEAST_FALL = 0.005
-# A variable enters if it pulls with this share of the strongest one's force.
-_LEAST_PULL = 0.5
 _HASTY_TRIALS, _MOST_TRIALS, _SHORTEST_STEP = 6, 2000, 1e-12
 
 
@@ -126,11 +124,9 @@ def follow_stretch(
         converged = ~is_off.any()
         is_done = is_taken & (converged | (trials >= _MOST_TRIALS) | jnp.isnan(tried))
 
-        # Correlated variables would all enter at once, and most of them the wrong way.
-        pull = jnp.where(at_zero & is_off, jnp.abs(descent), 0)
-        free = (~at_zero | ((pull > _LEAST_PULL * pull.max()) & ~barred)) & is_taken & ~is_done
+        free = (~at_zero | (is_off & ~barred)) & is_taken & ~is_done
         # Variables enter and leave at first, which would waste an exact step.
-        accuracy = jnp.maximum(0.4 * 0.85**trials, 0.01).astype(dtype)
+        accuracy = jnp.clip(0.4 * 0.8 ** (trials - _HASTY_TRIALS), 0.01, 0.4).astype(dtype)
         newton = newton_direction(variables, local, ridge, descent, free, accuracy)
         # A variable that would leave zero the wrong way stays there, for the next step too.
         # The rest of the step is usually good without it. Where progress is slow, solve anew.
