@@ -65,13 +65,16 @@ class Chain(Wrapper, name="chain"):
         return scores, add_problems([rejected, *of_steps, problems])
 
     def _fit_with_scores(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
-        params, data, rejected = fit_steps(self.parts[:-1], data, key)
-        last, scores = self.parts[-1]._fit_with_scores(data, key)
-        return ChainParams((*params, last), rejected), scores
+        return self._after_steps(self.parts[-1]._fit_with_scores, data, key)
 
     def _draft(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
+        return self._after_steps(self.parts[-1]._draft, data, key)
+
+    def _after_steps(
+        self, fit_last: Callable[..., tuple[Any, Array]], data: TrainingSet, key: Array
+    ) -> tuple[ChainParams, Array]:
         params, data, rejected = fit_steps(self.parts[:-1], data, key)
-        last, scores = self.parts[-1]._draft(data, key)
+        last, scores = fit_last(data, key)
         return ChainParams((*params, last), rejected), scores
 
     def _inputs(self, params: ChainParams, features: Features) -> list[Features]:

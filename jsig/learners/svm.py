@@ -47,8 +47,8 @@ class SVM(LearnerWithClassWeights, name="svm"):
 
     A feature's importance is the root of the change in |w|^2 when it is left out and the
     multipliers stay (Guyon et al. 2002). For the linear kernel that is the size of its weight.
-    It stops at libsvm's tolerance of 1e-3, or 1e-6 in float64.
-    A kernel function gets unselected features as 0.
+    It stops at libsvm's tolerance of 1e-3, or 1e-6 in float64, and warns if that takes over
+    100,000 + 200 n steps. A kernel function gets unselected features as 0.
 
     Args:
         c: The cost of a margin violation. Standardize the features first.

@@ -68,7 +68,7 @@ def _snip(y: Array, reaches: range) -> Array:
             return xp.fmin(y, (xp.roll(y, k) + xp.roll(y, -k)) / 2), None
 
         return jax.lax.scan(clip, y, np.array(reaches))[0]
-    # Half the time of a spectrum goes here, so nothing is allocated.
+    # There is a pass for every reach, so none of them allocates.
     room = np.empty_like(y)
     for k in reaches:
         mean = np.add(y[: -2 * k], y[2 * k :], out=room[k:-k])
