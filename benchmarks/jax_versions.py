@@ -1,5 +1,5 @@
-"""Each recipe's warm time on colon under two installations, taking turns so that both meet the
-same load on the machine.
+"""Each recipe's warm time on colon and on van 't Veer's harder data, under two installations.
+They take turns, so that both meet the same load on the machine.
 
 python benchmarks/jax_versions.py OLDEST_PYTHON NEWEST_PYTHON [RECIPE ...]
 """
@@ -13,14 +13,19 @@ TURNS = 3
 
 
 def serve():
-    """Answer each recipe's name with the error and the seconds of a 10-fold validation."""
+    """Answer each "DATA RECIPE" with the error and the seconds of a 10-fold validation."""
     import jsig
 
     x, y = harness.expression("alon_colon")
     groups = jsig.read_samples(harness.DATA / "expression/alon_colon/samples.tsv")["patient"]
-    for name in sys.stdin:
-        learner = jsig.chain(jsig.log(), jsig.recipe(name))
-        result, seconds = harness.timed(jsig.cross_validate, learner, x, y, groups=groups)
+    cohorts = {
+        "colon": ([jsig.log()], jsig.Cohort(x, y, groups=groups)),
+        "veer": ([], jsig.Cohort(*harness.veer())),
+    }
+    for data, name in map(str.split, sys.stdin):
+        steps, cohort = cohorts[data]
+        learner = jsig.chain(*steps, jsig.recipe(name))
+        result, seconds = harness.timed(jsig.cross_validate, learner, cohort)
         print(result.error, seconds, flush=True)
 
 
@@ -34,7 +39,7 @@ def compare(pythons, names):
         return [list(map(float, worker.stdout.readline().split())) for worker in together]
 
     print(harness.table_head(["Recipe", "Oldest (s)", "Newest (s)", "Ratio", "Errors"]))
-    for name in names:
+    for name in (f"{data} {recipe}" for recipe in names for data in ("colon", "veer")):
         errors = " and ".join(f"{error:.3f}" for error, _ in ask(name, *workers))
         turns = [[ask(name, worker)[0][1] for worker in workers] for _ in range(TURNS)]
         old, new = map(min, zip(*turns, strict=True))

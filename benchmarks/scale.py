@@ -13,14 +13,15 @@ import harness
 import numpy as np
 
 SHAPES = [(200, 200_000), (1_000, 20_000)]
+HARD_SHIFT = 0.25  # the best possible error is then 0.29, about that on van 't Veer's data
 LINEAR_TIME = ["dlda", "pam", "naive-bayes", "weighted-voting", "knn", "svm", "ridge"]
 
 
-def cohort(samples, features):
-    """Two classes that differ by one standard deviation in 20 features."""
+def cohort(samples, features, shift=1.0):
+    """Two classes that differ by `shift` standard deviations in 20 features."""
     x = np.random.default_rng(0).standard_normal((samples, features), np.float32)
     y = np.arange(samples) % 2
-    x[:, :20] += y[:, None]
+    x[:, :20] += shift * y[:, None]
     return x, y
 
 
@@ -34,8 +35,8 @@ def validate(name, shape, most_seconds):
 
     import jsig
 
-    x, y = cohort(*shape)
     name, _, outcome = name.partition(":")
+    x, y = cohort(*shape, shift=HARD_SHIFT if outcome == "hard" else 1.0)
     if outcome == "survival":
         death, end = np.random.default_rng(0).exponential([np.exp(-y), 0 * y + 2.0])
         y = jsig.survival(np.minimum(death, end), death <= end)
@@ -113,7 +114,7 @@ def growth(names):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recipes", nargs="*", help="as in lasso, or lasso:survival")
+    parser.add_argument("recipes", nargs="*", help="as in lasso, lasso:hard or lasso:survival")
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--growth", action="store_true")
     parser.add_argument("--samples", type=int, help="only the size that has so many")

@@ -3,8 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from spectra.core.cache import Arrays, Cache, key_of
 from spectra.core.flags import with_flags
 from spectra.reading import content_digest
 from spectra.reading.spectrum import SpectraWarning, listing
+from spectra.signal.threads import in_threads
 
 Folder = str | os.PathLike[str] | None
 T = TypeVar("T")
@@ -38,7 +38,6 @@ class Prepared:
 
     singular: ClassVar[str]
     plural: ClassVar[str]
-    threads: ClassVar[int] = 1
     fingerprints: list[Any]
 
     def __init__(self, named: Sequence[tuple[str, Any]], settings: Any, reading: Reading) -> None:
@@ -53,13 +52,9 @@ class Prepared:
         """Whether a map with these settings can measure what was prepared."""
         return settings == self.settings
 
-    def each(self, work: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
-        """In order, and side by side where the kind's work lets other threads run."""
-        if self.threads == 1:
-            yield from map(work, items)
-        else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(work, items)
+    def reads_side_by_side(self) -> bool:
+        """Whether reading lets other threads run for long enough to gain by them."""
+        return True
 
     def quality(
         self, rows: Sequence[int], figures: Any, defects: Sequence[str], flags: Sequence[str]
@@ -102,7 +97,8 @@ class Prepared:
                 self.unreadable[row] = " ".join(f"unreadable: {error}".split())
                 return missing
 
-        found = list(self._track(self.each(attempt, rows), f"Reading {self.plural}", len(rows)))
+        read_rows = (in_threads if self.reads_side_by_side() else map)(attempt, rows)
+        found = list(self._track(read_rows, f"Reading {self.plural}", len(rows)))
         if self.reading.skip_unreadable or not errors:
             return found
         if len(errors) == 1:

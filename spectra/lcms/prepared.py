@@ -15,7 +15,6 @@ from spectra.lcms.instrument import Instrument
 from spectra.lcms.scans import Runs, survey_scans
 from spectra.lcms.settings import RunSettings
 from spectra.lcms.traces import PEAK
-from spectra.signal.threads import THREADS
 
 _WIDEST_SECONDS = 120.0
 _KEPT_BYTES = 2**29  # beyond this, raw points wait in a temporary file
@@ -25,7 +24,6 @@ class PreparedRuns(Prepared):
     """Each run's peaks, those that `peak_seconds` left out, its instrument and its raw points."""
 
     singular, plural = "run", "runs"
-    threads = THREADS
 
     def __init__(self, runs: Runs, settings: RunSettings, reading: Reading) -> None:
         self.injections = runs if isinstance(runs, Injections) else Injections(runs)

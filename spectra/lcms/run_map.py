@@ -23,6 +23,7 @@ from spectra.lcms.register import ION
 from spectra.lcms.settings import RunSettings
 from spectra.lcms.traces import PEAK
 from spectra.signal.settings import MIN_MATCHES
+from spectra.signal.threads import in_threads
 
 _POLARITIES = {1: "positive", -1: "negative", 0: "unstated"}
 
@@ -198,7 +199,7 @@ class RunMap(Map):
         self, prepared: PreparedRuns, rows: Sequence[int], known: Mapping[int, Drift]
     ) -> Measured:
         each: list[Any] = list(
-            prepared.each(lambda row: self._measure_run(prepared, row, known.get(row)), rows)
+            in_threads(lambda row: self._measure_run(prepared, row, known.get(row)), rows)
         )
         areas, figures, defects, flags = ([own[at] for own in each] for at in range(4))
         quality = prepared.quality(rows, figures, defects, flags)

@@ -4,9 +4,9 @@ import hashlib
 import itertools
 import json
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,12 @@ from spectra.maldi.screening import Summary, raw_defect, summarize
 from spectra.peaks.processing import Processed, process_spectra
 from spectra.reading.spectrum import Spectrum, shared_axis
 from spectra.signal.settings import Settings
-from spectra.signal.threads import THREADS
+from spectra.signal.threads import in_threads
 from spectra.signal.widths import PeakWidth, measure_widths
 
 # Enough that NumPy leaves the interpreter to other threads most of the time.
 _AT_ONCE, _POINTS_AT_ONCE = 32, 2**20
-_COPIED_BYTES = 2**30
+_LONG_FILE_BYTES, _COPIED_BYTES = 2**16, 2**30
 _KEPT_BYTES = 2**26  # of raw spectra in memory
 _KEPT_PROCESSED_BYTES = 2**28  # of profiles, for each peak width
 _FORGOTTEN_BEYOND_BYTES = 2**29  # of profiles under the peak widths not in use
@@ -45,6 +45,12 @@ class PreparedSpectra(Prepared):
         self._processed: dict[tuple, tuple[SpillStore, dict[int, Processed]]] = {}
         self.summaries = self._read_all(self._summary, Summary())
         self.fingerprints = [summary.fingerprint for summary in self.summaries]
+
+    def reads_side_by_side(self) -> bool:
+        """On a short file or a fid, most of the time goes to the interpreter itself."""
+        first = self._items[0]
+        is_parsed = isinstance(first, Path) and first.name != "fid" and first.is_file()
+        return is_parsed and first.stat().st_size > _LONG_FILE_BYTES
 
     def serves(self, settings: Any) -> bool:
         return isinstance(settings, Settings)
@@ -85,7 +91,10 @@ class PreparedSpectra(Prepared):
                 def work(few: list[int]) -> list[Processed]:
                     return [_stored(one, store) for one in self._process(few, choices)]
 
-                done.update(zip(missing, self._in_threads(work, missing), strict=True))
+                parts = [missing[at : at + _AT_ONCE] for at in range(0, len(missing), _AT_ONCE)]
+                found = itertools.chain.from_iterable(in_threads(work, parts))
+                found_in_view = self._track(found, "Finding peaks", len(missing))
+                done.update(zip(missing, found_in_view, strict=True))
         return [done[row] for row in rows]
 
     def _process(self, rows: list[int], choices: _Choices) -> list[Processed]:
@@ -128,17 +137,6 @@ class PreparedSpectra(Prepared):
         for index, key in enumerate(older):
             if sum(sizes[index:]) > _FORGOTTEN_BEYOND_BYTES:
                 del self._processed[key]
-
-    def _in_threads(
-        self, work: Callable[[list[int]], list[Processed]], rows: list[int]
-    ) -> list[Processed]:
-        threads = ThreadPoolExecutor(THREADS)
-        try:
-            parts = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
-            done = itertools.chain.from_iterable(threads.map(work, parts))
-            return list(self._track(done, "Finding peaks", len(rows)))
-        finally:
-            threads.shutdown(cancel_futures=True)
 
     def _summary(self, row: int) -> Summary:
         def as_arrays() -> Arrays:

@@ -5,14 +5,13 @@ The arithmetic is NumPy's, in float64, over many spectra at once; no row affects
 
 import itertools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from spectra.peaks.grouping import PeakPool, pool
 from spectra.signal.settings import MIN_MATCHES, Settings
-from spectra.signal.threads import THREADS
+from spectra.signal.threads import in_threads
 from spectra.signal.widths import PeakWidth
 
 _N_KNOTS = 32
@@ -77,9 +76,7 @@ def fit_warps(
         )
         return [Warp(row, aligned, *report) for row, report in zip(observed, reports, strict=True)]
 
-    with ThreadPoolExecutor(THREADS) as threads:
-        chunks = threads.map(of_chunk, range(0, len(peak_mz), _CHUNK))
-        return list(itertools.chain.from_iterable(chunks))
+    return list(itertools.chain.from_iterable(in_threads(of_chunk, range(0, len(peak_mz), _CHUNK))))
 
 
 def _fit_drift(

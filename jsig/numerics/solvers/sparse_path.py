@@ -69,6 +69,12 @@ class Path(NamedTuple):
     converged: Bool[Array, " stops"]
     reached: Bool[Array, " stops"]  # False where the largest working set was too small
 
+    def widened(self, size: int) -> Path:
+        more = (0, 0), (0, size - self.places.shape[1])
+        return self._replace(
+            places=jnp.pad(self.places, more), coefficients=jnp.pad(self.coefficients, more)
+        )
+
 
 def set_sizes(n: int, p: int, rows: int, *, is_lasso: bool) -> tuple[int, ...]:
     """The sizes of working set to go through. Shapes are fixed, so each is compiled once.
@@ -110,8 +116,8 @@ def _follow(sizes: tuple[int, ...], task: Task, stops: Stops) -> Path:
     zeros, unset = functools.partial(jnp.zeros, dtype=slopes.dtype), jnp.zeros(count, bool)
     level, still = slopes.max() / task.l1_share, zeros(rows * (terms + width))
     room = _CHECKED if count < _STOPS_OF_FINE_PATH else _STRETCH_OF_FINE_PATH
-    empty = map(zeros, [(count, sizes[-1]), (count, rows, terms), (count, rows, n), count])
-    path = Path._make([jnp.zeros((count, sizes[-1]), jnp.int32), *empty, unset, unset])
+    empty = map(zeros, [(count, 0), (count, rows, terms), (count, rows, n), count])
+    path = Path._make([jnp.zeros((count, 0), jnp.int32), *empty, unset, unset])
     start = Solved(still, still, level), slopes.ravel(), jnp.asarray(0)
     progress = _Progress(level, *start, path)
     by_feature = task.design.values.T  # so that gathering a feature reads one run of memory
@@ -125,6 +131,7 @@ def _follow(sizes: tuple[int, ...], task: Task, stops: Stops) -> Path:
             return ~progress.path.reached.all() & fits & ~is_stuck
 
         advance = functools.partial(_on_one_set, size, room, task, by_feature, stops)
+        progress = progress._replace(path=progress.path.widened(size))
         progress = jax.lax.while_loop(goes_on, advance, progress)
     return progress.path
 
@@ -192,9 +199,7 @@ def _on_one_set(
 
     def stored(store: Array, new: Array) -> Array:
         new = new.at[step_of_stop].get(mode="clip", wrap_negative_indices=False)
-        own = tuple(map(slice, new.shape))  # a small set fills the start of a stop's places
-        new = jnp.where(is_new.reshape(-1, *[1] * (new.ndim - 1)), new, store[own])
-        return jax.lax.dynamic_update_slice(store, new, (0,) * new.ndim)
+        return jnp.where(is_new.reshape(-1, *[1] * (new.ndim - 1)), new, store)
 
     # The first step that failed shows which variables the next set needs.
     last = jax.tree.map(lambda part: part[jnp.minimum(good, taken - 1)], steps)
