@@ -188,7 +188,7 @@ def compiled_ahead(
     cohort.encoded(waiting[0])  # its warnings come only once
     for position, named in enumerate(learners.items()):
         last = min(position + _LEARNERS_COMPILING_AT_ONCE, len(waiting))
-        for coming in waiting[started:last] if len(waiting) > 1 else ():
+        for coming in waiting[started:last]:
             # Whatever is wrong is said when that learner's turn comes.
             with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
                 Experiment.checked("cross_validate", coming, cohort, key).start_compiling(plan)

@@ -13,6 +13,7 @@ from jsig.report.page import write_report
 from jsig.text.wording import progress
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.experiment import compiled_ahead, require_host
+from jsig.verbs.fitting import start_fitting
 
 Listener = Callable[[str, Any], None]
 
@@ -45,8 +46,13 @@ def validate(
     require_host("validate", design.learners, design.options.seed, cohort)
     with execution(checkpoint=design.options.checkpoint):
         assessments, seed = {}, design.options.seed
-        for name, _ in compiled_ahead(design.learners, design.cohort, design.plan, seed):
+        for name, learner in compiled_ahead(design.learners, design.cohort, design.plan, seed):
             progress(f"Validating {name} ...")
+            if len(design.learners) == 1 and (
+                options.get("report") or options.get("feature_table")
+            ):
+                # Those show the signature, and compiling leaves a core idle.
+                start_fitting(learner, design.cohort, seed, is_light=False)
             assessments[name] = Assessment.of(design, name)
             if each:
                 each(name, assessments[name])
