@@ -9,9 +9,11 @@ from jsig.analyses.curves import calibration_curve, coefficient_path, roc_curve,
 from jsig.analyses.disjoint import DisjointSignatures, disjoint_signatures
 from jsig.analyses.feature_table import feature_table
 from jsig.analyses.formula import formula
+from jsig.analyses.next_study import SampleSize, sample_size
 from jsig.analyses.panels import Panel, panel
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.posterior import posterior_weights
+from jsig.analyses.random_signatures import RandomSignatures, random_signatures
 from jsig.analyses.random_splits import RandomSplitStudy, learning_curve, random_split_study
 from jsig.analyses.simulation import simulate
 from jsig.analyses.unknowns import unknowns_caught
@@ -36,6 +38,7 @@ from jsig.io.cohort_reading import read_cohort
 from jsig.io.cohorts import join_cohorts
 from jsig.io.encoding import register
 from jsig.io.expression import read
+from jsig.io.importing import from_weights
 from jsig.io.sheets import read_samples
 from jsig.io.signatures import load, save
 from jsig.io.weights import export_weights
@@ -73,13 +76,16 @@ from jsig.learners.svm import SVM as svm
 from jsig.learners.tree import Stump as stump
 from jsig.learners.tree import Tree as tree
 from jsig.learners.voting import WeightedVoting as weighted_voting
+from jsig.numerics.pooling import Pooled
 from jsig.outcomes.observed import MeasuredValues as continuous
 from jsig.outcomes.observed import SurvivalTimes as survival
 from jsig.recipes import recipe
 from jsig.report.page import write_report
+from jsig.results.effects import Effect
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.signature import Signature
 from jsig.results.study import Study
+from jsig.results.usefulness import decision_curve
 from jsig.steps.preprocessing.batch import ComBat as combat
 from jsig.steps.preprocessing.counts import CountFilter as count_filter
 from jsig.steps.preprocessing.counts import SizeFactors as size_factors
@@ -118,6 +124,7 @@ from jsig.verbs.fitting import fit
 from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 from jsig.verbs.inputs.splits import Splits as splits
 from jsig.verbs.prediction import predict, predict_details, predict_proba, predict_table
+from jsig.verbs.recalibration import recalibrate
 from jsig.workflows.studies import study
 from jsig.workflows.training import train
 from jsig.workflows.validating import validate
@@ -131,10 +138,14 @@ __all__ = [
     "Confounding",
     "CrossValidation",
     "DisjointSignatures",
+    "Effect",
     "Panel",
     "Performance",
     "PermutationTest",
+    "Pooled",
+    "RandomSignatures",
     "RandomSplitStudy",
+    "SampleSize",
     "Signature",
     "Study",
     "Validation",
@@ -163,6 +174,7 @@ __all__ = [
     "correlation_filter",
     "count_filter",
     "cross_validate",
+    "decision_curve",
     "disjoint_signatures",
     "dlda",
     "dqda",
@@ -178,6 +190,7 @@ __all__ = [
     "formula",
     "forward_backward",
     "forward_selection",
+    "from_weights",
     "gene_shaving",
     "gmm",
     "gp",
@@ -223,18 +236,21 @@ __all__ = [
     "probit_regression",
     "qda",
     "quantile_normalize",
+    "random_signatures",
     "random_split_study",
     "rank_samples",
     "rbf_kernel",
     "read",
     "read_cohort",
     "read_samples",
+    "recalibrate",
     "recipe",
     "register",
     "rfe",
     "ridge",
     "roc_curve",
     "rvm",
+    "sample_size",
     "save",
     "scale_cohorts",
     "scale_samples",

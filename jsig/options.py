@@ -52,8 +52,8 @@ class Options:
     event: str | None = _OUTCOME("For survival: 1, yes or dead for an event.", "COLUMN")
     event_value: Sequence[str] = _OUTCOME("What marks an event in any other coding.", "VALUE", ())
     value: str | None = _OUTCOME("A measured value to predict.", "COLUMN")
-    covariates: Sequence[str] = _OUTCOME("A clinical column that the features must add to.", "COLUMN", (), flag="covariate")
-    categorical: Sequence[str] = _OUTCOME("A covariate whose numbers only name levels.", "COLUMN", (), commands=_LEARNING)
+    covariates: Sequence[str] = _OUTCOME("A clinical column that the features must add to, and that effects are adjusted for.", "COLUMN", (), flag="covariate")
+    categorical: Sequence[str] = _OUTCOME("A covariate whose numbers only name levels.", "COLUMN", ())
 
     samples: Sequence[Path] = _SAMPLES("A sample sheet, joined to DATA by id: one, or one for each DATA.", "SHEET", ())
     group: str | None = _SAMPLES("The patient or specimen, whose samples stay together and are averaged; or none. [default: found in the data, except by predict]", "COLUMN")
@@ -77,7 +77,7 @@ class Options:
     loo: bool = _FOLDS("Leave-one-out instead.", default=False, commands="validate")
     metric: str | None = _FOLDS("What to pick the best by, such as auc or brier.", "NAME", commands="validate panel")
     nested: bool = _FOLDS("Pick the best learner anew inside the folds, for the figure to report.", default=True, flag="nested-pick", commands="validate")
-    seed: int = _FOLDS("Fixes the folds and all else that is random.", default=0, least=0, most=2**31 - 1)
+    seed: int = _FOLDS("Fixes the folds and all else that is random.", default=0, least=0, most=2**31 - 1, commands=_LABELLED)
     checkpoint: Path | None = _FOLDS("Keep finished work here, and go on from it.", "FOLDER", commands="validate")
 
     permutations: int = _MORE("A p-value from N permutations.", "N", 0, least=0, most=MOST_PERMUTATIONS)
@@ -87,6 +87,9 @@ class Options:
     horizon: float | None = _MORE("For survival: when to judge. [default: about the median time]", "TIME", commands="validate evaluate")
     at: Sequence[float] = _MORE("For survival: the survival probability at this time.", "TIME", (), commands="predict")
     risk_groups: int = _MORE("For survival: how many risk groups.", default=2, least=2, most=4, commands="validate evaluate predict")
+    width: Sequence[str] = _MORE("The patients that a validation needs for a 95% interval this wide.", "[METRIC=]WIDTH", (), commands="validate evaluate")
+    against: Sequence[Path] = _MORE("Another signature, to compare on the same patients.", "FILE", (), commands="evaluate")
+    random_signatures: int = _MORE("Compare with N random sets of as many features.", "N", 0, least=0, most=100_000, commands="evaluate")
     details: bool = _MORE("What else the model says, and the quality of spectra.", default=False, commands="predict")
 
     id_map: Path | None = _NEW("Two columns: DATA's feature ids and the signature's.", "FILE")
@@ -95,6 +98,8 @@ class Options:
     keep_training: bool = _NEW("Judge the training samples too, which is optimistic.", default=False, commands="evaluate")
 
     report: Path | None = _OUTPUT("Write a page with plots and methods.", "FILE.html", commands="validate panel evaluate")
+    figures: Path | None = _OUTPUT("Write the page's figures as SVG and PDF, and its tables as TSV.", "FOLDER", commands="validate panel evaluate")
+    recalibrate: Path | None = _OUTPUT("Write a new signature, calibrated for this cohort.", "FILE", commands="evaluate")
     curves: bool = _OUTPUT("Fit validation and learning curves for the page.", default=True, commands="validate")
     feature_table: Path | None = _OUTPUT("Write every feature's weight, fold change, p-value and FDR.", "FILE")
 
@@ -200,7 +205,12 @@ def checked(fields: Sequence[Any], given: Mapping[str, Any], where: str) -> dict
 def _entry(value: Any, kind: Any, told: Mapping[str, Any], what: str) -> Any:
     if not isinstance(value, str | numbers.Real | list | dict):
         return value  # such as a learner, a step or a table
-    accepted: Any = {str: str | int, Path: str, int: numbers.Integral, float: numbers.Real}
+    accepted: Any = {
+        str: str | int | (float if "WIDTH" in told["metavar"] else int),
+        Path: str,
+        int: numbers.Integral,
+        float: numbers.Real,
+    }
     if not isinstance(value, accepted.get(kind, kind)) or isinstance(value, bool) != (kind is bool):
         raise ValueError(f"{what} must be {_IN_WORDS[kind]}, not {value!r}.")
     least, most = told.get("least", -math.inf), told.get("most", math.inf)

@@ -1,5 +1,6 @@
 """Plots of results. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
+from jsig.report.clinical_plots import decision_curve, effects, random_signatures, rivals
 from jsig.report.curve_plots import (
     disjoint_signatures,
     feature_curve,
@@ -32,7 +33,9 @@ __all__ = [
     "coefficient_path",
     "comparison",
     "confounding",
+    "decision_curve",
     "disjoint_signatures",
+    "effects",
     "feature_curve",
     "heat_map",
     "intervals",
@@ -41,6 +44,8 @@ __all__ = [
     "panel_sizes",
     "permutation_test",
     "predicted_values",
+    "random_signatures",
+    "rivals",
     "roc",
     "sample_error",
     "selection_frequency",

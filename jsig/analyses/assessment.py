@@ -9,10 +9,12 @@ import pandas as pd
 from jsig.analyses.bates import BatesInterval, bates_interval
 from jsig.analyses.bootstrap import Bootstrap, bootstrap_error
 from jsig.analyses.design import Design
+from jsig.analyses.next_study import NextStudy, widths_in
 from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.unknowns import unknowns_caught
 from jsig.core.plans import LeaveOneBatchOut
 from jsig.learners.clinical import Clinical
+from jsig.results.effects import Permuted
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import as_text, figure_in_words
 from jsig.verbs.cross_validation import cross_validate
@@ -28,6 +30,7 @@ class Assessment:
         bates: Of `bates_interval`.
         bootstrap: Of `bootstrap_error`.
         by_batch: Given batches, the result of holding out each in turn.
+        next_study: Given `width`, what `sample_size` finds for each.
         unknowns: Given `coverage` and three or more classes, that of `unknowns_caught`.
     """
 
@@ -39,6 +42,7 @@ class Assessment:
     by_batch: CrossValidation | None
     unknowns: pd.DataFrame | None
     prevalence: float | None
+    next_study: NextStudy | None
 
     @classmethod
     def of(cls, design: Design, name: str) -> "Assessment":
@@ -50,6 +54,7 @@ class Assessment:
         )
         permutation = alone = bootstrap = by_batch = unknowns = None
         # What may be refused goes first, before any long work.
+        widths_in(options.width, cohort.outcome)
         if options.permutations:
             asked = {"permutations": options.permutations, "risk_groups": options.risk_groups}
             permutation = run(permutation_test, learner, design.plan, **asked)
@@ -57,6 +62,10 @@ class Assessment:
                 alone = run(permutation_test, Clinical(), design.plan, **asked)
         bates = run(bates_interval, learner) if options.bates else None
         result = run(cross_validate, learner, design.plan)
+        if permutation is not None:
+            of_groups = permutation.log_rank and permutation.log_rank.p_value
+            found = Permuted(permutation.effect_p_value, of_groups)
+            result = dataclasses.replace(result, _permuted=found)
         if options.bootstrap:
             bootstrap = run(bootstrap_error, learner, replicates=options.bootstrap)
         if cohort.batch is not None and not isinstance(design.plan, LeaveOneBatchOut):
@@ -65,7 +74,7 @@ class Assessment:
         if getattr(result, "coverage", None) is not None and len(result.classes) > 2:
             unknowns = design.attempt("Leaving each class out", unknowns_caught, learner)
         extras = bates, bootstrap, by_batch, unknowns, options.prevalence
-        return cls(result, permutation, alone, *extras)
+        return cls(result, permutation, alone, *extras, NextStudy.of(result, options.width))
 
     def to_dict(self) -> dict[str, Any]:
         result = self.result
@@ -91,6 +100,7 @@ class Assessment:
             "bates_interval": self.bates,
             "bootstrap": self.bootstrap,
             "leave_one_batch_out": self.by_batch,
+            "next_study": self.next_study,
         }
         summary |= {name: extra.to_dict() for name, extra in extras.items() if extra is not None}
         if (prevalence := self.prevalence) is not None:
@@ -118,5 +128,5 @@ class Assessment:
             parts.append(
                 f"The covariates alone, against permuted outcomes: p = {alone.p_value:.3g}."
             )
-        parts += [self.permutation, self.bates, self.bootstrap]
+        parts += [self.permutation, self.bates, self.bootstrap, self.next_study]
         return "\n\n".join(str(part) for part in parts if part is not None)

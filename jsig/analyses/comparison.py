@@ -26,6 +26,8 @@ from jsig.verbs.experiment import Experiment, compiled_ahead, require_host
 from jsig.verbs.inputs.splits import as_plan
 
 _MOST_PAIRS_PRINTED = 10
+# Either means little without the other.
+_WITH = dict.fromkeys(["sensitivity", "specificity"], ("sensitivity", "specificity"))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -113,7 +115,7 @@ class Comparison:
     @property
     def _headline(self) -> pd.DataFrame:
         def is_shown(metric: Metric) -> bool:
-            return metric.is_headline or metric.name == self.metric
+            return metric.is_headline or metric.name in _WITH.get(self.metric, [self.metric])
 
         rows = [own._summary(is_shown) for own in self.results.values()]
         table = pd.DataFrame(rows, pd.Index(list(self.results), name="learner"))
@@ -207,7 +209,7 @@ def compare(
 
 def best_by(metric: str, results: Sequence[Any]) -> int:
     """The position of the best; of equals, the first."""
-    losses = [round(own._figures.measure(metric).loss, 6) for own in results]
+    losses = [round(own._figures.loss(metric), 6) for own in results]
     return int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
 
 

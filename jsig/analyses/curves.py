@@ -12,6 +12,7 @@ from jsig.core.contracts import Learner, require_learner
 from jsig.engine.compiling import Program
 from jsig.numerics.intervals import wilson
 from jsig.outcomes.positive import positive_code
+from jsig.outcomes.regressions import log_odds
 from jsig.results.performance import Performance
 from jsig.text.wording import listed
 from jsig.verbs.cohort import Cohort, takes_cohort
@@ -112,6 +113,9 @@ def _varied(
 def roc_curve(result: Performance, positive: Any = None) -> pd.DataFrame:
     """The ROC curve of the held-out patients, for one class against the rest.
 
+    For survival it sets those with an event by the result's `horizon` against those who outlive
+    it, with inverse probability of censoring weights. The threshold is then a risk score.
+
     It pools the scores of all folds and repeats. They come from different fits, so the area
     under it is usually a little below `result.auc`, which compares within folds.
 
@@ -122,15 +126,20 @@ def roc_curve(result: Performance, positive: Any = None) -> pd.DataFrame:
     Returns:
         `threshold` (a probability), `false_positive_rate` and `sensitivity`, from (0, 0) to (1, 1).
     """
-    log_odds, is_positive = _held_out_odds(result, positive)
-    if is_positive.all() or not is_positive.any():
+    is_timed = isinstance(result, Performance) and hasattr(result._figures, "_roc_weights")
+    if is_timed:
+        scores, cases, controls = result._figures._roc_weights()
+    else:
+        scores, cases = _held_out_odds(result, positive)
+        controls = ~cases
+    if not (cases.any() and controls.any()):
         raise ValueError("A ROC curve needs patients both in the positive class and outside it.")
-    levels, level = np.unique(-log_odds, return_inverse=True)
+    levels, level = np.unique(-scores, return_inverse=True)
     false_rate, true_rate = (
         np.append(0, np.bincount(level, among).cumsum()) / among.sum()
-        for among in (~is_positive, is_positive)
+        for among in (controls, cases)
     )
-    threshold = np.append([np.inf], np.exp(-np.logaddexp(0, levels)))
+    threshold = np.append([np.inf], -levels if is_timed else np.exp(-np.logaddexp(0, levels)))
     columns = {"threshold": threshold, "false_positive_rate": false_rate, "sensitivity": true_rate}
     return pd.DataFrame(columns)
 
@@ -153,8 +162,8 @@ def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 
     bins = whole_number(bins, "bins", 1, 1000)
     if isinstance(result, Performance) and hasattr(result._figures, "_calibration"):
         return result._figures._calibration(bins)
-    log_odds, is_positive = _held_out_odds(result, positive)
-    probability = np.exp(-np.logaddexp(0, -log_odds))
+    scores, is_positive = _held_out_odds(result, positive)
+    probability = np.exp(-np.logaddexp(0, -scores))
     place = np.unique(np.minimum(probability * bins, bins - 1).astype(int), return_inverse=True)[1]
     count = np.bincount(place)
     observed = np.bincount(place, is_positive) / count
@@ -170,7 +179,6 @@ def calibration_curve(result: Performance, positive: Any = None, *, bins: int = 
 
 
 def _held_out_odds(result: Performance, positive: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Log odds, as probabilities that round to 0 or 1 would tie."""
     if not isinstance(result, Performance):
         raise TypeError(f"Expected a result of cross_validate or evaluate, not {result!r}.")
     if not result._names.classes:
@@ -179,6 +187,4 @@ def _held_out_odds(result: Performance, positive: Any) -> tuple[np.ndarray, np.n
     if code is None:
         raise ValueError("With more than two classes, name one with positive=.")
     held = jax.device_get(result._probability_tally.held_out)
-    log_proba = held.log_proba[held.counts].astype(float)
-    rest = np.logaddexp.reduce(np.delete(log_proba, code, axis=1), axis=1)
-    return log_proba[:, code] - rest, held.y[held.counts] == code
+    return log_odds(held.log_proba[held.counts], code), held.y[held.counts] == code

@@ -1,8 +1,6 @@
 """Each feature on its own, beside what a signature makes of it."""
 
 import dataclasses
-import functools
-from typing import Any
 
 import jax
 import numpy as np
@@ -19,11 +17,10 @@ from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, QuantileNormalize
 from jsig.steps.preprocessing.elementwise import Clip, Log
-from jsig.steps.selection.association import univariate
 from jsig.text.patients import named_patients
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.cohort_scaling import is_scaled
-from jsig.verbs.inputs.encoding import as_features, encoded
+from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.per_sample import named_by
 from jsig.verbs.inputs.source import is_source
@@ -44,7 +41,7 @@ def feature_table(signature: Signature, cohort: Cohort) -> pd.DataFrame:
     normalisation. Without those, raw counts become log counts per million, and other values that
     reach above 50 and are never negative are logged. The effect is the
     `log2_fold_change` of the positive class (with no such class, the highest against the lowest),
-    the `hazard_ratio` for one standard deviation (one Newton step from 1), or the `correlation`.
+    the `hazard_ratio` for one standard deviation, or the `correlation`.
     After `scale_cohorts` there is no fold change, and a `standardized_difference` stands for it.
 
     Args:
@@ -68,8 +65,7 @@ def feature_table(signature: Signature, cohort: Cohort) -> pd.DataFrame:
     means = pd.DataFrame(_as_logs(signature, data)[live]).groupby([patient, *outcome]).mean()
     outcome = [means.index.get_level_values(at + 1).to_numpy() for at in range(len(outcome))]
     with np.errstate(all="ignore"):
-        score_test = functools.partial(_score_test, means, data.outcome, outcome)
-        name, effect, p = data.outcome.feature_tests(means, outcome, score_test)
+        name, effect, p = data.outcome.feature_tests(means, outcome)
     name = "standardized_difference" if name == "log2_fold_change" and is_scaled(x) else name
     p = np.where(means.max() > means.min(), np.nan_to_num(p, nan=1), 1)
     tests = pd.DataFrame(
@@ -103,12 +99,3 @@ def _as_logs(signature: Signature, data: TrainingSet) -> np.ndarray:
 
 def _normalised(steps: tuple[Step, ...], data: TrainingSet) -> jax.Array:
     return fit_steps(steps, data, jax.random.key(0))[1].features.dense()
-
-
-def _score_test(x: pd.DataFrame, outcome: Any, columns: list[np.ndarray]) -> tuple[Any, Any]:
-    """A missing value stands at the mean."""
-    values = ((x - x.mean()) / x.std()).fillna(0).to_numpy(columns[0].dtype)
-    y, weight = outcome.of_columns(*columns), np.ones(len(x), values.dtype)
-    data = TrainingSet(as_features(values), y, weight, None, None, outcome=outcome)
-    found = jax.device_get(Program(univariate)(data))
-    return found.slope, 2 * scipy.stats.norm.sf(found.strength.astype(float).clip(0))

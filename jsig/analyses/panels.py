@@ -122,7 +122,7 @@ class Panel:
     @property
     def _formula(self) -> str | None:
         with contextlib.suppress(ValueError):  # after a step that is not linear
-            return self.formula()
+            return formula(self.signature(), in_full=False)
         return None
 
     def _members_in_words(self) -> pd.DataFrame:
@@ -134,14 +134,22 @@ class Panel:
             :, : len(self.signature().weights.columns) + 2
         ]
 
+    @property
+    def _aims_at_specificity(self) -> bool:
+        return isinstance(self.reported.learner, AtSpecificity)
+
     def _findings(self) -> dict[str, str]:
-        rows = {"size": str(self.size)}
+        rows, shown = {"size": str(self.size)}, self.comparison and self.comparison.metric
         if (compared := self.comparison) is not None:
             how = "with the size picked anew in every fold"
             if self.reported is self.results[self.size]:
                 how = "if this size was fixed before the table was seen"
             name = compared._metric.label
             rows["to report"] = f"{name} {compared._corrected_in_words()}  {how}"
+        if self._aims_at_specificity:
+            for metric, *reached, _ in self.reported._figures.rows():
+                if metric.name in ("sensitivity", "specificity") and metric.name != shown:
+                    rows[metric.label] = f"{metric.shown(*reached)}  reached on held-out samples"
         stable = ", ".join(map(str, self.stable)) or "none stands out from chance"
         return rows | {"stable features": f"{stable}  (at most 1 false one expected)"}
 

@@ -38,6 +38,8 @@ class PermutationTest:
         log_rank: For survival, the same test of the risk groups' log-rank z.
         keeps_covariates: Whether covariates moved with the outcome. The test is then of what the
             features add to them.
+        effect_p_value: That of the score's hazard or odds ratio, adjusted for any covariates, by
+            its score test. It is the more powerful test of what the features add.
     """
 
     p_value: float
@@ -48,6 +50,7 @@ class PermutationTest:
     notes: tuple[str, ...]
     log_rank: "PermutationTest | None" = None
     keeps_covariates: bool = False
+    effect_p_value: float | None = None
 
     @property
     def label(self) -> str:
@@ -56,7 +59,8 @@ class PermutationTest:
     def to_dict(self) -> dict[str, Any]:
         """The outcome, ready for JSON."""
         named = {
-            name: getattr(self, name) for name in ("p_value", "criterion", "observed", "scheme")
+            name: getattr(self, name)
+            for name in ("p_value", "effect_p_value", "criterion", "observed", "scheme")
         }
         null = {"permutations": len(self.null), "null_mean": float(self.null.mean())}
         if self.log_rank is not None:
@@ -72,6 +76,10 @@ class PermutationTest:
             f"from {self.null.min():.3f} to {self.null.max():.3f}",
             "outcomes were": self.scheme,
         }
+        if self.effect_p_value is not None:
+            rows["adjusted effect" if self.keeps_covariates else "effect"] = (
+                f"p = {self.effect_p_value:.3g}"
+            )
         if (groups := self.log_rank) is not None:
             rows["risk groups"] = f"log-rank z {groups.observed:.2f}, p = {groups.p_value:.3g}"
         of_what = " of what the features add to the covariates," * self.keeps_covariates
@@ -118,7 +126,7 @@ def permutation_test(
     _note_limits(experiment, exchange)
 
     procedure, numbers = _procedure(experiment, plan, exchange, judged), np.arange(permutations + 1)
-    (loss, z), problems = batches.run(permuted_loss, procedure, numbers, "permuting")
+    (loss, z, association), problems = batches.run(permuted_loss, procedure, numbers, "permuting")
     experiment.note_problems(problems)
     keeps_covariates = judged.moves == "outcomes and covariates"
     scheme = _scheme(experiment, exchange) + ", along with the covariates" * keeps_covariates
@@ -130,14 +138,23 @@ def permutation_test(
 
     figures = data.outcome.criterion(judged.kind).scale.shown(loss.astype(float))
     log_rank = None if z is None else test("log_rank", -z, z.astype(float))
-    found = test(judged.kind, loss, figures, log_rank=log_rank)
+    found = test(
+        judged.kind, loss, figures, log_rank=log_rank, effect_p_value=_share_as_high(association)
+    )
     if (alone := experiment.clinical()) is None:
         return found
     # Features that echo the covariates do less harm than noise does, and that is no gain.
     shared = outer.Shared(alone.learner, alone.cohort.data, alone.key)
     unmoved = Procedure(shared, exchange, procedure.plan, None, judged)
-    (bar, _), _ = batches.run(permuted_loss, unmoved, numbers[:1], "fitting the covariates")
+    (bar, *_), _ = batches.run(permuted_loss, unmoved, numbers[:1], "fitting the covariates")
     return dataclasses.replace(found, p_value=1.0) if as_good_as(bar[0], loss[0]) else found
+
+
+def _share_as_high(statistics: np.ndarray | None) -> float | None:
+    """The first is the observed one. A checkpoint of an earlier release leaves them unknown."""
+    if statistics is None or np.isnan(statistics).any():
+        return None
+    return float((statistics >= statistics[0] - 1e-6 * np.abs(statistics).max()).mean())
 
 
 def _criterion(experiment: Refitting, name: str, risk_groups: int) -> Criterion:

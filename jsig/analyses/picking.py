@@ -22,6 +22,7 @@ from jsig.engine import outer
 from jsig.engine.deferred import Deferred
 from jsig.numerics.keys import side_key
 from jsig.outcomes.outcome import Tally
+from jsig.results.effects import Permuted
 from jsig.results.performance import CrossValidation
 from jsig.results.tally import tally
 from jsig.verbs.cross_validation import tallies
@@ -168,6 +169,7 @@ def _combined(
         clinical=alone and _combined([alone], 0 * picks, alone),  # type: ignore[arg-type,list-item]
         _tally=counted(lambda own: own._tally),
         _calibrated=None,
+        _permuted=Permuted(),  # a learner's own p-values do not allow for the pick
         _calibrate=Deferred(lambda: counted(lambda own: own._probability_tally)),
         _reference=taken(lambda own: own._reference, of_fits),
         _sets=taken(lambda own: own._sets, of_rows),

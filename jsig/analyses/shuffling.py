@@ -9,12 +9,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jsig.combinators.prevalidation import as_predictor
 from jsig.core.component import Component, static
 from jsig.core.contracts import Problems, add_problems
+from jsig.core.covariates import Terms
+from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import Folds, Plan, gather_folds
 from jsig.engine.outer import Fold, Shared, draw_folds, fit_fold
 from jsig.numerics.keys import side_key
+from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.solvers.newton import conjugate_gradients
 from jsig.outcomes.survival_curves import cut_points, log_rank, risk_group
 
 # The folds have the side keys from 0 up.
@@ -45,8 +50,8 @@ class Procedure(NamedTuple):
     criterion: Criterion
 
 
-def permuted_loss(procedure: Procedure, number: Array) -> tuple[tuple[Array, Any], Problems]:
-    """The cross-validated criterion of labeling `number`, and for survival the log-rank z.
+def permuted_loss(procedure: Procedure, number: Array) -> tuple[tuple[Array, Any, Any], Problems]:
+    """Of labeling `number`: the cross-validated criterion, any log-rank z, and `_association`.
 
     Number 0 is the true labeling.
     """
@@ -88,10 +93,32 @@ def permuted_loss(procedure: Procedure, number: Array) -> tuple[tuple[Array, Any
     scores, cuts, problems = jax.lax.map(fit_unless_padding, every_fold)
     scores, fold = jax.vmap(gather_folds)(scores.reshape(*folds.test.shape, -1), folds.test)
     loss, _ = data.outcome.loss(procedure.criterion.kind, scores, fold, data)
+    association = None
+    if data.outcome.regression is not None:
+        beside = data if moves == "outcomes and covariates" else data.with_covariates(None)
+        association = _association(scores[..., : data.outcome.n_scores], fold >= 0, beside)
     if cuts is None:
-        return (loss, None), add_problems([problems])
+        return (loss, None, association), add_problems([problems])
     held = data.outcome.held_out_repeats(scores, fold, data)
     fit_of_row = fold.clip(0) + folds.test.shape[1] * jnp.arange(len(fold))[:, None]
     group = risk_group(held.scores[..., 0], cuts[fit_of_row], procedure.criterion.risk_groups)
     z = log_rank(data.y, held.counts.astype(loss.dtype), group).mean()
-    return (loss, z), add_problems([problems])
+    return (loss, z, association), add_problems([problems])
+
+
+def _association(scores: Array, is_tested: Array, data: TrainingSet) -> Array:
+    """The score test of the held-out scores beside the covariates, but for a constant factor."""
+    likelihood, terms = data.outcome.likelihood(data), Terms.of(data)
+    predictor = jnp.zeros(likelihood[0].shape, scores.dtype)
+    if terms.mean is not None:
+        predictor = matmul(terms.fit(likelihood).coefficients, terms.rows)
+    residual = likelihood.derivatives(predictor).residual
+
+    def of_repeat(index: Array, tested: Array) -> Array:
+        index, basis = jnp.where(tested, index.T, 0), terms.rows.at[0].set(1) * tested
+        gram, target = matmul(basis, basis.T), matmul(index, basis.T)
+        slopes = conjugate_gradients(lambda own: matmul(own, gram), target, gram.diagonal(), 1e-4)
+        rest = index - matmul(slopes, basis)
+        return ratio((rest * residual).sum(), jnp.sqrt((rest**2).sum()))
+
+    return jax.vmap(of_repeat)(as_predictor(scores), is_tested & (data.weight > 0)).mean()

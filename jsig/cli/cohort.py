@@ -12,6 +12,12 @@ from jsig.options import Options, fields_of
 def read(command: str, data: list[Path], options: Options, out: Path | None = None) -> Any:
     # The verb would refuse these too, but only after the reading, which may take long.
     inputs = [*data, *options.samples, options.features]
-    require_outputs(inputs, report=options.report, signature=out, tables=[options.feature_table])
+    require_outputs(
+        inputs,
+        report=options.report,
+        figures=options.figures,
+        signature=out,
+        tables=[options.feature_table],
+    )
     process.prepare_to_read(data[0])
     return cohort_in(data, options), options.among(fields_of(command, for_reading=False))

@@ -9,7 +9,7 @@ from jsig.cli.flags import GroupedHelp
 from jsig.cli.panel import panel
 from jsig.cli.predict import evaluate, predict
 from jsig.cli.study import study
-from jsig.cli.train import show, train
+from jsig.cli.train import import_, show, train
 from jsig.cli.validate import demo, validate
 
 app = typer.Typer(
@@ -19,6 +19,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_OF_SIGNATURES = train, show, predict, evaluate
+_OF_SIGNATURES = train, import_, show, predict, evaluate
 for command in (demo, learners, validate, panel, *_OF_SIGNATURES, features, study, devices):
-    app.command(cls=GroupedHelp)(command)
+    app.command(command.__name__.rstrip("_"), cls=GroupedHelp)(command)

@@ -10,7 +10,7 @@ from typer import Option
 import jsig
 from jsig.cli import flags
 from jsig.cli.cohort import read
-from jsig.cli.train import save
+from jsig.cli.train import save, write_page
 from jsig.io.writing import write_table
 from jsig.options import Options
 from jsig.recipes.steps import steps_from
@@ -70,8 +70,5 @@ def panel(
         save(found.signature(), out, found.reported)
     if options.feature_table is not None:
         write_table(jsig.feature_table(found.signature(), cohort), options.feature_table)
-    if options.report is not None:
-        jsig.write_report(
-            found, options.report, title=f"Panels on {cohort.origin['data']}", x=cohort
-        )
-        progress(f"Wrote {options.report}.")
+    if options.report or options.figures:
+        write_page(found, options, title=f"Panels on {cohort.origin['data']}", x=cohort)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Argument
 
 import jsig
 from jsig.cli import flags
-from jsig.cli.train import load
+from jsig.cli.train import load, save, write_page
 from jsig.io.writing import require_outputs, table_text
 from jsig.options import Options, fields_of
 from jsig.text.wording import listed, notes_once, progress
@@ -29,7 +30,8 @@ def predict(
 
     For survival the columns are the risk score, the risk group and the probabilities of --at.
     """
-    signature, cohorts, given = _read("predict", file, data, options)
+    signature = load(file)
+    cohorts, given = _read("predict", signature, data, options)
     qualities = [own.layer.quality for own in cohorts]
     causes = [cause for own in qualities for cause in ([""] if own is None else own["flags"])]
     if all(own.startswith(_UNREADABLE) for own in causes):
@@ -53,22 +55,53 @@ def evaluate(
     as_json: flags.Json = False,
 ) -> None:
     """Judge a saved signature on samples that it has never seen."""
-    require_outputs([file, data, *options.samples, options.id_map], report=options.report)
-    signature, (cohort,), given = _read("evaluate", file, [data], options)
-    report = given.pop("report", None)
+    inputs = [file, data, *options.samples, options.id_map, *options.against]
+    require_outputs(
+        inputs, report=options.report, figures=options.figures, signature=options.recalibrate
+    )
+    signature, *rivals = map(load, [file, *options.against])
+    name, *names = _names(signature, file, options.against)
+    (cohort,), given = _read("evaluate", signature, [data], options, rivals)
+    from jsig.analyses.next_study import NextStudy, widths_in
+    from jsig.verbs.applying import How
+
+    widths_in(options.width, signature._names.outcome)
+    how = {own: given[own] for own in How._fields if own in given}
+    times = {"horizon": options.horizon, "risk_groups": options.risk_groups}
     with notes_once():
-        result = jsig.evaluate(signature, cohort, **given)
-        name = signature.training.get("recipe", file.stem)
-        print(json.dumps({"learners": {name: result.to_dict()}}, indent=2) if as_json else result)
-    if report is not None:
-        jsig.write_report(result, report, title=f"{file.name} on {data.name}", signature=signature)
-        progress(f"Wrote {report}.")
+        against = dict(zip(names, rivals, strict=True))
+        result = jsig.evaluate(signature, cohort, against=against, **how, **times)
+        parts: dict[str, Any] = {"next_study": NextStudy.of(result, options.width)}
+        if count := options.random_signatures:
+            drawn = jsig.random_signatures(signature, cohort, count=count, key=options.seed, **how)
+            parts["random_signatures"] = drawn
+        parts = {key: own for key, own in parts.items() if own is not None}
+        if as_json:
+            told = {key: own.to_dict() for key, own in ({name: result} | result.against).items()}
+            told[name] |= {key: own.to_dict() for key, own in parts.items()}
+            print(json.dumps({"learners": told}, indent=2))
+        else:
+            print(result, *parts.values(), sep="\n\n")
+        if options.report or options.figures:
+            parts |= {"title": f"{file.name} on {data.name}", "signature": signature}
+            write_page(result, options, **parts)
+        if options.recalibrate is not None:
+            save(jsig.recalibrate(signature, cohort, **how), options.recalibrate)
 
 
-def _read(command: str, file: Path, data: list[Path], options: Options) -> Any:
-    signature = load(file)
+def _names(signature: "jsig.Signature", file: Path, others: Sequence[Path]) -> list[str]:
+    """The recipe of the first and the files of the rest; or all their paths, if two agree."""
+    names = [signature.training.get("recipe", file.stem), *(own.stem for own in others)]
+    if len({own.resolve() for own in (file, *others)}) < len(names):
+        raise ValueError("A signature is given twice.")
+    return names if len(set(names)) == len(names) else [str(own) for own in (file, *others)]
+
+
+def _read(
+    command: str, signature: "jsig.Signature", data: list[Path], options: Options, rivals: Any = ()
+) -> Any:
     from jsig.io.new_samples import new_cohort, read_id_map
 
     options = dataclasses.replace(options, id_map=read_id_map(options.id_map))
-    cohorts = [new_cohort(signature, own, options, command == "evaluate") for own in data]
-    return signature, cohorts, options.among(fields_of(command, for_reading=False))
+    cohorts = [new_cohort(signature, own, options, command == "evaluate", rivals) for own in data]
+    return cohorts, options.among(fields_of(command, for_reading=False))

@@ -1,11 +1,11 @@
-"""`jsig train` and `jsig show`."""
+"""`jsig train`, `jsig import` and `jsig show`."""
 
 import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import jsig
 from jsig.cli import flags
@@ -31,6 +31,41 @@ def train(
         signature = jsig.train(cohort, learner, each=lambda _, own: print(own, end="\n\n"), **given)
         save(signature, out)
         print(signature)
+
+
+def import_(
+    weights: Annotated[
+        Path, Argument(help="A table with the columns feature and weight, or a formula of jsig's.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The signature file to write.")],
+    outcome: Annotated[
+        str | None, Option(metavar="classes|survival|continuous", help="What the score predicts.")
+    ] = None,
+    scale: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="First take log2, log2-plus-1, log-cpm or, within each cohort, z-score or ranks. "
+            "Repeatable. [default: values as they are]",
+        ),
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="The class that a high score stands for.")
+    ] = None,
+    negative: Annotated[str | None, Option(metavar="CLASS", help="The other class.")] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+) -> None:
+    """Turn published weights into a signature, which is never refitted."""
+    require_outputs([weights], signature=out)
+    given: Any = {"positive": positive, "negative": negative, "decimal": decimal}
+    signature = jsig.from_weights(weights, outcome, scale=scale or (), **given)
+    save(signature, out)
+    print(signature)
+
+
+def write_page(found: Any, options: Options, **parts: Any) -> None:
+    jsig.write_report(found, options.report, figures=options.figures, **parts)
+    progress(f"Wrote {' and '.join(str(own) for own in (options.report, options.figures) if own)}.")
 
 
 def save(signature: "jsig.Signature", out: Path, *results: Any) -> None:

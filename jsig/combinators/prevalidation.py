@@ -76,11 +76,11 @@ def regressed(
         squares = matmul((index - centre[:, None]) ** 2, share)
         return index - centre[:, None], centre, jnp.sqrt(squares.mean())
 
-    held_out = _mean_of_repeats(_as_predictor(scores), fold)
+    held_out = _mean_of_repeats(as_predictor(scores), fold)
     index, centre, spread = centred(held_out)
     if final_scores is not None:
         # Inner fits that are all empty differ by rounding alone, which must not set the scale.
-        spread = jnp.maximum(spread, centred(_as_predictor(final_scores))[2] / 10)
+        spread = jnp.maximum(spread, centred(as_predictor(final_scores))[2] / 10)
     index *= ratio(1.0, spread)
     both = jax.vmap(lambda own: terms.fit(likelihood, own))(jnp.stack([index, 0 * index]))
     # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
@@ -97,7 +97,7 @@ def regressed(
     return _with_training_scores(ScoreMap(slope, offsets, effect), training, fold, data), problems
 
 
-def _as_predictor(scores: Array) -> Array:
+def as_predictor(scores: Array) -> Array:
     """Class scores as differences. A class that a fit never saw counts as its least likely."""
     if scores.shape[-1] == 1:
         return scores

@@ -109,6 +109,8 @@ class Checkpoint:
         version: Any = FORMAT_VERSION if stored is None else stored.get("format")
         if version not in range(1, FORMAT_VERSION + 1):
             raise self._refusal(f"has format {version}, not {FORMAT_VERSION}")
+        # Permutations of format 1 have no statistic for the score's effect.
+        self._lacks_association = version == 1 and job.__name__ == "permuted_loss"
         known = map_nodes(Shared, lambda own: _as_known(version, own), inputs)
         digests = fingerprint(job, known)
         if version == 1 and digests.items() - (stored or {}).items():
@@ -139,6 +141,8 @@ class Checkpoint:
                     items, *arrays = (archive[f"arr_{i}"] for i in range(len(archive.files)))
             except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
                 raise ValueError(f"{path} is damaged. Delete it to redo its batches.") from None
+            if self._lacks_association and len(arrays) == kept + summed - 1:
+                arrays.insert(kept - 1, np.full(len(items), np.nan))
             if len(arrays) != kept + summed:
                 raise self._refusal("comes from a version of jsig that stored other results")
             yield Finished(items, arrays[:kept], arrays[kept:])

@@ -109,7 +109,8 @@ def padded_for_fits(shared: Any, items: Any, *, form_only: bool = False) -> tupl
     Also gives the size to crop the results to.
     """
     shared = map_nodes(Shared, lambda own: own._replace(source=None), shared)
-    matrices = nodes_of(Features, (shared, items))
+    if not (matrices := nodes_of(Features, (shared, items))):
+        return shared, items, Size(0)
     own = Size(*map(max, zip(*(matrix.values.shape[-2:] for matrix in matrices), strict=True)))
     size = own if isinstance(shared, Variants) else own.padded_for(shared)
     shared, items = (size.form_of if form_only else size.of)((shared, items))

@@ -10,8 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsig.combinators.recalibrated import Recalibrated
 from jsig.core.component import Component
 from jsig.core.contracts import Problem
+from jsig.learners.published import Published
 from jsig.numerics.keys import is_key
 
 _Own = TypeVar("_Own", bound=Callable[..., Any])
@@ -45,7 +47,8 @@ def built_in(kind: type[Component] = Component) -> Iterator[type[Component]]:
 def _built_in_named(name: str) -> type[Component] | None:
     # Looking up a public name defines its class, and those that it is made of.
     getattr(sys.modules["jsig"], name, None)
-    return next((kind for kind in built_in() if kind.name == name), None)
+    kinds: list[type[Component]] = [*built_in(), Published, Recalibrated]  # those two have none
+    return next((kind for kind in kinds if kind.name == name), None)
 
 
 def encode(value: Any) -> Any:

@@ -65,6 +65,9 @@ def read_manifest(path: Path) -> Manifest:
             found.datasets[Endpoint(name, options.label)] = {"cohort": read} | analysis
             found.inputs.extend(filter(None, [*paths, *options.samples, options.features]))
             found.outputs.extend(given[own] for own in _OUTPUTS if own in given)
+    folders = [own["figures"].resolve() for own in found.datasets.values() if "figures" in own]
+    if len(set(folders)) < len(folders):
+        raise ValueError(f"In {path}, each data set and endpoint needs `figures` of its own.")
     return found
 
 

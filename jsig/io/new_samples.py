@@ -1,6 +1,7 @@
 """From a file to the samples that a signature is applied to."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +34,23 @@ _TABLES = (".tsv", ".csv", ".txt", ".tab", *EXTENSIONS)
 
 
 def new_cohort(
-    signature: Signature, data: Path, options: Options, needs_outcome: bool | None
+    signature: Signature,
+    data: Path,
+    options: Options,
+    needs_outcome: bool | None,
+    rivals: Sequence[Signature] = (),
 ) -> Cohort:
     """If `needs_outcome` is None, there is one if a column is named, or is called `label`."""
-    outcome, known = signature._names.outcome, [own.casefold() for own in signature.covariates]
+    outcome = signature._names.outcome
+    needed = {own.name: own for one in (*rivals, signature) for own in one._names.covariates}
+    known = [own.casefold() for own in signature.covariates]
     options.require_suited(outcome, OUTCOMES.values())
-    if strange := [own for own in options.covariates if own.casefold() not in known]:
-        raise ValueError(f"The signature was trained without the covariate {listed(strange)}.")
-    columns = Columns(dataclasses.replace(options, covariates=signature.covariates, categorical=()))
+    further: Any = {
+        kind: [own for own in getattr(options, kind) if own.casefold() not in known]
+        for kind in ("covariates", "categorical")
+    }
+    adjusting = Columns(dataclasses.replace(options, **further))
+    columns = Columns(dataclasses.replace(options, covariates=[*needed, *adjusting.covariates]))
     if options.label or options.time or options.value:
         needs_outcome = True
     if needs_outcome and columns.outcome.kind != outcome.learned_as():
@@ -61,9 +71,11 @@ def new_cohort(
     x = scaled_as_in_training(signature, x, studies and column(sheet, studies))
     covariates = {
         own.name: cells if own.levels else as_numbers(cells, own.name, options.decimal)
-        for own in signature._names.covariates
+        for own in needed.values()
         for cells in [raw_column(sheet, own.name)]
     }
+    adjusters = {} if (more := adjusting.covariates_in(sheet)) is None else dict(more.items())
+    covariates = adjusters | covariates
     batches = options.batch or options.cohort
     cohort = Cohort(
         Layer(x, quality=quality),
@@ -72,7 +84,7 @@ def new_cohort(
         positive=options.positive,
         covariates=pd.DataFrame(covariates, sheet.index) if covariates else None,
         origin={"data": data.name},
-    )
+    ).replace(has_cohorts=bool(options.cohort), adjusted_for=list(adjusters))
     if not needs_outcome:
         is_labelled = signature.classes and find_name("label", list(map(str, sheet))) is not None
         # Those without a label are still to be predicted.

@@ -24,7 +24,7 @@ from jsig.results.names import Covariate, Names
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
-from jsig.results.signature import Layout, Signature, Training, require_one_signature
+from jsig.results.signature import Beside, Layout, Signature, Training, require_one_signature
 from jsig.text.wording import Decision
 from jsig.verbs.fitting import parameter_layout
 
@@ -115,6 +115,8 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
     learner, layout = decode(description["learner"]), Layout(**description["layout"])
     relevance = Relevance(**under("relevance/"))
     form, form_beside = parameter_layout(learner, layout, len(relevance.used), names)
+    if not under("beside/clinical/"):  # imported weights bring no model of the covariates alone
+        form_beside = Beside(form_beside.reference)
     training = None
     if profile := under("training/profile/"):
         kinds: dict[str, Any] = {

@@ -51,10 +51,13 @@ def require_outputs(
     *,
     report: Path | None = None,
     signature: Path | None = None,
+    figures: Path | None = None,
     tables: Sequence[Path | None] = (),
 ) -> None:
     """`require_writable`, and that each name suits what is to be written."""
     require_writable([report, signature, *tables], inputs)
+    if figures and not (figures.is_dir() or (figures.parent.is_dir() and not figures.exists())):
+        raise ValueError(f"Cannot write into {figures}: name a folder, in one that exists.")
     require_fit_for_page(report)
     require_fit_for_signature(signature)
     for table in tables:

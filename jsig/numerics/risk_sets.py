@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from jsig.numerics.axes import along
 from jsig.numerics.batching import numpy_for
-from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.linalg import matmul
 
 _BLOCK = 32
 
@@ -91,11 +91,12 @@ class RiskSets(NamedTuple):
         mass = order.sorted(event_weight)
         if ties == "breslow":
             return cls(order, mass, None)
-        each = jnp.stack([mass > 0, mass])
+        each = numpy_for(mass).stack([mass > 0, mass])
         before = running_sums(each, own=False)
         count, weight = order.at_last(before + each) - order.at_first(before)
         earlier = before[0] - order.at_first(before[0])
-        return cls(order, each[0] * ratio(weight, count), ratio(earlier, count))
+        count = count.clip(1)
+        return cls(order, each[0] * weight / count, earlier / count)
 
     def sums(self, values: Float[Array, "... n"]) -> Float[Array, "... n"]:
         """For each term, the sum of `values` over its risk set."""

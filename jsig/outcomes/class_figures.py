@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.intervals import wilson
+from jsig.numerics.pooling import ANGLE
 from jsig.outcomes.class_estimates import ClassEstimates
 from jsig.outcomes.figures import Interval, Metric
 from jsig.outcomes.held_out import HeldOut
@@ -127,7 +128,7 @@ def _on_auc(own: ClassFigures) -> str:
 
 
 METRICS = (
-    Metric("error", "error", "the share of wrong calls", ClassFigures._error_measure),
+    Metric("error", "error", "the share of wrong calls", ClassFigures._error_measure, link=ANGLE),
     Metric("majority_error", "majority-class error", "always naming the largest class"),
     Metric(
         "balanced_error",

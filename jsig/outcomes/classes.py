@@ -18,6 +18,7 @@ from jsig.outcomes.held_out import HeldOut
 from jsig.outcomes.measures import COMPLEMENT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predictors import ClassPredictor
+from jsig.outcomes.regressions import OnClasses
 from jsig.text.wording import counted
 
 # One confident mistake must not outweigh every other patient without bound.
@@ -59,7 +60,7 @@ class Classes(Outcome):
     in_words = "classes"
     metrics = class_figures.METRICS
     figures = class_figures.ClassFigures
-    predictor = ClassPredictor
+    predictor, regression = ClassPredictor, OnClasses
     options = (
         "positive",
         "prevalence",
@@ -95,7 +96,7 @@ class Classes(Outcome):
     def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
         return giveaways.of_classes(covariate, is_number, *columns)
 
-    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> univariate.Tested:
+    def feature_tests(self, x: Any, columns: Any) -> univariate.Tested:
         return univariate.t_or_f_test(x, columns[0], self.positive)
 
     @property

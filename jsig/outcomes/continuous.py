@@ -15,6 +15,7 @@ from jsig.outcomes import giveaways, value_figures
 from jsig.outcomes.measures import ROOT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predicted import Predicted
+from jsig.outcomes.regressions import OnValues
 
 _QUARTERS = 4
 
@@ -39,7 +40,7 @@ class Continuous(Outcome):
     name: ClassVar[str] = "continuous"
     in_words = "a continuous outcome"
     metrics = value_figures.METRICS
-    figures = value_figures.ValueFigures
+    figures, regression = value_figures.ValueFigures, OnValues
     given_as = "jsig.continuous(...) (--value)"
     unit_free_metric, strata_in_words = "r2", "the value"
     criteria: ClassVar[Mapping[str, Criterion]] = dict.fromkeys(

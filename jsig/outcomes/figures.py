@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.batching import is_traced
+from jsig.numerics.pooling import IDENTITY, Link, Pooled
 from jsig.outcomes.measures import Measure, gain, log_limits, share_limits
 from jsig.text.wording import plain
 
@@ -30,6 +31,7 @@ class Metric(NamedTuple):
         is_by_batch: Whether the table of batches has it.
         needs_probabilities: Whether it takes calibrated scores, which may cost further fits.
         digits: Its format.
+        link: The scale on which cohorts are pooled.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Metric(NamedTuple):
     is_by_batch: bool = False
     needs_probabilities: bool = False
     digits: str = ".3f"
+    link: Link = IDENTITY
 
     def shown(self, estimate: float, interval: Interval | None = None) -> str:
         if np.isnan(estimate):
@@ -88,14 +91,17 @@ def on_host(tree: Any) -> Any:
 
 
 def for_json(value: Any) -> Any:
-    """A figure that the data leave undefined is None."""
+    """A figure that the data leave undefined, or infinite, is None."""
+    if hasattr(value, "_asdict") or isinstance(value, dict):
+        told = value if isinstance(value, dict) else value._asdict()
+        return {name: for_json(own) for name, own in told.items()}
     if isinstance(value, tuple | list):
         return None if None in (ends := list(map(for_json, value))) else ends
-    return None if isinstance(value, float) and np.isnan(value) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def with_nones(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), None)
+    return table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
 
 
 class Figures:
@@ -148,11 +154,24 @@ class Figures:
 
     def row(self, metric: Metric) -> Row:
         gloss = metric.gloss(self) if callable(metric.gloss) else metric.gloss
+        if pooled := self._pooled(metric):
+            gloss = f"{gloss}, pooled over {pooled.cohorts} cohorts".removeprefix(", ")
+            return Row(metric, pooled.estimate, pooled.interval, gloss)
         if metric.measure and not hasattr(type(self), metric.name):
             measure = self._with_limits(metric.measure(self))
             return Row(metric, measure.estimate, measure.interval, gloss)
         interval = getattr(self, self.interval_key(metric), None)
         return Row(metric, getattr(self, metric.name), interval, gloss)
+
+    def _pooled(self, metric: Metric) -> Pooled | None:
+        return self._result._headline if metric == self._outcome.metric() else None
+
+    def loss(self, name: str | None = None) -> float:
+        """A metric as it is reported, but turned so that less is better."""
+        metric = self._outcome.metric(name)
+        if pooled := self._pooled(metric):
+            return 1 - pooled.estimate if metric.higher_is_better else pooled.estimate
+        return self.measure(name).loss
 
     def rows(self) -> list[Row]:
         return [row for row in map(self.row, self.metrics()) if row.estimate is not None]
@@ -171,7 +190,8 @@ class Figures:
 
     def gain_over(self, other: "Figures") -> tuple[float, float]:
         """In the main metric, with its standard error."""
-        return gain(self.measure(), other.measure(), self._inflation)
+        estimate, spread = gain(self.measure(), other.measure(), self._inflation)
+        return other.loss() - self.loss() if self._result._headline else estimate, spread
 
     def wrong_calls(self, metric: str) -> np.ndarray | None:
         """(repeats, rows), if the metric counts them. Its differences are then tested by fold."""

@@ -12,6 +12,7 @@ from jsig.numerics.linalg import ratio
 from jsig.outcomes.figures import Figures, Metric
 from jsig.outcomes.measures import AS_IS, Scale
 from jsig.outcomes.predictors import Predictor
+from jsig.outcomes.regressions import Regression
 from jsig.outcomes.univariate import correlation_test
 from jsig.text.wording import counted
 
@@ -57,6 +58,7 @@ class Outcome:
     metrics: ClassVar[tuple[Metric, ...]]  # the main one first
     figures: ClassVar[type[Figures]] = Figures
     predictor: ClassVar[type[Predictor]] = Predictor
+    regression: ClassVar[type[Regression] | None] = None  # for effects and calibration
     options: ClassVar[tuple[str, ...]] = ()  # those of the verbs that suit only some outcomes
     given_as: ClassVar[str] = "of its own kind"  # how users say that y is this
     default_recipe: ClassVar[str] = "lasso"
@@ -108,8 +110,8 @@ class Outcome:
         """How a covariate tells the outcome, if it does."""
         return ""
 
-    def feature_tests(self, x: Any, columns: Any, score_test: Callable[[], Any]) -> Any:
-        """Each feature alone, as in `univariate`. `score_test` gives slopes and p-values."""
+    def feature_tests(self, x: Any, columns: Any) -> Any:
+        """Each feature alone: the name of its effect, the effects and the p-values."""
         return correlation_test(x, columns[0])
 
     @property

@@ -11,7 +11,7 @@ import scipy
 
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.figures import as_written
-from jsig.outcomes.survival_curves import require_risk_groups, risk_group
+from jsig.outcomes.survival_curves import cuts_into, require_risk_groups, risk_group
 from jsig.text.wording import listed
 
 # From each sample's values, those of each set of replicates.
@@ -86,22 +86,39 @@ class RiskPredictor(Predictor):
                 f"Training patients were followed from 0 to {as_written(baseline.follow_up):g}, "
                 f"so nothing is known of {listed(times[~is_known])}. Is it in the same unit?"
             )
+        elif (known := baseline.known_times()) is not None and np.isnan(
+            baseline.survival_at(times, np.zeros(()))
+        ).any():
+            raise ValueError(f"{_on_baseline(known)} Recalibrate it on a cohort for other times.")
         return Probabilities(
             chances, lambda: pd.Index(times, name="time"), "survival at {:g}".format
         )
 
     def details(self, scores: Any, risk_groups: int) -> dict[str, Any]:
         names = require_risk_groups(risk_groups)
+        cuts = self.reference.cuts[cuts_into(len(names))]
+        if not is_traced(cuts) and np.isnan(cuts).any():
+            return {}
         group = risk_group(scores[:, 0], self.reference.cuts, len(names))
         return {"risk_group": group if is_traced(group) else np.take(names, group)}
 
     def meaning(self, cut_off: Callable[[], float] | None) -> str:
         median = float(self.reference.cuts[5])
-        return f"The score is the log relative hazard. Above {median:.6g} is the high-risk half."
+        halves = f" Above {median:.6g} is the high-risk half." * bool(np.isfinite(median))
+        return f"The score is the log relative hazard.{halves}"
 
     def notes(self, is_calibrated: bool) -> list[str]:
         is_flat = bool(np.ptp(np.asarray(self.reference.cuts)) == 0)
-        return ["Most training patients have one score, so the risk groups mean little."] * is_flat
+        notes = ["Most training patients have one score, so the risk groups mean little."] * is_flat
+        return notes if (known := self.reference.known_times()) is None else [_on_baseline(known)]
+
+
+def _on_baseline(times: list[float]) -> str:
+    if not times:
+        return "The weights came without a baseline survival, so they give no probabilities."
+    return (
+        f"The weights came with a baseline survival only at {', '.join(f'{t:g}' for t in times)}."
+    )
 
 
 class ClassPredictor(Predictor):

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from jsig.numerics.axes import along
@@ -21,7 +20,9 @@ from jsig.outcomes.measures import COMPLEMENT
 from jsig.outcomes.outcome import Criterion, Outcome, Rows
 from jsig.outcomes.predicted import Predicted
 from jsig.outcomes.predictors import RiskPredictor
+from jsig.outcomes.regressions import OnSurvival
 from jsig.outcomes.survival_curves import Baseline, Times, fails_first
+from jsig.outcomes.univariate import cox_test
 from jsig.text.wording import counted
 
 
@@ -94,7 +95,7 @@ class Survival(Outcome):
     in_words = "survival"
     metrics = survival_figures.METRICS
     figures = survival_figures.SurvivalFigures
-    predictor = RiskPredictor
+    predictor, regression = RiskPredictor, OnSurvival
     options = ("horizon", "at")
     given_as = "jsig.survival(...) (--time and --event)"
     default_score, strata_in_words = "cox", "who has an event"
@@ -122,9 +123,8 @@ class Survival(Outcome):
     def given_away(self, covariate: Any, is_number: bool, columns: Any) -> str:
         return giveaways.of_survival(covariate, is_number, *columns)
 
-    def feature_tests(self, x: Any, columns: Any, score_test: Any) -> Any:
-        slopes, p_values = score_test()
-        return "hazard_ratio", np.exp(slopes), p_values
+    def feature_tests(self, x: Any, columns: Any) -> Any:
+        return cox_test(x, *columns)
 
     @property
     def n_scores(self) -> int:

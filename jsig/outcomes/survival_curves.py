@@ -22,6 +22,7 @@ RISK_GROUPS = {
 # Halves, thirds and quarters are all among these.
 _PARTS = 12
 _NEWTON_STEPS, _NOBODY_OUTLIVES = 8, 100
+_SAME_TIME = 1e-5
 
 
 @along(time="n", event="n")
@@ -66,9 +67,14 @@ def cut_points(scores: Any, weight: Any) -> Float[Array, "*fits 11"]:
     return (next(ends) + next(ends)) / 2
 
 
+def cuts_into(groups: int) -> slice:
+    """Which of the `cut_points` part so many groups."""
+    return slice(_PARTS // groups - 1, None, _PARTS // groups)
+
+
 def risk_group(scores: Any, cuts: Any, groups: int) -> Any:
     """From 0 for the lowest risk. `cuts` has each score's `cut_points` on its last axis."""
-    return (scores[..., None] > cuts[..., _PARTS // groups - 1 :: _PARTS // groups]).sum(axis=-1)
+    return (scores[..., None] > cuts[..., cuts_into(groups)]).sum(axis=-1)
 
 
 def require_risk_groups(groups: Any) -> tuple[str, ...]:
@@ -143,6 +149,29 @@ class Baseline(NamedTuple):
             cut_points(scores, weight),
             numpy.where(weight > 0, y.time, 0).max(axis=-1),
         )
+
+    @classmethod
+    def printed(
+        cls, survival: dict[float, float], score: float, cuts: Any, follow_up: float | None
+    ) -> Baseline:
+        """From the survival of a `score` at some times. The hazard is NaN where it is not known.
+
+        Given a `follow_up`, those times are all its steps. Otherwise it is known at them alone.
+        """
+        times, chances = np.array(sorted(survival.items())).reshape(-1, 2).T
+        hazard = -np.log(chances.clip(1e-300))
+        if follow_up is None or not len(times):
+            times = np.append(0, np.outer(times, [1 - _SAME_TIME, 1 + _SAME_TIME]))
+            hazard = np.append(np.nan, np.outer(hazard, [1, np.nan]))
+        return cls(
+            *map(np.asarray, (times, hazard, [score], np.exp(-hazard), cuts, follow_up or np.inf))
+        )
+
+    def known_times(self) -> list[float] | None:
+        """Of one that is known only at a few."""
+        if not np.isnan(self.hazard[0]):
+            return None
+        return [float(f"{own:.6g}") for own in np.reshape(self.times[1:], (-1, 2)).mean(1, float)]
 
     def survival_at(self, when: Any, scores: Any, fit: Any = ...) -> Any:
         """The chance of no event up to each time of `when`, for scores from the fits `fit`."""

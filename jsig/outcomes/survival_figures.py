@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.intervals import wilson
+from jsig.numerics.pooling import LOGIT
 from jsig.numerics.risk_sets import running_sums
 from jsig.outcomes import survival_curves as curves
 from jsig.outcomes.figures import (
@@ -78,18 +79,28 @@ class SurvivalFigures(Figures):
         return as_written(min(tested, self._baselines[0].follow_up.max()))
 
     @functools.cached_property
+    def _first(self) -> float:
+        """Nor may it come before the first event."""
+        events = self._y.time[self._counts_in.any(axis=0) & self._y.event]
+        return as_written(events.min()) if len(events) else math.inf
+
+    def _reaches(self, time: float) -> bool:
+        return self._first <= time < self._longest
+
+    @functools.cached_property
     def horizon(self) -> float:
         """The time at which the next figures hold. By default about the median time; see `at`."""
-        is_known = self._counts_in.any(axis=0) & (self._y.time < self._longest)
-        time, event = self._y.time[is_known], self._y.event[is_known]
-        first = as_written(time[event].min()) if event.any() else math.inf
+        time, first = (
+            self._y.time[self._counts_in.any(axis=0) & (self._y.time < self._longest)],
+            self._first,
+        )
         if (chosen := self._result._horizon) is None:
-            if not event.any():
+            if not self._reaches(first):
                 return math.nan
             median = max(as_written(np.median(time)), first)
             rounded = float(f"{median:.2g}")
-            return rounded if first <= rounded < self._longest else median
-        if not first <= chosen < self._longest:
+            return rounded if self._reaches(rounded) else median
+        if not self._reaches(chosen):
             raise ValueError(
                 f"The horizon must lie from the first event, at {first:g}, to before the end of "
                 f"follow-up, at {self._longest:g}, not at {chosen:g}. Is it in the times' unit?"
@@ -150,6 +161,16 @@ class SurvivalFigures(Figures):
         baselines, fit = self._baselines
         return baselines.survival_at([self.horizon], self._scores, fit)[..., 0]
 
+    @property
+    def _has_probabilities(self) -> bool:
+        """An imported signature may come without a baseline at the horizon."""
+        return not (math.isnan(self.horizon) or np.isnan(self._survival[self._counts_in]).any())
+
+    def metrics(self) -> tuple[Metric, ...]:
+        is_whole = not self._is_test_set or math.isnan(self.horizon) or self._has_probabilities
+        lacking = () if is_whole else ("brier", "baseline_brier", "predicted_survival")
+        return tuple(own for own in super().metrics() if own.name not in lacking)
+
     def _brier(self, survival: np.ndarray) -> Measure:
         cases, controls, weight = self._status
         squares = weight * (cases * survival**2 + controls * (1 - survival) ** 2)
@@ -204,6 +225,8 @@ class SurvivalFigures(Figures):
 
     def _calibration(self, bins: int) -> pd.DataFrame:
         """For patients of alike predictions: those, and the share that reached the horizon."""
+        if not self._has_probabilities:
+            raise ValueError("This result has no survival probabilities at its horizon.")
         predicted, counts = self._survival, self._counts_in
         edges = np.quantile(predicted[counts], np.arange(1, bins) / bins)
         place, rows = np.searchsorted(edges, predicted), []
@@ -240,7 +263,10 @@ class SurvivalFigures(Figures):
 
     @property
     def kaplan_meier(self) -> pd.DataFrame:
-        """Each risk group's curve: `at_risk`, `events`, `censored` and `survival` by `time`."""
+        """Each risk group's curve: `at_risk`, `events`, `censored` and `survival` by `time`.
+
+        `interval_low` and `interval_high` are the ends of a 95% band, found as for `risk_groups`.
+        """
         time, event, order = self._y
         tables = {}
         for name, weight in self._members().items():
@@ -251,7 +277,23 @@ class SurvivalFigures(Figures):
             by_time = table[is_member].groupby(as_written(order.sorted(time))[is_member])
             tables[name] = table = by_time.sum().assign(survival=by_time["survival"].last())
             table["at_risk"] = table["at_risk"][::-1].cumsum()
+            table["interval_low"], table["interval_high"] = self._band(table)
         return pd.concat(tables, names=["risk_group", "time"]).reset_index()
+
+    def _band(self, curve: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        at_risk, events, survival = curve[["at_risk", "events", "survival"]].to_numpy().T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = (1 - survival) / survival / (events / at_risk / (at_risk - events)).cumsum()
+        size = np.where(
+            (survival > 1e-9) & (survival < 1), size, at_risk + events.cumsum() - events
+        )
+        return wilson(survival, (size / self._inflation).clip(1e-9))
+
+    def _roc_weights(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each test's score, and its weight as a case and as a control at the horizon."""
+        cases, controls, weight = self._status
+        row = np.nonzero(self._counts_in)[1]
+        return self._scores[self._counts_in], (cases * weight)[row], (controls * weight)[row]
 
     @property
     def log_rank(self) -> float:
@@ -282,7 +324,9 @@ class SurvivalFigures(Figures):
             return told | {"risk_groups": None, "calibration": None}
         return told | {
             "risk_groups": with_nones(self.risk_groups).to_dict("index"),
-            "calibration": with_nones(self._calibration(5)).to_dict("records"),
+            "calibration": with_nones(self._calibration(5)).to_dict("records")
+            if self._has_probabilities
+            else None,
         }
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -328,6 +372,7 @@ METRICS = (
         "how often the higher score fails first",
         lambda own: own._of_pairs(own._fails_first, own.n_events),
         higher_is_better=True,
+        link=LOGIT,
     ),
     Metric("n_events", "events", is_by_batch=True, digits=",d"),
     Metric("log_rank", "log-rank z", _on_log_rank, digits=".2f"),

@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from jsig.numerics.maximum_likelihood import Cox
+from jsig.numerics.risk_sets import TimeOrder
+
 Tested = tuple[str, Any, Any]
+_CELLS_AT_ONCE = 2**16
 
 
 def t_or_f_test(x: pd.DataFrame, y: np.ndarray, positive: int | None) -> Tested:
@@ -37,4 +41,22 @@ def correlation_test(x: pd.DataFrame, y: np.ndarray) -> Tested:
         "correlation",
         r,
         2 * scipy.stats.t.sf(np.abs(r) * np.sqrt(freedom / (1 - r**2).clip(0)), freedom),
+    )
+
+
+def cox_test(x: pd.DataFrame, time: np.ndarray, event: np.ndarray) -> Tested:
+    """The hazard ratio for one standard deviation, and the score test, among those measured."""
+    model, found = Cox(TimeOrder.of(time, event), event), []
+    values = ((x - x.mean()) / x.std()).to_numpy(float).T
+    for some in np.array_split(values, min(1 + values.size // _CELLS_AT_ONCE, len(values))):
+        terms, members = np.nan_to_num(some)[None], np.isfinite(some)[:, None]
+        _, score, information = model.local(terms, 0 * terms[0], members)
+        found.append(
+            [model.fit(terms, members).slopes[:, 0], score[:, 0] ** 2 / information[:, 0, 0]]
+        )
+    slopes, statistics = np.concatenate(found, axis=1)
+    return (
+        "hazard_ratio",
+        np.exp(np.where(np.isnan(slopes), 0, slopes)),
+        scipy.stats.chi2.sf(statistics, 1),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jsig.numerics.batching import numpy_for
 from jsig.numerics.intervals import student_975
+from jsig.numerics.pooling import LOG
 from jsig.outcomes.figures import Figures, Interval, Metric, as_number, as_written, on_host
 from jsig.outcomes.measures import (
     COMPLEMENT,
@@ -101,7 +102,12 @@ class ValueFigures(Figures):
 
 METRICS = (
     Metric(
-        "rmse", "RMSE", "root mean squared error", lambda own: own._squares(2, ROOT), digits="#.4g"
+        "rmse",
+        "RMSE",
+        "root mean squared error",
+        lambda own: own._squares(2, ROOT),
+        digits="#.4g",
+        link=LOG,
     ),
     Metric(
         "baseline_rmse",

@@ -55,6 +55,11 @@ def plain_legend(ax: Axes) -> None:
     ax.legend(frameon=False, fontsize="small")
 
 
+def legend_above(ax: Axes) -> None:
+    """Where no line can run through it."""
+    ax.legend(frameon=False, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+
+
 def whiskers(centre: Any, low: Any, high: Any) -> np.ndarray:
     return np.abs(np.array([low, high], float) - np.asarray(centre, float))
 

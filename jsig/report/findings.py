@@ -8,8 +8,10 @@ from jsig.analyses.bates import BatesInterval
 from jsig.analyses.bootstrap import Bootstrap
 from jsig.analyses.comparison import Comparison
 from jsig.analyses.disjoint import DisjointSignatures
+from jsig.analyses.next_study import NextStudy
 from jsig.analyses.panels import Panel
 from jsig.analyses.permutation import PermutationTest
+from jsig.analyses.random_signatures import RandomSignatures
 from jsig.analyses.random_splits import RandomSplitStudy
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.signature import Signature
@@ -35,6 +37,9 @@ class Findings:
     learning_curve: pd.DataFrame | RandomSplitStudy | None = None
     disjoint: DisjointSignatures | None = None
     panel: Panel | None = None
+    random_signatures: RandomSignatures | None = None
+    next_study: NextStudy | None = None
+    prevalence: float | None = None
 
     @property
     def validated(self) -> CrossValidation | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jsig.report import drawing
 from jsig.report.drawing import BLUE, GREY, ORANGE, axes_for, label_axes
+from jsig.results.clinical_summaries import in_a_cell, p_in_words
 from jsig.results.performance import Performance
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _MOST_BATCHES = 40
 
 
 def kaplan_meier(result: Performance, *, ax: Axes | None = None) -> Axes:
-    """The held-out survival curve of each risk group, with the numbers at risk beneath."""
+    """The held-out survival curve of each risk group, with its 95% band and numbers at risk."""
     curves = result.kaplan_meier
     ax, last = axes_for(ax), curves["time"].max()
     ax.set(xlim=(0, 1.02 * last), ylim=(0, 1.02))
@@ -29,12 +30,21 @@ def kaplan_meier(result: Performance, *, ax: Axes | None = None) -> Axes:
         colour, censored = _GROUP_COLOURS.get(str(name), GREY), curve[curve["censored"] > 0]
         steps = np.r_[0, curve["time"]], np.r_[1, curve["survival"]]
         ax.step(*steps, where="post", color=colour, label=f"{name} risk")
+        low, high = (np.r_[1, curve[end]] for end in ("interval_low", "interval_high"))
+        ax.fill_between(steps[0], low, high, step="post", color=colour, alpha=0.13, lw=0)
         ax.plot(censored["time"], censored["survival"], "|", color=colour, ms=4, alpha=0.6)
         at_risk = np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _beneath(ax, f"{count:.0f}", tick, row + 1, colour, "center")
-    _beneath(ax, "number at risk", 0, 0, "black", "left")
-    drawing.plain_legend(ax)
+        _beneath(ax, f"{name} risk", 0, row + 1, colour, "right")
+    _beneath(ax, "number at risk", 0, 0, "black", "right")
+    ax.legend(frameon=False, fontsize="small", loc="best")
+    effects = result._required_effects
+    for contrast in list(effects.regression.groups)[-1:]:
+        ratio = effects.rows[contrast][0]
+        test = "" if ratio.p_value is None else f", {p_in_words(ratio.p_value)}"
+        title = f"Hazard ratio, {contrast}, with 95% CI:\n{in_a_cell(ratio)}{test}"
+        ax.set_title(title, fontsize="small", loc="right")
     return label_axes(ax, "time", "survival probability")
 
 
@@ -42,7 +52,7 @@ def _beneath(ax: Axes, text: str, time: float, row: int, colour: str, side: str)
     ax.annotate(
         text,
         (time, 0),
-        (0, -42 - 12 * row),
+        (-16 * (side == "right"), -42 - 12 * row),
         textcoords="offset points",
         color=colour,
         ha=side,
@@ -63,7 +73,7 @@ def predicted_values(result: Performance, *, ax: Axes | None = None) -> Axes:
 
 
 def by_batch(result: Performance, *, ax: Axes | None = None) -> Axes:
-    """A forest plot of `result.by_batch`; of more than 40 batches, the largest."""
+    """A forest plot of `result.by_batch` and `pooled`; of more than 40 batches, the largest."""
     metric, overall, *_ = result._main
     table = result.by_batch.dropna(subset=(name := metric.name))
     if len(table) > _MOST_BATCHES:
@@ -73,7 +83,19 @@ def by_batch(result: Performance, *, ax: Axes | None = None) -> Axes:
         for batch, row in table.iterrows()
     }
     ax = axes_for(ax)
-    drawing.dots_with_intervals(ax, rows | {"all": (overall, result.interval)})
+    names = list(rows)
+    drawing.dots_with_intervals(ax, rows)
+    whole = {} if result._headline else {"all": (overall, result.interval)}
+    if (pooled := result.pooled) is not None:
+        whole[f"pooled, I² {pooled.i2:.0%}"] = pooled[:2]
+    for name, (centre, (low, high)) in whole.items():
+        corners = len(names) + np.array([0, 0.25, 0, -0.25])
+        ax.fill([low, centre, high, centre], corners, color=ORANGE)
+        names.append(name)
+    if pooled and pooled.prediction_interval:
+        ax.plot(pooled.prediction_interval, [len(names)] * 2, "|-", color=ORANGE)
+        names.append("next cohort")
+    drawing.name_rows(ax, names)
     if (null := result._figures.null_model()) is not None:
         ax.axvline(null[0], color=GREY, ls=":")
     ax.axvline(overall, color=BLUE, lw=0.6, alpha=0.4)

@@ -10,9 +10,10 @@ from _plaintext.files import write_whole
 from jsig.analyses.comparison import Comparison
 from jsig.analyses.panels import Panel
 from jsig.analyses.validation import Validation
-from jsig.io.writing import require_fit_for_page, require_writable
+from jsig.io.writing import require_outputs
 from jsig.report import prose
 from jsig.report.blocks import Section
+from jsig.report.files import files_of, write_files
 from jsig.report.findings import Findings
 from jsig.report.sections import SECTIONS
 from jsig.results.performance import Performance
@@ -21,8 +22,9 @@ from jsig.verbs.cohort import cohort_of
 
 def write_report(
     result: Validation | Performance | Comparison | Panel,
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | None = None,
     *,
+    figures: str | os.PathLike[str] | None = None,
     title: str | None = None,
     x: Any = None,
     y: Any = None,
@@ -38,6 +40,7 @@ def write_report(
     Args:
         result: From `validate`, `cross_validate`, `evaluate`, `compare` or `panel`.
         path: The file to write. It is replaced only once the page is complete.
+        figures: A folder for each of its figures as SVG and PDF, and each table as TSV.
         title: The page's heading.
         signature: The signature that was tested, or the learner's fit on all patients.
         x: A `Cohort`, or with `y` and `groups` the samples, for a heat map and the `feature_table`
@@ -50,9 +53,12 @@ def write_report(
         validation_curve: From `validation_curve`.
         learning_curve: From `learning_curve` or `random_split_study`.
         disjoint: From `disjoint_signatures`.
+        random_signatures: From `random_signatures`.
     """
-    require_writable([Path(path)], [])
-    require_fit_for_page(Path(path))
+    page, folder = (None if own is None else Path(own) for own in (path, figures))
+    if page is None and folder is None:
+        raise TypeError("write_report needs a path, or a folder as figures=.")
+    require_outputs([], report=page, figures=folder)
     if isinstance(result, Validation):
         x, parts = result._design.cohort, _parts_of(result) | parts
         title = title or _title_of(result)
@@ -77,13 +83,25 @@ def write_report(
         parts["permutation"] = tests.get(parts["comparison"].best)
     found = Findings(result, cohort, **parts)
     default = "A signature on a test set" if found.validated is None else "Validation report"
-    write_whole(Path(path), _html(title or default, found).encode(errors="replace"))
+    sections = [
+        Section("The answer", prose.answer(found)),
+        *(Section(name, list(blocks(found))) for name, blocks in SECTIONS.items()),
+        Section("Methods", prose.methods(found)),
+    ]
+    files = files_of(sections) if folder else {}
+    if page is not None:
+        write_whole(page, _html(title or default, sections).encode(errors="replace"))
+    if folder is not None:
+        write_files(files, folder)
 
 
 def _parts_of(validation: Validation) -> dict[str, Any]:
     learners, best = validation.learners.items(), validation.learners[validation.best]
     tests = {name: own.permutation for name, own in learners if own.permutation}
-    parts = {name: getattr(best, name) for name in ("bates", "bootstrap", "by_batch")}
+    parts = {
+        name: getattr(best, name)
+        for name in ("bates", "bootstrap", "by_batch", "next_study", "prevalence")
+    }
     parts["permutation"] = tests if validation.comparison else best.permutation
     parts |= {"signature": validation.signature, "confounding": validation.confounding}
     return parts | validation._curves()
@@ -95,14 +113,9 @@ def _title_of(validation: Validation) -> str:
     return title + f" on {data}" * bool(data)
 
 
-def _html(title: str, found: Findings) -> str:
+def _html(title: str, sections: list[Section]) -> str:
     import jinja2
 
-    sections = [
-        Section("The answer", prose.answer(found)),
-        *(Section(name, list(blocks(found))) for name, blocks in SECTIONS.items()),
-        Section("Methods", prose.methods(found)),
-    ]
     source = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return template.render(title=title, sections=[one for one in sections if one.blocks])

@@ -50,13 +50,17 @@ def _classes_to_draw(result: Performance, positive: Any) -> list[Any]:
 
 
 def roc(result: Performance, positive: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The `jsig.roc_curve` of the positive class or, if there is none, of every class."""
+    """The `jsig.roc_curve` of the positive class or, if there is none, of every class.
+
+    For survival it is that at the result's `horizon`.
+    """
     classes = _classes_to_draw(result, positive)
     curves = [roc_curve(result, label) for label in classes]
     ax = axes_for(ax)
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     lines = [ax.plot(curve["false_positive_rate"], curve["sensitivity"])[0] for curve in curves]
-    drawing.legend(ax, lines, classes, loc="lower right")
+    names = [f"event by time {result.horizon:g}"] if hasattr(result, "horizon") else classes
+    drawing.legend(ax, lines, names, loc="lower right")
     ax.set(xlim=_UNIT, ylim=_UNIT)
     return label_axes(ax, "1 - specificity", "sensitivity")
 
@@ -109,15 +113,15 @@ def permutation_test(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
 def comparison(compared: Comparison, *, ax: Axes | None = None) -> Axes:
     """Each learner's figure with its 95% interval, and the winner's once it is corrected."""
     ax, metric = axes_for(ax), compared._metric
-    measures = {name: own._figures.measure(metric.name) for name, own in compared.results.items()}
-    ranked = sorted(measures.items(), key=lambda item: item[1].loss)
-    rows = {name: (own.estimate, own.interval or (own.estimate,) * 2) for name, own in ranked}
+    ranked = sorted(compared.results.items(), key=lambda item: item[1]._figures.loss(metric.name))
+    each = {name: own._figures.row(metric) for name, own in ranked}
+    rows = {name: (own.estimate, own.interval or (own.estimate,) * 2) for name, own in each.items()}
     drawing.dots_with_intervals(ax, rows)
     corrected = compared.corrected["corrected"][metric.name]
     ax.axvline(corrected, color=ORANGE, ls="--", label="picking the best")
     if not metric.higher_is_better:
         ax.set_xlim(left=0)
-    ax.legend(frameon=False, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1))
+    drawing.legend_above(ax)
     return label_axes(ax, f"cross-validated {metric.label} and 95% CI")
 
 

@@ -11,6 +11,7 @@ from jsig.core.plans import Holdout, KFold, LeaveOneBatchOut, LeaveOneOut
 from jsig.engine.devices import local_device
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
+from jsig.results.clinical_summaries import on_adding, verdict
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import added_rows, cohort_in_words, figure_in_words
 from jsig.text.wording import Decision, counted
@@ -22,8 +23,13 @@ _PACKAGES = ("jsig", "jax", "jaxlib", "numpy", "scipy", "pandas", "matplotlib")
 def answer(found: Findings) -> list[Block]:
     result = found.result
     blocks: list[Block] = [Text(_lead(found), "lead"), Text(" ".join(_against_chance(found)))]
-    if result.clinical is not None:
+    if result.adds_to_covariates is not None:
         blocks.append(Text(_added_value(found.reported)))
+    if (pooled := found.reported._headline) and pooled.prediction_interval:
+        ends = " to ".join(map(result._main.metric.shown, pooled.prediction_interval))
+        blocks.append(Text(f"In the next cohort, expect a figure from {ends}."))
+    if found.random_signatures is not None:
+        blocks.append(Text(found.random_signatures._verdict))
     blocks += [Text(note) for note in result.notes if isinstance(note, Decision)]
     warnings = [note for note in result.notes if not isinstance(note, Decision)]
     if found.confounding is not None and found.confounding.predicts_label:
@@ -52,18 +58,14 @@ def _lead(found: Findings) -> str:
 
 
 def _added_value(result: Any) -> str:
+    told = verdict(result)
+    if result.clinical is None:
+        return str(told)
     alone, (metric, estimate, interval, change) = added_rows(result)
-    low, high = result.added_value.interval
-    verdict = (
-        "The features add to them"
-        if low > 0
-        else "The features make it worse"
-        if high < 0
-        else "It is not clear that the features add anything"
-    )
+    told = told or f"{on_adding(result.adds_to_covariates)} to them."
     return (
-        f"With {alone.gloss} alone, {figure_in_words(result.clinical)}. "
-        f"{verdict}: {change} is {metric.shown(estimate, interval)}."
+        f"{told} With {alone.gloss} alone, {figure_in_words(result.clinical)}, and {change} is "
+        f"{metric.shown(estimate, interval)}."
     )
 
 
@@ -73,22 +75,28 @@ def _against_chance(found: Findings) -> list[str]:
         (bar, sentence), (low, high) = null, result.interval
         is_high = result._main.metric.higher_is_better
         side, is_clear = ("above", low > bar) if is_high else ("below", high < bar)
+        few = "cohorts are too few or too unlike" if result._headline else "samples are too few"
         sentences += [
             sentence,
             f"The whole interval lies {side} that."
             if is_clear
-            else f"The interval does not lie {side} that, so these samples are too few, or the "
-            "signal too weak, to be sure of a gain.",
+            else f"The interval does not lie {side} that, so these {few}, or the signal too weak, "
+            "to be sure of a gain.",
         ]
+        if (pooled := result._headline) is not None:
+            sentences.append(
+                f"In these very cohorts it is {result._main.metric.shown(*pooled.common)}."
+            )
     if test is not None:
         tried = 1 if found.comparison is None else len(found.comparison.results)
-        adjusted = min(test.p_value * tried, 1)
+        p_value = (test.keeps_covariates and test.effect_p_value) or test.p_value
+        adjusted = min(p_value * tried, 1)
         rival = "with the covariates and useless features" if test.keeps_covariates else "chance"
-        verdict = f"{'' if adjusted <= _LEVEL else 'not clearly '}better than {rival}"
+        told = f"{'' if adjusted <= _LEVEL else 'not clearly '}better than {rival}"
         allowance = f", or {adjusted:.3g} allowing for {tried} learners" * (tried > 1)
         sentences.append(
             f"Against {counted(len(test.null), 'permutation')} of the outcomes, the result is "
-            f"{verdict} (p = {test.p_value:.3g}{allowance})."
+            f"{told} (p = {p_value:.3g}{allowance})."
         )
         if tried / (len(test.null) + 1) > _LEVEL:
             sentences.append(f"So few permutations cannot reach {_LEVEL}: run more.")
@@ -112,7 +120,7 @@ def methods(found: Findings) -> list[Block]:
         )
     else:
         sentences += _resampling(validated)
-    sentences += result._figures.methods()
+    sentences += result._figures.methods() + _of_effects(result)
     if result.clinical is not None:
         sentences.append(
             "Covariates were not penalized, and a missing one was set to its training mean. The "
@@ -126,6 +134,28 @@ def methods(found: Findings) -> list[Block]:
     elif (owner := validated or found.signature) is not None:
         blocks.append(Text(repr(owner.learner), "code"))
     return [*blocks, Text(f"{_seed(validated)} {_versions()}")]
+
+
+def _of_effects(result: Any) -> list[str]:
+    sentences = []
+    if (effects := result._effects) is not None:
+        strata = ", with each cohort as a stratum" * result._names.has_cohorts
+        sentences.append(
+            f"Effects and the calibration slope come from {effects.regression.method} on the "
+            f"score{strata}, with Wald's intervals."
+        )
+        if len(result._figures._counts_in) > 1:
+            sentences.append("They are medians over the repeats.")
+        if effects.adjusted is not None:
+            sentences.append("Adjusted effects leave out those who lack a covariate.")
+        if effects.proportional_hazards is not None:
+            sentences.append("Proportional hazards were tested after Grambsch and Therneau.")
+    if result.pooled is not None:
+        sentences.append(
+            "Cohorts were pooled by random effects (REML, with Knapp and Hartung's interval), "
+            f"on the {result._main.metric.link.name} scale for the {result._main.metric.label}."
+        )
+    return sentences
 
 
 def _resampling(result: CrossValidation) -> list[str]:

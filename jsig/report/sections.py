@@ -9,11 +9,18 @@ from jsig.analyses.feature_table import feature_table
 from jsig.outcomes.class_figures import ClassFigures
 from jsig.outcomes.survival_figures import SurvivalFigures
 from jsig.outcomes.value_figures import ValueFigures
-from jsig.report import curve_plots, feature_plots, outcome_plots, performance_plots
+from jsig.report import (
+    clinical_sections,
+    curve_plots,
+    feature_plots,
+    outcome_plots,
+    performance_plots,
+)
 from jsig.report.blocks import Block, Text, figure, table
 from jsig.report.findings import Findings
 from jsig.report.runs import lcms_runs
 from jsig.results.annotation import unpack
+from jsig.results.clinical_summaries import calibration_rows, pooled_tables
 from jsig.results.summaries import (
     NOT_BIOMARKERS,
     added_rows,
@@ -47,7 +54,11 @@ def _performance(found: Findings) -> Iterator[Block]:
     )
     rows = {
         metric.label: (f"{estimate:{metric.digits}}", *(interval or (np.nan,) * 2), gloss)
-        for metric, estimate, interval, gloss in (*result._figures.rows(), *added_rows(result))
+        for metric, estimate, interval, gloss in (
+            *result._figures.rows(),
+            *calibration_rows(result),
+            *added_rows(result),
+        )
         if not np.isnan(estimate)
     }
     columns = ["estimate", "95% CI from", "to", "meaning"]
@@ -76,8 +87,12 @@ def _of_survival(found: Findings) -> Iterator[Block]:
     yield figure(caption, outcome_plots.kaplan_meier, result)
     if np.isnan(result.horizon):
         return
-    caption = "Calibration. On the diagonal, survival probabilities mean what they say."
-    yield figure(caption, performance_plots.calibration, result)
+    if np.isfinite(result.auc):
+        caption = f"ROC curve at time {result.horizon:g}, allowing for censoring."
+        yield figure(caption, performance_plots.roc, result)
+    if result._figures._has_probabilities:
+        caption = "Calibration. On the diagonal, survival probabilities mean what they say."
+        yield figure(caption, performance_plots.calibration, result)
 
 
 def _of_classes(found: Findings) -> Iterator[Block]:
@@ -167,8 +182,9 @@ def _batches(found: Findings) -> Iterator[Block]:
     if (apart := found.by_batch or found.result)._shows_batches:
         each = apart.by_batch
         yield table("Each batch or cohort", in_words(each.head(_MOST_ROWS * 4), apart._names.unit))
+        yield from (table(*own) for own in pooled_tables(apart).items())
         caption = "Each batch or cohort, with its size."
-        yield figure(caption, outcome_plots.by_batch, apart, rows=min(len(each), 40) + 1)
+        yield figure(caption, outcome_plots.by_batch, apart, rows=min(len(each), 40) + 3)
     if found.confounding is not None:
         counts = found.confounding.table
         largest = counts.loc[counts.sum(axis=1).nlargest(_MOST_ROWS).index]
@@ -298,8 +314,12 @@ SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
     "How many features?": _panel,
     "Which learner?": _comparison,
     "How well, and how sure?": _performance,
+    "How large is the effect?": clinical_sections.effects,
+    "Is it of use?": clinical_sections.usefulness,
+    "Better than other signatures?": clinical_sections.rivals,
     "Permutation and bootstrap": _other_estimates,
     "Is it the batch?": _batches,
+    "How large a validation?": clinical_sections.next_study,
     "Curves": _curves,
     "Which features?": _features,
     "Are they real peaks?": lcms_runs,

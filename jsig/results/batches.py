@@ -1,4 +1,4 @@
-"""A result's figures in each batch or cohort."""
+"""A result's figures in each batch or cohort, and pooled over them."""
 
 import dataclasses
 from typing import Any
@@ -7,30 +7,65 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jsig.numerics.pooling import IDENTITY, LOG, Pooled, pooled
+from jsig.results.effects import Effects
 from jsig.results.tally import tally
 
 
-def by_batch(result: Any) -> pd.DataFrame:
+def parts_of(result: Any) -> dict[Any, Any]:
+    """The result among the patients of each batch that was tested."""
     if not result._names.batches:
         raise ValueError("This result knows of no batches. Pass batch= to the verb.")
-    fold, batch = np.asarray(result._tally.held_out.fold), np.asarray(result._rows.batch)
-    rows = {}
-    for code, name in enumerate(result._names.batches):
-        if (members := (batch == code) & (fold >= 0).any(axis=0)).any():
-            own = _among(result, members)
-            rows[name] = {"patients": own.n_patients} | own._summary(lambda it: it.is_by_batch)
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="batch"))
+    is_tested = (np.asarray(result._tally.held_out.fold) >= 0).any(axis=0)
+    each = enumerate(result._names.batches)
+    members = {name: (np.asarray(result._rows.batch) == code) & is_tested for code, name in each}
+    return {name: among(result, own) for name, own in members.items() if own.any()}
 
 
-def _among(result: Any, members: np.ndarray) -> Any:
+def among(result: Any, members: np.ndarray, repeat: int | None = None) -> Any:
+    """For some rows. Those of one `repeat` are taken as a test set, whatever fits judged them."""
     held = jax.device_get(result._tally.held_out)
-    scores = held[0]
-    data = dataclasses.replace(result._rows, weight=members.astype(scores.dtype))
-    fold: Any = np.where(members, held.fold, -1)
+    scores, fold = held[0], np.where(members, held.fold, -1)
+    if repeat is not None:
+        scores, fold = scores[repeat][None], fold[repeat][None].clip(None, 0)
+    data = dataclasses.replace(result._rows, weight=(fold >= 0).any(axis=0).astype(scores.dtype))
     # Patients that one fit judged are a test set, and all of them count in the interval.
-    is_test_set = len(np.unique(fold[:, members])) == 1 == len(fold)
+    is_test_set = len(np.unique(fold[fold >= 0])) == 1 == len(fold)
     return dataclasses.replace(
         result,
         _tally=tally(scores, fold, data, is_test_set=is_test_set),
-        clinical=result.clinical and _among(result.clinical, members),
+        _names=dataclasses.replace(result._names, batches=(), has_cohorts=False),
+        clinical=result.clinical and among(result.clinical, members, repeat),
     )
+
+
+def by_batch(result: Any) -> pd.DataFrame:
+    rows = {
+        name: {"patients": own.n_patients} | own._summary(lambda it: it.is_by_batch)
+        for name, own in result._parts.items()
+    }
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="batch"))
+
+
+def pooled_figure(result: Any) -> Pooled | None:
+    rows = [own._main for own in result._parts.values()]
+    return pooled([(row.estimate, *row.interval) for row in rows], rows[0].metric.link)
+
+
+def effects_by_cohort(result: Any) -> dict[str, tuple[dict[Any, Any], Pooled | None]]:
+    """For the effect, the adjusted one and the calibration slope: each cohort's, and the pooled."""
+    regression, found = result._effects.regression, {}
+    each = {
+        name: Effects(result, regression, own._figures._counts_in)
+        for name, own in result._parts.items()
+    }
+    link = LOG if regression.is_ratio else IDENTITY
+    kinds = {regression.name: ("alone", link), "adjusted": ("adjusted", link)}
+    for key, (kind, scale) in (kinds | {"calibration_slope": ("slope", IDENTITY)}).items():
+        effects = {name: getattr(own, kind) for name, own in each.items()}
+        if all(effects.values()):
+            found[key] = (
+                effects,
+                pooled([(e.estimate, *e.interval) for e in effects.values()], scale),
+            )
+    return found

@@ -48,6 +48,10 @@ class Fingerprints(NamedTuple):
         remainders = _remainders(values[np.ix_(rows, columns)], periods)
         return cls(columns, periods, np.unique(remainders, axis=0))
 
+    def with_more(self, values: np.ndarray) -> Fingerprints:
+        more = _remainders(values[:, self.columns], self.periods)
+        return self._replace(remainders=np.unique(np.vstack([self.remainders, more]), axis=0))
+
     def recognised(self, values: np.ndarray) -> np.ndarray:
         """Which rows are training samples. Features that they lack are NaN."""
         new = _remainders(values[:, self.columns], self.periods)

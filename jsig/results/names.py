@@ -38,6 +38,7 @@ class Names:
     kind: str = "classes"
     covariates: tuple[Covariate, ...] = ()
     batches: tuple[Any, ...] = ()
+    has_cohorts: bool = False  # the batches are whole studies
     centre: float = 0.0  # taken off a continuous outcome, as off a covariate
     has_heavy_ties: bool = False
     unit: str = "sample"  # what counts once: a sample, a patient or some other group

@@ -17,12 +17,14 @@ from jsig.core.plans import Folds, LeaveOneBatchOut
 from jsig.engine.compiling import brief_for
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
+from jsig.numerics.pooling import Pooled
 from jsig.outcomes.figures import Figures, Metric, Row, as_number, as_written, for_json, with_nones
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
-from jsig.results.batches import by_batch
+from jsig.results import batches, clinical_summaries, rivals
+from jsig.results.effects import Effect, Effects, InTheLarge, Permuted
 from jsig.results.estimates import nogueira_index
-from jsig.results.names import Names
+from jsig.results.names import Covariate, Names
 from jsig.results.remarks import MISCALIBRATED, on_calibration
 from jsig.results.summaries import describe_cross_validation, describe_test_set
 
@@ -49,6 +51,7 @@ class Performance:
         error_kind: "conditional" for one signature on a test set, and "unconditional" for a
             learner under resampling, which averages over the signatures of many training sets.
         clinical: Given covariates, their result alone, on the same patients and folds.
+        against: From `evaluate`, the results of other signatures on the same patients, by name.
     """
 
     error_kind: ClassVar[str] = "conditional"
@@ -67,6 +70,10 @@ class Performance:
     clinical: "Performance | None" = None
     _sets: Any = None  # (repeats, rows, classes + 1), from `conformal`
     _withheld: Any = None  # (repeats, rows): the spectra that are unlike every class
+    against: "dict[str, Performance]" = dataclasses.field(default_factory=dict)
+    _adjusters: Any = None  # (rows, columns) of the covariates that effects are adjusted for
+    _adjusted_for: tuple[Covariate, ...] = dataclasses.field(default=(), metadata=_STATIC)
+    _permuted: Permuted = dataclasses.field(default=Permuted(), metadata=_STATIC)
 
     @property
     def _groups(self) -> Any:
@@ -85,6 +92,10 @@ class Performance:
         if name.startswith("_") or hasattr(type(self), name):
             return object.__getattribute__(self, name)
         outcome = self._names.outcome
+        if name == outcome.metric().name and self._headline:
+            return self._headline.estimate
+        if outcome.regression and name == outcome.regression.name:
+            return self._required_effects.alone
         if hasattr(outcome.figures, name) and not hasattr(Figures, name):
             return getattr(self._figures, name)
         for metric in outcome.comparable().values():
@@ -119,8 +130,9 @@ class Performance:
 
         It counts patients: all for a test set, half for cross-validation and a quarter for
         leave-one-out, but never more than were held out. For the error it is Wilson's.
+        Over several cohorts, the main figure and this are the `pooled` ones.
         """
-        return self._figures.interval
+        return (self._headline or self._figures).interval
 
     @property
     def unknown(self) -> float | None:
@@ -150,6 +162,66 @@ class Performance:
         reach = NORMAL_975 * spread
         return AddedValue(estimate, (estimate - reach, estimate + reach), self._main.metric.name)
 
+    @functools.cached_property
+    def _effects(self) -> Effects | None:
+        kind = self._names.outcome.regression
+        return Effects(self, kind(self._figures)) if kind and kind.suits(self._names) else None
+
+    @property
+    def _required_effects(self) -> Effects:
+        if self._effects is None:
+            raise ValueError("Effects need survival, a value, or a class named with positive=.")
+        return self._effects
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Hazard or odds ratios, alone and adjusted for the covariates; for a value, differences.
+
+        The rows are one standard deviation of the score, the risk groups or the call, and any
+        covariate that the score does not hold. The first is also an `Effect` under the name
+        `hazard_ratio`, `odds_ratio` or `difference`.
+        """
+        return self._required_effects.table()
+
+    @property
+    def adjusted(self) -> Effect | None:
+        """The `Effect` of one standard deviation beside the covariates, where all are known."""
+        return self._required_effects.adjusted
+
+    @property
+    def adds_to_covariates(self) -> bool | None:
+        """The verdict, at the 5% level: by the p-value of `adjusted`, or else by its interval.
+
+        Without a positive class it goes by the interval of `added_value`.
+        """
+        if self._effects is not None:
+            return self._effects.adds
+        return None if (added := self.added_value) is None else bool(added.interval[0] > 0)
+
+    @property
+    def proportional_hazards(self) -> float | None:
+        """For survival, the p-value of a hazard ratio that changes with time, as in `cox.zph`."""
+        return self._required_effects.proportional_hazards
+
+    @property
+    def calibration_slope(self) -> Effect:
+        """The slope of the outcome on the score. 1 is right; below it, scores are too extreme."""
+        return self._required_effects.slope
+
+    @property
+    def calibration_in_the_large(self) -> InTheLarge | None:
+        """The mean prediction against what was seen: its `estimate`, `interval` and `measure`."""
+        found = self._required_effects.regression.in_the_large()
+        return found and InTheLarge(found[2], found[3], found[0])
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """This signature's figures less those of each in `against`, paired by patient.
+
+        The error has McNemar's exact test, and the other figures a normal one.
+        """
+        return rivals.differences(self)
+
     def expected_cost(self, costs: Any = None, prevalence: Any = None) -> float:
         """For classes, the mean cost of a call. The arguments are those of `jsig.minimum_risk`.
 
@@ -171,7 +243,29 @@ class Performance:
 
         Under `leave_one_batch_out`, each row is an external test of the fit on all the others.
         """
-        return by_batch(self)
+        return batches.by_batch(self)
+
+    @functools.cached_property
+    def _parts(self) -> dict[Any, Self]:
+        return batches.parts_of(self)
+
+    @functools.cached_property
+    def pooled(self) -> Pooled | None:
+        """The main figure over the batches or cohorts of an external test, by random effects."""
+        return batches.pooled_figure(self) if self._shows_batches else None
+
+    @property
+    def _headline(self) -> Pooled | None:
+        return self.pooled if self._names.has_cohorts and self._is_one else None
+
+    @functools.cached_property
+    def _cohort_effects(self) -> dict[str, Any]:
+        has_effects = self._names.has_cohorts and self.pooled and self._effects
+        return batches.effects_by_cohort(self) if has_effects else {}
+
+    @property
+    def _is_one(self) -> bool:
+        return not (is_traced(self._tally) or np.ndim(self._tally.patients))
 
     def at(self, horizon: float | None = None, *, risk_groups: int | None = None) -> Self:
         """For survival: this result at another horizon, or with 2, 3 or 4 risk groups."""
@@ -185,6 +279,12 @@ class Performance:
             _horizon=self._horizon if horizon is None else horizon,
             _risk_groups=groups,
             clinical=self.clinical and self.clinical.at(horizon, risk_groups=groups),
+            against={
+                name: own.at(horizon, risk_groups=groups) for name, own in self.against.items()
+            },
+            _permuted=self._permuted
+            if groups == self._risk_groups
+            else Permuted(self._permuted.score),
         )
         _ = moved.horizon  # which refuses one beyond the follow-up
         if self.error_kind != "conditional":
@@ -223,10 +323,13 @@ class Performance:
         told["error_kind"] = self.error_kind
         if self.clinical is not None and (added := self.added_value) is not None:
             told["clinical"] = self.clinical.to_dict()
-            told["added_value"] = {name: for_json(own) for name, own in added._asdict().items()}
+            told["added_value"] = for_json(added)
         if self._shows_batches:
             told["batches"] = with_nones(self.by_batch.rename(index=str)).to_dict("index")
-        return told | {"notes": list(self.notes)}
+            for key, (each, _) in self._cohort_effects.items():
+                for name, effect in each.items():
+                    told["batches"][str(name)][key] = for_json(effect)
+        return told | clinical_summaries.to_dict(self) | {"notes": list(self.notes)}
 
     @property
     def _shows_batches(self) -> bool:
@@ -236,7 +339,7 @@ class Performance:
         return describe_test_set(self)
 
     def __repr__(self) -> str:
-        if is_traced(self._tally) or np.ndim(self._tally.patients):
+        if not self._is_one:
             return f"<{type(self).__name__}, traced or batched>"
         return self._describe()
 

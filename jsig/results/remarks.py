@@ -12,10 +12,13 @@ def remarks_on(result: Any) -> tuple[str, ...]:
     choices = getattr(result, "choices", None)
     if choices is not None and not result._names.covariates and not choices["features"].any():
         remarks.append("No fold used any feature, so the predictions ignore the data.")
-    if isinstance(getattr(result, "plan", None), LeaveOneBatchOut):
+    if (
+        isinstance(getattr(result, "plan", None), LeaveOneBatchOut)
+        and not result._names.has_cohorts
+    ):
         remarks.append(
-            "The interval is for the mean over these batches. It leaves out how much batches "
-            "differ, so a new one may fall outside it."
+            "The first figure is over all samples of these batches. Its interval leaves out how "
+            "much batches differ, which the pooled one allows for."
         )
     return tuple(remarks)
 

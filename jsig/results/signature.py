@@ -10,6 +10,7 @@ import pandas as pd
 
 from jsig.core.contracts import Learner, Relevance, Step
 from jsig.learners.clinical import Clinical
+from jsig.learners.published import Published
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.figures import as_written
 from jsig.outcomes.predictors import Predictor
@@ -128,6 +129,17 @@ class Signature:
         return np.ones(len(self.features), bool) if is_unknown else self._relevance.needed
 
     @property
+    def _is_imported(self) -> bool:
+        return any(isinstance(part, Published) for part in self.learner.walk())
+
+    def _with_origin(self, **changes: Any) -> "Signature":
+        """None takes an entry out."""
+        history = json.loads(self._history)
+        origin = (history.get("origin", {}) | changes).items()
+        history["origin"] = {name: own for name, own in origin if own is not None}
+        return dataclasses.replace(self, _history=json.dumps(history))
+
+    @property
     def _library(self) -> Library | None:
         return None if self._training is None else self._training.library
 
@@ -135,6 +147,7 @@ class Signature:
     def training(self) -> dict[str, Any]:
         """How it was trained: `samples`, `patients` by stratum, `key` and, if loaded, more."""
         told: dict[str, Any] = {"samples": self._layout.rows, "grouped": self._layout.has_groups}
+        told = {} if self._is_imported else told
         if self._training is not None:
             told["patients"] = dict(
                 zip(self._names.strata, self._training.patients.tolist(), strict=True)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from jsig.outcomes import known_metrics
 from jsig.outcomes.figures import Metric, Row
+from jsig.results import clinical_summaries as clinical
 from jsig.text.wording import counted, in_lines, listed
 
 _TOP_FEATURES = 8
@@ -21,6 +22,8 @@ _HEADINGS = {
     "standard_error": "standard error",
     "p_value": "p",
     "p_holm": "Holm's p",
+    "random_median": "random: median",
+    "random_95th": "95th percentile",
     "adjusted_p_value": "Holm's p",
 }
 # One or two tests of a sample say little about whether it always fails.
@@ -136,13 +139,20 @@ def _figures(result: Any) -> list[list[str]]:
     if result._shows_batches:
         held_out = ", held out in turn" * (result.error_kind == "unconditional")
         tables[f"In each batch or cohort{held_out}"] = result.by_batch
-    return [
-        [*map(line, result._figures.rows())],
-        [*map(line, added_rows(result))],
-        *(
+
+    def captioned(tables: dict[str, pd.DataFrame]) -> list[list[str]]:
+        return [
             [caption, textwrap.indent(as_text(table, result._names.unit), "  ")]
             for caption, table in tables.items()
-        ),
+        ]
+
+    effects = [text for own in captioned(clinical.effect_tables(result)) for text in own]
+    indented: Any = {"initial_indent": "  ", "subsequent_indent": "  "}
+    return [
+        [*map(line, (*result._figures.rows(), *clinical.calibration_rows(result)))],
+        [*map(line, added_rows(result))],
+        effects + textwrap.wrap(" ".join(clinical.on_effects(result)), _WIDTH, **indented),
+        *captioned(tables | clinical.pooled_tables(result) | clinical.rival_tables(result)),
     ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +27,7 @@ from jsig.steps.selection.orders import ranks_within_samples
 from jsig.text.clinical_columns import joined_by_id
 from jsig.text.decided import decided_on
 from jsig.text.wording import counted, progress
-from jsig.verbs.inputs.cohort_scaling import SCALED, is_scaled, scale_cohorts
+from jsig.verbs.inputs.cohort_scaling import on_scaling, scale_cohorts
 from jsig.verbs.inputs.encoding import Encoded, require_no_giveaway
 from jsig.verbs.inputs.grouping import grouped_cohort
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
@@ -88,6 +89,7 @@ class Cohort:
         self.positive, self.covariates = positive, covariates
         self.has_cohorts, self.origin = cohort is not None, dict(origin or {})
         self.warns_of_batch = True
+        self.adjusted_for: Sequence[str] | None = None  # covariates beside a signature's own
         self.inputs: Sequence[Any] = ()  # its files, which no output may replace
         self._found: dict[Any, Any] | None = None
         if self.has_cohorts and not isinstance(self.x, pd.DataFrame):
@@ -186,7 +188,8 @@ class Cohort:
             found = grouped_cohort(values, x, self.y, **self.beside, **given)
             if not under_trace(found.data):
                 require_no_giveaway(found)
-            return found.noting(*[SCALED] * is_scaled(x), *decided_on(x))
+            names = dataclasses.replace(found.names, has_cohorts=self.has_cohorts)
+            return dataclasses.replace(found, names=names).noting(*on_scaling(x), *decided_on(x))
 
         is_plain = matrix is None and all(own is None for own in given.values())
         return self._once(x is self.x, encode) if is_plain else encode()

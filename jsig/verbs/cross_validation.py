@@ -75,7 +75,7 @@ def cross_validate(
         folds = Program(outer.draw_folds)(plan, rows, experiment.key)[0]
     alone = experiment.clinical()
     clinical = None if alone is None else _traced(alone, plan, folds)
-    return dataclasses.replace(_traced(experiment, plan, folds), clinical=clinical)
+    return _beside(_traced(experiment, plan, folds), clinical, experiment)
 
 
 def validated_on_host(
@@ -89,7 +89,16 @@ def validated_on_host(
         (clinical,) = _on_host(false_alarms, alone, plan, folds)
         experiment.note(*clinical.notes)
     results = _on_host(false_alarms, experiment, plan, folds)
-    return [dataclasses.replace(own, clinical=clinical) for own in results]
+    return [_beside(own, clinical, experiment) for own in results]
+
+
+def _beside(
+    result: CrossValidation, clinical: CrossValidation | None, experiment: Experiment
+) -> CrossValidation:
+    if clinical is None:
+        return result
+    columns, names = experiment.cohort.data.features.covariates, result._names.covariates
+    return dataclasses.replace(result, clinical=clinical, _adjusters=columns, _adjusted_for=names)
 
 
 def _traced(experiment: Experiment, plan: Plan | Splits, folds: Folds) -> CrossValidation:

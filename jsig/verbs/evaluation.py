@@ -1,28 +1,33 @@
 """The verb that judges a signature."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jsig.engine.compiling import under_trace
+from jsig.learners.published import NO_INTERCEPT
 from jsig.numerics.batching import is_traced, numpy_for
-from jsig.outcomes.observed import Observed
+from jsig.outcomes.survival_curves import Baseline, cut_points, cuts_into, require_risk_groups
+from jsig.results.names import Covariate
 from jsig.results.performance import Performance
 from jsig.results.remarks import on_calibration, remarks_on
-from jsig.results.signature import Signature, require_signature
+from jsig.results.signature import Signature
 from jsig.results.tally import tally
-from jsig.text.clinical_columns import is_unknown, loosely
-from jsig.text.patients import named_patients
-from jsig.text.wording import Decision, counted, warn
+from jsig.text.wording import Decision, counted, listed, warn
+from jsig.verbs.applying import Applied, How, usable
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.checks import require_figure
-from jsig.verbs.inputs.grouping import grouped_cohort
-from jsig.verbs.inputs.per_sample import named_by, per_sample
-from jsig.verbs.matching import Matched, matched_cohort, screened
-from jsig.verbs.scoring import require_scale, scored, scores_and_details, with_covariate_flags
+from jsig.verbs.inputs.cohort_scaling import before_scaling
+from jsig.verbs.inputs.covariates import as_covariates
+from jsig.verbs.inputs.encoding import Encoded
+from jsig.verbs.matching import weighted_columns
+from jsig.verbs.scoring import (
+    Scored,
+    scores_and_details,
+)
 
 
 @takes_cohort
@@ -36,6 +41,7 @@ def evaluate(
     keep_training: bool = False,
     horizon: float | None = None,
     risk_groups: int = 2,
+    against: Mapping[str, Signature] | None = None,
 ) -> Performance:
     """Judge a signature on patients that it has never seen: a test set or an external cohort.
 
@@ -47,39 +53,106 @@ def evaluate(
         signature: From `fit`.
         cohort: The new samples, with their labels spelled as in training. Given `batch`, the result
             has `by_batch`. Given covariates, its `clinical` is that of the model without features
-            that was fitted along with the signature. Spoilt spectra are left out.
+            that was fitted along with the signature. For a signature that was trained without
+            any, they adjust its `effects`. Spoilt spectra are left out.
         id_map: As for `predict`.
         impute: As for `predict`. The result's notes say what was imputed.
         any_scale: As for `predict`.
         keep_training: Judge the training samples too, which gives an optimistic result.
         horizon: For survival, with `risk_groups`: as for the result's `at`.
+        against: Other signatures by name, to judge on the same patients: those that none was
+            trained on. The result has them as `against`, and its `differences` from them.
     """
-    require_signature(signature, "evaluate")
-    if cohort.y is None:
-        raise ValueError("There is no outcome to judge by. Give y, or name its column (--label).")
-    if not under_trace(signature, cohort.x):
-        cohort = screened(signature, cohort)
-        quality: Any = cohort.layer.quality
-        for sample, reason in quality["flags"][~quality["usable"]].items():
-            warn(f"Left out {sample}: {reason}")
-        cohort = cohort.take(quality["usable"].to_numpy())
-    matched, names = matched_cohort(signature, cohort, id_map, impute, any_scale), signature._names
-    x, y, groups, positive = cohort.x, cohort.y, cohort.groups, cohort.positive
-    if positive is None and names.positive is not None:
-        positive = names.classes[names.positive]
-    is_left_out, notes = np.zeros(len(matched.matrix.values), bool), matched.notes
-    unseen = _unseen_labels(y, matched, names.classes)
-    is_left_out[unseen.index] = True
-    if not keep_training and not is_traced((signature, matched.matrix.values, y, groups)):
-        is_trained_on, said = _training_samples(signature, matched, x, y, groups, ~is_left_out)
-        is_left_out, notes = is_left_out | is_trained_on, said + notes
-    given = cohort.beside | {"positive": positive}
-    encoded = grouped_cohort(matched.matrix, x, y, trained=names, weight=~is_left_out, **given)
-    data, clinical = encoded.data, encoded.data.features.covariates
-    matched = with_covariate_flags(signature, matched, clinical, any_scale)
-    require_scale(signature, matched)
+    how, rivals = How(id_map, impute, any_scale, keep_training), dict(against or {})
+    cohorts = usable([signature, *rivals.values()], cohort, "evaluate")
+    main = Applied.of(
+        signature, cohorts[0], _for_one_of_several(how, signature, cohorts[0]) if rivals else how
+    )
+    others = {
+        name: _as_rival(name, own, main, theirs, how)
+        for (name, own), theirs in zip(rivals.items(), cohorts[1:], strict=True)
+    }
+    is_left_out = np.any([own.is_left_out for own in (main, *others.values())], axis=0)
+    if more := int((is_left_out & ~main.is_left_out).sum()):
+        note = f"Left out {counted(more, 'sample')} that another signature was trained on."
+        main = main._replace(is_left_out=is_left_out, notes=(Decision(note), *main.notes))
+    if is_left_out.all() and others:
+        raise ValueError("Every sample is a training sample of one of these signatures.")
+    result = judged(main, *main.scored(), risk_groups)
+    for name, own in others.items():
+        own = own._replace(is_left_out=is_left_out)
+        result.against[name] = judged(own, *own.scored(), risk_groups, beside=result)
+    if "horizon" in result._names.outcome.options and horizon is None and not is_traced(result):
+        horizon = _shared_horizon(result)
+    is_moved = horizon is not None or (
+        risk_groups != 2 and "horizon" in result._names.outcome.options
+    )
+    return result.at(horizon, risk_groups=risk_groups) if is_moved else result
 
-    def judged(scores: Any, reference: Any) -> Performance:
+
+def _for_one_of_several(how: How, signature: Signature, cohort: Cohort) -> How:
+    """The map of ids is for those signatures that need it."""
+    if how.id_map is None:
+        return how
+    lacks_some = (weighted_columns(signature, cohort.x, None)[1][signature._needed] < 0).any()
+    return how if lacks_some else how._replace(id_map=None)
+
+
+def _as_rival(name: str, rival: Signature, main: Applied, cohort: Cohort, how: How) -> Applied:
+    names = main.signature._names
+    if "scaled" in main.signature.training and (plain := before_scaling(cohort.x)) is not None:
+        cohort = cohort.replace(x=plain)
+    if cohort.positive is None and names.positive is not None:
+        cohort = cohort.replace(positive=names.classes[names.positive])
+    try:
+        if rival.outcome != names.kind:
+            raise ValueError(
+                f"It predicts {rival._names.outcome.in_words}, not {names.outcome.in_words}."
+            )
+        found = Applied.of(rival, cohort, _for_one_of_several(how, rival, cohort))
+        if set(found.signature.classes) != set(names.classes):
+            raise ValueError(
+                f"Its classes are {listed(rival.classes)}, not {listed(names.classes)}."
+            )
+    except ValueError as error:
+        raise ValueError(f"Cannot compare with {name}. {error}") from None
+    return found
+
+
+def _shared_horizon(result: Performance) -> float | None:
+    """One at which printed baselines are known, or that all rivals reach. None for the usual."""
+    each = [result, *result.against.values()]
+    usual = min(own.horizon for own in each)
+    known = [
+        time
+        for own in each
+        for time in own._reference.known_times() or ()
+        if all(one._figures._reaches(time) for one in each)
+    ]
+    if known:
+        return min(known, key=lambda time: abs(time - usual))
+    return usual if result.against and np.isfinite(usual) else None
+
+
+def judged(
+    applied: Applied,
+    encoded: Encoded,
+    found: Scored,
+    risk_groups: int = 2,
+    beside: Performance | None = None,
+) -> Performance:
+    """From `Applied.scored`. A rival takes the patients and covariates of `beside`."""
+    signature, data, notes = applied.signature, encoded.data, applied.notes + encoded.notes
+    clinical = data.features.covariates
+    if beside is None:
+        adjusters, adjusted_for = _adjusters(applied, encoded)
+    else:
+        adjusters, adjusted_for = beside._adjusters, beside._adjusted_for
+        data = dataclasses.replace(
+            data, groups=beside._rows.groups, replicates=beside._rows.replicates
+        )
+
+    def of_scores(scores: Any, reference: Any) -> Performance:
         one_fold = numpy_for(data.weight).where(data.weight > 0, 0, -1).astype(np.int32)[None]
         is_valid: Any = True
         if is_traced((scores, data.y)):
@@ -95,20 +168,18 @@ def evaluate(
             counts, encoded.names, _rows=data.without_features(), _reference=reference
         )
 
-    found, notes = scored(signature, matched, clinical), notes + encoded.notes
-    result = judged(found.scores, signature._beside.reference)
+    reference, said = _with_cuts(signature._beside.reference, found.scores, data, risk_groups)
+    result = of_scores(found.scores, reference)
     if signature.learner.has_decision_rule():
-        plain = judged(found.probability_scores, None)._tally
+        plain = of_scores(found.probability_scores, None)._tally
         result = dataclasses.replace(result, _calibrated=plain)
     if not is_traced(result):
         require_figure(result)
-        notes += (
-            found.on_shift()
-            + found.remarks(data.weight > 0)
-            + remarks_on(result)
-            + on_calibration(result)
-        )
-        notes += _on_unseen(unseen, found)
+        notes += said + found.on_shift() + found.remarks(data.weight > 0)
+        notes += remarks_on(result) + on_calibration(result) + _on_unseen(applied.unseen, found)
+        if signature._is_imported:
+            notes += tuple(own for own in signature.notes if own == NO_INTERCEPT)
+            notes += tuple(signature._predictor.notes(True))
         if found.unknown is not None and (count := int(found.unknown[data.weight > 0].sum())):
             notes += (
                 f"The signature withholds {counted(count, 'call')} as unknown. The other figures "
@@ -117,61 +188,39 @@ def evaluate(
     alone = None
     if signature._beside.clinical is not None:
         learner, params, reference = signature._alone()
-        blank = matched.matrix.values[:, :1]
+        blank = found.matched.matrix.values[:, :1]
         scores, *_ = scores_and_details(learner, params, signature._is_valid, blank, clinical)
-        alone = judged(scores if is_traced(scores) else np.asarray(scores), reference)
+        alone = of_scores(scores if is_traced(scores) else np.asarray(scores), reference)
     sets, withheld = (None if own is None else own[None] for own in (found.sets, found.unknown))
-    result = dataclasses.replace(
-        result, notes=notes, clinical=alone, _sets=sets, _withheld=withheld
+    more = {"_adjusters": adjusters, "_adjusted_for": adjusted_for}
+    return dataclasses.replace(
+        result, notes=notes, clinical=alone, _sets=sets, _withheld=withheld, **more
     )
-    is_moved = horizon is not None or (risk_groups != 2 and "horizon" in names.outcome.options)
-    return result.at(horizon, risk_groups=risk_groups) if is_moved else result
 
 
-def _training_samples(
-    signature: Signature, matched: Matched, x: Any, y: Any, groups: Any, is_judged: np.ndarray
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    """The rows that are training samples or share a patient with one, and what to say of them."""
-    rows = named_by(y, matched.matrix)
-    if not (fingerprints := signature._training and signature._training.fingerprints):
-        note = "The signature holds no fingerprints, so any training samples here went unnoticed."
-        return np.zeros(len(rows.values), bool), (note,)
-    forms = (np.asarray(own) for own in (matched.as_given, matched.unscaled) if own is not None)
-    is_known = is_same = np.any([fingerprints.recognised(own) for own in forms], axis=0)
-    if not is_known.any():
-        return is_known, ()
-    patients = named_patients(rows.samples, x, y)[0] if groups is None else groups
-    if patients is not None and patients is not False:
-        codes = pd.factorize(per_sample(patients, rows, "groups", False))[0]
-        is_same = is_known | np.isin(codes, codes[is_known & (codes >= 0)])
-    remedy = "--keep-training (keep_training=True) judges them too, which is optimistic."
-    if is_same[is_judged].all():
-        raise ValueError(
-            f"All {counted(int(is_judged.sum()), 'sample')} are from the signature's own training "
-            "patients, so none is left to test it on. Cross-validation estimates its "
-            f"performance; {remedy}"
-        )
-    others = int((is_same & ~is_known).sum())
-    note = (
-        f"Left out {counted(int(is_known.sum()), 'training sample')}, recognised by their values, "
-        f"such as {rows.sample_name(int(is_known.argmax()))}"
-        + f", and {counted(others, 'other sample')} of those patients"
-        * bool(others)
+def _adjusters(applied: Applied, encoded: Encoded) -> tuple[Any, tuple[Covariate, ...]]:
+    """The signature's own covariates and those named beside them; or else all that were given."""
+    own, known, cohort = encoded.data.features.covariates, encoded.names.covariates, applied.cohort
+    further = None if known else cohort.covariates
+    if cohort.adjusted_for is not None:
+        further = cohort.covariates[list(cohort.adjusted_for)] if cohort.adjusted_for else None
+    if further is None:
+        return own, known
+    more, described = as_covariates(further, encoded.matrix, None, encoded.data.weight > 0)
+    return more if own is None else np.hstack([own, more]), known + described
+
+
+def _with_cuts(reference: Any, scores: Any, data: Any, groups: int) -> tuple[Any, tuple[str, ...]]:
+    """Printed weights may lack the cut points of risk groups."""
+    if not isinstance(reference, Baseline) or is_traced((reference, scores, data.weight)):
+        return reference, ()
+    cuts, own = np.array(reference.cuts), cut_points(np.asarray(scores)[:, 0], data.weight)
+    is_lacking = np.isnan(cuts[cuts_into(len(require_risk_groups(groups)))]).any()
+    cuts = own if is_lacking else np.where(np.isnan(cuts), own, cuts)
+    note = Decision(
+        "The signature has no such cut-offs, so risk groups are equal parts of this cohort."
     )
-    return is_same, (Decision(f"{note}. {remedy}"),)
-
-
-def _unseen_labels(y: Any, matched: Matched, classes: tuple[Any, ...]) -> pd.Series:
-    """By row, the labels of other classes. If they look misspelt, none: that is an error."""
-    nothing = pd.Series([], pd.Index([], int), object)
-    if not classes or isinstance(y, Observed) or is_traced((y, matched.matrix.values)):
-        return nothing
-    labels = pd.Series(per_sample(y, matched.matrix, "y"))
-    labels = labels[labels.isin(classes) | ~is_unknown(labels)]
-    unseen = labels[~labels.isin(classes)]
-    is_misspelt = unseen.map(loosely).isin([loosely(own) for own in classes]).any()
-    is_renamed = unseen.nunique() == 1 and labels.nunique() == len(classes) == 2
-    return nothing if is_misspelt or is_renamed or len(unseen) == len(labels) else unseen
+    return reference._replace(cuts=cuts), (note,) * bool(is_lacking)
 
 
 def _on_unseen(unseen: pd.Series, found: Any) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ from jsig.results.signature import Beside, Layout, Signature
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, traced_input_problems
-from jsig.verbs.inputs.cohort_scaling import before_scaling, is_scaled
+from jsig.verbs.inputs.cohort_scaling import before_scaling, how_scaled, is_scaled
 from jsig.verbs.inputs.grouping import warn_of_constants, warn_of_copies
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.per_sample import named_by, per_sample
@@ -110,7 +110,9 @@ def signature_of(
     experiment = Experiment.checked("fit", learner, cohort, key, **given)
     learner, encoded, key = experiment.learner, experiment.cohort, experiment.key
     data, is_pure = encoded.data, experiment.is_traced
-    names = dataclasses.replace(encoded.names, samples=None, batches=(), unit="sample")
+    names = dataclasses.replace(
+        encoded.names, samples=None, batches=(), has_cohorts=False, unit="sample"
+    )
     layout = Layout(len(data.weight), data.groups is not None, data.batch is not None)
     if not is_pure:
         require_class_sizes(learner, encoded, outer=False)
@@ -147,7 +149,7 @@ def signature_of(
         training,
         notes,
         feature_map,
-        json.dumps({"origin": origin | ({"scaled": "by cohort"} if is_scaled(x) else {})}),
+        json.dumps({"origin": origin | ({"scaled": how_scaled(x)} if is_scaled(x) else {})}),
         jax.device_get(beside),
     )
 

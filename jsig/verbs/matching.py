@@ -12,14 +12,22 @@ from jsig.numerics.batching import is_traced
 from jsig.results.signature import Signature
 from jsig.steps.preprocessing.counts import SizeFactors
 from jsig.steps.preprocessing.distributions import LogCPM, SampleStep
+from jsig.steps.preprocessing.elementwise import Log
 from jsig.steps.preprocessing.imputation import Impute
 from jsig.steps.selection.orders import ranks_within_samples
 from jsig.text.wording import counted, listed, warn
 from jsig.verbs.cohort import Cohort, Layer
 from jsig.verbs.inputs.checks import imputes
-from jsig.verbs.inputs.cohort_scaling import SCALED, before_scaling, is_scaled, scale_cohorts
+from jsig.verbs.inputs.cohort_scaling import (
+    as_code,
+    before_scaling,
+    is_scaled,
+    on_scaling,
+    scale_cohorts,
+)
 from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
+from jsig.verbs.inputs.named_scaling import scaled_by
 from jsig.verbs.inputs.source import is_source, unregistered
 
 # Features that the signature does not need still show what scale a sample is on. To judge
@@ -58,7 +66,7 @@ def in_training_order(
     notes: list[str] = []
     absent: Any = ()
     x = scaled_as_in_training(signature, x)
-    said = [SCALED] * is_scaled(x)
+    said = on_scaling(x)
     unscaled: Any = before_scaling(x)
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         if unscaled is not None:
@@ -81,7 +89,7 @@ def in_training_order(
             f"{matrix.values.shape[1]:,} columns. With DataFrames, features are matched by name."
         )
     is_pure = is_traced((matrix.values, signature))
-    if impute and (is_pure or signature._training is None):
+    if impute and (is_pure or (signature._training is None and not signature._is_imported)):
         raise ValueError("impute=True needs a signature fitted and applied outside jit and vmap.")
     matched = Matched(
         matrix,
@@ -93,6 +101,8 @@ def in_training_order(
     )
     if not is_pure and signature._training is not None:
         matched = _checked_and_filled(signature, matched, impute, any_scale, notes)
+    elif not is_pure and signature._is_imported:
+        matched = _filled_from_each_other(signature, matched, impute, notes)
     for note in notes:
         warn(note)
     # Features that nothing reads may be absent or missing; 1 is a value that every step takes.
@@ -101,8 +111,23 @@ def in_training_order(
 
 
 def scaled_as_in_training(signature: Signature, x: Any, cohort: Any = None) -> Any:
-    is_due = isinstance(x, pd.DataFrame) and not is_traced(signature) and not is_scaled(x)
-    return scale_cohorts(x, cohort) if is_due and "scaled" in signature.training else x
+    if is_traced(signature) or is_scaled(x) or not (how := signature.training.get("scaled")):
+        return x
+    if as_code(how) != how:
+        return scale_cohorts(x, cohort) if isinstance(x, pd.DataFrame) else x
+    if not isinstance(x, pd.DataFrame):
+        raise TypeError(f"The signature takes values after {how}, so give them as a DataFrame.")
+    return scaled_by(how, x, cohort)
+
+
+def weighted_columns(signature: Signature, x: Any, id_map: Any) -> tuple[pd.DataFrame, np.ndarray]:
+    """All the new features, and where each of the signature's stands among them, or -1."""
+    if not isinstance(x, pd.DataFrame) or signature._names.features is None:
+        return pd.DataFrame(np.asarray(x)), np.arange(len(signature.features))
+    x = x.select_dtypes("number")
+    x = x.set_axis(kept_apart(x.columns, quietly=True), axis=1)
+    x = x if id_map is None else _renamed(x, id_map, signature.features, [])
+    return x, _positions(signature.features, x.columns)
 
 
 def screened(signature: Signature, cohort: Cohort) -> Cohort:
@@ -212,10 +237,12 @@ def _by_name(
     if len(absent):
         flipped = " Samples belong in rows: transpose x." if absent[0] in x.index else ""
         lacking = f"{counted(len(absent), 'feature')} that the new data lack: {listed(absent, 20)}."
+        is_dropped = signature._is_imported and signature._training is None
         if not impute:
+            how = "leave their terms out" if is_dropped else "fill them in from the training data"
             remedy = (
-                " If they go by other ids, give id_map= (--id-map); to fill them in from the "
-                "training data, impute=True (--impute)."
+                f" If they go by other ids, give id_map= (--id-map); to {how}, "
+                "impute=True (--impute)."
             )
             raise ValueError(f"The signature needs {lacking}{flipped or remedy}")
         used = np.asarray(signature._relevance.used)
@@ -224,7 +251,9 @@ def _by_name(
                 f"Every weighted feature would be imputed. There are {lacking}{flipped}"
             )
         weighted = f"{(position[used] < 0).sum()} of the {used.sum()} that the classifier weights"
-        notes.append(f"Imputed {lacking} They include {weighted}.")
+        said = f"Imputed {lacking} They include {weighted}."
+        dropped = f"Left out of the sum {lacking} That shifts the score, and so any probability."
+        notes.append(dropped if is_dropped else said)
     bystanders = np.flatnonzero(~required & (position >= 0))
     prints = (
         None if is_traced(signature) else signature._training and signature._training.fingerprints
@@ -286,10 +315,7 @@ def _checked_and_filled(
     gaps = np.isnan(values) & needed
     flags = {OTHER_SCALE: rows, "imputed": gaps.any(axis=1)}
     if (blank := np.isnan(known).all(axis=1)).any() and len(columns):
-        raise ValueError(
-            f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing "
-            "can be said of it. Leave it out."
-        )
+        raise _no_values(matrix, blank)
     if gaps.any() and not imputes(signature.learner):
         if not impute:
             raise ValueError(
@@ -313,4 +339,35 @@ def _checked_and_filled(
         flags=flags,
         levels=np.nan if rescales else profile.levels(known, len(needed)),
         misfit="" if any_scale else misfit,
+    )
+
+
+def _filled_from_each_other(
+    signature: Signature, matched: Matched, impute: bool, notes: list[str]
+) -> Matched:
+    """Imported weights bring no training values."""
+    matrix = matched.matrix
+    if not (gaps := np.isnan(matrix.values)).any():
+        return matched
+    if (blank := gaps.all(axis=1)).any():
+        raise _no_values(matrix, blank)
+    if not impute:
+        raise ValueError(
+            f"x has a missing value, or one that cannot be scaled, at {matrix.locate(gaps)}. "
+            "To give it the median of the other samples, use impute=True (--impute)."
+        )
+    if scattered := int(gaps[:, ~gaps.all(axis=0)].sum()):
+        notes.append(f"Gave {counted(scattered, 'missing value')} the median of the other samples.")
+    nothing = float(any(isinstance(part, Log) for part in signature.learner.walk()))
+    medians = pd.DataFrame(matrix.values).median().fillna(nothing).to_numpy(matrix.values.dtype)
+    values = np.where(gaps, medians, matrix.values)
+    return matched._replace(
+        matrix=matrix._replace(values=values), flags={"imputed": gaps.any(axis=1)}
+    )
+
+
+def _no_values(matrix: Matrix, blank: np.ndarray) -> ValueError:
+    return ValueError(
+        f"x has no value at all for {matrix.sample_name(int(blank.argmax()))}, so nothing can be "
+        "said of it. Leave it out."
     )

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from jsig.core.contracts import Learner
+from jsig.core.covariates import CovariateEffect
 from jsig.core.features import Features
 from jsig.engine.compiling import Program, under_trace
 from jsig.numerics.batching import is_traced, numpy_for
+from jsig.numerics.trees import nodes_of
 from jsig.results.case_mix import Shift
 from jsig.results.signature import Signature, require_signature
 from jsig.text.wording import counted, warn
@@ -41,6 +43,7 @@ class Scored(NamedTuple):
     probability_scores: Any = None
     shift: Shift = _NO_SHIFT  # of the batch as a whole
     unknown: Any = None  # for spectra, the rows that get no call
+    measured: Any = None  # the values after steps such as a log
 
     def _called(self, values: Any, blank: Any = np.nan) -> Any:
         """With `blank` in the rows of unknowns."""
@@ -142,6 +145,7 @@ def with_covariate_flags(
 ) -> Matched:
     if clinical is None or is_traced(clinical):
         return matched
+    _require_stand_ins(signature, matched.matrix, clinical)
     flags, misfit = {**matched.flags, "covariate imputed": np.isnan(clinical).any(axis=1)}, ""
     doubts = [[own] for own in matched.doubts or [""] * len(clinical)]
     for own, beyond in beyond_range(clinical, signature._names.covariates).items():
@@ -160,6 +164,19 @@ def with_covariate_flags(
         doubts=["; ".join(filter(None, own)) for own in doubts],
         misfit=matched.misfit or misfit * (not any_scale),
     )
+
+
+def _require_stand_ins(signature: Signature, matrix: Matrix, clinical: np.ndarray) -> None:
+    """Printed weights need not say what an unknown covariate counts as."""
+    if not signature._is_imported:
+        return
+    (effect,) = nodes_of(CovariateEffect, signature.params)
+    for row, column in np.argwhere(np.isnan(clinical) & np.isnan(effect.mean))[:1]:
+        term = signature.covariate_weights.index[column]
+        raise ValueError(
+            f"{term!r} is unknown for {matrix.sample_name(row)}. Leave that sample out, or import "
+            f"the weights with a row '(unknown {term})' that says what it counts as."
+        )
 
 
 def _require_reads(signature: Signature, matrix: Matrix) -> None:
@@ -200,7 +217,9 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
             _, again, of_whole, *_ = fetch(scores_and_details(*given[:3], whole, covariates))
             details |= {name: again[name] for name in again.keys() & {"correlation"}}
             sets = with_unknowns(sets, of_whole[:, -1])
-    found = Scored(signature, matched, scores, details, sets, (), False, plain, unknown=unknown)
+    found = Scored(
+        signature, matched, scores, details, sets, (), False, plain, _NO_SHIFT, unknown, measured
+    )
     if is_pure:
         return found
     if (failed := ~np.isfinite(scores).all(axis=1)).any():

@@ -16,6 +16,7 @@ from jsig.verbs.experiment import compiled_ahead, require_host
 from jsig.verbs.fitting import start_fitting
 
 Listener = Callable[[str, Any], None]
+_OF_SIGNATURE = ("report", "figures", "feature_table")  # outputs that need the fit on all samples
 
 
 @takes_cohort
@@ -48,10 +49,8 @@ def validate(
         assessments, seed = {}, design.options.seed
         for name, learner in compiled_ahead(design.learners, design.cohort, design.plan, seed):
             progress(f"Validating {name} ...")
-            if len(design.learners) == 1 and (
-                options.get("report") or options.get("feature_table")
-            ):
-                # Those show the signature, and compiling leaves a core idle.
+            if len(design.learners) == 1 and any(map(options.get, _OF_SIGNATURE)):
+                # Compiling leaves a core idle.
                 start_fitting(learner, design.cohort, seed, is_light=False)
             assessments[name] = Assessment.of(design, name)
             if each:
@@ -61,7 +60,9 @@ def validate(
 
 def design_of(cohort: Cohort, options: dict[str, Any], learners: Any, plan: Any) -> Design:
     given = Options.of(fields_of("validate", for_reading=False), options, "validate")
-    require_outputs(cohort.inputs, report=given.report, tables=[given.feature_table])
+    require_outputs(
+        cohort.inputs, report=given.report, figures=given.figures, tables=[given.feature_table]
+    )
     # Batches get a part of their own.
     return Design.of(cohort.for_one_call(warns_of_batch=False), given, learners, plan)
 
@@ -73,9 +74,9 @@ def concluded(
     for name, part in found._overall.items():
         if each:
             each(name, part)
-    if options.report is not None:
-        progress(f"Writing {options.report} ...")
-        write_report(found, options.report)
+    if options.report or options.figures:
+        progress(f"Writing {options.report or options.figures} ...")
+        write_report(found, options.report, figures=options.figures)
     if options.feature_table is not None:
         write_table(found.feature_table(), options.feature_table)
     return found

@@ -1,5 +1,6 @@
 """Cohorts from different platforms, on one scale."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from jsig.text.wording import Decision, counted, listed
 
 FEWEST_TO_SCALE = 10
 SCALED_BY_COHORT = "jsig.scaled_by_cohort"
-SCALED = Decision(
+_RANKS = "by cohort"
+_SCALED = Decision(
     "Each cohort was put on one scale, without the outcomes: a value became the normal score of "
     "its rank among that cohort's samples."
 )
 
 
 class _Origin(str):
-    """In `attrs`, which pandas copies and saves as text: the table as it was before scaling."""
+    """In `attrs`, which pandas copies and saves as text: how a table was scaled, and from what."""
 
     table: pd.DataFrame
 
@@ -41,6 +43,30 @@ def is_scaled(x: Any) -> bool:
     return bool(getattr(x, "attrs", {}).get(SCALED_BY_COHORT))
 
 
+def how_scaled(x: Any) -> str:
+    return str(x.attrs[SCALED_BY_COHORT])
+
+
+def as_code(how: str) -> str:
+    """From `how_scaled`, or from what a signature remembers of it."""
+    return how if "(" in how else "scale_cohorts()"
+
+
+def on_scaling(x: Any) -> list[str]:
+    if not is_scaled(x) or "(" not in how_scaled(x):
+        return [_SCALED] * is_scaled(x)
+    return [Decision(f"Values were taken after {how_scaled(x)}, as the signature asks.")]
+
+
+def marked(values: np.ndarray, x: pd.DataFrame, how: str) -> pd.DataFrame:
+    """`x` with these values, and the memory of its own."""
+    scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
+    origin, earlier = _Origin(how), before_scaling(x)
+    origin.table = x if earlier is None else earlier
+    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: origin}
+    return scaled
+
+
 def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
     """Put each cohort's features on one scale: a value becomes the normal score of its rank.
 
@@ -56,6 +82,18 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
     """
     if not isinstance(x, pd.DataFrame):
         raise TypeError(f"scale_cohorts takes a DataFrame, not {type(x).__name__}.")
+    return marked(in_each_cohort(normal_scores, x, cohort), x, _RANKS)
+
+
+def normal_scores(own: pd.DataFrame) -> Any:
+    if are_counts(own.to_numpy()):
+        own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
+    return scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
+
+
+def in_each_cohort(
+    scale: Callable[[pd.DataFrame], Any], x: pd.DataFrame, cohort: Any
+) -> np.ndarray:
     if not isinstance(cohort, pd.Series):
         cohort = pd.Series("all" if cohort is None else cohort, x.index)
     if (unknown := cohort.reindex(x.index).isna()).any():
@@ -70,12 +108,5 @@ def scale_cohorts(x: pd.DataFrame, cohort: Any = None) -> pd.DataFrame:
                 f"{which} has {counted(len(rows), 'sample')}, and scaling it on its own "
                 f"takes {FEWEST_TO_SCALE}. The recipes gene-pairs and rank-lasso need no scaling."
             )
-        own = pd.DataFrame(values[rows])
-        if are_counts(values[rows]):
-            own = own.div(own.sum(axis=1).clip(lower=1), axis=0)
-        values[rows] = scipy.special.ndtri(((own.rank() - 0.5) / own.count()).to_numpy())
-    scaled = pd.DataFrame(values, x.index, x.columns, copy=False)
-    origin, earlier = _Origin("ranks"), before_scaling(x)
-    origin.table = x if earlier is None else earlier
-    scaled.attrs = {**x.attrs, SCALED_BY_COHORT: origin}
-    return scaled
+        values[rows] = scale(pd.DataFrame(values[rows]))
+    return values

@@ -1,0 +1,225 @@
+"""Hazard or odds ratios and calibration slopes, from the outcome's regression on held-out scores.
+
+Over several repeats a figure is their median. Cohorts are strata, each with its own baseline.
+"""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jsig.numerics.maximum_likelihood import chi_square_p
+from jsig.outcomes.regressions import Regression
+
+LEVEL = 0.05
+PER_SD = "score, per SD"
+_MOST_REPEATS = 50
+# Of the score's spread. A smaller difference from the covariates' own score is rounding.
+_NEGLIGIBLE = 1e-3
+
+
+class Effect(NamedTuple):
+    """A coefficient of the outcome's regression on the score. A ratio is given as a ratio.
+
+    Attributes:
+        estimate: Infinite if the score separates the outcomes, and NaN if it does not vary.
+        interval: Wald's 95% interval, widened after cross-validation as all others are.
+        p_value: On a test set, that of the likelihood ratio. After cross-validation, that of
+            `validate`'s permutations, or None without them.
+    """
+
+    estimate: float
+    interval: tuple[float, float]
+    p_value: float | None = None
+
+
+class InTheLarge(NamedTuple):
+    estimate: float
+    interval: tuple[float, float]
+    measure: str
+
+
+class Permuted(NamedTuple):
+    """P-values by permutation: of the score, beside any covariates, and of the risk groups."""
+
+    score: float | None = None
+    groups: float | None = None
+
+
+UNDEFINED = Effect(math.nan, (math.nan, math.nan))
+
+
+class Effects:
+    """Of one result, or of the rows `among` that one fit judged."""
+
+    def __init__(self, result: Any, regression: Regression, among: Any = None) -> None:
+        self.result, self.regression, self.model = result, regression, regression.model
+        counts, tally = result._figures._counts_in, result._tally
+        self._counts = (counts if among is None else counts & among)[:_MOST_REPEATS]
+        self._score = regression.score[:_MOST_REPEATS]
+        # Each patient's outcome shaped the others' scores, unless one fit gave them all.
+        self.has_usual_tests = among is not None or int(tally.folds) == 1
+        self._inflation = 1.0
+        if among is None:
+            self._inflation = counts.sum(axis=1).mean() / float(tally.interval_size)
+        self._strata = np.ones((1, counts.shape[1]), bool)
+        if result._names.has_cohorts:
+            batch = np.asarray(result._rows.batch)
+            self._strata = batch == np.unique(batch[self._counts.any(axis=0)])[:, None]
+
+    @functools.cached_property
+    def _spread(self) -> np.ndarray:
+        """For each row, the score's standard deviation in its cohort; infinite if it has none."""
+        members = self._counts[:, None] & self._strata
+        size, score = (
+            members.sum(axis=-1, keepdims=True),
+            np.where(members, self._score[:, None], 0),
+        )
+        mean = score.sum(axis=-1, keepdims=True) / size.clip(1)
+        squares = ((score - mean) ** 2 * members).sum(axis=-1, keepdims=True)
+        spread = (np.sqrt(squares / (size - 1).clip(1)) * members).sum(axis=1)
+        # Fits that use nothing still differ in their intercepts.
+        used = getattr(self.result, "_choices", {}).get("features", True)
+        varies = np.any(used) or bool(self.result._names.covariates)
+        return np.where(
+            varies & (spread > 1e-7 * (np.abs(mean) * members).sum(axis=1)), spread, np.inf
+        )
+
+    def _terms(self, columns: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Patients who lack a term are left out."""
+        x = np.array(
+            [
+                np.broadcast_to(own[:_MOST_REPEATS] if own.ndim > 1 else own, self._counts.shape)
+                for own in columns
+            ],
+            float,
+        )
+        return x, (self._counts & ~np.isnan(x).any(axis=0))[:, None] & self._strata
+
+    def _fitted(
+        self, columns: list[Any], wanted: int = 1, *, is_slope: bool = False
+    ) -> list[Effect]:
+        """The effects of the first `wanted` columns, beside the rest."""
+        x, members = self._terms(columns)
+        fit, found = self.model.fit(x, members), []
+        for term in range(wanted):
+            if not (is_known := ~np.isnan(fit.slopes[:, term])).any():
+                found.append(UNDEFINED)
+                continue
+            with np.errstate(invalid="ignore", over="ignore"):
+                slope, variance = (np.median(own[is_known, term]) for own in fit[:2])
+                reach = self.model.reach(fit) * np.sqrt(variance * self._inflation)
+                ends = slope + np.array([0, -1, 1]) * (
+                    reach if np.isfinite(slope) else [0, np.nan, np.nan]
+                )
+                ends = np.exp(ends) if self.regression.is_ratio and not is_slope else ends
+            p_value = None
+            if self.has_usual_tests and not is_slope:
+                gain = (
+                    fit.log_likelihood
+                    - self.model.fit(np.delete(x, term, 0), members).log_likelihood
+                )
+                p_value = self.model.p_value(gain.item() / self._inflation, fit)
+            found.append(Effect(float(ends[0]), (float(ends[1]), float(ends[2])), p_value))
+        return found
+
+    def _with_permuted(self, effect: Effect, p_value: float | None) -> Effect:
+        return effect if self.has_usual_tests else effect._replace(p_value=p_value)
+
+    @property
+    def adjusters(self) -> dict[str, np.ndarray]:
+        """The covariates' columns, by name."""
+        names = [column for own in self.result._adjusted_for for column in own.columns]
+        return dict(zip(names, np.asarray(self.result._adjusters).T, strict=True)) if names else {}
+
+    @functools.cached_property
+    def alone(self) -> Effect:
+        (effect,) = self._fitted([self._score / self._spread])
+        return self._with_permuted(effect, None if self.adjusters else self.result._permuted.score)
+
+    @functools.cached_property
+    def _beyond_covariates(self) -> np.ndarray:
+        """The score in standard deviations, less that of any model of the covariates alone.
+
+        For one fit that changes no adjusted figure. Over folds it removes how they differ in the
+        covariates' slopes, which would pass for a score that points the wrong way.
+        """
+        if self.result.clinical is None:
+            return self._score / self._spread
+        rest = (self._score - self.result.clinical._effects._score) / self._spread
+        return rest * (np.std(rest, axis=1, keepdims=True, where=self._counts) > _NEGLIGIBLE)
+
+    @functools.cached_property
+    def adjusted(self) -> Effect | None:
+        if not self.adjusters:
+            return None
+        (effect,) = self._fitted([self._beyond_covariates, *self.adjusters.values()])
+        return self._with_permuted(effect, self.result._permuted.score)
+
+    @property
+    def adjusted_patients(self) -> int:
+        return int(self._terms(list(self.adjusters.values()))[1].any(axis=(0, 1)).sum())
+
+    def beside(self, other: "Effects") -> Effect:
+        """Adjusted for another signature's score, and for any covariates."""
+        return self._fitted([self._score / self._spread, other._score, *self.adjusters.values()])[0]
+
+    @property
+    def adds(self) -> bool | None:
+        """Whether the score adds to the covariates."""
+        if (effect := self.adjusted) is None:
+            return None
+        no_effect = float(self.regression.is_ratio)
+        if effect.p_value is None:
+            return effect.interval[0] > no_effect
+        return effect.p_value <= LEVEL and effect.estimate > no_effect
+
+    @functools.cached_property
+    def slope(self) -> Effect:
+        return self._fitted([self._score * np.isfinite(self._spread)], is_slope=True)[0]
+
+    @functools.cached_property
+    def proportional_hazards(self) -> float | None:
+        """The p-value of the score's, in the adjusted model if there is one."""
+        effect = self.adjusted or self.alone
+        if (of_time := self.regression.of_time()) is None or not np.isfinite(effect.interval[0]):
+            return None
+        x, members = self._terms([self._beyond_covariates, *self.adjusters.values()])
+        statistics = self.model.drift(x, members, of_time)  # type: ignore[attr-defined]
+        known = statistics[np.isfinite(statistics)]
+        return chi_square_p(np.median(known)) if len(known) else None
+
+    @functools.cached_property
+    def rows(self) -> dict[str, list[Effect]]:
+        """For each term, its effect alone and, given covariates, adjusted."""
+        groups, adjusters = self.regression.groups, self.adjusters
+        alone = [self.alone, *(self._fitted([*groups.values()], len(groups)) if groups else ())]
+        if len(groups) == 1 and not adjusters:
+            alone[1] = self._with_permuted(alone[1], self.result._permuted.groups)
+        names = [PER_SD, *groups]
+        if self.adjusted is None:
+            return {name: [own] for name, own in zip(names, alone, strict=True)}
+        adjusted = [
+            self.adjusted,
+            *self._fitted([*groups.values(), *adjusters.values()], len(groups)),
+        ]
+        # A score that holds the covariates leaves their own slopes without a meaning.
+        if not self.result._names.covariates:
+            names += adjusters
+            for own in self.result._adjusted_for:
+                alone += self._fitted([adjusters[name] for name in own.columns], len(own.columns))
+            adjusted += self._fitted([*adjusters.values(), self._beyond_covariates], len(adjusters))
+        return {name: both for name, *both in zip(names, alone, adjusted, strict=True)}
+
+    def table(self) -> pd.DataFrame:
+        names = ["estimate", "interval_low", "interval_high", "p_value"]
+        names += ["adjusted", "adjusted_low", "adjusted_high", "adjusted_p_value"] * bool(
+            self.adjusters
+        )
+        cells = [
+            [cell for own in effects for cell in (own.estimate, *own.interval, own.p_value)]
+            for effects in self.rows.values()
+        ]
+        return pd.DataFrame(cells, pd.Index(list(self.rows), name="term"), names, float)

@@ -1,0 +1,107 @@
+"""The verb that fits a signature's probabilities to another cohort."""
+
+import dataclasses
+import json
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jsig.combinators.platt import FLATTEST
+from jsig.combinators.prevalidation import regressed
+from jsig.combinators.recalibrated import Recalibrated, RecalibratedParams
+from jsig.engine.compiling import Program
+from jsig.learners.published import NO_INTERCEPT, ON_ABSENT
+from jsig.results.signature import Signature, Training, require_one_signature
+from jsig.text.wording import Decision, counted
+from jsig.verbs.applying import Applied, How, usable
+from jsig.verbs.cohort import Cohort, takes_cohort
+from jsig.verbs.evaluation import judged
+from jsig.verbs.inputs.checks import report
+from jsig.verbs.inputs.encoding import Encoded, as_features, as_key
+from jsig.verbs.outliers import remembered
+from jsig.verbs.scoring import Scored
+
+_UNJUDGED = "Only another cohort can judge that calibration."
+
+
+@takes_cohort
+def recalibrate(
+    signature: Signature,
+    cohort: Cohort,
+    *,
+    id_map: Any = None,
+    impute: bool = False,
+    any_scale: bool = False,
+    keep_training: bool = False,
+) -> Signature:
+    """A new signature that ranks patients as this one does, and is calibrated for this cohort.
+
+    The score gets one slope, and new intercepts or a new baseline survival with new risk groups.
+    Calls follow the probabilities, unless a cut-off or costs make them. These patients count as
+    training patients from then on, so `evaluate` leaves them out. The arguments are its own.
+    """
+    require_one_signature(signature, "recalibrate")
+    (cohort,) = usable([signature], cohort, "recalibrate")
+    applied = Applied.of(signature, cohort, How(id_map, impute, any_scale, keep_training))
+    encoded, found = applied.scored()
+    signature, data = applied.signature, encoded.data
+    if signature.classes and not encoded.patients_per_stratum().all():
+        raise ValueError("Recalibration needs patients of every class.")
+    # Efron's rule for ties, as for the slope that `evaluate` prints.
+    outcome = dataclasses.replace(encoded.names, has_heavy_ties=True).outcome
+    rows = dataclasses.replace(
+        data.with_features(as_features(data.weight[:, None])), outcome=outcome
+    )
+    fold = np.zeros((1, len(data.weight)), np.int32)
+    score_map, problems = jax.device_get(
+        Program(regressed)(found.probability_scores[None], fold, rows.with_covariates(None))
+    )
+    effects = judged(applied, encoded, found)._effects
+    seen = effects.slope.estimate if effects else score_map.slope
+    if not (0 < seen < np.inf and score_map.slope > FLATTEST):
+        cause = "separates these outcomes" if seen == np.inf else "does not rise with the outcome"
+        raise ValueError(f"The score {cause}, so this cohort cannot give it a slope.")
+    params = RecalibratedParams(signature.params, score_map.slope, score_map.offsets)
+    scores = params.slope * found.probability_scores + params.offsets
+    size = counted(int(encoded.patients_per_stratum().sum()), encoded.names.unit)
+    note = f"Recalibrated on {size}, with a slope of {params.slope:.3g}."
+    notes = (own for own in signature.notes if own not in (ON_ABSENT, NO_INTERCEPT, _UNJUDGED))
+    origin = json.loads(signature._history).get("origin", {})
+    return dataclasses.replace(
+        signature,
+        learner=Recalibrated(signature.learner),
+        params=params,
+        _relevance=signature._relevance.rescaled(params.slope),
+        _training=_remembered(signature, encoded, found),
+        notes=(*notes, Decision(note), _UNJUDGED, *report(problems)),
+        _history=json.dumps(
+            {"origin": origin | {"recalibrated on": cohort.origin.get("data", size)}}
+        ),
+        _beside=signature._beside._replace(reference=outcome.reference(scores[:, 0], data)),
+    )
+
+
+def _remembered(signature: Signature, encoded: Encoded, found: Scored) -> Training:
+    """New samples are then expected to be like these. Patients of both cohorts are recognised."""
+    matched, old = found.matched, signature._training
+    values = np.where(signature._needed, matched.matrix.values, matched.as_given)
+    data, matrix = (
+        encoded.data.with_features(as_features(values)),
+        matched.matrix._replace(values=values),
+    )
+    given = matched.as_given if matched.unscaled is None else matched.unscaled
+    new = remembered(
+        signature.learner,
+        dataclasses.replace(encoded, data=data, matrix=matrix),
+        as_key(None),
+        (jax.device_get(signature._relevance), found.measured),
+        signature.feature_map,
+        pd.DataFrame(given),
+    )
+    if old is None:
+        return new
+    prints = old.fingerprints and old.fingerprints.with_more(given[data.weight > 0])
+    kept = {"key": old.key, "patients": old.patients, "library": old.library}
+    return new._replace(fingerprints=prints or new.fingerprints, **kept)
