@@ -62,13 +62,10 @@ class Regression:
         """What is measured, how to read it, its estimate and its interval."""
         raise NotImplementedError
 
-    def of_time(self) -> np.ndarray | None:
-        """For survival: each row's time, on the scale along which a ratio may drift."""
-        return None
-
 
 class OnSurvival(Regression):
     name, method = "hazard_ratio", "Cox regression (Efron's ties)"
+    model: Cox
 
     def __init__(self, figures: Any) -> None:
         super().__init__(figures)
@@ -103,11 +100,12 @@ class OnSurvival(Regression):
         ratio, high, low = ((1 - own) / expected for own in ends)
         return "observed / expected", "events by the horizon; 1 is right", ratio, (low, high)
 
-    def of_time(self) -> np.ndarray:
-        """The share who have had the event before it, as in `cox.zph`."""
+    def drift(self, x: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """`Cox.drift` along the share who have had the event, as in `cox.zph`."""
         time, order = self.y.time, self.y.order
-        curve = curves.kaplan_meier(self.y, 1.0 * self.figures._counts_in.any(axis=0))
-        return 1 - curves.step_at(order.sorted(time), curve, np.nextafter(time, -np.inf), 1.0)
+        curve = curves.kaplan_meier(self.y, 1.0 * members.any(axis=(0, 1)))
+        before = curves.step_at(order.sorted(time), curve, np.nextafter(time, -np.inf), 1.0)
+        return self.model.drift(x, members, 1 - before)
 
 
 class OnClasses(Regression):

@@ -57,9 +57,9 @@ def effects(result: Performance, *, ax: Axes | None = None) -> Axes:
     ax.axvline(float(regression.is_ratio), color=GREY, ls=":")
     if regression.is_ratio:
         ax.set_xscale("log")
-        is_narrow = np.ptp(np.log10(ax.get_xlim())) < 1.5
+        is_narrow = np.ptp(np.log10(ax.get_xlim())) < 2.2
         ax.xaxis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=5)
+            ticker.LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=9)
         )
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())

@@ -18,7 +18,9 @@ def files_of(sections: list[Section]) -> dict[str, bytes]:
     files, seen = dict[str, bytes](), collections.Counter[str]()
 
     def named(kind: str, text: str) -> str:
-        words = re.findall(r"[a-z0-9]+", re.split(r"[.,:;]| with ", text.lower())[0])
+        words = re.findall(
+            r"[a-z0-9]+", re.split(r"[.,:;]| (with|up|in|to|on|of|that|has) ", text.lower())[0]
+        )
         seen[name := "-".join([kind, *words[:_WORDS_OF_A_NAME]])[:80]] += 1
         return name + f"-{seen[name]}" * (seen[name] > 1)
 

@@ -16,12 +16,14 @@ _SLOPE = Metric("calibration_slope", "calibration slope", digits=".2f")
 _THRESHOLDS_IN_JSON = np.arange(1, 20) / 20
 
 
-def _number(value: float) -> str:
-    return f"{value:.2f}" if 0.1 <= abs(value) < 1000 else f"{value:.2g}"
+def _number(value: float, ends: Any) -> str:
+    """With the decimals that it takes to tell the ends of its interval apart."""
+    decimals = int(np.clip(1.5 - np.log10(max(ends[1] - ends[0], 1e-9)), 2, 8))
+    return f"{value:.{decimals}f}" if 10 ** (1 - decimals) <= abs(value) < 1e5 else f"{value:.2g}"
 
 
 def span(ends: Any) -> str:
-    return f"{_number(ends[0])} to {_number(ends[1])}"
+    return f"{_number(ends[0], ends)} to {_number(ends[1], ends)}"
 
 
 def in_a_cell(effect: Any) -> str:
@@ -29,7 +31,7 @@ def in_a_cell(effect: Any) -> str:
         return "undefined"
     if np.isnan(effect.interval[0]):
         return "unbounded"
-    return f"{_number(effect.estimate)} ({span(effect.interval)})"
+    return f"{_number(effect.estimate, effect.interval)} ({span(effect.interval)})"
 
 
 def p_in_a_cell(p_value: float | None) -> str:
@@ -87,6 +89,9 @@ def verdict(result: Any) -> str | None:
         return None
     names = ", ".join(own.name for own in result._adjusted_for)
     figure = f"the adjusted {effects.regression.label} is {in_a_cell(effect)}"
+    figure += " for one SD of their own part of the score" * (result.clinical is not None)
+    if np.isnan(effect.estimate):
+        figure = "the score tells nothing that those do not"
     test = "" if effect.p_value is None else f", {p_in_words(effect.p_value)}"
     size, whole = effects.adjusted_patients, int(result._figures._counts_in.any(axis=0).sum())
     among = f", among the {counted(size, result._names.unit)} with all of them known"
@@ -192,7 +197,7 @@ def to_dict(result: Any) -> dict[str, Any]:
             more = {"covariates": names, "n_patients": effects.adjusted_patients}
             told["adjusted"] = for_json(effects.adjusted) | more
         told["effects"] = with_nones(effects.table().drop(PER_SD)).to_dict("index")
-        if effects.regression.of_time() is not None:
+        if effects.proportional_hazards is not None:
             told["proportional_hazards_p_value"] = effects.proportional_hazards
         told["calibration_slope"] = for_json(effects.slope)
         del told["calibration_slope"]["p_value"]

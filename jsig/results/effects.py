@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.maximum_likelihood import chi_square_p
-from jsig.outcomes.regressions import Regression
+from jsig.outcomes.regressions import OnSurvival, Regression
 
 LEVEL = 0.05
 PER_SD = "score, per SD"
@@ -69,23 +69,20 @@ class Effects:
             batch = np.asarray(result._rows.batch)
             self._strata = batch == np.unique(batch[self._counts.any(axis=0)])[:, None]
 
-    @functools.cached_property
-    def _spread(self) -> np.ndarray:
-        """For each row, the score's standard deviation in its cohort; infinite if it has none."""
+    def _standardized(self, score: np.ndarray) -> np.ndarray:
+        """Over its standard deviation in each cohort. One that does not vary becomes 0."""
         members = self._counts[:, None] & self._strata
-        size, score = (
-            members.sum(axis=-1, keepdims=True),
-            np.where(members, self._score[:, None], 0),
-        )
-        mean = score.sum(axis=-1, keepdims=True) / size.clip(1)
-        squares = ((score - mean) ** 2 * members).sum(axis=-1, keepdims=True)
-        spread = (np.sqrt(squares / (size - 1).clip(1)) * members).sum(axis=1)
+        size, apart = members.sum(axis=-1, keepdims=True), np.where(members, score[:, None], 0)
+        mean = apart.sum(axis=-1, keepdims=True) / size.clip(1)
+        squares = ((apart - mean) ** 2 * members).sum(axis=-1, keepdims=True)
+        spread = np.sqrt(squares / (size - 1).clip(1))
+        return (apart / np.where(spread > 1e-7 * np.abs(mean), spread, np.inf)).sum(axis=1)
+
+    @functools.cached_property
+    def _per_sd(self) -> np.ndarray:
         # Fits that use nothing still differ in their intercepts.
         used = getattr(self.result, "_choices", {}).get("features", True)
-        varies = np.any(used) or bool(self.result._names.covariates)
-        return np.where(
-            varies & (spread > 1e-7 * (np.abs(mean) * members).sum(axis=1)), spread, np.inf
-        )
+        return self._standardized(self._score) * bool(np.any(used) or self.result._names.covariates)
 
     def _terms(self, columns: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Patients who lack a term are left out."""
@@ -136,20 +133,21 @@ class Effects:
 
     @functools.cached_property
     def alone(self) -> Effect:
-        (effect,) = self._fitted([self._score / self._spread])
+        (effect,) = self._fitted([self._per_sd])
         return self._with_permuted(effect, None if self.adjusters else self.result._permuted.score)
 
     @functools.cached_property
     def _beyond_covariates(self) -> np.ndarray:
-        """The score in standard deviations, less that of any model of the covariates alone.
+        """If the score holds the covariates, less that of their own model, in standard deviations.
 
-        For one fit that changes no adjusted figure. Over folds it removes how they differ in the
-        covariates' slopes, which would pass for a score that points the wrong way.
+        The whole score would differ between folds in the covariates' slopes, which would pass for
+        a score that points the wrong way.
         """
         if self.result.clinical is None:
-            return self._score / self._spread
-        rest = (self._score - self.result.clinical._effects._score) / self._spread
-        return rest * (np.std(rest, axis=1, keepdims=True, where=self._counts) > _NEGLIGIBLE)
+            return self._per_sd
+        rest = self._score - self.result.clinical._effects._score
+        own, whole = (np.std(one, axis=1, where=self._counts) for one in (rest, self._score))
+        return self._standardized(rest) * (own > _NEGLIGIBLE * whole)[:, None]
 
     @functools.cached_property
     def adjusted(self) -> Effect | None:
@@ -164,7 +162,7 @@ class Effects:
 
     def beside(self, other: "Effects") -> Effect:
         """Adjusted for another signature's score, and for any covariates."""
-        return self._fitted([self._score / self._spread, other._score, *self.adjusters.values()])[0]
+        return self._fitted([self._per_sd, other._score, *self.adjusters.values()])[0]
 
     @property
     def adds(self) -> bool | None:
@@ -178,16 +176,18 @@ class Effects:
 
     @functools.cached_property
     def slope(self) -> Effect:
-        return self._fitted([self._score * np.isfinite(self._spread)], is_slope=True)[0]
+        return self._fitted([self._score * self._per_sd.any(axis=1, keepdims=True)], is_slope=True)[
+            0
+        ]
 
     @functools.cached_property
     def proportional_hazards(self) -> float | None:
         """The p-value of the score's, in the adjusted model if there is one."""
         effect = self.adjusted or self.alone
-        if (of_time := self.regression.of_time()) is None or not np.isfinite(effect.interval[0]):
+        if not isinstance(self.regression, OnSurvival) or not np.isfinite(effect.interval[0]):
             return None
         x, members = self._terms([self._beyond_covariates, *self.adjusters.values()])
-        statistics = self.model.drift(x, members, of_time)  # type: ignore[attr-defined]
+        statistics = self.regression.drift(x, members)
         known = statistics[np.isfinite(statistics)]
         return chi_square_p(np.median(known)) if len(known) else None
 

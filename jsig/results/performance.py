@@ -185,7 +185,10 @@ class Performance:
 
     @property
     def adjusted(self) -> Effect | None:
-        """The `Effect` of one standard deviation beside the covariates, where all are known."""
+        """The `Effect` of one standard deviation beside the covariates, where all are known.
+
+        Given a `clinical` result, it is that of the features' own part: the score less that one's.
+        """
         return self._required_effects.adjusted
 
     @property
