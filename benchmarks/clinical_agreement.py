@@ -31,7 +31,7 @@ def real(name):
 
 def simulated():
     rng = np.random.default_rng(0)
-    x = pd.DataFrame(rng.normal(size=(160, 3)).round(2), columns=list(WEIGHTS))
+    x = pd.DataFrame(rng.normal(size=(160, 3)), columns=list(WEIGHTS))
     sheet = pd.DataFrame({"age": rng.normal(60, 10, 160).round(), "cohort": np.arange(160) % 4})
     sheet["grade"] = rng.choice([1, 2, 3, np.nan], 160, p=[0.3, 0.3, 0.35, 0.05])
     risk = x["AURKA"] * sheet["cohort"] * 0.4 + (sheet["age"] - 60) / 20

@@ -1,6 +1,6 @@
 """What a user waits for: whole processes, with an empty cache and after a similar cohort.
 
-python benchmarks/first_answer.py [commands] [cohorts] [recipes]
+python benchmarks/first_answer.py [commands] [random] [cohorts] [recipes]
 """
 
 import os
@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import harness
+import numpy as np
 import pandas as pd
 
 COLON = harness.DATA / "expression" / "alon_colon"
@@ -63,6 +64,25 @@ def commands():
     print(f"\nSurvival with a covariate, on breast_chemo: {seconds:.1f} s")
 
 
+def random():
+    """A signature of 70 genes on 300 x 10,000, without and with 1,000 random ones."""
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(300, 10_000))).add_prefix("g").add_prefix("s", axis=0)
+    death = rng.exponential(np.exp(-x.iloc[:, :70].sum(axis=1) / 10))
+    with tempfile.TemporaryDirectory() as folder:
+        data, _, sheet = given = files(Path(folder))
+        x.T.round(3).to_csv(data, sep="\t")
+        pd.DataFrame({"time": death.clip(0, 2), "event": death < 2}, x.index).to_csv(
+            sheet, sep="\t"
+        )
+        pd.Series(0.1, x.columns[:70], name="weight").to_csv(weights := Path(folder, "w.csv"))
+        out = Path(folder, "w.jsig")
+        cold(["-m", "jsig", "import", weights, "--outcome", "survival", "--out", out])
+        plain = "evaluate", out, *given, "--time", "time", "--event", "event"
+        one, more = median_cold(*plain), median_cold(*plain, "--random-signatures", 1000)
+    print(f"evaluate: {one:.1f} s; with 1,000 random signatures {more:.1f} s, or {more / one:.1f}x")
+
+
 def cohorts():
     """Colon less 3% of its samples and genes goes first, so that the second cohort is larger."""
     headings = ["Run", "First cohort (s)", "Next cohort (s)", "Importing JAX and pandas (s)"]
@@ -100,7 +120,7 @@ def recipes():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["commands", "cohorts", "recipes"]:
-        {"commands": commands, "cohorts": cohorts, "recipes": recipes}[part]()
+    for part in sys.argv[1:] or ["commands", "random", "cohorts", "recipes"]:
+        {"commands": commands, "random": random, "cohorts": cohorts, "recipes": recipes}[part]()
         print()
     print(harness.hardware())

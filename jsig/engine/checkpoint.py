@@ -109,8 +109,8 @@ class Checkpoint:
         version: Any = FORMAT_VERSION if stored is None else stored.get("format")
         if version not in range(1, FORMAT_VERSION + 1):
             raise self._refusal(f"has format {version}, not {FORMAT_VERSION}")
-        # Permutations of format 1 have no statistic for the score's effect.
-        self._lacks_association = version == 1 and job.__name__ == "permuted_loss"
+        # Permutations before format 3 have no statistic for the score's effect.
+        self._lacks_association = version < 3 and job.__name__ == "permuted_loss"
         known = map_nodes(Shared, lambda own: _as_known(version, own), inputs)
         digests = fingerprint(job, known)
         if version == 1 and digests.items() - (stored or {}).items():

@@ -15,7 +15,7 @@ from jsig.outcomes.regressions import OnSurvival, Regression
 
 LEVEL = 0.05
 PER_SD = "score, per SD"
-_MOST_REPEATS = 50
+_MOST_REPEATS, _FEWEST_IN_A_FOLD = 50, 5
 # Of the score's spread. A smaller difference from the covariates' own score is rounding.
 _NEGLIGIBLE = 1e-3
 
@@ -69,20 +69,22 @@ class Effects:
             batch = np.asarray(result._rows.batch)
             self._strata = batch == np.unique(batch[self._counts.any(axis=0)])[:, None]
 
-    def _standardized(self, score: np.ndarray) -> np.ndarray:
-        """Over its standard deviation in each cohort. One that does not vary becomes 0."""
-        members = self._counts[:, None] & self._strata
-        size, apart = members.sum(axis=-1, keepdims=True), np.where(members, score[:, None], 0)
-        mean = apart.sum(axis=-1, keepdims=True) / size.clip(1)
-        squares = ((apart - mean) ** 2 * members).sum(axis=-1, keepdims=True)
-        spread = np.sqrt(squares / (size - 1).clip(1))
-        return (apart / np.where(spread > 1e-7 * np.abs(mean), spread, np.inf)).sum(axis=1)
+    def _standardized(self, score: np.ndarray, within: Any, least: Any = 0.0) -> np.ndarray:
+        """Among the rows of each code of `within`. Where its spread is at most `least`, it is 0."""
+        keys = np.broadcast_arrays(np.arange(len(score))[:, None], within)
+        tested = pd.Series(score[self._counts]).groupby([own[self._counts] for own in keys])
+        mean, spread, found = np.zeros((3, *score.shape))
+        mean[self._counts], spread[self._counts] = tested.transform("mean"), tested.transform("std")
+        varies = spread > np.maximum(least, 1e-7 * np.abs(mean))
+        return np.divide(score - mean, spread, found, where=varies)
 
     @functools.cached_property
     def _per_sd(self) -> np.ndarray:
         # Fits that use nothing still differ in their intercepts.
         used = getattr(self.result, "_choices", {}).get("features", True)
-        return self._standardized(self._score) * bool(np.any(used) or self.result._names.covariates)
+        return self._standardized(self._score, self._strata.argmax(axis=0)) * bool(
+            np.any(used) or self.result._names.covariates
+        )
 
     def _terms(self, columns: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Patients who lack a term are left out."""
@@ -146,8 +148,12 @@ class Effects:
         if self.result.clinical is None:
             return self._per_sd
         rest = self._score - self.result.clinical._effects._score
-        own, whole = (np.std(one, axis=1, where=self._counts) for one in (rest, self._score))
-        return self._standardized(rest) * (own > _NEGLIGIBLE * whole)[:, None]
+        least = _NEGLIGIBLE * np.std(self._score, axis=1, where=self._counts, keepdims=True)
+        tally, within = self.result._tally, self._strata.argmax(axis=0)
+        # Fits also weight the features less, the more their held-out patients speak for them.
+        if self.result._figures._counts_in.sum() >= _FEWEST_IN_A_FOLD * int(tally.folds):
+            within = within + len(self._strata) * np.asarray(tally.held_out.fold)[:_MOST_REPEATS]
+        return self._standardized(rest, within, least)
 
     @functools.cached_property
     def adjusted(self) -> Effect | None:

@@ -132,3 +132,37 @@ def test_the_decimal_mark_holds_for_the_covariates_of_new_patients(run):
         pd.DataFrame({"age": age}, x.columns).to_csv("ages.csv", sep=";", index_label="sample")
         calls.append(run("predict a.jsig new.csv --samples ages.csv --decimal ,"))
     assert calls[0] == calls[1]
+
+
+def test_from_printed_weights_to_a_referees_tables(run, tmp_path):
+    (tmp_path / "old.tsv").write_text("feature\tweight\ng0\t1\n")
+    run("import old.tsv --outcome survival --scale z-score --out old.jsig")
+    run(f"train north.csv {SURVIVAL} --learner compound --covariate grade --out new.jsig")
+    command = (
+        f"evaluate old.jsig x.tsv {SURVIVAL} --cohort centre --covariate age --against new.jsig "
+        "--random-signatures 50 --width 0.1 --width slope=0,5"
+    )
+    told = json.loads(run(f"{command} --json --figures paper --recalibrate moved.jsig"))["learners"]
+    old, new = told["old"], told["new"]
+    assert old["n_patients"] == new["n_patients"] == 60 and list(old["batches"]) == [
+        "south",
+        "west",
+    ]
+    assert old["adjusted"]["covariates"] == new["adjusted"]["covariates"] == ["age"]
+    difference = old["against"]["new"]["concordance"]["difference"]
+    assert difference == pytest.approx(old["pooled"]["estimate"] - new["concordance"])
+    assert old["hazard_ratio"]["interval"][0] > 1 and old["random_signatures"]["sets"] == 50
+    assert [own["width"] for own in old["next_study"]] == [0.1, 0.5]
+    assert (tmp_path / "paper/figure-kaplan-meier.pdf").read_bytes().startswith(b"%PDF")
+    assert "number at risk" in (tmp_path / "paper/figure-kaplan-meier.svg").read_text()
+    effects = pd.read_csv(tmp_path / "paper/table-effects.tsv", sep="\t", index_col=0)
+    assert effects.loc["score, per SD", "adjusted"].startswith(f"{old['adjusted']['estimate']:.2f}")
+    assert "survival at 2" in run("predict moved.jsig south.csv --at 2")
+    assert "METRIC=WIDTH" in run(f"{command} --width wide", status=2)
+    assert "also an input" in run(f"{command} --recalibrate new.jsig", status=2)
+
+
+def test_a_panel_prints_the_specificity_that_it_reached(run):
+    command = "panel x.tsv --samples sheet.tsv --specificity 0.9 --size 2 --sizes 2 --folds 3"
+    reached = json.loads(run(f"{command} --repeats 1 --json"))["sizes"]["2"]["specificity"]
+    assert f"specificity           {reached:.3f}" in run(f"{command} --repeats 1")

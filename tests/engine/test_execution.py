@@ -223,3 +223,14 @@ def test_the_progress_bar_goes_to_standard_error(capsys):
     assert np.concatenate(found).tolist() == list(range(50))
     out, err = capsys.readouterr()
     assert not out and "counting" in err and "100%" in err
+
+
+def test_permutations_of_format_1_resume_without_a_p_value_for_the_effect(tmp_path):
+    shutil.copytree(Path(__file__).parent / "fixtures" / "permutations_1", tmp_path / "kept")
+    x, y = np.sin(np.arange(80.0) ** 2).reshape(20, 4), np.arange(20) % 2
+    fresh = jsig.permutation_test(jsig.dlda(), x, y, jsig.kfold(2), permutations=9)
+    files = sorted(tmp_path.rglob("*"))
+    with jsig.execution(checkpoint=tmp_path / "kept"):
+        resumed = jsig.permutation_test(jsig.dlda(), x, y, jsig.kfold(2), permutations=9)
+    assert resumed.null == pytest.approx(fresh.null, 1e-6) and sorted(tmp_path.rglob("*")) == files
+    assert resumed.effect_p_value is None and 0 < fresh.effect_p_value <= 1

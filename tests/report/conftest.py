@@ -2,7 +2,7 @@ import pytest
 
 import jsig
 from tests import cohorts
-from tests.report.hostile import BATCH, X, Y
+from tests.report.hostile import BATCH, FORMULA, MARKUP, X, Y
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +17,13 @@ def found():
         jsig.cross_validate(ranked, x, cohorts.outcome_of(sheet, kind), jsig.kfold(4, repeats=2))
         for kind in ("survival", "continuous")
     )
+    own, other = (jsig.from_weights({name: 1}, "classes") for name in X.columns[:2])
+    hostile = X.iloc[:, 2:4].set_axis([MARKUP, FORMULA], axis=1)
+    external = jsig.evaluate(own, X, Y, covariates=hostile, against={MARKUP: other, FORMULA: other})
     return {
+        "external": external,
+        "decision_curve": jsig.decision_curve(external),
+        "random_signatures": jsig.random_signatures(own, X, Y, count=30),
         "survival": survival,
         "values": values,
         "by_batch": jsig.evaluate(jsig.fit(learner, X, Y), X, Y, batch=BATCH, keep_training=True),

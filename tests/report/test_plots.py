@@ -1,4 +1,6 @@
 import io
+import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +16,11 @@ pytestmark = pytest.mark.xdist_group("report")
 PLOTS = {
     "bootstrap": ("bootstrap", [".632+"]),
     "by_batch": ("by_batch", [MARKUP, FORMULA]),
-    "kaplan_meier": ("survival", ["high"]),
+    "kaplan_meier": ("survival", ["high risk", "number at risk", "Hazard ratio"]),
+    "effects": ("external", [MARKUP, FORMULA, "adjusted"]),
+    "rivals": ("external", [MARKUP, FORMULA]),
+    "decision_curve": ("decision_curve", ["treat all", "covariates, fitted here"]),
+    "random_signatures": ("random_signatures", ["first component"]),
     "panel_sizes": ("panel", ["error"]),
     "predicted_values": ("values", ["predicted"]),
     "calibration": ("result", [CLASSES[0]]),
@@ -51,6 +57,27 @@ def test_every_plot_draws_on_the_given_axes_and_keeps_names_as_text(found, name)
     ax.figure.savefig(io.BytesIO(), format="svg")  # a name taken for a formula would fail here
     written = "\n".join(label.get_text() for label in ax.figure.findobj(text.Text))
     assert all(name in written for name in names)
+
+
+@pytest.mark.parametrize("name", sorted(set(jsig.plot.__all__) - {"heat_map"}))
+def test_no_label_is_printed_over_another(found, name):
+    source = found[PLOTS[name][0]]
+    source = source.at(risk_groups=4) if name == "kaplan_meier" else source
+    picture = figure.Figure((4.8, 3.5), layout="constrained")
+    getattr(jsig.plot, name)(source, ax=picture.subplots())
+    boxes, draw = {}, text.Text.draw
+
+    def noting(label, renderer):
+        draw(label, renderer)
+        if label.get_visible() and label.get_text().strip():
+            boxes[label] = label.get_window_extent(renderer).padded(-1).frozen()
+
+    with mock.patch.object(text.Text, "draw", noting):
+        picture.savefig(io.BytesIO(), format="png")
+    pairs = itertools.combinations(boxes, 2)
+    assert len(boxes) > 3 and not [
+        pair for pair in pairs if boxes[pair[0]].overlaps(boxes[pair[1]])
+    ]
 
 
 def test_without_axes_a_plot_makes_its_own(found):
