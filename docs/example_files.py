@@ -148,6 +148,7 @@ def write_all(folder: Path) -> None:
     described.to_csv(folder / "features.tsv.gz", sep="\t", index=False)
     write_trial(folder / "trial.tsv", folder / "trial_samples.tsv", 150, seed=3)
     write_trial(folder / "next.tsv", folder / "next_samples.tsv", 3, seed=4)
+    (folder / "published.tsv").write_text("feature\tweight\nG1\t0.5\nG0\t0.3\nG7\t-0.1\n")
     write_counts(folder / "counts", pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0))
     write_proteins(folder / "report.pg_matrix.tsv", folder / "expression.tsv.gz")
     write_proteins(folder / "new.pg_matrix.tsv", folder / "new_patients.tsv")

@@ -19,7 +19,7 @@ from jsig.text.wording import counted
 from jsig.verbs.applying import Applied, How, usable
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.evaluation import judged
-from jsig.verbs.inputs.cohort_scaling import in_each_cohort, normal_scores
+from jsig.verbs.inputs.cohort_scaling import FEWEST_TO_SCALE, in_each_cohort, normal_scores
 from jsig.verbs.inputs.encoding import as_key
 from jsig.verbs.matching import weighted_columns
 
@@ -119,9 +119,13 @@ def random_signatures(
     encoded, found = applied.scored()
     result = judged(applied, encoded, found)
     rows = np.flatnonzero(result._figures._counts_in[0])
-    order = result._required_effects.regression.pair_order(rows)
+    if result._effects is None:
+        raise ValueError("Random signatures need survival, a value, or a class named as positive.")
+    order = result._effects.regression.pair_order(rows)
     study = np.asarray(encoded.data.batch)[rows] if cohort.has_cohorts else np.zeros(len(rows), int)
     order *= study[:, None] == study
+    if np.unique(study, return_counts=True)[1].min() < FEWEST_TO_SCALE:
+        raise ValueError(f"Random signatures need {FEWEST_TO_SCALE} patients in each cohort.")
 
     x, position = weighted_columns(signature, cohort.x, applied.how.id_map)
     values = in_each_cohort(normal_scores, x.iloc[rows].reset_index(drop=True), study)

@@ -71,6 +71,8 @@ def evaluate(
     with notes_once():
         against = dict(zip(names, rivals, strict=True))
         result = jsig.evaluate(signature, cohort, against=against, **how, **times)
+        if not as_json:
+            print(result, flush=True)
         parts: dict[str, Any] = {"next_study": NextStudy.of(result, options.width)}
         if count := options.random_signatures:
             drawn = jsig.random_signatures(signature, cohort, count=count, key=options.seed, **how)
@@ -80,8 +82,8 @@ def evaluate(
             told = {key: own.to_dict() for key, own in ({name: result} | result.against).items()}
             told[name] |= {key: own.to_dict() for key, own in parts.items()}
             print(json.dumps({"learners": told}, indent=2))
-        else:
-            print(result, *parts.values(), sep="\n\n")
+        elif parts:
+            print(*(f"\n{own}" for own in parts.values()), sep="\n")
         if options.report or options.figures:
             parts |= {"title": f"{file.name} on {data.name}", "signature": signature}
             write_page(result, options, **parts)

@@ -102,6 +102,8 @@ def show(
     if len(signature.weights) <= _MOST_TERMS_SHOWN:
         with contextlib.suppress(ValueError):  # if it is not linear
             print(f"\n{jsig.formula(signature)}")
+    elif signature._relevance.coefficients is not None and weights is None:
+        print("\nIts formula is too long to show. --weights FILE writes it as a table.")
 
 
 def _history(signature: "jsig.Signature") -> list[str]:

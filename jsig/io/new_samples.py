@@ -75,7 +75,7 @@ def new_cohort(
         for cells in [raw_column(sheet, own.name)]
     }
     adjusters = {} if (more := adjusting.covariates_in(sheet)) is None else dict(more.items())
-    covariates = adjusters | covariates
+    covariates |= adjusters
     batches = options.batch or options.cohort
     cohort = Cohort(
         Layer(x, quality=quality),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _plaintext.spelling import cleaned, is_number
+from _plaintext.spelling import cleaned
 from jsig.io.delimited import normalized
 from jsig.io.formats.excel import EXTENSIONS
 from jsig.io.sheets import read_cells
@@ -22,9 +22,14 @@ _NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
 _SCORE = re.compile(rf"\s*score(?:\((.*)\))? = {_NUMBER}\s*")
 _TERM = re.compile(rf"\s*([-+]) {_NUMBER} \* \[(.*)\]\s*")
 _INTERCEPTS = ("(intercept)", "intercept", "constant", "(constant)")
-_NAMES = ("feature", "gene", "genesymbol", "symbol", "genename", "term", "variable", "probe", "id")
-_WEIGHTS = ("weight", "weights", "coefficient", "coefficients", "coef", "beta", "β", "estimate")
-_RATIOS = ("hr", "hazardratio", "or", "oddsratio", "exp(coef)")
+# Headings, without their case, spaces and signs.
+_NAMES = re.compile(r"(feature|gene|genesymbol|symbol|genename|term|variable|probe|protein|id)s?")
+_WEIGHTS = (
+    r"weights?(\(.*\))?",
+    r"(cox|regression|lasso)?(coef|coeff|coefficient)s?(\(.*\))?|beta|β|(log|ln)\(?(hr|or)\)?",
+    r"estimate|b|s\d|x|[01]|lambdamin|lambda1se",  # as R and pandas head them
+)
+_RATIOS = r"(a|adj|adjusted)?(hr|or|hazardratio|oddsratio)|exp\((coef|b)\)"
 
 
 @dataclasses.dataclass
@@ -113,7 +118,10 @@ def read_printed(given: Any, decimal: str | None = None) -> Printed:
         if any(map(_SCORE.fullmatch, lines)):
             return _of_formula(lines)
     cells = read_cells(path)
-    if is_number(str(cells.columns[-1])) and cells.shape[1] == 2:  # there is no header
+    first, *rest = cells.columns
+    if (
+        len(rest) == 1 and first != "column 1" and re.match(r"[-+]? ?[.,]?\d", cleaned(rest[0]))
+    ):  # no header
         cells = pd.DataFrame(
             [list(cells.columns), *cells.to_numpy()], columns=["feature", "weight"]
         )
@@ -147,8 +155,13 @@ def _of_table(table: pd.DataFrame, decimal: str | None) -> Printed:
     require_size(1, len(table))
     table = table.set_axis([str(own).strip() for own in table.columns], axis=1)
     known = {normalized(own): own for own in table.columns[::-1]}
-    named = next((known[own] for own in _NAMES if own in known), table.columns[0])
-    columns, are_ratios = _weight_columns([own for own in table.columns if own != named], known)
+    headed = (own for own in table.columns if _NAMES.fullmatch(normalized(own)))
+    counting = [str(number) for number in range(1, len(table) + 1)]
+    candidates = (
+        own for own in (*headed, *table.columns) if table[own].astype(str).tolist() != counting
+    )
+    named = next(candidates, table.columns[0])
+    columns, are_ratios = _weight_columns([own for own in table.columns if own != named])
     # A spreadsheet's guard against formulas is no part of a name.
     names = table[named].map(
         lambda own: re.sub(r"^'(?=[-+=@])", "", own.strip()) if isinstance(own, str) else own
@@ -186,16 +199,19 @@ def _of_table(table: pd.DataFrame, decimal: str | None) -> Printed:
     return printed
 
 
-def _weight_columns(headings: list[str], known: dict[str, str]) -> tuple[dict[str, Any], bool]:
+def _weight_columns(headings: list[str]) -> tuple[dict[str, Any], bool]:
     """For each column of weights, the class that it names; and whether they are ratios."""
-    named = {own: found[1] for own in headings if (found := re.fullmatch(r"(?i)weight (.+)", own))}
-    if "weight" not in known and named:
+    named = {
+        own: found[1] for own in headings if (found := re.fullmatch(r"(?i)weight ([^(].*)", own))
+    }
+    if named and "weight" not in map(normalized, headings):
         return named, False
-    for name in (*_WEIGHTS, *_RATIOS):
-        if known.get(name) in headings:
-            return {known[name]: None}, name in _RATIOS
-    if len(headings) == 1 and not re.search(r"(?i)ratio|\b(hr|or)\b|exp", headings[0]):
-        return {headings[0]: None}, False
+    for form in (*_WEIGHTS, _RATIOS):
+        if found_ones := [own for own in headings if re.fullmatch(form, normalized(own))]:
+            if len(found_ones) > 1:
+                raise ValueError(f"The weights may be {listed(found_ones)}. Head one `weight`.")
+            return {found_ones[0]: None}, form == _RATIOS
     raise ValueError(
-        f"The table needs a column `weight`, beside `feature`. It has {listed(headings, 12)}."
+        f"Head the coefficients `weight`, or their ratios `HR` or `OR`. Beside the names, the "
+        f"table has {listed(headings, 12)}."
     )

@@ -63,6 +63,10 @@ class Model:
     def local(self, x: np.ndarray, predictor: np.ndarray, members: np.ndarray) -> Local:
         raise NotImplementedError
 
+    def telling(self, members: np.ndarray) -> np.ndarray:
+        """Without the strata that say nothing of any slope."""
+        return members
+
     def reach(self, fit: Fit) -> float:
         """How many standard errors a 95% interval reaches out."""
         return NORMAL_975
@@ -119,6 +123,10 @@ class Model:
 @dataclasses.dataclass
 class Logistic(Model):
     y: np.ndarray
+
+    def telling(self, members: np.ndarray) -> np.ndarray:
+        has_both = (members & self.y).any(axis=-1) & (members & ~self.y).any(axis=-1)
+        return members & has_both[..., None]
 
     def local(self, x: np.ndarray, predictor: np.ndarray, members: np.ndarray) -> Local:
         is_in, logs = members.any(axis=-2), -np.logaddexp(0, np.stack([-predictor, predictor]))

@@ -65,7 +65,9 @@ class SurvivalFigures(Figures):
         reference = jax.device_get(self._result._reference)
         fold = np.asarray(self._tally.held_out.fold).clip(0)
         if isinstance(reference, Baseline):
-            return Baseline(reference.times, *(part[None] for part in reference[1:])), 0 * fold
+            cuts = np.atleast_2d(reference.cuts)  # a row for each cohort, if they are its own
+            each = (np.broadcast_to(part, (len(cuts), *np.shape(part))) for part in reference[1:])
+            return Baseline(reference.times, *each)._replace(cuts=cuts), fold.clip(0, len(cuts) - 1)
         train, test = jax.device_get(self._result._folds)
         # Under a trace, folds that test nothing are run too.
         was_run = test.any(axis=-1) | (len(reference) == math.prod(test.shape[:2]))

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jsig.numerics.batching import numpy_for
 from jsig.numerics.pooling import IDENTITY, LOG, Pooled, pooled
 from jsig.results.effects import Effects
 from jsig.results.tally import tally
@@ -27,16 +28,26 @@ def among(result: Any, members: np.ndarray, repeat: int | None = None) -> Any:
     held = jax.device_get(result._tally.held_out)
     scores, fold = held[0], np.where(members, held.fold, -1)
     if repeat is not None:
-        scores, fold = scores[repeat][None], fold[repeat][None].clip(None, 0)
+        scores, fold = (
+            scores[repeat][None],
+            as_one_test(result._rows, result._names, fold[repeat] >= 0),
+        )
     data = dataclasses.replace(result._rows, weight=(fold >= 0).any(axis=0).astype(scores.dtype))
     # Patients that one fit judged are a test set, and all of them count in the interval.
-    is_test_set = len(np.unique(fold[fold >= 0])) == 1 == len(fold)
+    is_test_set = repeat is not None or len(np.unique(fold[fold >= 0])) == 1 == len(fold)
     return dataclasses.replace(
         result,
         _tally=tally(scores, fold, data, is_test_set=is_test_set),
         _names=dataclasses.replace(result._names, batches=(), has_cohorts=False),
+        _horizon=None if repeat is None else result._horizon,  # a batch may not reach it
         clinical=result.clinical and among(result.clinical, members, repeat),
     )
+
+
+def as_one_test(rows: Any, names: Any, is_tested: Any) -> Any:
+    """The folds of a test set. Cohorts are folds, as only a fold's patients are ranked together."""
+    fold = numpy_for(is_tested).where(is_tested, rows.batch if names.has_cohorts else 0, -1)
+    return fold.astype(np.int32)[None]
 
 
 def by_batch(result: Any) -> pd.DataFrame:

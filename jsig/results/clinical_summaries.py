@@ -89,7 +89,7 @@ def verdict(result: Any) -> str | None:
         return None
     names = ", ".join(own.name for own in result._adjusted_for)
     figure = f"the adjusted {effects.regression.label} is {in_a_cell(effect)}"
-    figure += " for one SD of their own part of the score" * (result.clinical is not None)
+    figure += " for one SD of their own part of the score" * bool(result._names.covariates)
     if np.isnan(effect.estimate):
         figure = "the score tells nothing that those do not"
     test = "" if effect.p_value is None else f", {p_in_words(effect.p_value)}"
@@ -165,7 +165,7 @@ def rival_tables(result: Any) -> dict[str, pd.DataFrame]:
             "difference": metric.shown(row["difference"], ends).replace("95% CI ", ""),
             "p": p_in_a_cell(row["p_value"]),
         } | ({"Holm's p": p_in_a_cell(row["p_holm"])} if len(result.against) > 1 else {})
-    tables = {"Against other signatures, paired by patient": pd.DataFrame(rows).T}
+    tables = {"Against other signatures, paired by patient": pd.DataFrame(rows).T} if rows else {}
     if result._effects is not None:
         cells = {
             name: [

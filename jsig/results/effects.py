@@ -60,7 +60,9 @@ class Effects:
         self._counts = (counts if among is None else counts & among)[:_MOST_REPEATS]
         self._score = regression.score[:_MOST_REPEATS]
         # Each patient's outcome shaped the others' scores, unless one fit gave them all.
-        self.has_usual_tests = among is not None or int(tally.folds) == 1
+        self.has_usual_tests = (
+            among is not None or result.error_kind == "conditional" or int(tally.folds) == 1
+        )
         self._inflation = 1.0
         if among is None:
             self._inflation = counts.sum(axis=1).mean() / float(tally.interval_size)
@@ -95,7 +97,8 @@ class Effects:
             ],
             float,
         )
-        return x, (self._counts & ~np.isnan(x).any(axis=0))[:, None] & self._strata
+        members = (self._counts & ~np.isnan(x).any(axis=0))[:, None] & self._strata
+        return x, self.model.telling(members)
 
     def _fitted(
         self, columns: list[Any], wanted: int = 1, *, is_slope: bool = False
@@ -140,20 +143,21 @@ class Effects:
 
     @functools.cached_property
     def _beyond_covariates(self) -> np.ndarray:
-        """If the score holds the covariates, less that of their own model, in standard deviations.
-
-        The whole score would differ between folds in the covariates' slopes, which would pass for
-        a score that points the wrong way.
-        """
-        if self.result.clinical is None:
+        """Of a score that holds the covariates, the features' part, in standard deviations."""
+        if not (self.adjusters and self.result._names.covariates):
             return self._per_sd
-        rest = self._score - self.result.clinical._effects._score
         least = _NEGLIGIBLE * np.std(self._score, axis=1, where=self._counts, keepdims=True)
         tally, within = self.result._tally, self._strata.argmax(axis=0)
-        # Fits also weight the features less, the more their held-out patients speak for them.
+        if self.result.error_kind == "conditional":
+            terms = np.array([*self._strata, *self.adjusters.values()], float).T
+            rows = self._counts[0] & ~np.isnan(terms).any(axis=1)
+            slopes = np.linalg.lstsq(terms[rows], self._score[0, rows])[0]
+            return self._standardized(self._score - terms @ slopes, within, least)
+        # Folds differ in the covariates' slopes, and weight the features less the more their
+        # held-out patients speak for them. Both would pass for a score that points the wrong way.
         if self.result._figures._counts_in.sum() >= _FEWEST_IN_A_FOLD * int(tally.folds):
             within = within + len(self._strata) * np.asarray(tally.held_out.fold)[:_MOST_REPEATS]
-        return self._standardized(rest, within, least)
+        return self._standardized(self._score - self.result.clinical._effects._score, within, least)
 
     @functools.cached_property
     def adjusted(self) -> Effect | None:
@@ -164,11 +168,12 @@ class Effects:
 
     @property
     def adjusted_patients(self) -> int:
-        return int(self._terms(list(self.adjusters.values()))[1].any(axis=(0, 1)).sum())
+        is_known = ~np.isnan(list(self.adjusters.values())).any(axis=0)
+        return int((self.result._figures._counts_in.any(axis=0) & is_known).sum())
 
     def beside(self, other: "Effects") -> Effect:
         """Adjusted for another signature's score, and for any covariates."""
-        return self._fitted([self._per_sd, other._score, *self.adjusters.values()])[0]
+        return self._fitted([self._per_sd, other._per_sd, *self.adjusters.values()])[0]
 
     @property
     def adds(self) -> bool | None:

@@ -187,7 +187,7 @@ class Performance:
     def adjusted(self) -> Effect | None:
         """The `Effect` of one standard deviation beside the covariates, where all are known.
 
-        Given a `clinical` result, it is that of the features' own part: the score less that one's.
+        If the score holds covariates, it is that of the features' own part: what those leave of it.
         """
         return self._required_effects.adjusted
 
@@ -221,7 +221,7 @@ class Performance:
     def differences(self) -> pd.DataFrame:
         """This signature's figures less those of each in `against`, paired by patient.
 
-        The error has McNemar's exact test, and the other figures a normal one.
+        The error has McNemar's exact test, and the other figures Student's.
         """
         return rivals.differences(self)
 

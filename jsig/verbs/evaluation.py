@@ -1,7 +1,7 @@
 """The verb that judges a signature."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from jsig.learners.published import NO_INTERCEPT
-from jsig.numerics.batching import is_traced, numpy_for
+from jsig.numerics.batching import is_traced
 from jsig.outcomes.survival_curves import Baseline, cut_points, cuts_into, require_risk_groups
+from jsig.results.batches import as_one_test
 from jsig.results.names import Covariate
 from jsig.results.performance import Performance
 from jsig.results.remarks import on_calibration, remarks_on
@@ -42,6 +43,7 @@ def evaluate(
     horizon: float | None = None,
     risk_groups: int = 2,
     against: Mapping[str, Signature] | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Performance:
     """Judge a signature on patients that it has never seen: a test set or an external cohort.
 
@@ -53,8 +55,7 @@ def evaluate(
         signature: From `fit`.
         cohort: The new samples, with their labels spelled as in training. Given `batch`, the result
             has `by_batch`. Given covariates, its `clinical` is that of the model without features
-            that was fitted along with the signature. For a signature that was trained without
-            any, they adjust its `effects`. Spoilt spectra are left out.
+            that was fitted along with the signature. Spoilt spectra are left out.
         id_map: As for `predict`.
         impute: As for `predict`. The result's notes say what was imputed.
         any_scale: As for `predict`.
@@ -62,7 +63,16 @@ def evaluate(
         horizon: For survival, with `risk_groups`: as for the result's `at`.
         against: Other signatures by name, to judge on the same patients: those that none was
             trained on. The result has them as `against`, and its `differences` from them.
+        adjust_for: The columns of the covariates that effects are adjusted for, beside the
+            signature's own. By default all of them if it has none, and otherwise no more.
     """
+    if adjust_for is not None:
+        names = [adjust_for] if isinstance(adjust_for, str) else adjust_for
+        if absent := [own for own in names if own not in getattr(cohort.covariates, "columns", ())]:
+            raise ValueError(f"adjust_for names {listed(absent)}, which the covariates lack.")
+        cohort = cohort.replace(
+            adjusted_for=[own for own in names if own not in signature.covariates]
+        )
     how, rivals = How(id_map, impute, any_scale, keep_training), dict(against or {})
     cohorts = usable([signature, *rivals.values()], cohort, "evaluate")
     main = Applied.of(
@@ -82,6 +92,13 @@ def evaluate(
     for name, own in others.items():
         own = own._replace(is_left_out=is_left_out)
         result.against[name] = judged(own, *own.scored(), risk_groups, beside=result)
+    theirs = [
+        f"Of {name}: {note}"
+        for name, own in result.against.items()
+        for note in own.notes
+        if note not in result.notes
+    ]
+    result = dataclasses.replace(result, notes=(*result.notes, *theirs))
     if "horizon" in result._names.outcome.options and horizon is None and not is_traced(result):
         horizon = _shared_horizon(result)
     is_moved = horizon is not None or (
@@ -153,7 +170,7 @@ def judged(
         )
 
     def of_scores(scores: Any, reference: Any) -> Performance:
-        one_fold = numpy_for(data.weight).where(data.weight > 0, 0, -1).astype(np.int32)[None]
+        one_fold = as_one_test(data, encoded.names, data.weight > 0)
         is_valid: Any = True
         if is_traced((scores, data.y)):
             is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
@@ -168,7 +185,7 @@ def judged(
             counts, encoded.names, _rows=data.without_features(), _reference=reference
         )
 
-    reference, said = _with_cuts(signature._beside.reference, found.scores, data, risk_groups)
+    reference, said = _with_cuts(signature._beside.reference, found.scores, encoded, risk_groups)
     result = of_scores(found.scores, reference)
     if signature.learner.has_decision_rule():
         plain = of_scores(found.probability_scores, None)._tally
@@ -210,16 +227,23 @@ def _adjusters(applied: Applied, encoded: Encoded) -> tuple[Any, tuple[Covariate
     return more if own is None else np.hstack([own, more]), known + described
 
 
-def _with_cuts(reference: Any, scores: Any, data: Any, groups: int) -> tuple[Any, tuple[str, ...]]:
-    """Printed weights may lack the cut points of risk groups."""
+def _with_cuts(
+    reference: Any, scores: Any, encoded: Encoded, groups: int
+) -> tuple[Any, tuple[str, ...]]:
+    """Printed weights may lack the cut points of risk groups. Each cohort then gets its own."""
+    data = encoded.data
     if not isinstance(reference, Baseline) or is_traced((reference, scores, data.weight)):
         return reference, ()
-    cuts, own = np.array(reference.cuts), cut_points(np.asarray(scores)[:, 0], data.weight)
+    if not np.isnan(cuts := np.asarray(reference.cuts)).any():
+        return reference, ()
+    (fold,) = as_one_test(data, encoded.names, data.weight > 0)
+    members = 1.0 * (fold == np.arange(fold.max() + 1)[:, None])
+    own = cut_points(np.broadcast_to(np.asarray(scores)[:, 0], members.shape), members)
     is_lacking = np.isnan(cuts[cuts_into(len(require_risk_groups(groups)))]).any()
-    cuts = own if is_lacking else np.where(np.isnan(cuts), own, cuts)
     note = Decision(
-        "The signature has no such cut-offs, so risk groups are equal parts of this cohort."
+        "The signature has no such cut-offs, so risk groups are equal parts of a cohort."
     )
+    cuts = own if is_lacking else np.where(np.isnan(cuts), own, cuts)
     return reference._replace(cuts=cuts), (note,) * bool(is_lacking)
 
 

@@ -11,8 +11,11 @@ import pandas as pd
 from jsig.combinators.platt import FLATTEST
 from jsig.combinators.prevalidation import regressed
 from jsig.combinators.recalibrated import Recalibrated, RecalibratedParams
+from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
+from jsig.learners.linear import Linear
 from jsig.learners.published import NO_INTERCEPT, ON_ABSENT
+from jsig.numerics.trees import map_nodes
 from jsig.results.signature import Signature, Training, require_one_signature
 from jsig.text.wording import Decision, counted
 from jsig.verbs.applying import Applied, How, usable
@@ -46,25 +49,28 @@ def recalibrate(
     (cohort,) = usable([signature], cohort, "recalibrate")
     applied = Applied.of(signature, cohort, How(id_map, impute, any_scale, keep_training))
     encoded, found = applied.scored()
-    signature, data = applied.signature, encoded.data
+    signature, result = applied.signature, judged(applied, encoded, found)
+    if encoded.names.has_cohorts and len(result._parts) > 1:
+        raise ValueError("A calibration belongs to one cohort. Choose it with --keep.")
     if signature.classes and not encoded.patients_per_stratum().all():
         raise ValueError("Recalibration needs patients of every class.")
-    # Efron's rule for ties, as for the slope that `evaluate` prints.
+    if signature._is_imported and signature._training is None:
+        signature = _without(signature, found.matched.absent)
+    # By patient and with Efron's rule for ties, as for the slope that `evaluate` prints.
     outcome = dataclasses.replace(encoded.names, has_heavy_ties=True).outcome
-    rows = dataclasses.replace(
-        data.with_features(as_features(data.weight[:, None])), outcome=outcome
+    held = jax.device_get(result._probability_tally.held_out)
+    plain, weight = held[0][..., : outcome.n_scores], held.counts[0].astype(held[0].dtype)
+    data = TrainingSet(
+        as_features(weight[:, None]), encoded.data.y, weight, None, None, outcome=outcome
     )
-    fold = np.zeros((1, len(data.weight)), np.int32)
-    score_map, problems = jax.device_get(
-        Program(regressed)(found.probability_scores[None], fold, rows.with_covariates(None))
-    )
-    effects = judged(applied, encoded, found)._effects
+    score_map, problems = jax.device_get(Program(regressed)(plain, held.fold, data))
+    effects = result._effects
     seen = effects.slope.estimate if effects else score_map.slope
     if not (0 < seen < np.inf and score_map.slope > FLATTEST):
         cause = "separates these outcomes" if seen == np.inf else "does not rise with the outcome"
         raise ValueError(f"The score {cause}, so this cohort cannot give it a slope.")
     params = RecalibratedParams(signature.params, score_map.slope, score_map.offsets)
-    scores = params.slope * found.probability_scores + params.offsets
+    scores = params.slope * plain[0] + params.offsets
     size = counted(int(encoded.patients_per_stratum().sum()), encoded.names.unit)
     note = f"Recalibrated on {size}, with a slope of {params.slope:.3g}."
     notes = (own for own in signature.notes if own not in (ON_ABSENT, NO_INTERCEPT, _UNJUDGED))
@@ -81,6 +87,16 @@ def recalibrate(
         ),
         _beside=signature._beside._replace(reference=outcome.reference(scores[:, 0], data)),
     )
+
+
+def _without(signature: Signature, absent: Any) -> Signature:
+    """Terms that were left out stay out, as the new intercept does not allow for them."""
+    is_kept = ~np.isin(np.arange(len(signature.features)), absent)
+    params = map_nodes(
+        Linear, lambda own: own._replace(coefficients=own.coefficients * is_kept), signature.params
+    )
+    relevance = jax.tree.map(lambda own: own * is_kept, signature._relevance)
+    return dataclasses.replace(signature, params=params, _relevance=relevance)
 
 
 def _remembered(signature: Signature, encoded: Encoded, found: Scored) -> Training:

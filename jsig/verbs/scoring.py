@@ -12,6 +12,7 @@ from jsig.core.contracts import Learner
 from jsig.core.covariates import CovariateEffect
 from jsig.core.features import Features
 from jsig.engine.compiling import Program, under_trace
+from jsig.learners.published import NO_INTERCEPT
 from jsig.numerics.batching import is_traced, numpy_for
 from jsig.numerics.trees import nodes_of
 from jsig.results.case_mix import Shift
@@ -135,6 +136,8 @@ def score(
     if warns:
         require_scale(signature, matched)
     found = scored(signature, matched, clinical)
+    if NO_INTERCEPT in signature.notes:
+        warn(NO_INTERCEPT)
     for remark in (found.on_shift() or found.remarks() * found.is_alarming) * warns:
         warn(remark)
     return found

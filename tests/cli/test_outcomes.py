@@ -142,7 +142,8 @@ def test_from_printed_weights_to_a_referees_tables(run, tmp_path):
         f"evaluate old.jsig x.tsv {SURVIVAL} --cohort centre --covariate age --against new.jsig "
         "--random-signatures 50 --width 0.1 --width slope=0,5"
     )
-    told = json.loads(run(f"{command} --json --figures paper --recalibrate moved.jsig"))["learners"]
+    told = json.loads(run(f"{command} --json --figures paper"))["learners"]
+    run(f"evaluate old.jsig south.csv {SURVIVAL} --recalibrate moved.jsig")
     old, new = told["old"], told["new"]
     assert old["n_patients"] == new["n_patients"] == 60 and list(old["batches"]) == [
         "south",

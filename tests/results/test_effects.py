@@ -66,6 +66,38 @@ def test_the_pooled_figure_is_the_headline_of_cohorts_but_not_of_batches(kind):
     json.dumps(told, allow_nan=False)
 
 
+def test_a_cohorts_own_level_changes_no_comparison():
+    own, other = (jsig.from_weights({gene: 1}, "survival") for gene in ("g0", "g1"))
+    y, shifted = outcome_of(SHEET, "survival"), X.add(6 * (SHEET["centre"] == "west"), axis=0)
+    first, second = (
+        jsig.evaluate(
+            own,
+            jsig.Cohort(x, y, cohort=SHEET["centre"], groups=False),
+            against={"b": other, "copy": own},
+        )
+        for x in (X, shifted)
+    )
+    for figure in ("differences", "effects", "auc", "log_rank"):
+        assert_allclose(getattr(first, figure), getattr(second, figure), 1e-4)
+    assert jsig.sample_size(first, 0.1) == jsig.sample_size(second, 0.1)
+    assert first.to_dict()["against"]["copy"]["adjusted_for_each_other"]["this"]["estimate"] is None
+
+
+def test_a_cohort_without_events_or_with_one_class_is_left_out_of_the_pool():
+    is_west = SHEET["centre"] == "west"
+    sheet = SHEET.assign(
+        event=SHEET["event"].mask(is_west, 0), label=SHEET["label"].mask(is_west, "good")
+    )
+    for kind, ratio in [("survival", "hazard_ratio"), ("classes", "odds_ratio")]:
+        cohort = jsig.Cohort(X, outcome_of(sheet, kind), cohort=SHEET["centre"])
+        horizon = {"horizon": 3} if kind == "survival" else {}
+        told = jsig.evaluate(jsig.from_weights({"g0": 1}, kind), cohort, **horizon).to_dict()
+        assert (
+            told["pooled"][ratio]["cohorts"] == told["pooled"]["calibration_slope"]["cohorts"] == 2
+        )
+        assert told["batches"]["west"][ratio]["estimate"] is None
+
+
 def test_cohorts_without_an_error_pool_to_none():
     labels = X["g0"] > 0
     signature = jsig.from_weights({"g0": 1}, "classes")
@@ -138,7 +170,10 @@ def test_another_prevalence_is_like_repeating_the_controls():
 
 
 def test_rivals_are_compared_by_patient():
-    y, (own, other) = SHEET["label"], (jsig.from_weights({g: 1}, "classes") for g in ("g0", "g2"))
+    own, other = (jsig.from_weights({g: 1, "(intercept)": 0}, "classes") for g in ("g0", "g2"))
+    y, bare = SHEET["label"], jsig.from_weights({"g2": 1}, "classes")
+    result = jsig.evaluate(own, X, y, against={"bare": bare})
+    assert result.differences.index.tolist() == [("bare", "auc")] and "Of bare: The" in str(result)
     result = jsig.evaluate(own, X, y, against={"noise": other})
     auc = [roc_auc_score(y == "poor", X[gene]) for gene in ("g0", "g2")]
     assert result.differences.loc[("noise", "auc"), "difference"] == pytest.approx(

@@ -70,10 +70,20 @@ def test_what_jsig_prints_goes_back_in(learner, y, given, tmp_path):
         "feature\tweight\ng0\t0.5\ng1\t-1.25\n",
         "Table 2\r\n\r\nGene;Role;Coefficient\r\nG0;a;0,5\r\n;;\r\ng1 ;b;\u22121,25\r\n",
         "g0,0.5\ng1,-1.25\n",
+        '"","1"\n"g0",0.5\n"g1",-1.25\n',
+        "No.,lncRNA,Weight (beta)\n1,g0,0.5\n2,g1,-1.25\n",
         '"","s1"\n"g0",5e-1\n"g5",.\n"g1",-1.25\n',
-        f"Symbol\tHR\tp\ng0\t{np.exp(0.5)}\t0.01\ng1\t{np.exp(-1.25)}\t<0.001\n",
+        f"Symbol\taHR\tp\ng0\t{np.exp(0.5)}\t0.01\ng1\t{np.exp(-1.25)}\t<0.001\n",
     ],
-    ids=["plain", "from a paper", "no header", "glmnet's", "hazard ratios"],
+    ids=[
+        "plain",
+        "from a paper",
+        "no header",
+        "older glmnet",
+        "numbered",
+        "glmnet's",
+        "hazard ratios",
+    ],
 )
 def test_weights_apply_to_the_values_as_they_are(text, tmp_path):
     (tmp_path / "weights.csv").write_text(text, "utf-8-sig")
@@ -98,6 +108,34 @@ def test_weights_apply_to_the_values_as_they_are(text, tmp_path):
 def test_what_cannot_be_meant_is_refused(rows, options, message):
     with pytest.raises(ValueError, match=message):
         jsig.from_weights(pd.DataFrame(rows, columns=["feature", "weight"]), "survival", **options)
+
+
+@pytest.mark.parametrize(
+    "text", ["gene,p value\ng0,0.5\n", "g0,-0.5*\ng1,1\n", "gene,HR,OR\ng0,1,2\n"]
+)
+def test_a_column_that_may_be_something_else_is_refused(text, tmp_path):
+    (tmp_path / "weights.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"`weight`|must hold numbers"):
+        jsig.from_weights(tmp_path / "weights.csv", "survival")
+
+
+def test_a_term_left_out_of_a_recalibration_stays_out():
+    old, y = jsig.from_weights({"g0": 1, "g2": 5}, "classes"), NEW_SHEET["label"]
+    new = jsig.recalibrate(old, NEW.drop(columns="g2") + 10, y, impute=True)
+    assert_same(table(new, NEW + 10), table(new, NEW.drop(columns="g2") + 10))
+
+
+def test_recalibration_goes_by_patient_and_keeps_the_adjusted_ratio():
+    trained = jsig.Cohort(X, outcome_of(SHEET, "survival"), covariates=SHEET[["age"]])
+    sheet = NEW_SHEET.iloc[np.arange(60) // 2 * 2].set_axis(NEW.index)
+    given = {"covariates": sheet[["age"]], "groups": np.arange(60) // 2}
+    old, cohort = jsig.fit(RIDGE, trained), jsig.Cohort(NEW, outcome_of(sheet, "survival"), **given)
+    new = jsig.recalibrate(old, cohort)
+    before, after = (jsig.evaluate(own, cohort, keep_training=True) for own in (old, new))
+    assert after.calibration_slope.estimate == pytest.approx(1, abs=2e-3)
+    assert_allclose(after.adjusted.interval, before.adjusted.interval, 1e-3)
+    with pytest.raises(ValueError, match="belongs to one cohort"):
+        jsig.recalibrate(old, jsig.Cohort(NEW, cohort.y, cohort=np.arange(60) // 30, **given))
 
 
 def test_scalings_apply_in_order_and_within_cohorts():
