@@ -55,7 +55,7 @@ class Options:
     covariates: Sequence[str] = _OUTCOME("A clinical column that the features must add to, and that effects are adjusted for.", "COLUMN", (), flag="covariate")
     categorical: Sequence[str] = _OUTCOME("A covariate whose numbers only name levels.", "COLUMN", ())
 
-    samples: Sequence[Path] = _SAMPLES("A sample sheet, joined to DATA by id: one, or one for each DATA.", "SHEET", ())
+    samples: Sequence[Path] = _SAMPLES("A sample sheet, joined to DATA by id. Several join each other, or go one with each DATA.", "SHEET", ())
     group: str | None = _SAMPLES("The patient or specimen, whose samples stay together and are averaged; or none. [default: found in the data, except by predict]", "COLUMN")
     batch: str | None = _SAMPLES("The centre or day of measurement.", "COLUMN", commands=_LABELLED)
     cohort: str | None = _SAMPLES("The study: each is put on one scale, and held out in turn.", "COLUMN")
@@ -105,7 +105,7 @@ class Options:
 
     features: Path | None = _FILE("A table that describes the features, by their ids.", "FILE", commands=_LEARNING)
     annotations: Sequence[str] = _FILE("A column or row that holds numbers but no measurements.", "NAME", (), flag="annotation")
-    part: str | None = _FILE("Which matrix: a worksheet, an AnnData layer, STAR's strand (reverse), salmon's TPM, a MaxQuant or DIA-NN quantity (iBAQ), or Olink's detected.", "NAME")
+    part: str | None = _FILE("Which matrix: a worksheet, an AnnData layer, STAR's strand (reverse), salmon's TPM, a tool's quantity (iBAQ), a cBioPortal study's file (rppa), or Olink's detected.", "NAME")
     codes: str | None = _FILE("How to read a CLS file's codes.", "index|appearance", commands=_LABELLED)
     samples_in: str | None = _FILE("Where the samples are.", "rows|columns")
     decimal: str | None = _FILE("The decimal mark.", ".|,")

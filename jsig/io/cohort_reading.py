@@ -16,6 +16,7 @@ from jsig.io.controls import without_controls
 from jsig.io.expression import read_with_sheet
 from jsig.io.sheets import PathLike, column, lists_files, raw_column, read_samples
 from jsig.options import SPECTRA, Options, fields_of, flag_of
+from jsig.verbs.inputs.annotated import is_anndata
 
 if TYPE_CHECKING:
     from jsig.results.signature import Signature
@@ -23,12 +24,12 @@ if TYPE_CHECKING:
 
 
 def read_cohort(
-    data: PathLike | Sequence[PathLike], *, signature: Signature | None = None, **options: Any
+    data: PathLike | Sequence[PathLike] | Any, *, signature: Signature | None = None, **options: Any
 ) -> Cohort:
     """Read a cohort as the commands do.
 
     Args:
-        data: A matrix in any format that `read` takes, or a sheet whose `file` column names
+        data: Anything that `read` takes, or a sheet whose `file` column names
             spectra or LC-MS runs. Several matrices are cohorts, joined on their shared features.
         signature: For new samples: measure them as this signature's were, and read its covariates.
             They then need no outcome, and `data` may be raw spectra.
@@ -36,7 +37,8 @@ def read_cohort(
             `label`, `time`, `event`, `value`, `covariates`, `group`, `batch`, `cohort`, `positive`,
             `keep`, `part`, `snr`, `ppm` and so on. A flag that may be repeated takes a list.
     """
-    paths = [Path(own) for own in ([data] if isinstance(data, str | os.PathLike) else data)]
+    several: Any = [data] if isinstance(data, str | os.PathLike) else data
+    paths: list[Any] = [data] if is_anndata(data) else [Path(own) for own in several]
     fields = fields_of("validate", for_reading=True)
     fields += [own for own in fields_of("predict") if own.name == "id_map"]
     given = Options.of(fields, options, "read_cohort")
@@ -57,12 +59,10 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
     settings = options.among(for_spectra)
     if len(data) > 1:
         x, sheet, cohort = _several(data, columns)
-    elif len(samples) > 1:
-        raise ValueError(f"There are {len(samples)} sample sheets for one DATA.")
-    elif not samples and lists_files(data[0]):
+    elif not samples and not is_anndata(data[0]) and lists_files(data[0]):
         sheet = read_samples(data[0])
     else:
-        x, sheet = read_with_sheet(data[0], (*samples, None)[0], first, **columns.reading)
+        x, sheet = read_with_sheet(data[0], samples, first, **columns.reading)
     controls = pd.Series("", sheet.index)
     if x is None:
         from jsig.io.spectra import controls_among
@@ -103,13 +103,18 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
         x = source_of(sheet_in_order, data[0].parent, settings, controls)
     elif len(y) < len(x):
         x = x.loc[y.index]
-    origin = {"data": [own.name for own in data], "label": columns.outcome.names}
+    origin = {
+        "data": [getattr(own, "name", "AnnData") for own in data],
+        "label": columns.outcome.names,
+    }
     origin |= {"keep": list(options.keep), "cohort": [options.cohort or ""]}
     told = {name: text for name, own in origin.items() if (text := ", ".join(own))}
     # Olink's own limits of detection made these gaps.
     layer = Layer(x, "minimum" if str(options.part).casefold() == "detected" else "auto")
     found = Cohort(layer, y, positive=options.positive, origin=told, **beside)
-    return found.replace(inputs=[*data, *samples, options.features])
+    return found.replace(
+        inputs=[own for own in (*data, *samples, options.features) if not is_anndata(own)]
+    )
 
 
 def _several(

@@ -13,7 +13,7 @@ from jsig.text.decided import DECIDED
 from jsig.text.wording import counted, listed
 
 _YES, _NO = ("yes", "true", "1", "qc"), ("no", "false", "0", "", "blank")
-_OF_KIND = re.compile(r"(sample|injection|run)?type|qc")
+_OF_KIND = re.compile(r"(sample|injection|run|file)?type|qc")
 _OF_CLASS = ("label", "class", "group")
 _WORDS = {
     "qc": r"(pool(ed)?|s)?qcs?(pool(ed)?|sample)?|qualitycontrol",

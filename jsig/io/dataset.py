@@ -1,14 +1,15 @@
 """What a reader is asked, and what every reader returns."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jsig.io.delimited import Table, find_name
+from jsig.io.delimited import LINES_INSPECTED, Table, find_name
 from jsig.io.numbers import parse_numbers
 from jsig.io.text import each_line
 from jsig.text.limits import require_size
@@ -39,8 +40,14 @@ class Request:
             return self.worksheet
         return each_line(self.path, any_number=any_number)
 
-    def table(self) -> Table:
-        return Table.find(self.lines(), self.path)
+    def table(self, is_header: Callable[[list[str]], bool] | None = None) -> Table:
+        return Table.find(self.lines(), self.path, is_header=is_header)
+
+    def head(self) -> Table:
+        """The top of a table that may be too long to hold as text."""
+        return Table.find(
+            itertools.islice(self.lines(), LINES_INSPECTED), self.path, short_rows=True
+        )
 
     def chosen(self, parts: Sequence[str]) -> str:
         """The part that was asked for, or else the first."""

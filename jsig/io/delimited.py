@@ -5,7 +5,7 @@ import functools
 import itertools
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from _plaintext.cells import SEPARATORS, cell_at, separator_of, split, up_to_last_quote, width_of
@@ -13,6 +13,7 @@ from jsig.text.wording import listed
 
 LINES_INSPECTED = 60
 _LINES_AT_ONCE = 50_000
+_TYPES = {"STRING", "NUMBER", "BOOLEAN", ""}
 
 Records = list[tuple[int, str]]
 
@@ -26,20 +27,30 @@ class Table:
     header: list[str]
     rows: list[str]
     line_numbers: list[int]
+    above: Sequence[list[str]] = ()  # the cells of the lines before the header
 
     @classmethod
-    def find(cls, lines: Iterable[str], path: Path, *, short_rows: bool = False) -> "Table":
+    def find(
+        cls,
+        lines: Iterable[str],
+        path: Path,
+        *,
+        short_rows: bool = False,
+        is_header: Callable[[list[str]], bool] | None = None,
+    ) -> "Table":
         """Skip empty rows, and titles above the header. `short_rows` may omit their last cells."""
         records = _records(lines)
         if len(records) < 2:
             raise ValueError(f"{path} has no table: it needs a header and at least one row.")
-        separator, start, header = _layout([text for _, text in records[:LINES_INSPECTED]], path)
+        head = [text for _, text in records[:LINES_INSPECTED]]
+        separator, start, header = _layout(head, path, is_header)
         body = [(n, text) for n, text in records[start + 1 :] if not _is_comment(text, separator)]
         # Spreadsheets save a separator for each empty column that was ever used.
         spare = len(list(itertools.takewhile(operator.not_, header[:1:-1])))
         if spare and all(text.endswith(separator * spare) for _, text in body):
             header = header[:-spare]
-        return cls.under(header, body, path, separator, short_rows=short_rows)
+        table = cls.under(header, body, path, separator, short_rows=short_rows)
+        return dataclasses.replace(table, above=[split(text, separator) for text in head[:start]])
 
     @classmethod
     def peek(cls, lines: Iterable[str], path: Path) -> "Table | None":
@@ -208,16 +219,31 @@ def _is_comment(text: str, separator: str) -> bool:
     return text.startswith("#") and not any(split(text, separator)[1:])
 
 
-def _layout(head: list[str], path: Path) -> tuple[str, int, list[str]]:
+def _attribute_lines(rows: list[list[str]]) -> int:
+    """The lines up to the end of cBioPortal's, which say what each column holds."""
+    for start, cells in enumerate(rows):
+        if (
+            cells[0].startswith("#")
+            and {""} != {cell.lstrip("#").upper() for cell in cells} <= _TYPES
+        ):
+            return start + len(
+                list(itertools.takewhile(lambda own: own[0][:1] == "#", rows[start:]))
+            )
+    return 0
+
+
+def _layout(
+    head: list[str], path: Path, is_header: Callable[[list[str]], bool] | None
+) -> tuple[str, int, list[str]]:
     """The separator that splits the most lines alike, and the first line that fills the width."""
     separator, width = separator_of(head)
     rows = [split(text, separator) for text in head]
     filled = [sum(map(bool, cells)) for cells in rows]
-    for start, cells in enumerate(rows[:-1] if width else []):
+    for start, cells in list(enumerate(rows[:-1] if width else []))[_attribute_lines(rows) :]:
         below = max(filled[start + 1 :])
         is_remark = cells[0].startswith("#") and filled[start] < below
         fills = filled[start] + (not cells[0]) >= max(2, min(below - 1, below // 2 + 1))
-        if fills and not is_remark:
+        if is_header(cells) if is_header else fills and not is_remark:
             # R's write.table gives the column of row names no heading.
             unnamed = len(cells) == width - 1 and any(len(row) == width and row[-1] for row in rows)
             return separator, start, [""] * unnamed + cells

@@ -10,7 +10,7 @@ import pandas as pd
 from jsig.io.controls import without_controls
 from jsig.io.dataset import Request, as_sheet
 from jsig.io.delimited import find_name
-from jsig.io.formats import read_dataset
+from jsig.io.formats import cbioportal, h5ad, read_dataset
 from jsig.io.joining import join, join_by_position
 from jsig.io.outcomes import OutcomeColumns
 from jsig.io.sheets import PathLike, column, read_annotation, read_samples
@@ -19,6 +19,7 @@ from jsig.results.annotation import annotate
 from jsig.text.limits import kept_apart
 from jsig.text.patients import patients_in
 from jsig.text.wording import listed, warn
+from jsig.verbs.inputs.annotated import is_anndata
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
@@ -27,8 +28,8 @@ _DATE = re.compile(
 
 
 def read(
-    path: PathLike,
-    samples: PathLike | pd.DataFrame | None = None,
+    path: PathLike | Any,
+    samples: PathLike | Sequence[PathLike] | pd.DataFrame | None = None,
     label: str | None = None,
     *,
     time: str | None = None,
@@ -44,15 +45,18 @@ def read(
 ) -> tuple[pd.DataFrame, Any]:
     """Read an expression file. Returns x, with samples in rows, and the outcome y.
 
-    The formats are TSV, CSV, Excel, GEO series matrix, GDS SOFT, GCT, RES, ARFF and AnnData;
-    counts from featureCounts, HTSeq, STAR, salmon, kallisto and RSEM; and proteins from MaxQuant,
-    DIA-NN, Olink and SomaScan. Text may be gzipped. In a plain table, samples may be rows or
-    columns: their ids, or the label's place, tell which. Whatever is left out, such as a sample
-    with no label, is named in a warning.
+    The formats are TSV, CSV, Excel, Parquet, GEO series matrix, GDS SOFT, GCT, RES, ARFF and
+    AnnData; counts from featureCounts, HTSeq, STAR, salmon, kallisto and RSEM; proteins from
+    MaxQuant, FragPipe, Proteome Discoverer, DIA-NN, Spectronaut, Olink and SomaScan; and peaks from
+    MZmine, MS-DIAL and Progenesis. Text may be gzipped or zipped. In a plain table, samples may be
+    rows or columns: their ids, or the label's place, tell which. Whatever is left out, such as a
+    sample with no label, is named in a warning.
 
     Args:
-        path: The matrix, or a folder or pattern with a file of counts for each sample.
-        samples: A sample sheet, or what `read_samples` made of one, joined by id; or a CLS file.
+        path: The matrix; a folder or pattern with a file of counts for each sample; a cBioPortal
+            study's folder; or an AnnData in memory, whose `obs` serves as the sheet.
+        samples: A sample sheet or a list of them, or what `read_samples` made of those, joined by
+            id; or a CLS file.
         label: The column of labels, in the sheet or among the file's own annotations. The
             default is `label`. With neither a sheet nor a label named, every sample is kept, and
             y is the file's own labels, or None.
@@ -67,7 +71,7 @@ def read(
         samples_in: Where the samples are, if nothing else tells. The default is then columns.
         decimal: The decimal mark, needed only where every number could be read both ways.
         part: Which matrix, where a file has several: a worksheet, an AnnData layer or "raw", a
-            strand such as "reverse", or a quantity such as "TPM" or "iBAQ".
+            strand such as "reverse", a quantity such as "TPM" or "iBAQ", or a study's "rppa".
         codes: For a CLS file with ambiguous class codes; see `read_samples`.
     """
     options: dict[str, Any] = {"features": features, "part": part, "codes": codes}
@@ -84,8 +88,8 @@ def read(
 
 
 def read_with_sheet(
-    path: PathLike,
-    samples: PathLike | pd.DataFrame | None = None,
+    path: PathLike | Any,
+    samples: PathLike | Sequence[PathLike] | pd.DataFrame | None = None,
     label: str | None = None,
     annotations: Sequence[str] = (),
     samples_in: str | None = None,
@@ -102,24 +106,23 @@ def read_with_sheet(
     """
     if samples_in not in (None, "rows", "columns"):
         raise ValueError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
-    sheet, has_ids = samples, True
-    if not (sheet is None or isinstance(sheet, pd.DataFrame)):
-        has_ids = extension(Path(sheet)) != ".cls"
-        sheet = read_samples(sheet, codes=codes)
+    sheets = (
+        [] if samples is None else list(samples) if isinstance(samples, list | tuple) else [samples]
+    )
+    if not is_anndata(path) and cbioportal.is_study(study := Path(path)):
+        path, part = cbioportal.matrix_in(study, part), None
+        # A table in memory, such as some rows of the study's, stands in for its sheets.
+        sheets += [] if any(isinstance(own, pd.DataFrame) for own in sheets) else [study]
+    sheet, has_ids = _one_sheet(sheets, codes)
     others = [annotations] if isinstance(annotations, str) else annotations
     expected = frozenset(map(str, expected_features))
-    dataset = read_dataset(
-        Request(
-            Path(path),
-            sheet if has_ids else None,
-            label,
-            others,
-            samples_in,
-            decimal,
-            part,
-            expected,
+    if is_anndata(path):
+        dataset, path = h5ad.read_in_memory(path, part), "obs"
+    else:
+        known = sheet if has_ids else None
+        dataset = read_dataset(
+            Request(Path(path), known, label, others, samples_in, decimal, part, expected)
         )
-    )
     own = as_sheet(dataset.sample_notes, dataset.samples, path, dataset.unknown)
     x = pd.DataFrame(dataset.values, own.index, _feature_ids(dataset.features), copy=False)
     if sheet is not None:
@@ -129,6 +132,16 @@ def read_with_sheet(
     own.attrs = patients_in(own)
     x.attrs.update(own.attrs)
     return x, own
+
+
+def _one_sheet(sheets: list[Any], codes: Any) -> tuple[pd.DataFrame | None, bool]:
+    """And whether it has ids."""
+    if not any(isinstance(own, pd.DataFrame) for own in sheets):
+        has_ids = all(extension(Path(own)) != ".cls" for own in sheets)
+        return read_samples(sheets, codes=codes) if sheets else None, has_ids
+    if sheets[1:]:
+        raise TypeError("Several sheets are joined from their files. Give one table, or paths.")
+    return sheets[0], True
 
 
 def _feature_ids(names: Sequence[str]) -> pd.Index:

@@ -12,7 +12,7 @@ from jsig.text.wording import counted, listed, warn
 # What tools and pipelines add to a sample's name. STAR adds its part with no separator.
 _ENDINGS = re.compile(
     r"((^|[._-])(bam|sam|cram|sorted|markdup|htseq|featurecounts|counts?|quant|genes|sf|"
-    r"txt|tsv|csv|tab|xlsx|gz)|\.(raw|d|wiff|mzml|dia)|"
+    r"txt|tsv|csv|tab|xlsx|gz)|\.(raw|d|wiff|mzml|mzxml|cdf|htrms|dia)|"
     r"\.(genes|isoforms)\.results|(^|[._-])abundance\.tsv|"
     r"[._-]?(Aligned(\.\w+)?\.out|ReadsPerGene\.out))+$",
     re.IGNORECASE,

@@ -6,7 +6,10 @@ from typing import Any
 import pandas as pd
 
 from jsig.text.clinical_columns import is_unknown
+from jsig.text.patients import PUBLIC_SAMPLE
 from jsig.text.wording import counted, listed, warn
+
+_PORTAL_COLUMNS = {"PATIENT_ID", "OS_MONTHS", "_PATIENT", "OS.time"}  # cBioPortal's and Xena's
 
 
 def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:
@@ -41,7 +44,7 @@ def join(
     only_matrix = [given for given, known in zip(x.index, matched, strict=True) if known is None]
     known = [sample for sample in matched if sample is not None]
     only_sheet = sheet.index.difference(known, sort=False).tolist()
-    if only_matrix and only_sheet:
+    if only_matrix and only_sheet and not (known and _is_from_a_portal(sheet)):
         raise ValueError(
             f"Sample ids do not match. Only in the matrix: {listed(only_matrix)}. "
             f"Only in the sample sheet: {listed(only_sheet)}."
@@ -52,6 +55,12 @@ def join(
         x, own = x.drop(index=only_matrix), own.drop(index=only_matrix)
     index = pd.Index(known, name="sample")
     return x.set_axis(index), _side_by_side(sheet.loc[known], own, index)
+
+
+def _is_from_a_portal(sheet: pd.DataFrame) -> bool:
+    """Nobody typed these ids, and not every sample has every assay."""
+    is_public = sheet.index.astype(str).map(PUBLIC_SAMPLE.fullmatch).notna().all()
+    return is_public or bool(_PORTAL_COLUMNS.intersection(sheet.columns))
 
 
 def join_by_position(

@@ -30,7 +30,7 @@ from jsig.text.wording import listed, progress
 from jsig.verbs.cohort import Cohort, Layer
 from jsig.verbs.matching import scaled_as_in_training
 
-_TABLES = (".tsv", ".csv", ".txt", ".tab", *EXTENSIONS)
+_TABLES = (".tsv", ".csv", ".txt", ".tab", ".parquet", *EXTENSIONS)
 
 
 def new_cohort(
@@ -83,7 +83,7 @@ def new_cohort(
         batch=column(sheet, batches).fillna("unknown") if batches else None,
         positive=options.positive,
         covariates=pd.DataFrame(covariates, sheet.index) if covariates else None,
-        origin={"data": data.name},
+        origin={"data": getattr(data, "name", "AnnData")},
     ).replace(has_cohorts=bool(options.cohort), adjusted_for=list(adjusters))
     if not needs_outcome:
         is_labelled = signature.classes and find_name("label", list(map(str, sheet))) is not None
@@ -129,9 +129,7 @@ def _measured(
         columns.reading,
         signature.feature_map is not None,
     )
-    if len(options.samples) > 1:
-        raise ValueError("New samples take one sample sheet.")
-    is_table = data.is_file() and extension(data) in _TABLES
+    is_table = isinstance(data, Path) and data.is_file() and extension(data) in _TABLES
     is_sheet = is_table and not options.samples and lists_files(data)
     if is_sheet and not takes_spectra:
         raise ValueError(
@@ -152,8 +150,9 @@ def _measured(
     expected = [*signature.features, *([] if pairs is None else pairs.to_numpy().ravel())]
     reading |= {"samples_in": "rows"} if takes_spectra else {}
     label = columns.outcome.names[0] if needs_outcome else None
-    samples = (*options.samples, None)[0]
-    return *read_with_sheet(data, samples, label, expected_features=expected, **reading), None
+    return *read_with_sheet(
+        data, options.samples, label, expected_features=expected, **reading
+    ), None
 
 
 def read_id_map(path: Any) -> pd.DataFrame | None:

@@ -14,13 +14,13 @@ from _plaintext.spelling import cleaned, decimal_mark, doubtful_point, is_number
 from jsig.io.delimited import Table
 
 _MISSING_WORDS = ("na", "n/a", "n.a.", "#na", "#n/a", "nan", "-nan", "null", "none", "<na>")
-_SPECTRONAUT = "filtered"
+_OF_TOOLS = ("filtered", "no data")  # Spectronaut's and Olink's
 MISSING = frozenset(
     {"", "NaN", "-", "--", "?", "."}
     | {
         spell(word)
-        for word in (*_MISSING_WORDS, _SPECTRONAUT)
-        for spell in (str.lower, str.upper, str.title)
+        for word in (*_MISSING_WORDS, *_OF_TOOLS)
+        for spell in (str.lower, str.upper, str.title, str.capitalize)
     }
 )
 _IN_PLACE_OF_A_NUMBER = re.compile(

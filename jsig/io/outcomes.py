@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from jsig.io.joining import labelled
+from jsig.io.joining import labelled, warn_of
 from jsig.io.sheets import column, raw_column
 from jsig.text.clinical_columns import (
     as_events,
@@ -14,6 +14,7 @@ from jsig.text.clinical_columns import (
     called,
     require_whole_follow_up,
 )
+from jsig.text.patients import normal_beside_tumour
 from jsig.text.wording import counted, listed, warn
 
 
@@ -48,6 +49,12 @@ class OutcomeColumns:
         """The `y` of the samples that have an outcome. A warning counts the others."""
         if self.kind == "classes":
             return labelled(column(sheet, self.names[0]))
+        if self.time and (is_normal := normal_beside_tumour(sheet.index)).any():
+            # They carry their patient's survival, and would be averaged with the tumour.
+            warn_of(
+                "Left out", sheet.index[is_normal], "sample", "of normal tissue, by TCGA's barcode"
+            )
+            sheet = sheet[~is_normal]
         first, *rest = (raw_column(sheet, name) for name in self.names)
         if rest:
             columns = as_times(first, decimal), as_events(rest[0], self.event_value)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,8 +11,9 @@ import pandas as pd
 from _plaintext.spelling import folded, is_number
 from jsig.io.dataset import as_sheet, row_numbers
 from jsig.io.delimited import LINES_INSPECTED, Table, find_name
-from jsig.io.formats import excel, geo, headings, plain, reader_of
+from jsig.io.formats import cbioportal, excel, geo, headings, plain, reader_of
 from jsig.io.formats.genepattern import read_cls
+from jsig.io.linking import Sheet, linked
 from jsig.io.text import extension, read_lines
 from jsig.text.limits import kept_apart
 from jsig.text.patients import patients_in
@@ -25,7 +26,10 @@ _ION = re.compile(r"\d[\d.,]*([+-]?@-?[\d.]+)?")
 
 
 def read_samples(
-    path: PathLike, *, part: str | None = None, codes: Literal["index", "appearance"] | None = None
+    path: PathLike | Sequence[PathLike],
+    *,
+    part: str | None = None,
+    codes: Literal["index", "appearance"] | None = None,
 ) -> pd.DataFrame:
     """Read a sample sheet, indexed by sample id: TSV, CSV, Excel, CLS or a GEO series matrix.
 
@@ -36,30 +40,42 @@ def read_samples(
     column that is given to them, and keep those patients whole.
 
     Args:
-        path: The sheet, gzipped or not.
+        path: The sheet, gzipped or not; or a list of sheets, or a cBioPortal study's folder.
+            Sheets join by sample id, or through a column of patients' ids.
         part: The worksheet of a workbook.
         codes: How to read a CLS file whose class codes are ambiguous: as an "index" into its
             line of names, or as naming the classes in order of first "appearance".
     """
-    sheet = _sheet(Path(path), part, codes)
+    paths = [Path(own) for own in ([path] if isinstance(path, str | os.PathLike) else path)]
+    paths = [
+        one
+        for own in paths
+        for one in (cbioportal.sheets_in(own) if cbioportal.is_study(own) else [own])
+    ]
+    if len(paths) != 1 and (not paths or ".cls" in map(extension, paths)):
+        raise ValueError("Give a sheet, or several that have ids. A CLS file has none.")
+    sheet = linked([_sheet(own, part, codes) for own in paths])
     sheet.attrs.update(patients_in(sheet))
     return sheet
 
 
-def _sheet(path: Path, part: str | None, codes: Any) -> pd.DataFrame:
+def _sheet(path: Path, part: str | None, codes: Any) -> Sheet:
     if extension(path) == ".cls":
         labels = read_cls(path, codes)
-        return as_sheet({"label": labels}, row_numbers(len(labels)), path)
+        return Sheet(as_sheet({"label": labels}, row_numbers(len(labels)), path), "sample", path)
     if reader_of(path) is geo.read_series_matrix:
         samples, notes = geo.read_series_samples(path)
-        return as_sheet(notes, samples, path)
+        return Sheet(as_sheet(notes, samples, path), "sample", path)
     cells = read_cells(path, part, lambda head: headings.sample_id_column(head.header) is not None)
-    id_column = headings.sample_id_column(list(cells.columns)) or 0
-    heading = cells.columns[id_column]
+    heading = cells.columns[headings.sample_id_column(list(cells.columns)) or 0]
+    # GNPS's sheets go by `filename`, and there a column `Sample` names the specimen.
+    if not cells[heading].is_unique and cells.columns[0].casefold() in _OTHER_FILE_COLUMNS[:3]:
+        heading = cells.columns[0]
     # A sheet of spectra may have no ids but its file names.
-    others = cells if heading.casefold() == "file" else cells.drop(columns=heading)
+    others = cells if file_column([heading]) is not None else cells.drop(columns=heading)
     notes = {str(name): own.tolist() for name, own in others.items()}
-    return as_sheet(notes, cells[heading].tolist(), f"column {heading!r} of {path}")
+    rows = as_sheet(notes, cells[heading].tolist(), f"column {heading!r} of {path}")
+    return Sheet(rows, heading, path)
 
 
 def read_cells(

@@ -1,22 +1,17 @@
 """The lines of a text file."""
 
-import gzip
+import io
 import itertools
 import unicodedata
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from jsig.io.packed import is_gzipped, is_parquet, opened, parquet_lines
 from jsig.text.limits import MOST_FEATURES
 
 MOST_CHARACTERS = 3_000_000_000
 MOST_LINES = MOST_FEATURES + 100_000
 LONGEST_LINE = 100 * MOST_FEATURES
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
 
 
 def extension(path: Path) -> str:
@@ -25,7 +20,7 @@ def extension(path: Path) -> str:
 
 
 def read_lines(path: Path, first: int | None = None, *, has_free_text: bool = False) -> list[str]:
-    """The lines of a UTF-8 text file, gzipped if its name ends in .gz; or its `first` few.
+    """The lines of a UTF-8 text file, or of a packed table; or the `first` few.
 
     If it `has_free_text`, which is whatever authors pasted, a stray byte is kept as `\\xb5`.
     """
@@ -36,26 +31,27 @@ def each_line(
     path: Path, *, any_number: bool = False, has_free_text: bool = False
 ) -> Iterator[str]:
     """One line at a time. A reader that does not hold them all may take `any_number`."""
-    opener: Any = gzip.open if is_gzipped(path) else open
     left = MOST_CHARACTERS if path.stat().st_size <= MOST_CHARACTERS else -1
-    errors = "backslashreplace" if has_free_text else "strict"
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
-            for _ in itertools.count() if any_number else range(MOST_LINES + 1):
-                if left < 0 or len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
-                    break
-                if not line:
-                    return
-                yield in_nfc(line.rstrip("\n"))
-                left -= len(line)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is truncated or is not a gzip file: {error}.") from None
+    lines = parquet_lines(path) if is_parquet(path) else _decoded(path, has_free_text)
+    for _ in itertools.count() if any_number else range(MOST_LINES + 1):
+        if (line := next(lines, None)) is None:
+            return
+        if (left := left - len(line)) < 0 or len(line) > LONGEST_LINE:
+            break
+        yield in_nfc(line.rstrip("\n"))
     raise ValueError(
         f"{path} is past the limit of {MOST_CHARACTERS / 1e9:g} GB of text, {MOST_LINES:,} lines "
         f"or {LONGEST_LINE / 1e6:g} MB in one line."
     )
+
+
+def _decoded(path: Path, has_free_text: bool) -> Iterator[str]:
+    errors = "backslashreplace" if has_free_text else "strict"
+    try:
+        with opened(path) as file, io.TextIOWrapper(file, "utf-8-sig", errors) as text:
+            yield from iter(lambda: text.readline(LONGEST_LINE + 1), "")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as TSV or CSV in UTF-8.") from None
 
 
 def in_nfc(text: str) -> str:

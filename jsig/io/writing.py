@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from _plaintext.files import is_stream, write_whole
-from jsig.io.formats import folder
+from jsig.io.formats import cbioportal, folder
+from jsig.io.packed import is_gzipped
 from jsig.io.sheets import lists_files, read_samples, spectrum_files
-from jsig.io.text import extension, is_gzipped
+from jsig.io.text import extension
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
@@ -66,7 +67,9 @@ def require_outputs(
 
 def _is_read(target: Path, given: Path) -> bool:
     behind = [given]
-    if folder.names_many(given):
+    if cbioportal.is_study(given):
+        behind = cbioportal.data_files(given)
+    elif folder.names_many(given):
         behind = folder.count_files(given)
     elif given.is_file() and lists_files(given):
         behind += spectrum_files(read_samples(given), given.parent).values()

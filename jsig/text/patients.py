@@ -27,6 +27,14 @@ _HEADING = re.compile(
 _FEWEST_PATIENTS = 4
 # Project, site and participant. R turns the dashes into dots.
 _BARCODE = re.compile(r"(TCGA)[-._](\w\w)[-._]([A-Z0-9]{4})(?![A-Z0-9])", re.IGNORECASE)
+PUBLIC_SAMPLE = re.compile(r"(TCGA|TARGET|GTEX)[-._]\w+[-._].+|(GSM|[SED]RR)\d{4,}", re.IGNORECASE)
+
+
+def normal_beside_tumour(samples: pd.Index) -> np.ndarray:
+    """By a TCGA barcode's sample type: 01 to 09 are tumours, and 10 to 19 normal tissue."""
+    found = (re.match(_BARCODE.pattern + r"[-._]([01])\d", str(own), re.I) for own in samples)
+    kinds = np.array([own[4] if own else "" for own in found])
+    return (kinds == "1") & (kinds == "0").any()
 
 
 def names_patients(heading: Any) -> bool:

@@ -27,6 +27,7 @@ from jsig.steps.selection.orders import ranks_within_samples
 from jsig.text.clinical_columns import joined_by_id
 from jsig.text.decided import decided_on
 from jsig.text.wording import counted, progress
+from jsig.verbs.inputs.annotated import as_table, in_obs, is_anndata
 from jsig.verbs.inputs.cohort_scaling import on_scaling, scale_cohorts
 from jsig.verbs.inputs.encoding import Encoded, require_no_giveaway
 from jsig.verbs.inputs.grouping import grouped_cohort
@@ -53,7 +54,8 @@ class Cohort:
 
     Args:
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
-            whose features are learned anew on each outer training set.
+            whose features are learned anew on each outer training set. With an AnnData, the other
+            arguments may be names of columns of its `obs`.
         y: Labels of any type, `jsig.survival` or `jsig.continuous`. None for samples to predict.
         groups: The patient of each row. A patient stays on one side of every split, inner ones
             too, and rows that share a group and an outcome are averaged and count once. By default
@@ -84,6 +86,9 @@ class Cohort:
     ) -> None:
         if batch is not None and cohort is not None:
             raise ValueError("A cohort is a batch already: give one or the other.")
+        if is_anndata(x):
+            y, groups, batch, cohort = (in_obs(x, own) for own in (y, groups, batch, cohort))
+            x, covariates = as_table(x), in_obs(x, covariates, several=True)
         self.layer, self.y = x if isinstance(x, Layer) else Layer(x), y
         self.groups, self.batch = groups, batch if cohort is None else cohort
         self.positive, self.covariates = positive, covariates
@@ -235,7 +240,9 @@ def _ids_of(*holders: Any) -> pd.Index | None:
 def cohort_of(x: Any, y: Any = None, **beside: Any) -> Cohort:
     """From a verb's arguments, of which `x` may be a cohort already."""
     given = {name: own for name, own in beside.items() if own is not None}
-    return (x if isinstance(x, Cohort) else Cohort(x, y, **given)).for_one_call(**given)
+    return (
+        x.for_one_call(**given) if isinstance(x, Cohort) else Cohort(x, y, **given).for_one_call()
+    )
 
 
 def takes_cohort(verb: Callable[..., Result]) -> Callable[..., Result]:

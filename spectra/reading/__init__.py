@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spectra.reading.andi import read_andi
 from spectra.reading.archives import Member, is_archive, member_at
-from spectra.reading.biotyper import isolate_in, named_by
+from spectra.reading.biotyper import isolate_in, isolate_in_run, named_by
 from spectra.reading.bruker import acquisition_name, parameter_file, read_bruker
 from spectra.reading.ciphergen import is_ciphergen, read_ciphergen
 from spectra.reading.files import File, stem_and_suffix
@@ -89,10 +89,16 @@ def _long_name(path: Path, root: Path) -> str:
 
 
 def _isolate_of(path: Path) -> str:
-    """By the `info` of a Biotyper sample's folder, which holds `spot/run/mode/fid`."""
-    with suppress(ValueError, OSError, IndexError, RecursionError):
-        if path.name == "fid" and (info := _locate(path.absolute().parents[3] / "info")).is_file():
-            return isolate_in(info)
+    """By the `info` of a Biotyper sample's folder, which holds `spot/run/mode/fid`; or by the
+    `runInfo.json` beside that folder."""
+    if path.name != "fid" or len(folders := path.absolute().parents) < 5:
+        return ""
+    with suppress(ValueError, OSError, RecursionError):
+        if (info := _locate(folders[3] / "info")).is_file() and (isolate := isolate_in(info)):
+            return isolate
+    with suppress(ValueError, OSError, RecursionError):
+        if (info := _locate(folders[4] / "runInfo.json")).is_file():
+            return isolate_in_run(info, folders[3].name)
     return ""
 
 

@@ -1,7 +1,8 @@
-"""A Biotyper project, which names each sample's folder by a UUID and its isolate in `info`."""
+"""A Biotyper project, which names each sample's folder by a UUID and its isolate in JSON."""
 
 import json
 import re
+from typing import Any
 
 from spectra.reading.files import File, text_bytes
 
@@ -10,8 +11,19 @@ _UUID = re.compile(r"^([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=/)", re.I)
 
 def isolate_in(info: File) -> str:
     """What was typed or scanned for the sample; nothing, if this is some other file."""
-    isolate = json.loads(text_bytes(info))
-    isolate = isolate.get("AnalyteId") if isinstance(isolate, dict) else None
+    return _isolate(json.loads(text_bytes(info)))
+
+
+def isolate_in_run(run_info: File, folder: str) -> str:
+    """The same, from the project's list of all its samples."""
+    entries: list[dict[str, Any]] = []
+    json.loads(text_bytes(run_info), object_hook=entries.append)
+    own = (one for one in entries if str(one.get("AnalyteUid")).lower() == folder.lower())
+    return next(filter(None, map(_isolate, own)), "")
+
+
+def _isolate(entry: Any) -> str:
+    isolate = entry.get("AnalyteId") if isinstance(entry, dict) else None
     return " ".join(str(isolate).split()) if isinstance(isolate, str | int) else ""
 
 

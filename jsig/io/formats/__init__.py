@@ -16,11 +16,11 @@ from jsig.io.formats import (
     genepattern,
     geo,
     h5ad,
-    maxquant,
     olink,
     per_sample_counts,
     plain,
     somascan,
+    tools,
 )
 from jsig.io.text import extension, read_lines
 
@@ -43,20 +43,18 @@ _BY_FIRST_LINE: dict[str, Reader] = {
 # The tables of tools, however they were saved since.
 _BY_HEADER: dict[Callable[[Table], object], Reader] = {
     olink.is_long_export: olink.read_npx,
-    olink.is_wide_export: olink.refuse_wide_export,
-    maxquant.is_protein_groups: maxquant.read_protein_groups,
-    diann.is_report: diann.read_report,
+    olink.is_wide_export: olink.read_npx,
+    **{report.suits: report for report in tools.REPORTS},
     diann.is_matrix: diann.read_matrix,
     counts.names_alignments: counts.read_by_alignment,
     per_sample_counts.is_one_sample: per_sample_counts.read_file,
     counts.lacks_header: counts.read_unnamed,
 }
 _HAVE_PARTS = (
-    diann.read_report,
+    *tools.REPORTS,
     folder.read_folder,
     h5ad.read_h5ad,
     per_sample_counts.read_file,
-    maxquant.read_protein_groups,
     olink.read_npx,
 )
 _FEWEST_LINES, _MOST_CHARACTERS = 6, 300_000
@@ -89,6 +87,8 @@ def read_dataset(request: Request) -> Dataset:
             f"{request.path} holds labels alone. Read the matrix, and give this file as its "
             "sample sheet: samples= (--samples)."
         )
+    if extension(request.path) in (".tar", ".tgz"):
+        raise ValueError(f"{request.path} is an archive. Unpack it, and name the folder or a file.")
     read = reader_of(request.path)
     if read is plain.read_plain and extension(request.path) in excel.EXTENSIONS:
         lines = excel.worksheet_lines(request.path, request.part, excel.has_numbers)

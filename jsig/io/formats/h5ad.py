@@ -10,6 +10,7 @@ import numpy as np
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.text.limits import require_size
 from jsig.text.wording import listed
+from jsig.verbs.inputs.annotated import values_of
 
 
 def read_h5ad(request: Request) -> Dataset:
@@ -34,6 +35,13 @@ def read_h5ad(request: Request) -> Dataset:
     if values.shape != (len(samples), len(features)):
         raise ValueError(f"{path} is damaged: its matrix and its names differ in size.")
     return Dataset(values, samples, features, sample_notes, feature_notes)
+
+
+def read_in_memory(data: Any, part: str | None) -> Dataset:
+    values, var = values_of(data, part)
+    obs = data.obs.astype(object).fillna("")
+    notes = ({str(name): _as_text(own) for name, own in one.items()} for one in (obs, var))
+    return Dataset(values.astype(float), _as_text(obs.index), _as_text(var.index), *notes)
 
 
 def _matrix(element: Any) -> np.ndarray:

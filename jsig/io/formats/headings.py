@@ -16,6 +16,11 @@ FEATURE = _form(
     r"(gene|feature|probe|protein|transcript|entrez|ensembl) (set)? (id|name|symbol)?s?"
     r"|id( ref)?|name|symbol|accession|m/?z|mass|(pg )?protein (group|accession)s?"
 )
+# Ids that can only be of genes or probes.
+KNOWN_FEATURE = re.compile(
+    r"ENS[A-Z]*[GT]\d{11}.*|cg\d{8}|MIMAT\d+|hsa-.+|.+_at|ILMN_\d+|C\d+orf\d+|ZNF\d+|SLC\d+A\d+"
+    r"|TP53|ACTB|GAPDH|ESR1|ERBB2|MKI67|BRCA[12]"
+)
 # Text that cannot be the ids, wherever it stands.
 DESCRIPTION = _form(
     r".*description|(gene )?(title|(bio)?type)|chr(om|omosome)?|strand|start|end|location"
@@ -27,7 +32,8 @@ ABOUT_FEATURES = _form(
     r"|entrez.*|(start|end) (position|pos)|stop|width|chr(om|omosome)?( name)?|strand|index|gi"
     r"|(percent(age)? )?gc( content)?|array address id|(pg|eg|pep)\..*|mw( \[kda\])?"
     r"|mol(ecular)?\.? weight.*|calc\.? pi|#\s.+|(sequence )?coverage( \[%\])?|score"
-    r"|(protein|top peptide) probability"
+    r"|(protein|top peptide) probability|number of .+|sum pep score|coverage in percent|mw in kda"
+    r"|row (m/z|retention time)"
 )
 ABOUT_SAMPLES = _form(
     r"(patient|subject|donor|batch|replicate)( (id|no|number))?|class|group|index"

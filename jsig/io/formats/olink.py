@@ -1,6 +1,5 @@
-"""Olink's long export of NPX values, with a line for each assay in each sample."""
+"""Olink's NPX values: the long export, with a line for each assay in each sample, and the wide."""
 
-import itertools
 import re
 from collections.abc import Iterable
 
@@ -9,9 +8,11 @@ import pandas as pd
 
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, normalized
+from jsig.io.formats.long import matches, notes_on, pivoted, read_long, steady
 from jsig.io.formats.metadata import without_summary_rows
 from jsig.io.joining import as_in_sheet, warn_of
-from jsig.io.long import notes_on, pivoted, read_long
+from jsig.io.numbers import MISSING, parse_numbers
+from jsig.text.limits import require_size
 from jsig.text.wording import counted, listed, warn
 
 # The headings that Olink's products give each column, in lower case and without separators.
@@ -35,7 +36,14 @@ _NOT_ABOUT_SAMPLES = re.compile(
 )
 # A bare "control" may be a healthy donor.
 _CONTROL_SAMPLE = r"(control[ _]?sample|(neg(ative)?|plate|sample)[ _]?(control|ctrl)|ipc\b).*"
+_CONTROL_TYPE = r"\w+[ _]?(control|ctrl).*"
 _CONTROL_ASSAY = r"(inc|amp|ext|det)\w*[ _](control|ctrl).*"
+
+# The rows of the wide export that are no samples, without separators.
+_WIDE_TOP = ("panel", "assay", "uniprotid", "olinkid", "unit")
+_WIDE_FOOT = re.compile(
+    r"(max|plate)?lod|[lu]loq|missingdatafreq|normalization|assaywarning|lowestquantifiablelevel"
+)
 
 
 def is_long_export(head: Table) -> bool:
@@ -43,18 +51,15 @@ def is_long_export(head: Table) -> bool:
 
 
 def is_wide_export(head: Table) -> bool:
-    return {"assay", "olinkid"} <= set(map(normalized, [head.header[0], *head.column(0)]))
-
-
-def refuse_wide_export(request: Request) -> Dataset:
-    raise ValueError(
-        f"{request.path} is Olink's wide export, which mixes NPX values with limits and controls. "
-        "Export the long format, which has the columns SampleID, OlinkID and NPX."
-    )
+    names = [*(cells[0] for cells in head.above), head.header[0], *head.column(0)]
+    return {"assay", "olinkid"} <= set(map(normalized, names))
 
 
 def read_npx(request: Request) -> Dataset:
-    rows, about_samples = _rows(request)
+    head = request.head()
+    rows, about_samples = _wide_rows(request) if is_wide_export(head) else _rows(request, head)
+    absent = {key: "" if key in _TEXT else np.nan for key in _TEXT | _NUMBERS if key not in rows}
+    rows = rows.assign(**absent)
     part = request.chosen(["NPX", "detected"] if rows["LOD"].notna().any() else ["NPX"])
     rows, controls = _without_controls(rows, request)
     rows = _without_missing(rows, request)
@@ -70,16 +75,13 @@ def read_npx(request: Request) -> Dataset:
     limit = f" Values below the limit of detection ({len(below):,}) are {fate}." * (len(below) > 0)
     warn(f"Read NPX from {request.path}. Left out {controls}.{limit}")
     for key, noun, flag in [("sample", "sample", "SampleQC"), ("feature", "assay", "AssayQC")]:
-        flagged = rows[key][_matches(rows[flag], ".*warn.*")].unique().tolist()
+        flagged = rows[key][matches(rows[flag], ".*warn.*")].unique().tolist()
         warn_of("Kept", flagged, noun, "with a QC warning")
     return dataset._replace(sample_notes=_sample_notes(dataset.samples, rows, about_samples))
 
 
-def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
-    """With every column that any product has, and the names of those about the samples."""
-    lines = request.lines(any_number=True)
-    pieces = map(without_summary_rows, Table.in_pieces(lines, request.path))
-    first = next(pieces)
+def _rows(request: Request, first: Table) -> tuple[pd.DataFrame, list[str]]:
+    """Under the names in `_TEXT` and `_NUMBERS`; and the other columns, about the samples."""
     at = first.headings
     text, numbers = (
         {key: at[name] for key, names in wanted.items() for name in names[::-1] if name in at}
@@ -94,24 +96,53 @@ def _rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
         if column not in text.values() and not _NOT_ABOUT_SAMPLES.fullmatch(name)
         if first.header[column] not in (*_TEXT, *_NUMBERS)
     }
-    rows = read_long(itertools.chain([first], pieces), text | others, numbers, request)
-    absent = {key: "" if key in _TEXT else np.nan for key in _TEXT | _NUMBERS if key not in rows}
-    return rows.assign(**absent), list(others)
+    return read_long(request, first, text | others, numbers), list(others)
 
 
-def _matches(cells: pd.Series, form: str) -> pd.Series:
-    return cells.isin([cell for cell in cells.unique() if re.fullmatch(form, cell, re.IGNORECASE)])
+def _wide_rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
+    """As `_rows`. After the assays, each panel has a column of plates and one of QC warnings."""
+    table = without_summary_rows(request.table(lambda cells: normalized(cells[0]) in _WIDE_TOP))
+    kinds = list(map(normalized, table.column(0)))
+    top = {normalized(table.header[0]): table.header}
+    top |= {kind: table.row(row) for row, kind in enumerate(kinds) if kind in _WIDE_TOP}
+    about = pd.DataFrame(top, dtype=object).reindex(columns=_WIDE_TOP, fill_value="")[1:]
+    assays = about[~about["olinkid"].isin(MISSING)]
+    wells = table.with_rows(
+        [r for r, kind in enumerate(kinds) if kind not in top and not _WIDE_FOOT.fullmatch(kind)]
+    )
+    if assays.empty or not wells.rows:
+        raise ValueError(f"{request.path} has no assay with an OlinkID, or no sample.")
+    require_size(len(wells.rows), len(assays))
+    columns, count = assays.index.tolist(), len(wells.rows)
+    names = {"olinkid": "feature", "assay": "Assay", "uniprotid": "UniProt", "panel": "Panel"}
+    rows = assays.rename(columns=names).loc[columns * count, list(names.values())]
+    rows["sample"] = np.repeat(np.array(wells.column(0), object), len(columns))
+    rows["value"] = parse_numbers(wells, columns, request.decimal).ravel()
+    # Limits by plate have a row each, and are not used.
+    if limits := [row for row, kind in enumerate(kinds) if kind in ("lod", "maxlod")]:
+        limit = parse_numbers(table.with_rows(limits[:1]), columns, request.decimal)[0]
+        rows["LOD"] = np.tile(limit, count)
+    for key, heading in [("PlateID", "plateid"), ("SampleQC", "qcwarning")]:
+        own = about[about["assay"].map(normalized) == heading]
+        cells = {panel: wells.column(at) for at, panel in own["panel"].items()}
+        by_assay = [cells.get(panel, [""] * count) for panel in assays["panel"]]
+        rows[key] = np.array(by_assay, object).T.ravel()
+    return rows.set_axis(np.repeat(wells.line_numbers, len(columns))), ["PlateID"]
 
 
 def _without_controls(rows: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, str]:
-    """Older exports tell controls only by their names."""
-    by_name = _matches(rows["sample"], _CONTROL_SAMPLE) & (rows["SampleType"] == "")
+    """Only a well of type SAMPLE is one. Older exports tell controls only by their names."""
+    is_sample = matches(rows["SampleType"], "sample")
+    has_type = (rows["SampleType"] != "") & is_sample.any()
+    if (rows["SampleType"] != "").any() and not is_sample.any():
+        warn(f"No well of {request.path} is of type SAMPLE, so controls were told by their names.")
+    by_name = matches(rows["sample"], _CONTROL_SAMPLE) & ~has_type
     if request.sheet is not None:
         names = rows["sample"][by_name].unique().tolist()
         known = zip(names, as_in_sheet(names, request.sheet), strict=True)
         by_name &= ~rows["sample"].isin([name for name, own in known if own is not None])
-    of_sample = by_name | _matches(rows["SampleType"], "(sample|plate|negative)?[ _]?control")
-    of_assay = _matches(rows["AssayType"], _CONTROL_ASSAY) | _matches(rows["Assay"], _CONTROL_ASSAY)
+    of_sample = by_name | (has_type & ~is_sample) | matches(rows["SampleType"], _CONTROL_TYPE)
+    of_assay = matches(rows["AssayType"], _CONTROL_ASSAY) | matches(rows["Assay"], _CONTROL_ASSAY)
     samples = rows["sample"][of_sample].unique()
     named = f" ({listed(samples, 3)})" if len(samples) else ""
     assays = counted(rows["feature"][of_assay].nunique(), "control assay")
@@ -121,7 +152,7 @@ def _without_controls(rows: pd.DataFrame, request: Request) -> tuple[pd.DataFram
 
 def _without_missing(rows: pd.DataFrame, request: Request) -> pd.DataFrame:
     """The lines that have a value and passed QC."""
-    failed = _matches(rows["SampleQC"], "fail|excluded") | _matches(rows["AssayQC"], "excluded")
+    failed = matches(rows["SampleQC"], "fail|excluded") | matches(rows["AssayQC"], "excluded")
     if not (unmeasured := failed | rows["value"].isna()).any():
         return rows
     values = counted(int(unmeasured.sum()), "value")
@@ -134,11 +165,7 @@ def _without_missing(rows: pd.DataFrame, request: Request) -> pd.DataFrame:
 
 
 def _sample_notes(ids: Iterable[str], rows: pd.DataFrame, headings: list[str]) -> Notes:
-    """A column that varies within a sample is no label. Plates and flags vary by panel."""
-    by_sample = rows.groupby("sample")
-    steady = [
-        heading
-        for heading in headings
-        if normalized(heading) == "plateid" or by_sample[heading].nunique().max() == 1
-    ]
-    return notes_on(ids, rows, "sample", [*steady, "SampleQC"])
+    """Plates and flags may vary by panel."""
+    same = steady(rows, headings)
+    kept = [own for own in headings if own in same or normalized(own) == "plateid"]
+    return notes_on(ids, rows, "sample", [*kept, "SampleQC"])

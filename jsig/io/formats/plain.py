@@ -13,7 +13,8 @@ from jsig.io.delimited import Table, find_name, normalized
 from jsig.io.formats import headings, metadata
 from jsig.io.joining import as_in_sheet, count_in_sheet
 from jsig.io.numbers import is_word, parse_numbers
-from jsig.text.limits import require_size
+from jsig.text.limits import MOST_SAMPLES, require_size
+from jsig.text.patients import PUBLIC_SAMPLE
 from jsig.text.wording import counted, listed, warn
 from jsig.verbs.inputs.ensembl import without_version
 
@@ -67,6 +68,16 @@ def _orientation(table: Table, request: Request) -> str:
     for names, orientation in [(header, "rows"), (first, "columns")]:
         if find_name(request.label or "label", names) is not None:
             return orientation
+    # Xena heads its genes `sample`.
+    for form, if_across, if_down in [
+        (PUBLIC_SAMPLE, "columns", "rows"),
+        (headings.KNOWN_FEATURE, "rows", "columns"),
+    ]:
+        across, down = (sum(bool(form.fullmatch(own)) for own in ids) for ids in (header, first))
+        if bool(across) != bool(down):
+            return if_across if across else if_down
+    if len(first) > MOST_SAMPLES:
+        return "columns"
     named = (name for name in (header[0], header[-1]) if headings.SAMPLE.fullmatch(name))
     return "rows" if any("sample" in name.casefold() for name in named) else "columns"
 
@@ -79,7 +90,8 @@ def _where_the_sheet_ids_are(table: Table, sheet: pd.DataFrame) -> str:
     if across == down == 0:
         raise ValueError(
             f"No sample id of the sheet ({listed(sheet.index, 3)}) is in {table.path}, neither "
-            f"across the top ({listed(header[1:], 3)}) nor down the side ({listed(side, 3)})."
+            f"across the top ({listed(header[1:], 3)}) nor down the side ({listed(side, 3)}). "
+            "If it lists patients, give also a sheet that has each sample's patient."
         )
     if across != down:
         return "columns" if across > down else "rows"

@@ -10,6 +10,7 @@ from jsig.numerics.batching import is_traced
 from jsig.results.annotation import carried_by
 from jsig.text.limits import kept_apart, require_size
 from jsig.text.wording import counted, listed, plain
+from jsig.verbs.inputs.annotated import as_table, is_anndata
 
 
 class Matrix(NamedTuple):
@@ -34,6 +35,7 @@ class Matrix(NamedTuple):
 
 def as_matrix(x: Any) -> Matrix:
     """Samples in rows, in JAX's default precision. NaN means missing; infinity is refused."""
+    x = as_table(x) if is_anndata(x) else x
     table = x if isinstance(x, pd.DataFrame) else None
     if table is None and not is_traced(x):
         x = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
