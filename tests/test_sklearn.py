@@ -1,19 +1,56 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_predict
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import jsig
 from jsig.numerics.batching import traced_for
-from jsig.sklearn import Classifier
+from jsig.sklearn import Classifier, Transformer
 from tests import cohorts
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_it_passes_scikit_learn_s_checks():
-    results = check_estimator(Classifier(jsig.dlda()), on_fail=None)
+@pytest.mark.parametrize("estimator", [Classifier(jsig.dlda()), Transformer()], ids=repr)
+def test_it_passes_scikit_learn_s_checks(estimator):
+    results = check_estimator(estimator, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
     assert sum(r["status"] == "passed" for r in results) > 40
+
+
+def test_inner_settings_are_nested_parameters():
+    learner = jsig.chain(jsig.top_k("t", k=20), jsig.top_k("f", k=5), jsig.svm(kernel="rbf"))
+    estimator = Classifier(learner)
+    assert estimator.get_params()["learner__top_k-2__k"] == 5
+    changes = {"learner__top_k-1__k": 30, "learner__c": 2, "learner__svm__kernel__gamma": 0.5}
+    changed = clone(estimator).set_params(**changes).learner
+    svm = jsig.svm(2.0, kernel=jsig.rbf_kernel(0.5))
+    assert changed == jsig.chain(jsig.top_k("t", k=30), jsig.top_k("f", k=5), svm)
+    assert estimator.learner is learner
+    assert Classifier("dlda").set_params(learner__folds=3).learner.plan == jsig.kfold(3)
+    for name, value, cause in [
+        ("k", 3, "several"),
+        ("depth", 3, "no setting"),
+        ("c", -1, "above 0"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            estimator.set_params(**{f"learner__{name}": value})
+
+
+def test_a_grid_search_over_a_pipeline_with_weights():
+    x, y = cohorts.named(*cohorts.gaussian(shift=1.0))
+    weight, grid = np.linspace(0.5, 2, 30), {"transformer__step__k": [2, 6]}
+    ours = make_pipeline(Transformer(jsig.top_k("f", k=2)), Classifier(jsig.ridge(0.1)))
+    search = GridSearchCV(ours.set_output(transform="pandas"), grid, cv=3, scoring="neg_log_loss")
+    search.fit(x, y, classifier__sample_weight=weight)
+    kept = (
+        SelectKBest(k=search.best_params_["transformer__step__k"]).fit(x, y).get_feature_names_out()
+    )
+    assert set(search.best_estimator_[0].get_feature_names_out()) == set(kept)
+    signature = jsig.fit(jsig.ridge(0.1), x[kept], y, weight=weight)
+    np.testing.assert_allclose(search.predict_proba(x), jsig.predict_proba(signature, x), atol=1e-3)
 
 
 def test_a_splitter_gives_the_folds_that_scikit_learn_uses():

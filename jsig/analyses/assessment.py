@@ -17,11 +17,12 @@ from jsig.learners.clinical import Clinical
 from jsig.results.effects import Permuted
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import as_text, figure_in_words
+from jsig.text.notebook import Tabular
 from jsig.verbs.cross_validation import cross_validate
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Tabular):
     """One learner's part of a `Validation`. What was not asked for is None.
 
     Attributes:
@@ -108,6 +109,16 @@ class Assessment:
             defined = {call: None if math.isnan(value) else value for call, value in values.items()}
             summary["predictive_values"] = {"prevalence": prevalence, **defined}
         return summary
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """That of `result`."""
+        return self.result.table
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those of `result`."""
+        return self.result.notes
 
     def __repr__(self) -> str:
         parts: list[Any] = [self.result]

@@ -4,17 +4,19 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.core.plans import KFold
 from jsig.results.estimates import bates_estimate
 from jsig.results.summaries import describe
+from jsig.text.notebook import Tabular
 from jsig.verbs.cohort import Cohort, takes_cohort
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class BatesInterval:
+class BatesInterval(Tabular):
     """An estimate of the conditional error of the signature fitted on all patients.
 
     Attributes:
@@ -32,6 +34,11 @@ class BatesInterval:
     def to_dict(self) -> dict[str, Any]:
         """The estimate, ready for JSON."""
         return vars(self) | {"interval": list(self.interval), "notes": list(self.notes)}
+
+    def to_frame(self) -> pd.DataFrame:
+        """The estimate as one row."""
+        columns = ["error", "interval_low", "interval_high", "inflation"]
+        return pd.DataFrame([(self.error, *self.interval, self.inflation)], columns=columns)
 
     def __repr__(self) -> str:
         low, high = self.interval

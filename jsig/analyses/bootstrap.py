@@ -13,6 +13,7 @@ from jsig.outcomes.class_estimates import pair_error
 from jsig.outcomes.held_out import error_rate
 from jsig.results import estimates
 from jsig.results.summaries import describe
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted
 from jsig.verbs.cohort import Cohort, takes_cohort
 
@@ -26,7 +27,7 @@ _MEANINGS = {
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
+class Bootstrap(Tabular):
     """Estimates of the unconditional error: the learner's, not that of one signature.
 
     Attributes:
@@ -75,6 +76,11 @@ class Bootstrap:
         """The estimates, ready for JSON."""
         figures = {name: getattr(self, name) for name in [*_MEANINGS, "relative_overfitting"]}
         return figures | {"replicates": len(self._times_drawn), "notes": list(self.notes)}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each estimate."""
+        rows = [(name, getattr(self, name), text) for name, text in _MEANINGS.items()]
+        return pd.DataFrame(rows, columns=["measure", "estimate", "meaning"])
 
     def __repr__(self) -> str:
         title = f"Bootstrap of {counted(len(self._times_drawn), 'replicate')}: unconditional error"

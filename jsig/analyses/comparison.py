@@ -19,6 +19,7 @@ from jsig.recipes import recipe
 from jsig.results import estimates
 from jsig.results.performance import CrossValidation
 from jsig.results.summaries import as_text, describe, in_words
+from jsig.text.notebook import Tabular
 from jsig.text.wording import Decision, counted, listed
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.cross_validation import cross_validate
@@ -31,7 +32,7 @@ _WITH = dict.fromkeys(["sensitivity", "specificity"], ("sensitivity", "specifici
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """Learners that were validated on the same splits.
 
     Attributes:
@@ -150,6 +151,12 @@ class Comparison:
     def _corrected_in_words(self) -> str:
         _, estimate, *interval = self.corrected.loc[self.metric]
         return self._metric.shown(estimate, tuple(interval))
+
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        return {
+            "": in_words(self._headline).reset_index(),
+            "The best, corrected for having been picked": self._corrected_table.reset_index(),
+        }
 
     def __repr__(self) -> str:
         pairs, metric = self.differences, self._metric

@@ -12,6 +12,7 @@ from jsig.analyses.refitting import Refitting, whole_number
 from jsig.core.contracts import Learner
 from jsig.engine import batches, outer
 from jsig.results.summaries import NOT_BIOMARKERS, describe
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted
 from jsig.verbs.cohort import Cohort, takes_cohort
 
@@ -19,7 +20,7 @@ _MOST_SIGNATURES = 1000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class DisjointSignatures:
+class DisjointSignatures(Tabular):
     """A run of signatures, each fitted without the features of those before it.
 
     Attributes:

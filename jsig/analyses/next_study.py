@@ -14,6 +14,7 @@ from jsig.core.component import POSITIVE
 from jsig.results.batches import among
 from jsig.results.performance import Performance
 from jsig.results.summaries import as_text, describe
+from jsig.text.notebook import Tabular
 
 _SLOPE = "calibration_slope"
 _FEWEST, _MOST, _REPEATS = 10, 10_000_000, 5
@@ -100,7 +101,7 @@ def widths_in(given: Sequence[Any], outcome: Any) -> list[tuple[float, str]]:
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class NextStudy:
+class NextStudy(Tabular):
     sizes: list[SampleSize]
 
     @classmethod

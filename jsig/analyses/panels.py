@@ -31,6 +31,7 @@ from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, as_text, cohort_in_words, describe
 from jsig.steps.selection.stability import Stable
 from jsig.steps.selection.strongest import InOrder, Strongest
+from jsig.text.notebook import Tabular
 from jsig.text.wording import listed
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.cross_validation import validated_on_host
@@ -47,7 +48,7 @@ _PENALTIES = (0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001, 0.00001)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Panel:
+class Panel(Tabular):
     """Panels of several sizes, each validated with its selection inside the folds.
 
     Attributes:
@@ -152,6 +153,11 @@ class Panel:
                     rows[metric.label] = f"{metric.shown(*reached)}  reached on held-out samples"
         stable = ", ".join(map(str, self.stable)) or "none stands out from chance"
         return rows | {"stable features": f"{stable}  (at most 1 false one expected)"}
+
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        members = self._members_in_words().rename_axis("feature").reset_index()
+        findings = pd.DataFrame(self._findings().items(), columns=["finding", ""])
+        return {"": findings, "Each size": self.to_frame(), f"The panel of {self.size}": members}
 
     def __repr__(self) -> str:
         rows = [own._summary(lambda metric: metric.is_headline) for own in self.results.values()]

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jsig.analyses.refitting import Refitting, whole_number
 from jsig.analyses.shuffling import Criterion, Procedure, permuted_loss
@@ -18,6 +19,7 @@ from jsig.outcomes.exchange import Exchange
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results.summaries import describe
 from jsig.text.limits import MOST_PERMUTATIONS
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted, warn
 from jsig.verbs.cohort import Cohort, takes_cohort
 
@@ -25,7 +27,7 @@ _LEVEL = 0.05
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class PermutationTest:
+class PermutationTest(Tabular):
     """A cross-validated figure, beside the same figure under permuted labels.
 
     Attributes:
@@ -66,6 +68,13 @@ class PermutationTest:
         if self.log_rank is not None:
             named["log_rank"] = self.log_rank.to_dict()
         return named | null | {"notes": list(self.notes)}
+
+    def to_frame(self) -> pd.DataFrame:
+        """The outcome as one row."""
+        told = self.to_dict().items()
+        return pd.DataFrame(
+            [{name: own for name, own in told if name not in ("log_rank", "notes")}]
+        )
 
     def __repr__(self) -> str:
         is_least = self.p_value * (len(self.null) + 1) < 1.5

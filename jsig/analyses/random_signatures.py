@@ -15,6 +15,7 @@ from jsig.numerics.linalg import matmul, ratio
 from jsig.results.effects import LEVEL
 from jsig.results.signature import Signature, require_one_signature
 from jsig.results.summaries import as_text, describe
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted
 from jsig.verbs.applying import Applied, How, usable
 from jsig.verbs.cohort import Cohort, takes_cohort
@@ -32,7 +33,7 @@ _MOST_SETS, _MOST_DRAWS, _FOLDS, _POWER_STEPS = 100_000, 50_000_000, 10, 30
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class RandomSignatures:
+class RandomSignatures(Tabular):
     """A signature's features, beside random sets of as many.
 
     Attributes:

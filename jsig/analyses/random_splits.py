@@ -13,6 +13,7 @@ from jsig.core.contracts import Learner
 from jsig.core.plans import Plan
 from jsig.results.estimates import nogueira_index
 from jsig.results.summaries import NOT_BIOMARKERS, describe
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted
 from jsig.verbs.cohort import Cohort, takes_cohort
 
@@ -21,7 +22,7 @@ _LARGEST_DEFAULT_SHARE = 0.85
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class RandomSplitStudy:
+class RandomSplitStudy(Tabular):
     """Many signatures from random training sets of several sizes.
 
     Attributes:

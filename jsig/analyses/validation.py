@@ -16,6 +16,7 @@ from jsig.analyses.varying import grids_of
 from jsig.core.plans import KFold
 from jsig.results.performance import CrossValidation
 from jsig.results.signature import Signature
+from jsig.text.notebook import Tabular
 from jsig.text.wording import notes_once, progress
 from jsig.verbs.confounding import Confounding, batch_confounding
 from jsig.verbs.experiment import Experiment
@@ -26,7 +27,7 @@ _LEARNING_SPLITS = 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Validation:
+class Validation(Tabular):
     """The result of `jsig.validate`. It prints as the command does.
 
     Attributes:
@@ -107,6 +108,22 @@ class Validation:
                 "The learning curve", learning_curve, learner, splits=_LEARNING_SPLITS
             )
         return found
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each learner and measure, with its `estimate` and 95% interval."""
+        return pd.concat({name: own.table for name, own in self.results.items()}, names=["learner"])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those of all the learners."""
+        return tuple(dict.fromkeys(note for own in self.results.values() for note in own.notes))
+
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        return self.comparison._shown() if self.comparison else {"": self.to_frame()}
+
+    def _title(self, text: str) -> str:
+        return repr(self.comparison or self.results[self.best]).partition("\n")[0]
 
     def __repr__(self) -> str:
         with notes_once():

@@ -14,6 +14,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.wrappers import Wrapper
 from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.solvers.implicit import constant, root, with_derivative
 
 # Scores that carry no information keep this slope per standard deviation, and so their order.
 FLATTEST = 1e-2
@@ -108,7 +109,9 @@ def fit_platt(
     design = jnp.concatenate([centred[..., None], indicators], axis=-1)
     share = (weight * target).sum(axis=(0, 1))
     start = jnp.concatenate([jnp.zeros(1), jnp.log(jnp.where(share > 0, share, 1))])
-    best = _least_log_loss(design, possible, target, weight, start)
+    inputs = design, possible, target, weight
+    best = _least_log_loss(*constant((*inputs, start)))
+    best = with_derivative(best, _as_optimum, best, inputs)
     # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
     best = jnp.where(best[0] > 0, best, start)
     slope = ratio(jnp.maximum(best[0], FLATTEST), spread, 1.0)
@@ -132,6 +135,17 @@ def _rival_shares(scores: Array, own: Array, is_rival: Array, weight: Array) -> 
     is_nearest = is_rival & (scores >= nearest)
     share = ratio(is_nearest, is_nearest.sum(axis=-1, keepdims=True, dtype=scores.dtype))
     return share * jnp.minimum(ratio(least, gap, 1.0), 1)
+
+
+def _as_optimum(found: Array, inputs: tuple[Array, ...]) -> Array:
+    design, possible, target, weight = inputs
+
+    def loss(point: Array) -> Array:
+        scores = jnp.where(possible, (design * point).sum(axis=-1), IMPOSSIBLE)
+        # What all offsets share changes nothing, and is held still.
+        return point[1:].sum() ** 2 - (weight * target * jax.nn.log_softmax(scores)).sum()
+
+    return root(jax.grad(loss), found, len(found))
 
 
 def _least_log_loss(

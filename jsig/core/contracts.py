@@ -100,6 +100,8 @@ class Trainable(Component):
     sorts: ClassVar[bool] = False
     # Which of "classes", "survival" and "continuous" it can learn.
     outcomes: ClassVar[tuple[str, ...]] = ("classes",)
+    # Whether `jax.grad` goes through `fit`. If not, the verbs refuse it by name.
+    has_gradient: ClassVar[bool] = True
 
     def serves(self, outcome: str) -> bool:
         """Whether this part can learn the outcome, whatever those inside it can."""

@@ -10,8 +10,10 @@ from jaxtyping import Array, Float
 from jsig.core.contracts import IMPOSSIBLE, Problem
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
-from jsig.numerics.linalg import matmul, ratio
+from jsig.numerics.linalg import matmul, ratio, square_root
+from jsig.numerics.solvers.implicit import constant, with_derivative
 from jsig.numerics.solvers.newton import Likelihood, Solution, minimise
+from jsig.numerics.solvers.stationary import plain_optimum
 
 UNSOLVED = Problem("the regression on the covariates or on the index did not converge")
 DECISIVE_COVARIATE = Problem(
@@ -54,7 +56,7 @@ class Terms(NamedTuple):
         mean = jnp.nan_to_num(anchor) + ratio((weight * shifted).sum(axis=0), weight.sum(axis=0))
         centred = jnp.nan_to_num(given - mean)
         squares = (weight * jnp.where(weight > 0, centred, 0) ** 2).sum(axis=0)
-        factor = ratio(1.0, jnp.sqrt(ratio(squares, data.weight.sum())))
+        factor = ratio(1.0, square_root(ratio(squares, data.weight.sum())))
         return cls(jnp.concatenate([intercept, (centred * factor).T]), mean, factor)
 
     @property
@@ -67,7 +69,10 @@ class Terms(NamedTuple):
         if index is not None:
             rows = jnp.pad(rows, ((0, 1), (0, 0)))
             penalty = jnp.pad(penalty, (0, 1), constant_values=SLIGHTEST_PENALTY)
-        return minimise(likelihood, rows, penalty, accuracy=1e-3, index=index)
+        *fixed, fixed_index = constant(inputs := (likelihood, rows, penalty, index))
+        found = minimise(*fixed, accuracy=1e-3, index=fixed_index)
+        point = with_derivative(found.coefficients, plain_optimum, found.coefficients, inputs)
+        return found._replace(coefficients=point)
 
     def effects(
         self, data: TrainingSet, likelihood: Likelihood, point: Float[Array, "rows terms"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
@@ -96,7 +97,7 @@ class Features(NamedTuple):
         if self.cached_centred is not None:
             return self.cached_centred
         # The anchor drops out of every statistic, so held-out rows may take part in it.
-        return Centred.of(self.values, rough_median(self.values))
+        return Centred.of(self.values, rough_median(jax.lax.stop_gradient(self.values)))
 
     def order(self) -> Int[Array, "p n"]:
         """For each feature, all rows from its smallest value to its largest."""

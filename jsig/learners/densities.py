@@ -1,7 +1,7 @@
 """Bayes' rule on class densities that need not be Gaussian."""
 
 import functools
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -82,6 +82,8 @@ class GMM(_DensityClassifier, name="gmm"):
     prior_rows: float = hyper(default=2.0, simpler="larger", range=POSITIVE)
     covariance: str = static(default="diagonal", choices=("diagonal", "full"), kw_only=True)
     max_components: int = upper_bound("components")
+
+    has_gradient: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> GMMParams:
         full, width = self.covariance == "full", data.features.width

@@ -1,6 +1,6 @@
 """Gaussian classifiers with full covariance matrices."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -73,6 +73,8 @@ class LDA(LinearModel, LearnerWithPriors, name="lda"):
 
     shrinkage: float = hyper(default=0.0, simpler="larger", range=Range(0, 1))
 
+    has_gradient: ClassVar[bool] = False
+
     def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         stats = moments(data)
         spread = jnp.sqrt(stats.noise_variance())
@@ -107,6 +109,8 @@ class QDA(LearnerWithPriors, name="qda"):
     """
 
     shrinkage: float = hyper(default=0.0, simpler="larger", range=Range(0, 1))
+
+    has_gradient: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> QDAParams:
         stats, weights = moments(data), data.class_weights()

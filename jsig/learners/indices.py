@@ -64,6 +64,8 @@ class SuperPC(_Index, name="superpc"):
     components: int = static(default=1, range=COUNT, kw_only=True)
     max_k: int = upper_bound("k")
 
+    has_gradient: ClassVar[bool] = False
+
     def fit(self, data: TrainingSet, key: Array) -> LinearParams:
         columns, keep, _ = Subset.best(univariate(data).strength, self.k, self.max_k)
         few = data.with_features(data.features.take(columns))

@@ -1,6 +1,6 @@
 """What the Bayesian classifiers share: standardized genes, and a latent function for each task."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -31,6 +31,8 @@ class LatentClassifier(LearnerWithClassWeights):
     Two classes make one task. More make one for each class against the rest, and share whatever
     does not depend on the labels. Subclasses define the methods that end in `_tasks`.
     """
+
+    has_gradient: ClassVar[bool] = False
 
     def fit_tasks(self, data: TrainingSet, signs: Float[Array, "tasks n"], key: Array) -> Any:
         """A record whose `problems` has a flag for each task."""

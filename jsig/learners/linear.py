@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from jsig.core.contracts import Learner, Problems, Relevance
 from jsig.core.features import Features
+from jsig.numerics.linalg import square_root
 
 
 class Linear(NamedTuple):
@@ -31,7 +32,7 @@ class Linear(NamedTuple):
             slopes = coefficients[0]
             return Relevance.of(slopes != 0, jnp.abs(slopes) * spread, coefficients)
         coefficients -= coefficients.mean(axis=0)
-        importance = jnp.sqrt(2 * (coefficients**2).sum(axis=0)) * spread
+        importance = square_root(2 * (coefficients**2).sum(axis=0)) * spread
         return Relevance.of((self.coefficients != 0).any(axis=0), importance, coefficients)
 
     def _for_every_class(self, rows: Array) -> Array:

@@ -1,6 +1,6 @@
 """A small neural network."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -81,6 +81,8 @@ class MLP(LearnerWithClassWeights, name="mlp"):
     )
     patience: int = static(default=30, range=COUNT, kw_only=True)
     max_epochs: int = static(default=2000, range=COUNT, kw_only=True)
+
+    has_gradient: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> NetworkParams:
         import optax  # slow to import, and only this learner needs it

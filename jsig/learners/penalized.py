@@ -12,11 +12,13 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
 from jsig.learners.linear import Linear, LinearModel
-from jsig.learners.row_space import RowSpace, centred_design
+from jsig.learners.row_space import centred_design, solve_ridge
 from jsig.numerics.linalg import matmul
 from jsig.numerics.scattered import Scattered, formed
-from jsig.numerics.solvers.newton import Likelihood, minimise
-from jsig.numerics.solvers.sparse_path import Design, Task, set_sizes, solve_path
+from jsig.numerics.solvers.implicit import constant, with_derivative
+from jsig.numerics.solvers.newton import Likelihood
+from jsig.numerics.solvers.sparse_path import Design, Path, Task, set_sizes, solve_path
+from jsig.numerics.solvers.stationary import Optimum, penalized_optimum
 from jsig.numerics.solvers.stretch import Stops
 
 NOT_CONVERGED = Problem(
@@ -70,6 +72,14 @@ class _Posed(NamedTuple):
     null: Float[Array, "rows terms"]  # the fit without features
     beyond_null: Likelihood
     penalty: Float[Array, ""]  # in the likelihood's unit
+
+    def task(self, l1_share: Any) -> Task:
+        share = jnp.asarray(l1_share, self.penalty.dtype)
+        return Task(self.design, self.beyond_null, share, self.terms.rows, self.terms.penalty)
+
+    def scores(self, beyond_null: Array) -> Array:
+        predictor = beyond_null + matmul(self.null, self.terms.rows)
+        return as_scores(self.data, self.likelihood, predictor)
 
     def params(
         self, slopes: Any, of_terms: Array, converged: Array, has_room: Array
@@ -147,26 +157,32 @@ class Ridge(_Penalized, name="ridge"):
     def _l1_share(self) -> float:
         return 0.0
 
-    def _solve(self, posed: _Posed) -> tuple[RowSpace, Array, Array, Array]:
-        """The space, the unpenalised terms and its coordinates, their weights, and convergence."""
-        space = RowSpace.of(posed.design, posed.likelihood.weight)
-        rows = jnp.concatenate([posed.terms.rows, space.coordinates[1:]])
-        penalty = jnp.concatenate([posed.terms.penalty, space.on_slopes(posed.penalty)[1:]])
-        point, converged, _ = minimise(posed.beyond_null, rows, penalty, accuracy=0.03)
-        return space, rows, point, converged
+    def _solve(self, posed: _Posed) -> tuple[Optimum, Array]:
+        optimum, found = solve_ridge(posed.task(0.0), posed.penalty, posed.likelihood.weight, 0.03)
+        return optimum, found.converged
 
     def fit(self, data: TrainingSet, key: Array) -> PenalizedParams:
         posed = self._posed(data)
-        (space, _, point, converged), terms = self._solve(posed), len(posed.terms.rows)
-        slopes = space.slopes(point[:, terms - 1 :]) * posed.likelihood.unit
-        return posed.params(slopes, point[:, :terms], converged, jnp.asarray(True))
+        optimum, converged = self._solve(posed)
+        slopes = optimum.slopes * posed.likelihood.unit
+        return posed.params(slopes, optimum.of_terms, converged, jnp.asarray(True))
 
     def fit_and_score(self, data: TrainingSet, key: Array) -> tuple[Array, Problems]:
         """Without going back to a coefficient for each gene and penalty."""
         posed = self._posed(data)
-        _, rows, point, converged = self._solve(posed)
-        predictor = matmul(point.at[:, : len(posed.terms.rows)].add(posed.null), rows)
-        return as_scores(data, posed.likelihood, predictor), {NOT_CONVERGED: ~converged}
+        optimum, converged = self._solve(posed)
+        return posed.scores(optimum.predictor), {NOT_CONVERGED: ~converged}
+
+
+def _as_optimum(path: Path, inputs: tuple[Task, Array]) -> tuple[Array, Array, Array]:
+    """Where a limit on the features ended the path, the penalty that it came to is held still."""
+    task, asked = inputs
+    ones = jnp.ones((len(path.predictor), len(task.design.factor)), asked.dtype)
+    slopes = Scattered(path.places, path.coefficients, ones).dense()
+    penalty = jnp.where(path.penalty > asked, path.penalty, asked)
+    found = penalized_optimum(Optimum(slopes, path.of_terms, path.predictor), (task, penalty))
+    coefficients = jnp.where(path.coefficients != 0, found.slopes.ravel()[path.places], 0)
+    return coefficients, found.of_terms, found.predictor
 
 
 class Sparse(_Penalized):
@@ -183,21 +199,25 @@ class Sparse(_Penalized):
     def _draft(self, data: TrainingSet, key: Array) -> tuple[PenalizedParams, Array]:
         posed = self._posed(data)
         (n, width), rows = posed.design.values.shape, len(posed.null)
-        share, most = jnp.asarray(self._l1_share(), posed.penalty.dtype), vars(self)["max_features"]
+        task, most = posed.task(self._l1_share()), vars(self)["max_features"]
         is_limited = most is not None
         if is_limited:
             most = most - 0.5
         elif self.relative and (events := data.outcome.events(data)) is not None:
             count = jnp.maximum(events.sum(), (events > 0).sum())
-            most = jnp.maximum(count, _FEWEST_GENES_AT_END) / share
-        task = Task(posed.design, posed.beyond_null, share, posed.terms.rows, posed.terms.penalty)
+            most = jnp.maximum(count, _FEWEST_GENES_AT_END) / task.l1_share
         stop = Stops(posed.penalty, None if most is None else jnp.asarray(most))
-        path = solve_path(task, stop, set_sizes(n, width, rows, is_lasso=isinstance(self, Lasso)))
-        unit = jnp.full((rows, width), posed.likelihood.unit, share.dtype)
-        slopes = Scattered(path.places, path.coefficients, unit)
-        params = posed.params(slopes, path.of_terms, path.converged, path.reached)
-        predictor = path.predictor + matmul(posed.null, posed.terms.rows)
-        scores = as_scores(data, posed.likelihood, predictor)
+        sizes = set_sizes(n, width, rows, is_lasso=isinstance(self, Lasso))
+        path = solve_path(*constant((task, stop)), sizes)
+        found = path.coefficients, path.of_terms, path.predictor
+        values, of_terms, predictor = with_derivative(
+            found, _as_optimum, path, (task, posed.penalty)
+        )
+        unit = jnp.full((rows, width), posed.likelihood.unit, values.dtype)
+        params = posed.params(
+            Scattered(path.places, values, unit), of_terms, path.converged, path.reached
+        )
+        scores = posed.scores(predictor)
         if most is None:
             return params, scores
         has_ended = None if is_limited else path.penalty > posed.penalty

@@ -1,6 +1,7 @@
 """Logistic and probit regression on a few features, by maximum likelihood."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,16 +16,21 @@ from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
 from jsig.learners.linear import Linear, LinearModel
 from jsig.learners.penalized import linear_model
-from jsig.learners.row_space import RowSpace, centred_design
+from jsig.learners.row_space import centred_design, solve_ridge
 from jsig.numerics.solvers.likelihoods import Logistic, Probit
-from jsig.numerics.solvers.newton import Solution, minimise
+from jsig.numerics.solvers.newton import Solution
 from jsig.numerics.solvers.normal_tails import log_cdf
+from jsig.numerics.solvers.sparse_path import Task
+from jsig.numerics.solvers.stationary import Optimum
 
 SEPARATED = Problem(
     "the features separate some or all of the training rows by class, so no maximum-likelihood "
     "fit exists: coefficients and probabilities are too extreme. Use fewer features, or a penalty"
 )
 NOT_CONVERGED = Problem("the regression did not converge. Use fewer features, or a penalty")
+
+
+Solver = Callable[[Logistic | Probit], tuple[Optimum, Solution]]
 
 
 class RegressionParams(NamedTuple):
@@ -37,18 +43,30 @@ class RegressionParams(NamedTuple):
 class _Regression(LinearModel, LearnerWithClassWeights):
     penalty: float = hyper(default=0.0, simpler="larger", range=Range(0))
 
-    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
+    def _solve(self, data: TrainingSet, solve: Solver) -> tuple[Optimum, Solution]:
         raise NotImplementedError
 
     def fit(self, data: TrainingSet, key: Array) -> RegressionParams:
         data = self.weighted(data)
         design, spread = centred_design(data, standardize=True)
-        space = RowSpace.of(design, data.weight / data.weight.sum())
-        point, converged, unbounded = self._solve(
-            data, space.coordinates, space.on_slopes(self.penalty)
+        penalty, intercept = (
+            jnp.asarray(self.penalty, spread.dtype),
+            jnp.ones_like(data.weight)[None],
         )
-        intercepts = for_every_class(data, point[:, :1].T)[0]
-        linear = linear_model(data, design, space.slopes(point), intercepts)
+
+        def solve(likelihood: Any) -> tuple[Optimum, Solution]:
+            task = Task(
+                design,
+                likelihood,
+                jnp.zeros((), spread.dtype),
+                intercept,
+                jnp.zeros(1, spread.dtype),
+            )
+            return solve_ridge(task, penalty, data.weight / data.weight.sum(), 1e-3)
+
+        optimum, (_, converged, unbounded) = self._solve(data, solve)
+        intercepts = for_every_class(data, optimum.of_terms.T)[0]
+        linear = linear_model(data, design, optimum.slopes, intercepts)
         separated = unbounded & (self.penalty == 0)
         problems = {SEPARATED: separated, NOT_CONVERGED: ~converged & ~separated}
         return RegressionParams(linear, spread, data.class_counts() > 0, problems)
@@ -64,10 +82,9 @@ class LogisticRegression(_Regression, name="logistic"):
         class_weight: As for `svm`.
     """
 
-    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
-        likelihood = Logistic.of(data.class_weights())
-        found = minimise(likelihood, coordinates, penalty, accuracy=1e-3)
-        return found._replace(coefficients=found.coefficients.at[:, :1].add(likelihood.base))
+    def _solve(self, data: TrainingSet, solve: Solver) -> tuple[Optimum, Solution]:
+        optimum, found = solve(likelihood := Logistic.of(data.class_weights()))
+        return optimum._replace(of_terms=optimum.of_terms + likelihood.base), found
 
 
 class ProbitRegression(_Regression, name="probit_regression"):
@@ -81,16 +98,16 @@ class ProbitRegression(_Regression, name="probit_regression"):
         class_weight: As for `svm`.
     """
 
-    def _solve(self, data: TrainingSet, coordinates: Array, penalty: Array) -> Solution:
-        def one_task(signs: Array) -> Solution:
+    def _solve(self, data: TrainingSet, solve: Solver) -> tuple[Optimum, Solution]:
+        def one_task(signs: Array) -> tuple[Optimum, Solution]:
             side, live = signs[data.y], data.weight > 0
             has_two_sides = (live & (side > 0)).any() & (live & (side < 0)).any()
-            likelihood = Probit(side[None], has_two_sides * data.weight / data.weight.sum())
-            return minimise(likelihood, coordinates, penalty, accuracy=1e-3)
+            return solve(Probit(side[None], has_two_sides * data.weight / data.weight.sum()))
 
-        signs = jnp.asarray(task_signs("one_vs_rest", data.n_classes), coordinates.dtype)
-        points, converged, unbounded = jax.vmap(one_task)(signs)
-        return Solution(points[:, 0], converged.all(), unbounded.any())
+        signs = jnp.asarray(task_signs("one_vs_rest", data.n_classes), data.weight.dtype)
+        optima, (points, converged, unbounded) = jax.vmap(one_task)(signs)
+        found = Solution(points[:, 0], converged.all(), unbounded.any())
+        return jax.tree.map(lambda part: part[:, 0], optima), found
 
     def scores(self, params: RegressionParams, features: Features) -> Array:
         latent = params.linear.scores(features)[:, -len(params.linear.coefficients) :]

@@ -9,14 +9,17 @@ from jaxtyping import Array, Float
 
 from jsig.core.data import TrainingSet
 from jsig.core.moments import moments
-from jsig.numerics.linalg import eigh, matmul, ratio
-from jsig.numerics.solvers.sparse_path import Design
+from jsig.numerics.linalg import eigh, matmul, ratio, square_root
+from jsig.numerics.solvers.implicit import constant, with_derivative
+from jsig.numerics.solvers.newton import Solution, minimise
+from jsig.numerics.solvers.sparse_path import Design, Task
+from jsig.numerics.solvers.stationary import Optimum, penalized_optimum
 
 
 def centred_design(data: TrainingSet, *, standardize: bool) -> tuple[Design, Float[Array, " p"]]:
     """The features less their training means, and their standard deviations (divisor n)."""
     stats, features = moments(data), data.features
-    spread = jnp.sqrt(ratio(stats.total_squares, stats.count.sum()))
+    spread = square_root(ratio(stats.total_squares, stats.count.sum()))
     unit = ratio(1.0, spread) if standardize else stats.varies
     values = features.centred().values
     centre = matmul(ratio(data.weight, data.weight.sum()), values)
@@ -50,3 +53,17 @@ class RowSpace(NamedTuple):
     def slopes(self, point: Float[Array, "m r_plus_1"]) -> Float[Array, "m p"]:
         weights = matmul(point[:, 1:], self.axes)
         return weights if self.rows is None else matmul(weights, self.rows)
+
+
+def solve_ridge(
+    task: Task, penalty: Array, weight: Array, accuracy: float
+) -> tuple[Optimum, Solution]:
+    """In the space of the rows that have `weight`. Under `jit`, what goes unused costs nothing."""
+    fixed, fixed_penalty, weight = constant((task, penalty, weight))
+    space, terms = RowSpace.of(fixed.design, weight), len(task.terms)
+    rows = jnp.concatenate([fixed.terms, space.coordinates[1:]])
+    on_rows = jnp.concatenate([fixed.term_penalty, space.on_slopes(fixed_penalty)[1:]])
+    found = minimise(fixed.likelihood, rows, on_rows, accuracy=accuracy)
+    point = found.coefficients
+    optimum = Optimum(space.slopes(point[:, terms - 1 :]), point[:, :terms], matmul(point, rows))
+    return with_derivative(optimum, penalized_optimum, optimum, (task, penalty)), found

@@ -13,7 +13,7 @@ from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.per_class import LearnerWithClassWeights
 from jsig.learners.kernels import Basis, LinearKernel, as_kernel
-from jsig.numerics.linalg import matmul
+from jsig.numerics.linalg import matmul, square_root
 from jsig.numerics.solvers.smo import Dual, solve_dual
 
 SVM_NOT_CONVERGED = Problem(
@@ -47,7 +47,7 @@ class SVM(LearnerWithClassWeights, name="svm"):
 
     A feature's importance is the root of the change in |w|^2 when it is left out and the
     multipliers stay (Guyon et al. 2002). For the linear kernel that is the size of its weight.
-    It stops at libsvm's tolerance of 1e-3, or 1e-6 in float64, and warns if that takes over
+    It stops at libsvm's tolerance of 1e-3, or 1e-10 in float64, and warns if that takes over
     100,000 + 200 n steps. A kernel function gets unselected features as 0.
 
     Args:
@@ -99,10 +99,10 @@ class SVM(LearnerWithClassWeights, name="svm"):
         if isinstance(basis, Basis):
             pairs = matmul(params.dual.T, params.dual)
             change = self.kernel.change_without_each_feature(basis.rows, basis.count, pairs)
-            return Relevance.of(basis.mask, jnp.sqrt(jnp.abs(change)))
+            return Relevance.of(basis.mask, square_root(jnp.abs(change)))
         normals, slopes = basis.normals, None
         if len(normals) == 1:
             slopes = jnp.concatenate([-normals, normals]) / 2
         elif self.multiclass == "one_vs_rest":
             slopes = normals - normals.mean(axis=0)
-        return Relevance.of(features.mask, jnp.sqrt((normals**2).sum(axis=0)), slopes)
+        return Relevance.of(features.mask, square_root((normals**2).sum(axis=0)), slopes)

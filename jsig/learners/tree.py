@@ -104,6 +104,8 @@ class Tree(SingleTree, name="tree"):
     deepest: int | None = static(default=None, range=DEPTH, kw_only=True, repr=False)
     smoothing: float = static(default=0.0, range=Range(0), kw_only=True)
 
+    has_gradient: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.max_depth is not None and not is_traced(self.max_depth):

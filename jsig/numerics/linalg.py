@@ -33,6 +33,11 @@ def ratio(numerator: Array | float, denominator: Array, otherwise: Array | float
     return jnp.where(positive, numerator / jnp.where(positive, denominator, 1), otherwise)
 
 
+def square_root(square: Array) -> Array:
+    """Its derivative at 0 is 0, so that a constant feature puts no NaN into a gradient."""
+    return jnp.where(square > 0, jnp.sqrt(jnp.where(square > 0, square, 1)), 0)
+
+
 @one_lane_at_a_time
 def eigh(matrix: Float[Array, "n n"]) -> tuple[Float[Array, " n"], Float[Array, "n n"]]:
     """`jnp.linalg.eigh`, made safe under `vmap`."""

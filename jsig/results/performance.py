@@ -26,7 +26,8 @@ from jsig.results.effects import Effect, Effects, InTheLarge, Permuted
 from jsig.results.estimates import nogueira_index
 from jsig.results.names import Covariate, Names
 from jsig.results.remarks import MISCALIBRATED, on_calibration
-from jsig.results.summaries import describe_cross_validation, describe_test_set
+from jsig.results.summaries import added_rows, describe_cross_validation, describe_test_set
+from jsig.text.notebook import Tabular
 
 _STATIC = {"static": True}
 
@@ -39,7 +40,7 @@ class AddedValue(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Performance:
+class Performance(Tabular):
     """How well held-out patients were predicted. Replicates count once.
 
     It has the metrics of its own outcome: `error` and its kin for classes, `rmse` and `r2` for a
@@ -309,6 +310,15 @@ class Performance:
             row |= {"clinical": self.clinical._main.estimate, "added_value": added.estimate}
         return row
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each measure, with its `estimate` and, where it has one, its 95% interval."""
+        rows = {own.metric.name: own for own in self._figures.rows()}
+        rows |= dict(zip(("clinical", "added_value"), added_rows(self), strict=False))
+        cells = [(own.estimate, *(own.interval or (np.nan, np.nan))) for own in rows.values()]
+        columns = ["estimate", "interval_low", "interval_high"]
+        return pd.DataFrame(cells, pd.Index(list(rows), name="measure"), columns, float)
+
     def to_frame(self) -> pd.DataFrame:
         """The scalar metrics as one row."""
         pooling = {"auc_is_pooled": self.auc_is_pooled} if hasattr(self, "auc_is_pooled") else {}
@@ -340,6 +350,14 @@ class Performance:
 
     def _describe(self) -> str:
         return describe_test_set(self)
+
+    def _shown(self) -> dict[str, pd.DataFrame] | None:
+        if not self._is_one:
+            return None
+        tables = self._figures.tables() | clinical_summaries.effect_tables(self)
+        return {"": self.table.reset_index()} | {
+            caption: own.reset_index(allow_duplicates=True) for caption, own in tables.items()
+        }
 
     def __repr__(self) -> str:
         if not self._is_one:

@@ -14,12 +14,14 @@ from jsig.learners.published import Published
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.figures import as_written
 from jsig.outcomes.predictors import Predictor
+from jsig.results.annotation import beside
 from jsig.results.case_mix import CaseMix
 from jsig.results.fingerprints import Fingerprints
 from jsig.results.library import Library
 from jsig.results.names import Names
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
+from jsig.text.notebook import Tabular
 from jsig.text.wording import in_lines, listed
 
 _STATIC = {"static": True}
@@ -55,7 +57,7 @@ class Beside(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Signature:
+class Signature(Tabular):
     """A fitted model with its whole chain, from `jsig.fit`. A pytree.
 
     Attributes:
@@ -215,8 +217,23 @@ class Signature:
         names, classes = list(map(str, self.features)), list(map(str, self.classes))
         return self.learner.described(self.params, names, classes)
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each `feature` in use: its `weights` and its `annotation`."""
+        table = beside(self.weights, self.annotation)
+        return table.rename_axis("feature").reset_index(allow_duplicates=True)
+
+    @property
+    def _is_one(self) -> bool:
+        return not is_traced(self) and self._relevance.used.ndim == 1
+
+    def _shown(self) -> dict[str, pd.DataFrame] | None:
+        if not self._is_one:
+            return None
+        clinical = {"Covariates": self.covariate_weights.reset_index()} if self.covariates else {}
+        return {"": self.to_frame()} | clinical
+
     def __repr__(self) -> str:
-        if is_traced(self) or self._relevance.used.ndim > 1:
+        if not self._is_one:
             return f"<Signature of {self.learner.name}, traced or batched>"
         weights = self.weights
         top = pd.concat([weights, self.annotation.iloc[:, :3]], axis=1).head(10)

@@ -11,6 +11,7 @@ from jsig.outcomes import known_metrics
 from jsig.results import ranks
 from jsig.results.estimates import holm
 from jsig.results.summaries import in_words
+from jsig.text.notebook import Tabular
 from jsig.text.wording import counted
 
 _TASK = ["dataset", "endpoint"]
@@ -18,7 +19,7 @@ _WINNER = [*_TASK, "learner", "measure", "own", "corrected", "interval_low", "in
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Tabular):
     """The result of `jsig.study`. Ranks and tests use the endpoints on which no learner failed.
 
     Attributes:

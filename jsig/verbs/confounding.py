@@ -8,6 +8,7 @@ import pandas as pd
 
 from jsig.outcomes import OUTCOMES
 from jsig.results.summaries import describe
+from jsig.text.notebook import Tabular
 from jsig.text.patients import named_patients
 from jsig.text.wording import warn
 from jsig.verbs.cohort import Cohort
@@ -19,7 +20,7 @@ _LEVEL, _SHUFFLES = 0.01, 1999
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Confounding:
+class Confounding(Tabular):
     """How closely batch and label go together.
 
     Attributes:

@@ -24,6 +24,7 @@ from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import warn_of_confounding
 from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
 from jsig.verbs.inputs.encoding import Encoded, as_key
+from jsig.verbs.inputs.gradients import guarded
 from jsig.verbs.inputs.grouping import warn_of_constants, warn_of_copies
 from jsig.verbs.inputs.raw_counts import with_counts_normalised
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
@@ -65,7 +66,7 @@ class Experiment:
             notes += on_counts
         source = None if "matrix" in given else source
         # A source's values are checked fold by fold, once they exist.
-        learner = ready(learner, encoded, source is None)
+        learner, encoded = guarded(ready(learner, encoded, source is None), encoded)
         return cls(verb, learner, encoded, source, as_key(key), notes, cohort.warns_of_batch)
 
     @classmethod

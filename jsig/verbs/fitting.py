@@ -105,7 +105,10 @@ def signature_of(
     if is_source(x) or weight is not None:
         matrix = named_by(cohort.y, as_matrix(table))
     if matrix and weight is not None:
-        matrix = _without_weightless_values(matrix, per_sample(weight, matrix, "weight"))
+        weight = per_sample(weight, matrix, "weight")
+        matrix = _without_weightless_values(matrix, weight)
+        if is_traced(weight):  # a row that is left out has no derivative either
+            weight = jnp.where(weight == 0, 0, weight)
     given = {"matrix": matrix, "weight": weight, "n_classes": n_classes}
     experiment = Experiment.checked("fit", learner, cohort, key, **given)
     learner, encoded, key = experiment.learner, experiment.cohort, experiment.key

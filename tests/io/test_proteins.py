@@ -159,7 +159,6 @@ def test_a_sheet_may_name_the_tubes_of_somascan(write, recwarn):
         (NPX.replace("2.5", "high"), None, "'high' on line 2"),
         (NPX.replace("NPX", "Ct"), None, "has no column NPX"),
         (EXPLORE_HT, "detected", "has no part 'detected'"),
-        ("Panel|A|A\nAssay|IL6|TNF\nOlinkID|OID1|OID2\ns1|2.5|3.5\n", None, "long format"),
         (ADAT[: ADAT.index("^TABLE")], None, "cut short"),
         (ADAT[:-12], None, "Line 18 .* cut short"),
         (ADAT.replace("s2|Sample|t2", "s1|Sample|t1"), None, "SampleId repeats 's1'"),

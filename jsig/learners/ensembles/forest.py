@@ -71,6 +71,7 @@ class Forest(Learner, name="forest"):
 
     sorts: ClassVar[bool] = True
     outcomes: ClassVar[tuple[str, ...]] = EVERY_OUTCOME
+    has_gradient: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> Trees:
         return self._fit_with_scores(data, key)[0]

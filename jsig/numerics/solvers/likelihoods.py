@@ -45,7 +45,7 @@ class Logistic(NamedTuple):
     def of(cls, class_weights: Float[Array, "classes n"]) -> Logistic:
         shares = class_weights / class_weights.sum()
         total = shares.sum(axis=1, keepdims=True)
-        base = jnp.where(total > 0, jnp.log(total), _ABSENT)
+        base = jnp.where(total > 0, jnp.log(jnp.where(total > 0, total, 1)), _ABSENT)
         if len(shares) == 2:
             return cls(shares[1:] > 0, shares.sum(axis=0), base[1:] - base[:1])
         return cls(shares > 0, shares.sum(axis=0), base)

@@ -9,10 +9,11 @@ from jaxtyping import Array, Bool, Float
 from jsig.numerics.batching import as_one_path, on_cpu, one_lane_at_a_time
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.quantiles import rough_argmax
+from jsig.numerics.solvers.implicit import constant, root, with_derivative
 from jsig.numerics.solvers.interior_point import near_solution
 
 # In units of the margin: where the steps stop, and what a recomputed gradient must confirm.
-_TOLERANCE = {4: 1e-3, 8: 1e-6}  # in float32, libsvm's
+_TOLERANCE = {4: 1e-3, 8: 1e-10}  # libsvm's; and fine enough for finite differences
 _CONFIRMED = 1e-2
 _STEPS, _STEPS_PER_ROW = 100_000, 200
 
@@ -30,11 +31,42 @@ def solve_dual(gram: Float[Array, "n n"], weight: Float[Array, " n"], cost: Arra
     the row out. The decision values are `gram @ a + bias`. Under a `vmap` over the cost alone, a
     CPU starts each from the one below.
     """
+    inputs = gram, weight, cost
+    found = _solved(*constant(inputs))
+    return with_derivative(found, _as_optimum, found, inputs)
+
+
+def _as_optimum(found: Dual, inputs: tuple[Array, Array, Array]) -> Dual:
+    """Multipliers on a bound move with it, and the others keep their rows on the margin."""
+    gram, bound = _live(*inputs[:2]), inputs[1] * inputs[2]
+    can_rise, can_fall = _can_move(bound, found.coefficients)
+    is_free, side = can_rise & can_fall, jnp.sign(bound)
+    is_full = ~is_free & (2 * jnp.abs(found.coefficients) > jnp.abs(bound))
+    held, unit = jnp.where(is_full, bound, 0), ratio(1.0, constant(gram.diagonal().max()))
+
+    def spread(total: Array) -> Array:
+        return is_free * ratio(total, is_free.sum(dtype=bound.dtype))
+
+    def centred(values: Array) -> Array:
+        return is_free * values - spread((is_free * values).sum())
+
+    def multipliers(point: Array) -> Array:
+        return held + centred(point) - spread(held.sum())
+
+    def conditions(point: Array) -> Array:
+        return centred(matmul(gram, multipliers(point)) - side) * unit + point - centred(point)
+
+    a = multipliers(root(conditions, found.coefficients, len(bound)))
+    bias, _ = _bias(side - matmul(gram, a), can_rise, can_fall)
+    return Dual(a, bias, found.converged)
+
+
+def _solved(gram: Array, weight: Array, cost: Array) -> Dual:
     if on_cpu():
         return _along_costs((gram, weight), cost)
     # Lanes wait for the slowest, and a pair at a time can take a hundred times the usual steps.
     gram, bound = _live(gram, weight), cost * weight
-    start = near_solution(gram, bound, _TOLERANCE[gram.dtype.itemsize] / 10)
+    start = near_solution(gram, bound, max(_TOLERANCE[gram.dtype.itemsize] / 10, 1e-7))
     return _finished(gram, bound, _by_pairs(gram, bound, start))
 
 
@@ -95,13 +127,21 @@ def _by_pairs(gram: Array, bound: Array, a: Array) -> Array:
 
 
 def _finished(gram: Array, bound: Array, a: Array) -> Dual:
-    low, high = _limits(bound)
-    slope, slack = jnp.sign(bound) - matmul(gram, a), 64 * jnp.finfo(a.dtype).eps * jnp.abs(a).max()
-    can_rise, can_fall = a < high - slack, a > low + slack
+    return Dual(a, *_bias(jnp.sign(bound) - matmul(gram, a), *_can_move(bound, a)))
+
+
+def _can_move(bound: Array, a: Array) -> tuple[Array, Array]:
+    """Up, and down."""
+    (low, high), slack = _limits(bound), 64 * jnp.finfo(a.dtype).eps * jnp.abs(a).max()
+    return a < high - slack, a > low + slack
+
+
+def _bias(slope: Array, can_rise: Array, can_fall: Array) -> tuple[Array, Array]:
+    """And whether the multipliers are optimal."""
     floor = jnp.where(can_rise, slope, -jnp.inf).max()
     ceiling = jnp.where(can_fall, slope, jnp.inf).min()
     # With no vector on the margin any bias between the two is optimal; libsvm takes the middle.
     middle = jnp.where(can_rise.any() & can_fall.any(), (floor + ceiling) / 2, 0)
     free = can_rise & can_fall
-    bias = ratio(jnp.where(free, slope, 0).sum(), free.sum(dtype=a.dtype), middle)
-    return Dual(a, bias, floor - ceiling < _CONFIRMED)
+    bias = ratio(jnp.where(free, slope, 0).sum(), free.sum(dtype=slope.dtype), middle)
+    return bias, floor - ceiling < _CONFIRMED

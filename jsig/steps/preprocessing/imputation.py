@@ -118,6 +118,7 @@ class ImputeKNN(Step, name="impute_knn"):
 
     uses_labels: ClassVar[bool] = False
     missing_values: ClassVar[Literal["imputed"]] = "imputed"
+    has_gradient: ClassVar[bool] = False
 
     def fit(self, data: TrainingSet, key: Array) -> Donors:
         values = data.features.dense()

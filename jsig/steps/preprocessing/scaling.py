@@ -11,7 +11,7 @@ from jsig.core.contracts import FixedStep, Relevance, Step
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.moments import moments
-from jsig.numerics.linalg import ratio
+from jsig.numerics.linalg import ratio, square_root
 from jsig.steps.preprocessing.distributions import SampleStep
 
 
@@ -81,7 +81,7 @@ class Standardize(Step, name="standardize"):
 
     def fit(self, data: TrainingSet, key: Array) -> Scaling:
         stats = moments(data)
-        spread = jnp.sqrt(ratio(stats.total_squares, stats.count.sum()))
+        spread = square_root(ratio(stats.total_squares, stats.count.sum()))
         return Scaling(stats.mean, ratio(1.0, spread, 1.0), stats.varies)
 
     def transform(self, params: Scaling, features: Features) -> Features:

@@ -31,6 +31,8 @@ class Metagenes(NamedTuple):
 
 
 class _Projection(Step):
+    has_gradient: ClassVar[bool] = False
+
     def transform(self, params: Metagenes, features: Features) -> Features:
         return Features.of(features.project(params.loadings, params.centre), params.keep)
 

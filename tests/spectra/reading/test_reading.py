@@ -1,5 +1,6 @@
 import base64
 import gzip
+import json
 import shutil
 import subprocess
 import sys
@@ -221,6 +222,7 @@ def test_a_biotyper_project_names_its_isolates(tmp_path, zipped):
         "d/x": ('{"AnalyteId": "BTS"}', "BTS/d/x/0_A1/1/1SLin/fid"),
         "e/x": ('{"AnalyteId": "BTS"}', "BTS/e/x/0_A1/1/1SLin/fid"),
         f"f/0000000c{tail}": ('{"AnalyteId": null}', f"0000000c{tail}/0_A1/1"),
+        f"i/0000000d{tail}": ("{}", "K13/0000000d/0_A1/1"),
         "g/notes": ("words", "notes/0_A1/1"),
         "h/list": ("[]", "list/0_A1/1"),
     }
@@ -228,8 +230,12 @@ def test_a_biotyper_project_names_its_isolates(tmp_path, zipped):
         (spot := tmp_path / "all" / folder / "0_A1/1/1SLin").mkdir(parents=True)
         write_bruker(spot)
         (spot.parents[2] / "info").write_bytes(info.encode())
+    listed = [
+        {"AnalyteUid": f"0000000{own}{tail}", "AnalyteId": f"K{int(own, 16)}"} for own in "ed"
+    ]
+    (tmp_path / "all/i/runInfo.json").write_text(json.dumps({"Analytes": listed}))
     root = packed(tmp_path / "all", "zip") if zipped else tmp_path / "all"
-    assert [one.name for one in spectra.read(root)] == [name for _, name in samples.values()]
+    assert [one.name for one in spectra.read(root)] == [samples[own][1] for own in sorted(samples)]
     assert spectra.read(root / f"a/0000000a{tail}/0_A1/1/1SLin/fid")[0].name.startswith("K12/")
 
 

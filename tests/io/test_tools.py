@@ -1,0 +1,153 @@
+"""The tables of proteomics and metabolomics software: made up, and real against pandas."""
+
+# ruff: noqa: E501
+import csv
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import jsig
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+NAN = np.nan
+
+FRAGPIPE = """Protein|Protein ID|Entry Name|Combined Spectral Count|s1 Spectral Count|s2 Spectral Count|s1 Intensity|s2 Intensity|s1 MaxLFQ Intensity|s2 MaxLFQ Intensity
+contam_T|T|T|2|1|1|9|9|9|9
+A|P1|E1|3|3|0|1.5|2.5|3.5|0
+B|P2|E2|3|1|2|5.5|6.5|7.5|8.5
+"""
+PROGENESIS = """|||Normalised abundance||Raw abundance||
+|||sick|well|sick|well|Tags
+Compound|m/z|Anova (p)|s1|s2|s1|s2|checked
+A|100.5|0.1|3.5|NA|1.5|2.5|x
+B|200.5|0.2|7.5|8.5|5.5|6.5|
+"""
+MS_DIAL = """||||Class|sick|well|NA|NA
+||||File type|Sample|Sample|NA|NA
+||||Batch ID|1|1|Average|Stdev
+Alignment ID|Average Rt(min)|Average Mz|S/N average|MS/MS spectrum|s1|s2|sick|sick
+0|1.5|100.5|9|50:1 60:2|3.5|null|3.5|0
+1|2.25|200.5|9|null|7.5|8.5|7.5|0
+"""
+# Each holds [[3.5, 7.5], [NAN, 8.5]]. Then the features, and a column on the samples.
+TABLES = {
+    "FragPipe": (FRAGPIPE, ["A", "B"], None),
+    "FragPipe's TMT": ("Index|NumberPSM|Gene|MaxPepProb|ReferenceIntensity|s1|s2|RefInt_a\nA|2|G|1|9|3.5|NA|9\ncontam_T|2|G|1|9|1|1|9\nB|2|H|1|9|7.5|8.5|9\n", ["A", "B"], None),
+    "Proteome Discoverer": ("Accession|Contaminant|# PSMs|Abundance Ratio: (a) / (b)|Abundances (Grouped): a|Abundance: s1|Abundance: s2|Abundances Count: s1\nA|False|3|1|1|3.5||1\nT|TRUE|3|1|1|1|1|1\nB|False|3|1|1|7.5|8.5|1\n", ["A", "B"], None),
+    "MZmine": ("id|mz|area|rt|datafile:s1.mzML:rt|datafile:s1.mzML:area|datafile:s2.mzML:area|datafile:s2.mzML:height\n1|100.5|9|1.5|1.4|3.5||\n2|200.5|9|2.25|2.2|7.5|8.5|1\n", ["100.5000@1.50", "200.5000@2.25"], None),
+    "MS-DIAL": (MS_DIAL, ["100.5000@1.50", "200.5000@2.25"], "Class"),
+    "Progenesis": (PROGENESIS, ["A", "B"], "Condition"),
+    "Spectronaut": ("R.Condition|R.FileName|PG.ProteinGroups|PG.Quantity|EG.Qvalue|EG.IsDecoy|FG.Charge\nsick|s1|A|3.5|0.001|False|2\nsick|s1|A|3.5|0.001|False|3\nsick|s1|B|7.5|0.001|False|2\nwell|s2|A|1.5|0.2|False|2\nwell|s2|D|1.5|0.001|True|2\nwell|s2|B|8.5|0.001|False|2\n", ["A", "B"], "R.Condition"),
+    "DIA-NN": ("Run|Protein.Group|PG.MaxLFQ|Decoy|PG.Q.Value|Global.Q.Value\ns1|A|3.5|0|0.04|0\ns1|B|7.5|0|0|0\ns2|A|1.5|0|0.4|0\ns2|C|1.5|0|0|0.3\ns2|D|1.5|1|0|0\ns2|B|8.5|0|0|0\n", ["A", "B"], None),
+    "Olink, long": ("SampleID|SampleType|OlinkID|NPX\ns1|SAMPLE|A|3.5\ns1|SAMPLE|B|7.5\nc|SAMPLE_CONTROL_1|A|1.5\nd|CALIBRATOR|A|1.5\ns2|SAMPLE|A|No Data\ns2|SAMPLE|B|8.5\n", ["A", "B"], None),
+    "Olink, wide": ("Study|version 1|||\nNPX data||||\nPanel|P|P|P|P\nAssay|IL6|TNF|Plate ID|Inc Ctrl 1\nUniprot ID|U|V||\nOlinkID|A|B||\n||||\ns1|3.5|7.5|sick|0.1\nCONTROL_SAMPLE_AS 1|1|1|sick|0.1\ns2|No Data|8.5|well|0.1\n||||\nLOD|0.5|0.5||\nMissing Data freq.|0%|3%||\n", ["A", "B"], "PlateID"),
+}  # fmt: skip
+
+
+def as_in_germany(text):
+    rows = (line.split("|") for line in text.splitlines())
+    cells = ([c.replace(".", ",") if c[:1].isdigit() else c for c in row] for row in rows)
+    return "\ufeff" + "".join(";".join(row) + "\r\n" for row in cells)
+
+
+@pytest.mark.parametrize(
+    "saved", [str, as_in_germany, lambda text: f"Supplementary table 1\n\n{text}"]
+)
+@pytest.mark.parametrize("tool", TABLES)
+def test_a_tool_s_table(write, tool, saved):
+    text, features, label = TABLES[tool]
+    x, y = jsig.read(write("x.txt", saved(text)), label=label)
+    assert x.index.tolist() == ["s1", "s2"] and x.columns.tolist() == features
+    assert_array_equal(x, [[3.5, 7.5], [NAN, 8.5]])
+    assert y is None if label is None else y.tolist() == ["sick", "well"]
+
+
+def test_another_quantity(write):
+    assert_array_equal(
+        jsig.read(write("x.tsv", FRAGPIPE), part="spectral count")[0], [[3, 1], [0, 2]]
+    )
+    sheet = pd.DataFrame({"label": ["a", "b"]}, ["s1 Intensity", "s2 Intensity"])
+    assert_array_equal(jsig.read(write("x.tsv", FRAGPIPE), sheet)[0], [[1.5, 5.5], [2.5, 6.5]])
+    raw, _ = jsig.read(write("x.tsv", PROGENESIS), part="Raw abundance")
+    assert_array_equal(raw, [[1.5, 5.5], [2.5, 6.5]])
+
+
+@pytest.mark.parametrize(
+    "ids", [["F1 126", "F1 127N"], ["f1_126", "f1_127n"], ["F1: 126, Sample", "F1: 127N, Sample"]]
+)
+def test_a_sheet_names_the_channels_of_proteome_discoverer(write, ids):
+    text = "Accession|Abundance: F1: 126, Sample|Abundance: F1: 127N, Sample\nA|1.5|2.5\n"
+    x, _ = jsig.read(write("x.txt", text), pd.DataFrame({"label": ["b", "a"]}, ids[::-1]))
+    assert x["A"].to_dict() == dict(zip(ids, [1.5, 2.5], strict=True))
+
+
+def diann(rows):
+    limits = ["Q.Value", "Global.Q.Value", "Global.PG.Q.Value", "Lib.Q.Value", "Lib.PG.Q.Value"]
+    rows = rows[(rows[limits] <= 0.01).all(axis=1) & (rows["PG.Q.Value"] <= 0.05)]
+    return rows[rows["PG.MaxLFQ"] > 0].pivot_table("PG.MaxLFQ", "Run", "Protein.Group")
+
+
+def olink(path):
+    with zipfile.ZipFile(path) as archive:
+        rows = pd.read_csv(archive.open(f"{path.stem}.csv"), sep=";")
+    return rows[~rows["SampleID"].str.startswith("CONTROL")].pivot_table(
+        "NPX", "SampleID", "OlinkID"
+    )
+
+
+def olink_wide(path):
+    table = pd.read_excel(path, header=5, index_col=0).filter(regex="^OID")
+    return table[table.index.astype(str).str.fullmatch(r"[AB]\d+")].astype(float)
+
+
+def by_heading(table, form):
+    table = table.filter(regex=form)
+    return table.set_axis(table.columns.str.extract(form)[0], axis=1).T
+
+
+def mzmine(path):
+    table = pd.read_csv(path)
+    table.index = [
+        f"{mz:.4f}@{time:.2f}" for mz, time in table[["row m/z", "row retention time"]].to_numpy()
+    ]
+    return by_heading(table, r"(.+)\.mzML Peak area")
+
+
+REAL = {
+    "diann/DIANN_1.9_beta_sample_report.tsv.gz": lambda path: diann(pd.read_table(path)),
+    "diann/entrapment_test_subset.parquet": lambda path: diann(pd.read_parquet(path)),
+    "fragpipe/tinyFragpipe1.tsv.gz": lambda path: by_heading(pd.read_table(path, index_col=0).query("not Protein.str.startswith('contam_')"), "(.+) Intensity").replace(0, NAN),
+    "mzmine/FeatureMatrix.csv": mzmine,
+    "olink/Example_NPX_Data_3K.zip": olink,
+    "olink/npx_data_ext_v2.zip": olink,
+    "olink/npx_data_ext.parquet": lambda path: pd.read_parquet(path).pivot_table("NPX", "SampleID", "OlinkID"),
+    "olink/npx_data1.xlsx": olink_wide,
+    "proteome-discoverer/pxd001819_PD24_Proteins.txt.gz": lambda path: by_heading(pd.read_table(path, index_col="Accession").query("not Contaminant"), r"^Abundance (F\d+)"),
+    "spectronaut/results_non_european_comma.tsv.gz": lambda path: pd.read_table(path).pivot_table("PG.Quantity", "R.FileName", "PG.ProteinGroups"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_a_real_file_gives_what_pandas_finds(shared_data, tmp_path, name):
+    path = shared_data / "formats" / name
+    expected, copies = REAL[name](path), [path]
+    if name.endswith(".gz"):
+        with (
+            gzip.open(path, "rt") as old,
+            open(tmp_path / "x.csv", "w", encoding="utf-8-sig") as new,
+        ):
+            csv.writer(new).writerows(csv.reader(old, delimiter="\t"))
+        copies.append(tmp_path / "x.csv")
+    for x, _ in map(jsig.read, copies):
+        assert x.shape == expected.shape
+        assert_allclose(x, expected.loc[x.index, x.columns], rtol=1e-6)
+
+
+def test_the_real_sheet_of_mzmine(shared_data):
+    folder = shared_data / "formats" / "mzmine"
+    _, y = jsig.read(folder / "FeatureMatrix.csv", folder / "MetaData.txt", "Sample")
+    assert len(y) == 12 and all(f"_{label}_" in name for name, label in y.items())
