@@ -33,6 +33,9 @@ HEADINGS = {
 CLASSES_THAT_USERS_CALL = (
     "Classifier",
     "Cohort",
+    "Regressor",
+    "SurvivalEstimator",
+    "Transformer",
     "Metric",
     "Problem",
     "Range",
@@ -80,11 +83,13 @@ def members(kind: type) -> str:
     # A result shows its outcome's figures as its own.
     has_figures = kind is jsig.Performance
     figures = [own.figures.__mro__ for own in BUILT_IN if has_figures]
-    owners = [kind, *(base for bases in figures for base in reversed(bases[:-2]))]
+    inherited = [base for base in kind.__mro__[1:] if base.__name__ in ("Tabular", "_Predictor")]
+    owners = [kind, *inherited, *(base for bases in figures for base in reversed(bases[:-2]))]
     for name, member in (item for owner in owners for item in vars(owner).items()):
         is_method = inspect.isfunction(member)
         is_property = isinstance(member, property) or hasattr(member, "attrname")
-        if (is_method or is_property) and member.__doc__ and not name.startswith("_"):
+        is_replaced = getattr(kind, name, member) is not member and is_method
+        if (is_method or is_property) and member.__doc__ and name[0] != "_" and not is_replaced:
             text = " ".join(member.__doc__.split())
             lines.append(f"- `.{name}{parameters(member) if is_method else ''}`: {text}")
     return "Members:\n\n" + "\n".join(lines) if lines else ""

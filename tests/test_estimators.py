@@ -27,7 +27,9 @@ class OfRanks(SurvivalEstimator):
         return super().score(X, self._as_survival(y))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.SkipTestWarning", "ignore:Unlike the training"
+)
 @pytest.mark.parametrize(
     "estimator", [Regressor(jsig.ridge(0.01)), OfRanks(jsig.ridge(0.1, ties="breslow"))], ids=repr
 )

@@ -12,7 +12,9 @@ from jsig.sklearn import Classifier, Transformer
 from tests import cohorts
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.SkipTestWarning", "ignore:Unlike the training"
+)
 @pytest.mark.parametrize("estimator", [Classifier(jsig.dlda()), Transformer()], ids=repr)
 def test_it_passes_scikit_learn_s_checks(estimator):
     results = check_estimator(estimator, on_fail=None)

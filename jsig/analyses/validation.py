@@ -122,7 +122,7 @@ class Validation(Tabular):
     def _shown(self) -> dict[str, pd.DataFrame]:
         return self.comparison._shown() if self.comparison else {"": self.to_frame()}
 
-    def _title(self, text: str) -> str:
+    def _heading(self, text: str) -> str:
         return repr(self.comparison or self.results[self.best]).partition("\n")[0]
 
     def __repr__(self) -> str:

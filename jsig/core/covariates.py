@@ -69,8 +69,8 @@ class Terms(NamedTuple):
         if index is not None:
             rows = jnp.pad(rows, ((0, 1), (0, 0)))
             penalty = jnp.pad(penalty, (0, 1), constant_values=SLIGHTEST_PENALTY)
-        *fixed, fixed_index = constant(inputs := (likelihood, rows, penalty, index))
-        found = minimise(*fixed, accuracy=1e-3, index=fixed_index)
+        inputs = likelihood, rows, penalty, index
+        found = minimise(*constant(inputs[:3]), accuracy=1e-3, index=constant(index))
         point = with_derivative(found.coefficients, plain_optimum, found.coefficients, inputs)
         return found._replace(coefficients=point)
 

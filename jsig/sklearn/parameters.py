@@ -28,7 +28,7 @@ def _members(part: Component) -> dict[str, Any]:
 def settings_of(part: Any) -> dict[str, Any]:
     if not isinstance(part, Component) or isinstance(part, Grid | PerClass):
         return {}
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in _members(part).items():
         found |= {name: value} | {f"{name}__{key}": own for key, own in settings_of(value).items()}
     return found

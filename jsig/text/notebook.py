@@ -26,7 +26,7 @@ class Tabular:
         if (tables := self._shown()) is None:
             return None
         text = repr(self)
-        parts = [f"<p><b>{escape(self._title(text))}</b></p>"]
+        parts = [f"<p><b>{escape(self._heading(text))}</b></p>"]
         for caption, table in tables.items():
             parts += [f"<p>{escape(caption)}</p>"] * bool(caption)
             style: Any = {"float_format": "{:.3g}".format, "na_rep": "", "border": 0}
@@ -39,5 +39,5 @@ class Tabular:
         # The classes keep a dollar sign in a name from being typeset as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
-    def _title(self, text: str) -> str:
+    def _heading(self, text: str) -> str:
         return text.partition("\n")[0]

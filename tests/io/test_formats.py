@@ -170,9 +170,9 @@ def test_maxquant_drops_decoys_and_takes_zero_for_missing(write):
         "iBAQ b|Reverse|Potential contaminant\n"
         "P1|P1|5|5|0|9|1|2||\nREV_|REV_|3|1|2|9|1|1|+|\nCON_|CON_|3|1|2|9|1|1||+\n",
     )
-    with pytest.warns(UserWarning, match="Dropped 1 decoy, 1 contaminant, and took 1 zero"):
+    with pytest.warns(UserWarning, match="Dropped 1 decoy, 1 contaminant. Took 1 zero"):
         assert_array_equal(jsig.read(path)[0].loc[["a", "b"], ["P1"]], [[5], [np.nan]])
-    with pytest.warns(UserWarning, match="Read iBAQ"):
+    with pytest.warns(UserWarning, match="Read MaxQuant's iBAQ"):
         assert jsig.read(path, part="ibaq")[0].to_dict() == {"P1": {"a": 1, "b": 2}}
     with pytest.raises(ValueError, match="The choices: 'Intensity', 'iBAQ'"):
         jsig.read(path, part="LFQ intensity")

@@ -93,7 +93,7 @@ def test_a_plain_table_of_genes_keeps_its_zeros(write):
 )
 def test_the_report_of_diann(write, monkeypatch, lines_at_once, part, features, expected):
     monkeypatch.setattr("jsig.io.delimited._LINES_AT_ONCE", lines_at_once)
-    with pytest.warns(UserWarning, match="Left out 1 line with a q-value"):
+    with pytest.warns(UserWarning, match="Left out 1 line of decoys, or with too high a q"):
         x, _ = jsig.read(write("report.tsv", REPORT), SHEET, part=part)
     assert x.columns.tolist() == features
     assert_array_equal(x, expected)

@@ -40,8 +40,12 @@ def read_h5ad(request: Request) -> Dataset:
 def read_in_memory(data: Any, part: str | None) -> Dataset:
     values, var = values_of(data, part)
     obs = data.obs.astype(object).fillna("")
-    notes = ({str(name): _as_text(own) for name, own in one.items()} for one in (obs, var))
-    return Dataset(values.astype(float), _as_text(obs.index), _as_text(var.index), *notes)
+    of_samples, of_features = (
+        {str(name): _as_text(own) for name, own in one.items()} for one in (obs, var)
+    )
+    return Dataset(
+        values.astype(float), _as_text(obs.index), _as_text(var.index), of_samples, of_features
+    )
 
 
 def _matrix(element: Any) -> np.ndarray:

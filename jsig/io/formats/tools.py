@@ -241,7 +241,8 @@ def _progenesis_notes(table: Table) -> Notes:
     if any(normalized(cell) in map(normalized, _PROGENESIS_BLOCKS) for cell in table.above[-1]):
         return {}
     cells = [*table.above[-1], *[""] * len(table.header)]
-    return {"Condition": list(itertools.accumulate(cells, lambda last, own: own or last))}
+    filled: list[str] = list(itertools.accumulate(cells, lambda last, own: own or last))
+    return {"Condition": filled}
 
 
 _PROGENESIS_IDS = ("Compound", "#", "Accession")

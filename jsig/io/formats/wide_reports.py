@@ -140,9 +140,10 @@ class WideReport:
         """As the sheet spells them: whole or short, with any punctuation."""
         short = list(map(self.short_name, names))
         short = short if len(set(short)) == len(short) else names
-        for spell in (str, _bare) if sheet is not None else ():
-            ids = {spell(str(own)): str(own) for own in sheet.index}
-            for spelled in (headings, names, short) if len(ids) == len(sheet) else ():
+        samples = [] if sheet is None else list(map(str, sheet.index))
+        for spell in (str, _bare):
+            ids = {spell(own): own for own in samples}
+            for spelled in (headings, names, short) if len(ids) == len(samples) else ():
                 known = as_in_sheet(list(map(spell, spelled)), pd.DataFrame(index=list(ids)))
                 if any(known) and len(set(map(spell, spelled))) == len(spelled):
                     return [ids.get(own, name) for own, name in zip(known, short, strict=True)]
