@@ -27,6 +27,7 @@ from jsig.combinators.decisions import AtSpecificity as at_specificity
 from jsig.combinators.decisions import MinimumRisk as minimum_risk
 from jsig.combinators.reductions import OneVsOne as one_vs_one
 from jsig.combinators.reductions import OneVsRest as one_vs_rest
+from jsig.combinators.stack import Stack as stack
 from jsig.combinators.tune import Tune as tune
 from jsig.core.component import Grid as grid
 from jsig.core.plans import Holdout as holdout
@@ -68,6 +69,8 @@ from jsig.learners.network import MLP as mlp
 from jsig.learners.penalized import ElasticNet as elastic_net
 from jsig.learners.penalized import Lasso as lasso
 from jsig.learners.penalized import Ridge as ridge
+from jsig.learners.pls import PLS as pls
+from jsig.learners.pls import SparsePLS as sparse_pls
 from jsig.learners.regression import LogisticRegression as logistic
 from jsig.learners.regression import ProbitRegression as probit_regression
 from jsig.learners.sparse_bayes import RVM as rvm
@@ -82,6 +85,7 @@ from jsig.outcomes.observed import SurvivalTimes as survival
 from jsig.recipes import recipe
 from jsig.report.page import write_report
 from jsig.results.effects import Effect
+from jsig.results.layers import LayerWorth
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.signature import Signature
 from jsig.results.study import Study
@@ -89,6 +93,7 @@ from jsig.results.usefulness import decision_curve
 from jsig.steps.preprocessing.batch import ComBat as combat
 from jsig.steps.preprocessing.counts import CountFilter as count_filter
 from jsig.steps.preprocessing.counts import SizeFactors as size_factors
+from jsig.steps.preprocessing.dilution import PQN as pqn
 from jsig.steps.preprocessing.distributions import LogCPM as log_cpm
 from jsig.steps.preprocessing.distributions import QuantileNormalize as quantile_normalize
 from jsig.steps.preprocessing.distributions import RankSamples as rank_samples
@@ -99,6 +104,7 @@ from jsig.steps.preprocessing.elementwise import Multiply as multiply
 from jsig.steps.preprocessing.imputation import Impute as impute
 from jsig.steps.preprocessing.imputation import ImputeKNN as impute_knn
 from jsig.steps.preprocessing.imputation import MissingFilter as missing_filter
+from jsig.steps.preprocessing.scaling import Pareto as pareto
 from jsig.steps.preprocessing.scaling import ScaleSamples as scale_samples
 from jsig.steps.preprocessing.scaling import Standardize as standardize
 from jsig.steps.selection.discovery import FDRFilter as fdr_filter
@@ -139,6 +145,7 @@ __all__ = [
     "CrossValidation",
     "DisjointSignatures",
     "Effect",
+    "LayerWorth",
     "Panel",
     "Performance",
     "PermutationTest",
@@ -224,11 +231,14 @@ __all__ = [
     "pair_orders",
     "pam",
     "panel",
+    "pareto",
     "pca",
     "permutation_test",
     "plot",
+    "pls",
     "polynomial_kernel",
     "posterior_weights",
+    "pqn",
     "predict",
     "predict_details",
     "predict_proba",
@@ -256,9 +266,11 @@ __all__ = [
     "scale_samples",
     "simulate",
     "size_factors",
+    "sparse_pls",
     "splits",
     "spr",
     "stable",
+    "stack",
     "standardize",
     "strongest",
     "study",

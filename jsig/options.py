@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from jsig.recipes import recipe_name
-from jsig.recipes.steps import step_named
+from jsig.recipes.steps import of_layer, step_named
 from jsig.text.limits import MOST_PERMUTATIONS
 from jsig.text.supported_outcomes import outcomes_of, unserved
 
@@ -55,6 +55,7 @@ class Options:
     covariates: Sequence[str] = _OUTCOME("A clinical column that the features must add to, and that effects are adjusted for.", "COLUMN", (), flag="covariate")
     categorical: Sequence[str] = _OUTCOME("A covariate whose numbers only name levels.", "COLUMN", ())
 
+    layers: Sequence[str] = _SAMPLES("In place of DATA: one of several assays, of which a patient may lack some.", "NAME=FILE", (), flag="layer", commands="validate train evaluate predict")
     samples: Sequence[Path] = _SAMPLES("A sample sheet, joined to DATA by id. Several join each other, or go one with each DATA.", "SHEET", ())
     group: str | None = _SAMPLES("The patient or specimen, whose samples stay together and are averaged; or none. [default: found in the data, except by predict]", "COLUMN")
     batch: str | None = _SAMPLES("The centre or day of measurement.", "COLUMN", commands=_LABELLED)
@@ -64,8 +65,8 @@ class Options:
     learners: Sequence[str] = _LEARNER("One of `jsig learners`, or all. [default: pam for classes, else lasso]", "NAME", (), flag="learner", commands="validate")
     floor: float | None = _LEARNER("First raise all lower values to this.")
     ceiling: float | None = _LEARNER("First lower all higher values to this.")
-    log: bool = _LEARNER("Take log2, after --floor and before any --step.", default=False)
-    steps: Sequence[str] = _LEARNER("A step before the learner, inside the folds.", "NAME", (), flag="step")
+    log: bool = _LEARNER("Take log2, after --floor and before any --step but pqn.", default=False)
+    steps: Sequence[str] = _LEARNER("A step before the learner, inside the folds; as LAYER:NAME, for one layer.", "NAME", (), flag="step")
     specificity: float | None = _LEARNER("Set the threshold for this specificity, inside the folds.", least=1e-6, most=1)
     coverage: float | None = _LEARNER("Give conformal prediction sets with this coverage, and flag unknowns.", least=0.5, most=0.999, commands="validate train")
     false_alarms: float | None = _LEARNER("For spectra, or with --coverage: how often an ordinary sample may be called unknown; 0 for never. [default: 0.05]", "RATE", least=0, most=0.5)
@@ -141,7 +142,25 @@ class Options:
         for name in (own for own in self.learners if isinstance(own, str) and own != "all"):
             recipe_name(name)
         for step in (own for own in self.steps if isinstance(own, str)):
-            step_named(step)
+            step_named(of_layer(step)[1])
+
+    @property
+    def layer_files(self) -> dict[str, Path]:
+        pairs = [own.partition("=") for own in self.layers]
+        if bare := [
+            own
+            for own, (name, _, file) in zip(self.layers, pairs, strict=True)
+            if not (name and file)
+        ]:
+            raise ValueError(f"--layer takes NAME=FILE, not {bare[0]!r}.")
+        files = {name.strip(): Path(file).expanduser() for name, _, file in pairs}
+        if len(files) < len(pairs):
+            raise ValueError("Two layers have the same name.")
+        return files
+
+    def require_data(self, data: Sequence[Any]) -> None:
+        if bool(len(data)) == bool(self.layers):
+            raise ValueError("Give DATA or, in its place, --layer NAME=FILE for each layer.")
 
     def among(self, fields: Sequence[Any]) -> dict[str, Any]:
         """Those of `fields` that differ from their defaults."""
@@ -194,6 +213,8 @@ def checked(fields: Sequence[Any], given: Mapping[str, Any], where: str) -> dict
         if field.name in found:
             raise ValueError(f"{field.name!r} is given twice in {where}.")
         (container, kind), what = kind_of(field), f"{name!r} in {where}"
+        if field.name == "layers" and isinstance(value, Mapping):
+            value = [f"{layer}={file}" for layer, file in value.items()]
         entries = list(value) if container and isinstance(value, list | tuple) else [value]
         entries = [_entry(own, kind, field.metadata, what) for own in entries]
         if container is tuple and len(entries) != 2:

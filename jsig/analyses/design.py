@@ -15,12 +15,13 @@ from jsig.core.plans import KFold, LeaveOneOut
 from jsig.options import Options
 from jsig.outcomes import OUTCOMES
 from jsig.recipes import RECIPES
-from jsig.recipes.steps import steps_from
+from jsig.recipes.steps import of_layer, steps_from
 from jsig.results.performance import CrossValidation
 from jsig.text.supported_outcomes import outcomes_of
 from jsig.text.wording import progress
 from jsig.verbs.cohort import Cohort
 from jsig.verbs.inputs.splits import as_plan
+from jsig.verbs.inputs.stacking import for_each_layer
 from jsig.verbs.withholding import rate_for
 
 
@@ -41,9 +42,8 @@ class Design:
         if learners is None and "all" in options.learners:
             learners = [own for own in RECIPES if outcome.learned_as() in outcomes_of(own)]
         learners = learners or list(dict.fromkeys(options.learners)) or outcome.default_recipe
-        steps = steps_from(options.steps, options.floor, options.ceiling, options.log)
         whole = {
-            name: _wrapped(cohort.completed(steps, own.pipelines()[0]), own, options)
+            name: _wrapped(_with_steps(own, cohort, options), options)
             for name, own in named_learners(learners, "validate").items()
         }
         design = cls(
@@ -90,9 +90,25 @@ def plan_of(cohort: Cohort, options: Options) -> Any:
     return LeaveOneOut() if options.loo else KFold(options.folds, repeats=options.repeats)
 
 
-def _wrapped(steps: list[Any], learner: Learner, options: Options) -> Learner:
-    whole: Learner = Chain(*steps, learner) if steps else learner
-    if options.calibrate and not isinstance(learner, Calibrate):
+def _with_steps(learner: Learner, cohort: Cohort, options: Options) -> Learner:
+    """Those of the options, and imputation if there are gaps; with layers, in each."""
+    given = list(map(of_layer, options.steps))
+    if strange := [name for name, _ in given if name not in (None, *cohort.layers)]:
+        raise ValueError(f"A step is for the layer {strange[0]!r}, but there is no such layer.")
+
+    def chained(layer: str | None, own: Learner) -> Learner:
+        named = [step for name, step in given if name in (None, layer)]
+        steps = steps_from(named, options.floor, options.ceiling, options.log)
+        steps = (cohort.one_layer(layer) if layer else cohort).completed(steps, own.pipelines()[0])
+        return Chain(*steps, own) if steps else own
+
+    return (
+        for_each_layer(learner, cohort.layers, chained) if cohort.layers else chained(None, learner)
+    )
+
+
+def _wrapped(whole: Learner, options: Options) -> Learner:
+    if options.calibrate and not isinstance(getattr(whole, "parts", [whole])[-1], Calibrate):
         whole = Calibrate(whole, keep_labels=True)
     if options.specificity:
         whole = AtSpecificity(whole, options.specificity)

@@ -60,6 +60,7 @@ def disjoint_signatures(
         count: How many signatures. The other arguments are those of `cross_validate`, and `x`
             must be a matrix.
     """
+    cohort.require_one_layer("disjoint_signatures")
     count = whole_number(count, "count", 2, _MOST_SIGNATURES)
     experiment = Refitting.of("disjoint_signatures", learner, cohort, key)
     experiment.require_matrix("its lists of features must mean the same in every fold")

@@ -133,6 +133,11 @@ def weights_with_meaning(signature: Signature) -> pd.DataFrame:
 
 def linear_weights(signature: Signature) -> pd.DataFrame:
     require_one_signature(signature, "export_weights")
+    if signature.layers:
+        raise ValueError(
+            "This signature has a formula for each set of layers that a patient may have. Share "
+            "its file instead; signature.weights lists its features."
+        )
     slopes, steps = signature._relevance.coefficients, _value_steps(signature)
     # Such steps can pass for linear near any one sample.
     bends = any(isinstance(part, ComBat | QuantileNormalize) for part in signature.learner.walk())

@@ -211,6 +211,7 @@ def panel(
         metric: What to judge sizes by, as for `compare`; given `specificity`, the sensitivity.
         specificity: Set the threshold for this specificity, as `at_specificity` does.
     """
+    cohort.require_one_layer("panel")
     steps = cohort.completed([steps] if isinstance(steps, Step | Chain) else steps)
     x = cohort.x_for(Chain(*steps, Ridge()))
     table = x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x

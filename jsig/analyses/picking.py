@@ -93,7 +93,7 @@ def _within(
         own = jax.tree.map(itemgetter(fits), run.fits)
         counts, plain = tallies(own, folds, data)
         found = {"_tally": counts, "_calibrated": plain, "_reference": own.training_scores}
-        inner = dataclasses.replace(result, _folds=folds, _calibrate=None, **found)
+        inner = dataclasses.replace(result, _folds=folds, _calibrate=None, _by_layers=None, **found)
         try:
             _ = inner._horizon and inner.horizon
         except ValueError:  # these patients' follow-up does not reach it
@@ -169,6 +169,8 @@ def _combined(
         clinical=alone and _combined([alone], 0 * picks, alone),  # type: ignore[arg-type,list-item]
         _tally=counted(lambda own: own._tally),
         _calibrated=None,
+        _by_layers=None,
+        _components=None,
         _permuted=Permuted(),  # a learner's own p-values do not allow for the pick
         _calibrate=Deferred(lambda: counted(lambda own: own._probability_tally)),
         _reference=taken(lambda own: own._reference, of_fits),

@@ -114,6 +114,7 @@ def random_signatures(
         how: `id_map`, `impute`, `any_scale` and `keep_training`, as for `evaluate`.
     """
     require_one_signature(signature, "random_signatures")
+    cohort.require_one_layer("random_signatures")
     count = whole_number(count, "The number of random signatures", 1, _MOST_SETS)
     (cohort,) = usable([signature], cohort, "random_signatures")
     applied = Applied.of(signature, cohort, How(**how))

@@ -98,7 +98,7 @@ class Validation(Tabular):
     def _curves(self) -> dict[str, Any]:
         """Further fits, which only the report shows."""
         design, learner, found = self._design, self._design.learners[self.best], {}
-        if design.options.curves and grids_of(learner):
+        if design.options.curves and grids_of(learner) and not design.cohort.layers:
             plan = design.plan.replace(repeats=1) if isinstance(design.plan, KFold) else design.plan
             found["validation_curve"] = design.attempt(
                 "The validation curve", validation_curve, learner, plan

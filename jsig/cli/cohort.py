@@ -9,9 +9,10 @@ from jsig.io.writing import require_outputs
 from jsig.options import Options, fields_of
 
 
-def read(command: str, data: list[Path], options: Options, out: Path | None = None) -> Any:
+def read(command: str, data: list[Path] | None, options: Options, out: Path | None = None) -> Any:
     # The verb would refuse these too, but only after the reading, which may take long.
-    inputs = [*data, *options.samples, options.features]
+    options.require_data(data := data or [])
+    inputs = [*data, *options.layer_files.values(), *options.samples, options.features]
     require_outputs(
         inputs,
         report=options.report,
@@ -19,5 +20,5 @@ def read(command: str, data: list[Path], options: Options, out: Path | None = No
         signature=out,
         tables=[options.feature_table],
     )
-    process.prepare_to_read(data[0])
+    process.prepare_to_read(inputs[0])
     return cohort_in(data, options), options.among(fields_of(command, for_reading=False))

@@ -13,12 +13,13 @@ from typer import Argument, Option
 from jsig.options import SPECTRA, Options, fields_of, flag_of, kind_of
 
 DATA = (
-    "A matrix (TSV, CSV, Excel, GEO, GCT, RES, ARFF, AnnData); counts (featureCounts, HTSeq, STAR, "
-    "salmon, kallisto, RSEM), also as a folder or a quoted pattern such as 'salmon/*/quant.sf'; "
-    "proteins (MaxQuant, DIA-NN, Olink, SomaScan); or a sheet whose `file` column names spectra."
+    "A matrix (TSV, CSV, Excel, Parquet, GEO, GCT, RES, ARFF, AnnData); a cBioPortal folder; "
+    "counts (featureCounts, HTSeq, STAR, salmon, kallisto, RSEM), also as a folder or a quoted "
+    "pattern such as 'salmon/*/quant.sf'; a table of proteins or peaks from its software; or a "
+    "sheet whose `file` column names spectra."
 )
 Cohorts = Annotated[
-    list[Path],
+    list[Path] | None,
     Argument(help=f"{DATA} Several matrices are cohorts, joined on the features that they share."),
 ]
 SignatureFile = Annotated[Path, Argument(help="A signature, from `jsig train` or `jsig.save`.")]

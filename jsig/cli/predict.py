@@ -21,17 +21,18 @@ _UNREADABLE = "unreadable: "
 @flags.with_options()
 def predict(
     file: flags.SignatureFile,
-    data: Annotated[
-        list[Path], Argument(help="Expression files, raw spectra, or sheets that list spectra.")
-    ],
     options: Options,
+    data: Annotated[
+        list[Path] | None,
+        Argument(help="Expression files, raw spectra, or sheets that list spectra."),
+    ] = None,
 ) -> None:
     """Predict new samples. Prints TSV: sample, predicted, each class's probability, flags.
 
     For survival the columns are the risk score, the risk group and the probabilities of --at.
     """
     signature = load(file)
-    cohorts, given = _read("predict", signature, data, options)
+    cohorts, given = _read("predict", signature, data or [], options)
     qualities = [own.layer.quality for own in cohorts]
     causes = [cause for own in qualities for cause in ([""] if own is None else own["flags"])]
     if all(own.startswith(_UNREADABLE) for own in causes):
@@ -50,18 +51,25 @@ def predict(
 @flags.with_options()
 def evaluate(
     file: flags.SignatureFile,
-    data: Annotated[Path, Argument(help=flags.DATA)],
     options: Options,
+    data: Annotated[Path | None, Argument(help=flags.DATA)] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Judge a saved signature on samples that it has never seen."""
-    inputs = [file, data, *options.samples, options.id_map, *options.against]
+    inputs = [
+        file,
+        data,
+        *options.layer_files.values(),
+        *options.samples,
+        options.id_map,
+        *options.against,
+    ]
     require_outputs(
         inputs, report=options.report, figures=options.figures, signature=options.recalibrate
     )
     signature, *rivals = map(load, [file, *options.against])
     name, *names = _names(signature, file, options.against)
-    (cohort,), given = _read("evaluate", signature, [data], options, rivals)
+    (cohort,), given = _read("evaluate", signature, [data] if data else [], options, rivals)
     from jsig.analyses.next_study import NextStudy, widths_in
     from jsig.verbs.applying import How
 
@@ -85,7 +93,7 @@ def evaluate(
         elif parts:
             print(*(f"\n{own}" for own in parts.values()), sep="\n")
         if options.report or options.figures:
-            parts |= {"title": f"{file.name} on {data.name}", "signature": signature}
+            parts |= {"title": f"{file.name} on {cohort.origin['data']}", "signature": signature}
             write_page(result, options, **parts)
         if options.recalibrate is not None:
             save(jsig.recalibrate(signature, cohort, **how), options.recalibrate)
@@ -104,6 +112,9 @@ def _read(
 ) -> Any:
     from jsig.io.new_samples import new_cohort, read_id_map
 
+    options.require_data(data)
     options = dataclasses.replace(options, id_map=read_id_map(options.id_map))
-    cohorts = [new_cohort(signature, own, options, command == "evaluate", rivals) for own in data]
+    cohorts = [
+        new_cohort(signature, own, options, command == "evaluate", rivals) for own in data or [None]
+    ]
     return cohorts, options.among(fields_of(command, for_reading=False))

@@ -30,7 +30,7 @@ def study(
         [[dataset]]
         name = "colon"
         data = "expression.tsv.gz"    # relative to the manifest
-        samples = "samples.tsv"
+        samples = "samples.tsv"       # for data, also layers = { rna = "rna.tsv", ... }
         label = "label"               # or a list of endpoints
         log = true
     """

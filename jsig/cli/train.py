@@ -20,10 +20,10 @@ _MOST_TERMS_SHOWN = 30
 
 @flags.with_options()
 def train(
-    data: flags.Cohorts,
     learner: Annotated[str, Option(metavar="NAME", help="See `jsig learners`.")],
     out: Annotated[Path, Option(metavar="FILE", help="The signature file to write.")],
     options: Options,
+    data: flags.Cohorts = None,
 ) -> None:
     """Fit a learner on all samples, and save the signature."""
     cohort, given = read("train", data, dataclasses.replace(options, learners=[learner]), out)

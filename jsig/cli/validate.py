@@ -12,7 +12,7 @@ from jsig.text.wording import notes_once, progress
 
 
 @flags.with_options()
-def validate(data: flags.Cohorts, options: Options, as_json: flags.Json = False) -> None:
+def validate(options: Options, data: flags.Cohorts = None, as_json: flags.Json = False) -> None:
     """Estimate how well new samples will be predicted, by nested cross-validation."""
     _validate(data, options, as_json)
 
@@ -29,7 +29,7 @@ def demo(as_json: flags.Json = False) -> None:
     _validate([folder / "golub_expression.tsv.gz"], options, as_json)
 
 
-def _validate(data: list[Path], options: Options, as_json: bool) -> None:
+def _validate(data: list[Path] | None, options: Options, as_json: bool) -> None:
     def show(name: str, part: Any) -> None:
         print(f"== {name} ==\n{part}\n", flush=True)
 

@@ -46,8 +46,12 @@ class Chain(Wrapper, name="chain"):
                 raise TypeError(f"{part.name} is a classifier, so it must come last in its chain.")
         *steps, last = flat
         if steps and getattr(last, "takes_in_steps", False):
-            inner = Chain(*steps, vars(last)["learner"])
-            flat = [last.replace(learner=inner if len(inner.parts) > 1 else inner.parts[0])]
+
+            def chained(inner: Learner) -> Learner:
+                whole = Chain(*steps, inner)
+                return whole if len(whole.parts) > 1 else whole.parts[0]
+
+            flat = [last._with_steps(chained)]
         vars(self)["parts"] = tuple(flat)
 
     def arguments(self) -> list[str]:
@@ -69,6 +73,17 @@ class Chain(Wrapper, name="chain"):
 
     def _draft(self, data: TrainingSet, key: Array) -> tuple[ChainParams, Array]:
         return self._after_steps(self.parts[-1]._draft, data, key)
+
+    def _fit_with_held_out(
+        self, data: TrainingSet, key: Array
+    ) -> tuple[Any, Array, Array, Array] | None:
+        *steps, last = self.parts
+        if any(step.uses_labels for step in steps):  # they saw the rows that `last` holds out
+            return None
+        params, data, rejected = fit_steps(steps, data, key)
+        if (found := last._fit_with_held_out(data, key)) is None:
+            return None
+        return ChainParams((*params, found[0]), rejected), *found[1:]
 
     def _after_steps(
         self, fit_last: Callable[..., tuple[Any, Array]], data: TrainingSet, key: Array

@@ -56,7 +56,7 @@ def optimism_of(criterion: Any, candidates: int, data: TrainingSet) -> float:
 def unchanged(scores: Array, fold: Array, data: TrainingSet) -> ScoreMap:
     """The identity, in the form of a `rescaling`."""
     identity = ScoreMap.identity(data.outcome.n_scores)
-    return _with_training_scores(identity, _mean_of_repeats(scores, fold)[:, 0], fold, data)
+    return _with_training_scores(identity, mean_of_repeats(scores, fold)[:, 0], fold, data)
 
 
 def regressed(
@@ -76,13 +76,13 @@ def regressed(
         squares = matmul((index - centre[:, None]) ** 2, share)
         return index - centre[:, None], centre, jnp.sqrt(squares.mean())
 
-    held_out = _mean_of_repeats(as_predictor(scores), fold)
+    held_out = mean_of_repeats(as_predictor(scores), fold)
     index, centre, spread = centred(held_out)
     if final_scores is not None:
         # Inner fits that are all empty differ by rounding alone, which must not set the scale.
         spread = jnp.maximum(spread, centred(as_predictor(final_scores))[2] / 10)
     index *= ratio(1.0, spread)
-    both = jax.vmap(lambda own: terms.fit(likelihood, own))(jnp.stack([index, 0 * index]))
+    both = jax.vmap(lambda own: terms.fit(likelihood, own[None]))(jnp.stack([index, 0 * index]))
     # The loss is convex, so if the best slope is not positive, the best that is lies at 0.
     best = (both.coefficients[0, 0, -1] <= 0).astype(int)
     point, converged, _ = jax.tree.map(lambda part: part[best], both)
@@ -109,7 +109,7 @@ def as_predictor(scores: Array) -> Array:
     return scores - scores.mean(axis=-1, keepdims=True)
 
 
-def _mean_of_repeats(scores: Array, fold: Array) -> Float[Array, "n scores"]:
+def mean_of_repeats(scores: Array, fold: Array) -> Float[Array, "n scores"]:
     tested = (fold >= 0)[..., None]
     return ratio(jnp.where(tested, scores, 0).sum(axis=0), tested.sum(axis=0, dtype=scores.dtype))
 

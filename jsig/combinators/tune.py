@@ -87,6 +87,16 @@ class Tune(Resampling, name="tune"):
         return needs_calibration(self.learner, self.calibrate) or super().is_calibrated()
 
     def fit(self, data: TrainingSet, key: Array) -> TuneParams:
+        return self._tuned(data, key)[0]
+
+    def _fit_with_held_out(self, data: TrainingSet, key: Array) -> tuple[Any, Array, Array, Array]:
+        params, held_out, fold = self._tuned(data, key)
+        held_out = held_out if params.score_map is None else params.score_map.scores(held_out)
+        scores = self.scores(params, data.features)
+        return params, scores, held_out[..., : data.outcome.n_scores], fold
+
+    def _tuned(self, data: TrainingSet, key: Array) -> tuple[TuneParams, Array, Array]:
+        """With the winner's held-out scores, and each row's fold."""
         axes = free_axes(self.learner)
         grids = [jnp.asarray(axis.values) for axis in axes]
         shape = tuple(len(grid) for grid in grids)
@@ -146,7 +156,11 @@ class Tune(Resampling, name="tune"):
             self.learner, scores[best], fold, data, calibrate, optimism=optimism, final_scores=final
         ) or (None, {})
         problems = add_problems([problems, of_map, of_criterion])
-        return TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map)
+        return (
+            TuneParams(chosen, fitted, loss.reshape(shape), problems, score_map),
+            scores[best],
+            fold,
+        )
 
     def winner(self, params: TuneParams) -> Learner:
         """The learner with the chosen values in place of its grids."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
@@ -85,12 +85,14 @@ class Summary(NamedTuple):
         kept_samples: Each training row's coefficient, if the model is a sparse sum over those rows.
         held_out_scores: For survival, each training row's score out of bag or out of fold; NaN for
             a row that has none.
+        layers: Of a `stack`, for each layer: its weight, and 1 if it is among the fewest that do.
     """
 
     diagnostics: dict[str, Array] = {}  # noqa: RUF012
     covariate_slopes: Float[Array, "scores q"] | None = None
     kept_samples: Float[Array, "tasks n"] | None = None
     held_out_scores: Float[Array, " n"] | None = None
+    layers: Float[Array, "2 layers"] | None = None
 
 
 class Trainable(Component):
@@ -233,6 +235,16 @@ class Learner(Trainable):
         """The same for one of many candidates: matrices may be `Scattered`, until it has won."""
         return self._fit_with_scores(data, key)
 
+    def _fit_with_held_out(
+        self, data: TrainingSet, key: Array
+    ) -> tuple[Any, Array, Array, Array] | None:
+        """Also the scores and the folds of `out_of_fold`, if the fit comes by those anyway."""
+        return None
+
+    def _with_steps(self, chained: Callable[[Learner], Learner]) -> Learner:
+        """If it `takes_in_steps`: itself, with `chained` applied to the learner inside."""
+        return self.replace(learner=chained(vars(self)["learner"]))
+
     def gives_margins(self) -> bool:
         """Whether the scores order the classes rightly but have no probabilistic scale.
 
@@ -254,6 +266,10 @@ class Learner(Trainable):
 
     def sets(self, params: Any, features: Features) -> Bool[Array, "n classes_plus_1"] | None:
         """If it answers with sets: which classes are in each row's, then whether it is unknown."""
+        return None
+
+    def components(self, params: Any, features: Features) -> Float[Array, "n 2"] | None:
+        """If it projects samples, as PLS does: where each lies on its first two components."""
         return None
 
     def relevance(self, params: Any, features: Features) -> Relevance:

@@ -63,14 +63,19 @@ class Terms(NamedTuple):
     def penalty(self) -> Float[Array, " terms"]:
         return SLIGHTEST_PENALTY * (jnp.arange(len(self.rows)) > 0).astype(self.rows.dtype)
 
-    def fit(self, likelihood: Likelihood, index: Float[Array, "rows n"] | None = None) -> Solution:
-        """Maximum likelihood. An `index` has one slope for all its rows: the first's last."""
+    def fit(
+        self,
+        likelihood: Likelihood,
+        indices: Float[Array, "m rows n"] | None = None,
+        on_indices: Array | float = SLIGHTEST_PENALTY,
+    ) -> Solution:
+        """Maximum likelihood. Each index has one slope for all its rows: the first row's last."""
         rows, penalty = self.rows, self.penalty
-        if index is not None:
-            rows = jnp.pad(rows, ((0, 1), (0, 0)))
-            penalty = jnp.pad(penalty, (0, 1), constant_values=SLIGHTEST_PENALTY)
-        inputs = likelihood, rows, penalty, index
-        found = minimise(*constant(inputs[:3]), accuracy=1e-3, index=constant(index))
+        if indices is not None:
+            rows = jnp.pad(rows, ((0, len(indices)), (0, 0)))
+            penalty = jnp.append(penalty, jnp.full(len(indices), on_indices, penalty.dtype))
+        inputs = likelihood, rows, penalty, indices
+        found = minimise(*constant(inputs[:3]), accuracy=1e-3, indices=constant(indices))
         point = with_derivative(found.coefficients, plain_optimum, found.coefficients, inputs)
         return found._replace(coefficients=point)
 

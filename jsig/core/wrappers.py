@@ -41,6 +41,7 @@ class Wrapper(Learner):
     relevance = _forwarded("relevance")
     measured = _forwarded("measured")
     sets = _forwarded("sets")
+    components = _forwarded("components")
     summary = _forwarded("summary")
     described = _forwarded("described")
     problems = _forwarded("problems")

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from jsig.combinators.chain import split_fixed
 from jsig.combinators.inner import NOT_FINITE
+from jsig.combinators.stack import without_layers
 from jsig.core.contracts import Learner, Problems, add_problems, training_scores
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
@@ -34,7 +35,15 @@ class Fold(NamedTuple):
     features: Features | None = None  # where features are learned anew for each fold
 
 
-@along(scores="n.", used="p", training_scores="n", sets="n.", probability_scores="n.")
+@along(
+    scores="n.",
+    used="p",
+    training_scores="n",
+    sets="n.",
+    probability_scores="n.",
+    by_layers="n.",
+    components="n.",
+)
 class FoldFit(NamedTuple):
     """What is kept of a fit; stacked, of all fits."""
 
@@ -46,6 +55,9 @@ class FoldFit(NamedTuple):
     training_scores: Array | None = None  # where the outcome reads them; NaN in other rows
     sets: Array | None = None
     probability_scores: Array | None = None  # where a rule makes the call
+    by_layers: Array | None = None  # from `without_layers`
+    layers: Array | None = None  # from the `Summary`
+    components: Array | None = None  # of training rows too
 
 
 @along(times="p")
@@ -132,11 +144,22 @@ def _fit_fold(shared: Shared, fold: Fold, key: Array) -> tuple[FoldFit, Usage, A
         used=None if fold.features is None else used,
         training_scores=training,
         sets=learner.sets(params, data.features),
+        components=learner.components(params, data.features),
     )
+    if (each := without_layers(learner, params, data.features)) is not None:
+        each = jnp.where(fold.test[:, None], kept_of(each, data), 0)
+        fit = fit._replace(by_layers=each, layers=learner.summary(params).layers)
     if learner.has_decision_rule():
         plain = learner.probability_scores(params, data.features)
         fit = fit._replace(probability_scores=jnp.where(fold.test[:, None], plain, 0))
     return fit, Usage(used.astype(jnp.int32)), params
+
+
+def kept_of(scores: Float[Array, "kinds sets n scores"], data: TrainingSet) -> Array:
+    outcome = data.outcome
+    if outcome.reads_training_scores:
+        return scores
+    return jax.vmap(jax.vmap(lambda own: outcome.kept(own, outcome.reference(None, data))))(scores)
 
 
 def fit_variants(variants: Variants, fold: Fold) -> tuple[FoldFit, tuple[Usage, Any]]:

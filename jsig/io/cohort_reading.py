@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from jsig.io.cohorts import stacked
 from jsig.io.columns import Columns
 from jsig.io.controls import without_controls
 from jsig.io.expression import read_with_sheet
+from jsig.io.layers import read_layers, training_layers
 from jsig.io.sheets import PathLike, column, lists_files, raw_column, read_samples
 from jsig.options import SPECTRA, Options, fields_of, flag_of
 from jsig.verbs.inputs.annotated import is_anndata
@@ -24,19 +25,25 @@ if TYPE_CHECKING:
 
 
 def read_cohort(
-    data: PathLike | Sequence[PathLike] | Any, *, signature: Signature | None = None, **options: Any
+    data: PathLike | Sequence[PathLike] | Any = (),
+    *,
+    signature: Signature | None = None,
+    **options: Any,
 ) -> Cohort:
     """Read a cohort as the commands do.
 
     Args:
         data: Anything that `read` takes, or a sheet whose `file` column names
             spectra or LC-MS runs. Several matrices are cohorts, joined on their shared features.
+            A dict of such files by name is several layers.
         signature: For new samples: measure them as this signature's were, and read its covariates.
             They then need no outcome, and `data` may be raw spectra.
         options: The flags of `jsig validate` that describe DATA, under the same names: `samples`,
             `label`, `time`, `event`, `value`, `covariates`, `group`, `batch`, `cohort`, `positive`,
             `keep`, `part`, `snr`, `ppm` and so on. A flag that may be repeated takes a list.
     """
+    if isinstance(data, Mapping):
+        data, options = (), options | {"layers": data}
     several: Any = [data] if isinstance(data, str | os.PathLike) else data
     paths: list[Any] = [data] if is_anndata(data) else [Path(own) for own in several]
     fields = fields_of("validate", for_reading=True)
@@ -44,37 +51,42 @@ def read_cohort(
     given = Options.of(fields, options, "read_cohort")
     if signature is None:
         return cohort_in(paths, given)
-    if len(paths) != 1:
+    given.require_data(paths)
+    if paths[1:]:
         raise ValueError("Read new samples one file at a time.")
     from jsig.io.new_samples import new_cohort
 
-    return new_cohort(signature, paths[0], given, needs_outcome=None)
+    return new_cohort(signature, next(iter(paths), None), given, needs_outcome=None)
 
 
 def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
+    options.require_data(data)
     columns, samples = Columns(options), options.samples
     x: Any = None
     cohort, first = None, columns.outcome.names[0]
     for_spectra = fields_of("features")
     settings = options.among(for_spectra)
-    if len(data) > 1:
+    if options.layers:
+        x, sheets, sheet = read_layers(columns, first)
+    elif len(data) > 1:
         x, sheet, cohort = _several(data, columns)
     elif not samples and not is_anndata(data[0]) and lists_files(data[0]):
         sheet = read_samples(data[0])
     else:
         x, sheet = read_with_sheet(data[0], samples, first, **columns.reading)
     controls = pd.Series("", sheet.index)
+    strange = [
+        own for own in for_spectra if own.name in settings and own.metadata["group"] is SPECTRA
+    ]
     if x is None:
         from jsig.io.spectra import controls_among
 
         controls = controls_among(sheet, data[0].parent, columns.outcome.names, settings)
-    elif strange := [
-        own for own in for_spectra if own.name in settings and own.metadata["group"] is SPECTRA
-    ]:
+    elif strange and not (options.layers and any(own is None for own in x.values())):
         raise ValueError(
             f"--{flag_of(strange[0])} is for a sheet of spectra, and DATA is a matrix."
         )
-    else:
+    elif not options.layers:
         x, sheet = without_controls(x, sheet, columns.outcome.names, **settings)
     listed, sheet = sheet, columns.kept(sheet.drop(controls.index[controls != ""]))
     y = columns.outcome.known_in(sheet, options.decimal)
@@ -94,7 +106,13 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
     # Before spectra are processed, which may take long.
     options.require_suited(outcome := observed(y).outcome, OUTCOMES.values())
     options.require_served(outcome)
-    if x is None:
+    widths: Any = ()
+    if options.layers:
+        from jsig.verbs.inputs.layers import joined
+
+        x, widths = joined(training_layers(x, sheets, y.index, columns))
+        data = list(options.layer_files.values())
+    elif x is None:
         from jsig.io.spectra import source_of
 
         if cohort is not None:
@@ -110,7 +128,9 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
     origin |= {"keep": list(options.keep), "cohort": [options.cohort or ""]}
     told = {name: text for name, own in origin.items() if (text := ", ".join(own))}
     # Olink's own limits of detection made these gaps.
-    layer = Layer(x, "minimum" if str(options.part).casefold() == "detected" else "auto")
+    layer = Layer(
+        x, "minimum" if str(options.part).casefold() == "detected" else "auto", widths=widths
+    )
     found = Cohort(layer, y, positive=options.positive, origin=told, **beside)
     return found.replace(
         inputs=[own for own in (*data, *samples, options.features) if not is_anndata(own)]

@@ -99,6 +99,7 @@ def read_with_sheet(
     part: str | None = None,
     codes: Any = None,
     expected_features: Iterable[Any] = (),
+    is_layer: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The matrix, and all that is known of its samples, row for row.
 
@@ -126,7 +127,9 @@ def read_with_sheet(
     own = as_sheet(dataset.sample_notes, dataset.samples, path, dataset.unknown)
     x = pd.DataFrame(dataset.values, own.index, _feature_ids(dataset.features), copy=False)
     if sheet is not None:
-        x, own = (join if has_ids else join_by_position)(x, own, sheet)
+        x, own = (
+            join(x, own, sheet, is_layer=is_layer) if has_ids else join_by_position(x, own, sheet)
+        )
     described = pd.DataFrame(dataset.feature_notes, x.columns, dtype=object)
     annotate(x, described if features is None else _with_table(described, features))
     own.attrs = patients_in(own)

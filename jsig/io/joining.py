@@ -34,16 +34,19 @@ def warn_of(verb: str, names: Collection[Any], noun: str, reason: str) -> None:
 
 
 def join(
-    x: pd.DataFrame, own: pd.DataFrame, sheet: pd.DataFrame
+    x: pd.DataFrame, own: pd.DataFrame, sheet: pd.DataFrame, *, is_layer: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The samples that both have. Unmatched ids on both sides suggest a typing error."""
+    """The samples that both have. Unmatched ids on both sides suggest a typing error.
+
+    A layer is expected to lack some.
+    """
     if not sheet.index.is_unique:
         repeated = sheet.index[sheet.index.duplicated()].unique()
         raise ValueError(f"Sample ids are repeated in the sample sheet: {listed(repeated)}.")
     matched = as_in_sheet(x.index.tolist(), sheet)
     only_matrix = [given for given, known in zip(x.index, matched, strict=True) if known is None]
     known = [sample for sample in matched if sample is not None]
-    only_sheet = sheet.index.difference(known, sort=False).tolist()
+    only_sheet = [] if is_layer and known else sheet.index.difference(known, sort=False).tolist()
     if only_matrix and only_sheet and not (known and _is_from_a_portal(sheet)):
         raise ValueError(
             f"Sample ids do not match. Only in the matrix: {listed(only_matrix)}. "

@@ -40,10 +40,18 @@ def read_manifest(path: Path) -> Manifest:
         given = shared | _options(own, path, where)
         if "checkpoint" in given:
             raise ValueError(f"`checkpoint` belongs at the top of {path}.")
-        files = data if isinstance(data, list) else [data]
-        if not files or not all(isinstance(file, str) for file in files):
-            raise ValueError(f"{where} needs `data`: a path in quotes, or a list of them.")
-        name, paths = str(name or ", ".join(files)), [path.parent / file for file in files]
+        layers = Options(layers=given.get("layers", ())).layer_files
+        files = [] if data is None else data if isinstance(data, list) else [data]
+        if bool(files) == bool(layers) or not all(isinstance(file, str) for file in files):
+            raise ValueError(
+                f"{where} needs `data`: a path in quotes, or a list of them; or else `layers`."
+            )
+        if layers:
+            given["layers"] = [f"{layer}={path.parent / file}" for layer, file in layers.items()]
+        name, paths = (
+            str(name or ", ".join(files or layers)),
+            [path.parent / file for file in files],
+        )
         if any(name == taken for taken, _ in found.datasets):
             raise ValueError(f"Two data sets in {path} are called {name!r}: give each a `name`.")
         labels = labels if isinstance(labels, list) and labels else [labels or shared.get("label")]
@@ -63,7 +71,12 @@ def read_manifest(path: Path) -> Manifest:
             options = Options(**reading | _options(one, path, where))
             read = functools.partial(cohort_in, paths, options)
             found.datasets[Endpoint(name, options.label)] = {"cohort": read} | analysis
-            found.inputs.extend(filter(None, [*paths, *options.samples, options.features]))
+            found.inputs.extend(
+                filter(
+                    None,
+                    [*paths, *options.layer_files.values(), *options.samples, options.features],
+                )
+            )
             found.outputs.extend(given[own] for own in _OUTPUTS if own in given)
     folders = [own["figures"].resolve() for own in found.datasets.values() if "figures" in own]
     if len(set(folders)) < len(folders):

@@ -12,6 +12,7 @@ from jsig.io.controls import controls_in, words_in
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_with_sheet
 from jsig.io.formats.excel import EXTENSIONS
+from jsig.io.layers import new_layers
 from jsig.io.sheets import (
     column,
     is_table_of_ions,
@@ -35,7 +36,7 @@ _TABLES = (".tsv", ".csv", ".txt", ".tab", ".parquet", *EXTENSIONS)
 
 def new_cohort(
     signature: Signature,
-    data: Path,
+    data: Path | None,
     options: Options,
     needs_outcome: bool | None,
     rivals: Sequence[Signature] = (),
@@ -55,7 +56,17 @@ def new_cohort(
         needs_outcome = True
     if needs_outcome and columns.outcome.kind != outcome.learned_as():
         raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
-    x, sheet, quality = _measured(signature, data, columns, needs_outcome)
+    if data is None:
+        layer, sheet = new_layers(
+            signature, columns, columns.outcome.names[0] if needs_outcome else None
+        )
+        x, _, quality, widths = layer
+    elif signature.layers:
+        raise ValueError(
+            f"The signature takes layers ({listed(signature.layers, 10)}): give --layer NAME=FILE."
+        )
+    else:
+        (x, sheet, quality), widths = _measured(signature, data, columns, needs_outcome), ()
     samples = (
         _without_controls(signature, sheet, x, columns.outcome.names) if options.controls else sheet
     )
@@ -78,12 +89,12 @@ def new_cohort(
     covariates |= adjusters
     batches = options.batch or options.cohort
     cohort = Cohort(
-        Layer(x, quality=quality),
+        Layer(x, quality=quality, widths=widths),
         groups=columns.groups_in(sheet),
         batch=column(sheet, batches).fillna("unknown") if batches else None,
         positive=options.positive,
         covariates=pd.DataFrame(covariates, sheet.index) if covariates else None,
-        origin={"data": getattr(data, "name", "AnnData")},
+        origin={"data": getattr(data, "name", ", ".join(options.layer_files) or "AnnData")},
     ).replace(has_cohorts=bool(options.cohort), adjusted_for=list(adjusters))
     if not needs_outcome:
         is_labelled = signature.classes and find_name("label", list(map(str, sheet))) is not None

@@ -27,6 +27,7 @@ from jsig.results.ranges import Ranges
 from jsig.results.signature import Beside, Layout, Signature, Training, require_one_signature
 from jsig.text.wording import Decision
 from jsig.verbs.fitting import parameter_layout
+from jsig.verbs.inputs.layers import LayerMaps
 
 
 def save(
@@ -64,18 +65,25 @@ def save(
         "feature_map": None,
         "outcome": names.kind,
         "covariates": names.covariates,
+        "layers": names.layers,
     }
     arrays = to_arrays(signature.params, "params") | to_arrays(relevance, "relevance")
     arrays |= to_arrays(signature._choices, "choices") | to_arrays(signature._training, "training")
     arrays |= to_arrays(signature._beside, "beside") | probe_arrays(signature)
     if signature.feature_map is not None:
-        if type(signature.feature_map).__module__.partition(".")[0] != "spectra":
-            raise ValueError(
-                f"Cannot save a feature map of your own: {type(signature.feature_map).__name__}."
-            )
-        map_arrays, description["feature_map"] = signature.feature_map.to_arrays()
+        map_arrays, description["feature_map"] = _stored_map(signature.feature_map)
         arrays |= to_arrays(map_arrays, "feature_map")
     write_container(Path(path), json.dumps(description, allow_nan=False), arrays)
+
+
+def _stored_map(feature_map: Any) -> tuple[Any, Any]:
+    if isinstance(feature_map, LayerMaps):
+        # Numbered, as a layer's name may hold a slash.
+        arrays, told = zip(*map(_stored_map, feature_map.maps.values()), strict=True)
+        return arrays, {"of_layers": list(zip(feature_map.maps, told, strict=True))}
+    if type(feature_map).__module__.partition(".")[0] != "spectra":
+        raise ValueError(f"Cannot save a feature map of your own: {type(feature_map).__name__}.")
+    return feature_map.to_arrays()
 
 
 def load(path: PathLike) -> Signature:
@@ -111,6 +119,7 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         kind=description.get("outcome", "classes"),
         covariates=tuple(Covariate(*decode(own)) for own in description.get("covariates", ())),
         centre=description["centre"],
+        layers=decode(description.get("layers", [])),
     )
     learner, layout = decode(description["learner"]), Layout(**description["layout"])
     relevance = Relevance(**under("relevance/"))
@@ -130,11 +139,19 @@ def _signature(description: Mapping[str, Any], arrays: Arrays) -> Signature:
         }
         known = arrays["training/key"], arrays["training/patients"]
         training = Training(*known, Profile(**profile), **more)
-    feature_map = None
+    feature_map: Any = None
     if description["feature_map"] is not None:
         from spectra.features.kinds import map_from_arrays
 
-        feature_map = map_from_arrays(under("feature_map/"), description["feature_map"])
+        if each := description["feature_map"].get("of_layers"):
+            feature_map = LayerMaps(
+                {
+                    name: map_from_arrays(under(f"feature_map/{at}/"), own)
+                    for at, (name, own) in enumerate(each)
+                }
+            )
+        else:
+            feature_map = map_from_arrays(under("feature_map/"), description["feature_map"])
     return Signature(
         learner=learner,
         params=from_arrays(form, "params", arrays),

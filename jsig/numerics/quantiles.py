@@ -28,7 +28,7 @@ def quantile(values: Float[Array, " p"], mask: Bool[Array, " p"], level: Array |
     position = level * jnp.maximum(mask.sum() - 1, 0)
     rank = jnp.floor(position).astype(int)
     values = jnp.where(mask, values, jnp.inf)
-    below = _ranked_with_derivative(values, rank)
+    below = ranked(values, rank)
     next_value = jnp.where(values > below, values, jnp.inf).min()
     repeated = (values <= below).sum() > rank + 1
     above = jnp.where(repeated | jnp.isinf(next_value), below, next_value)
@@ -51,12 +51,12 @@ def _ranked(values: Float[Array, " p"], rank: Array) -> Array:
     return jax.lax.bitcast_convert_type(jnp.where(key & sign, key ^ sign, ~key), values.dtype)
 
 
-_ranked_with_derivative = jax.custom_jvp(_ranked)
+ranked = jax.custom_jvp(_ranked)
 
 
-@_ranked_with_derivative.defjvp
+@ranked.defjvp
 def _moves_with_its_value(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    found = _ranked_with_derivative(*primals)
+    found = ranked(*primals)
     return found, tangents[0].mean(where=primals[0] == found)
 
 

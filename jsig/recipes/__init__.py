@@ -30,6 +30,8 @@ _FAMILIES = {
         "ridge": "L2 logistic, Cox or least-squares regression; the penalty is tuned over 30 values.",
         "lasso": "The same with L1, which selects features; the penalty is tuned along its path.",
         "elastic-net": "The same with half L1 and half L2; the penalty is tuned along its path.",
+        "pls": "Partial least squares, or PLS-DA, with VIP; the number of components is tuned.",
+        "sparse-pls": "The same with few features in each component; their number is tuned too.",
         "svm": "Linear support vector machine; the number of features and the cost are tuned.",
         "svm-rbf": "Support vector machine with an RBF kernel; features, cost and width are tuned.",
         "mlp": "A small neural network, stopped early; the number of features is tuned.",

@@ -13,6 +13,7 @@ from jsig.learners.kernels import RBFKernel
 from jsig.learners.neighbours import KNN
 from jsig.learners.network import MLP
 from jsig.learners.penalized import ElasticNet, Lasso, Ridge
+from jsig.learners.pls import PLS, SparsePLS
 from jsig.learners.regression import LogisticRegression, ProbitRegression
 from jsig.learners.svm import SVM
 from jsig.recipes.filtering import filtered
@@ -43,6 +44,14 @@ def logistic() -> Learner:
 
 def probit_regression() -> Learner:
     return filtered((1, 2, 3, 5, 10), ProbitRegression(penalty=0.01))
+
+
+def pls() -> Learner:
+    return Tune(PLS(Grid(1, 2, 3, 4, 5, 6, 8, 10)), KFold(10))
+
+
+def sparse_pls() -> Learner:
+    return Tune(SparsePLS(Grid(1, 2, 3, 4, 5), k=Grid(3, 10, 30, 100)), KFold(10))
 
 
 def svm() -> Learner:

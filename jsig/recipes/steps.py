@@ -16,6 +16,8 @@ STEPS: dict[str, tuple[str, dict[str, Any], str]] = {
     "size-factors": ("preprocessing.counts.SizeFactors", {}, "Divide counts by DESeq2's size factors, and take logs."),
     "combat": ("preprocessing.batch.ComBat", {}, "Remove each batch's shift and scale from each feature."),
     "standardize": ("preprocessing.scaling.Standardize", {}, "Give each feature mean 0 and deviation 1."),
+    "pareto": ("preprocessing.scaling.Pareto", {}, "Divide each centred feature by the root of its deviation, as for pls."),
+    "pqn": ("preprocessing.dilution.PQN", {}, "Undo each sample's dilution, by its median quotient with a reference."),
     "missing-filter": ("preprocessing.imputation.MissingFilter", {}, "Drop the features that are often missing."),
     "as-measured": ("preprocessing.elementwise.AsMeasured", {}, "Leave read counts as they are."),
     "impute": ("preprocessing.imputation.Impute", {}, "Fill gaps low if they lie below detection, else at the mean."),
@@ -40,13 +42,23 @@ def step_named(text: str) -> tuple[str, dict[str, Any]]:
     return path, settings | {"reference": tuple(own.strip() for own in reference.split(","))}
 
 
+def of_layer(step: Any) -> tuple[str | None, Any]:
+    """`protein:log` is a step for that layer alone."""
+    if not isinstance(step, str) or ":" not in step.partition("=")[0]:
+        return None, step
+    layer, _, name = step.partition(":")
+    return layer.strip(), name
+
+
 def steps_from(
     given: Sequence[Any], floor: float | None, ceiling: float | None, log: bool
 ) -> list[Any]:
     """Limits first, then the log, then the given steps or names of steps in their order."""
     steps = [_built(*step_named(own)) if isinstance(own, str) else own for own in given]
     if log and (logarithm := _built(*step_named("log"))) not in steps:
-        steps.insert(0, logarithm)
+        # Quotients are of intensities, not of their logs.
+        after = [at for at, own in enumerate(steps, 1) if getattr(own, "name", "") == "pqn"]
+        steps.insert(max(after, default=0), logarithm)
     if (floor, ceiling) != (None, None):
         steps.insert(
             0, _built("preprocessing.elementwise.Clip", {"floor": floor, "ceiling": ceiling})

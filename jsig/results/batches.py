@@ -40,6 +40,7 @@ def among(result: Any, members: np.ndarray, repeat: int | None = None) -> Any:
         _tally=tally(scores, fold, data, is_test_set=is_test_set),
         _names=dataclasses.replace(result._names, batches=(), has_cohorts=False),
         _horizon=None if repeat is None else result._horizon,  # a batch may not reach it
+        _by_layers=None,
         clinical=result.clinical and among(result.clinical, members, repeat),
     )
 

@@ -35,6 +35,12 @@ class Effect(NamedTuple):
     p_value: float | None = None
 
 
+class AddedValue(NamedTuple):
+    estimate: float
+    interval: tuple[float, float]
+    measure: str
+
+
 class InTheLarge(NamedTuple):
     estimate: float
     interval: tuple[float, float]

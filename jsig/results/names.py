@@ -42,6 +42,7 @@ class Names:
     centre: float = 0.0  # taken off a continuous outcome, as off a covariate
     has_heavy_ties: bool = False
     unit: str = "sample"  # what counts once: a sample, a patient or some other group
+    layers: tuple[tuple[str, int], ...] = ()  # each with its number of columns
 
     @property
     def outcome(self) -> Outcome:

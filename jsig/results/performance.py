@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,21 +21,16 @@ from jsig.numerics.pooling import Pooled
 from jsig.outcomes.figures import Figures, Metric, Row, as_number, as_written, for_json, with_nones
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
-from jsig.results import batches, clinical_summaries, rivals
-from jsig.results.effects import Effect, Effects, InTheLarge, Permuted
+from jsig.results import batches, clinical_summaries, layers, rivals
+from jsig.results.effects import AddedValue, Effect, Effects, InTheLarge, Permuted
 from jsig.results.estimates import nogueira_index
+from jsig.results.layers import ByLayers, LayerWorth
 from jsig.results.names import Covariate, Names
 from jsig.results.remarks import MISCALIBRATED, on_calibration
 from jsig.results.summaries import added_rows, describe_cross_validation, describe_test_set
 from jsig.text.notebook import Tabular
 
 _STATIC = {"static": True}
-
-
-class AddedValue(NamedTuple):
-    estimate: float
-    interval: tuple[float, float]
-    measure: str
 
 
 @jax.tree_util.register_dataclass
@@ -75,6 +70,8 @@ class Performance(Tabular):
     _adjusters: Any = None  # (rows, columns) of the covariates that effects are adjusted for
     _adjusted_for: tuple[Covariate, ...] = dataclasses.field(default=(), metadata=_STATIC)
     _permuted: Permuted = dataclasses.field(default=Permuted(), metadata=_STATIC)
+    _by_layers: ByLayers | None = None
+    _components: Any = None  # (fits, rows, 2)
 
     @property
     def _groups(self) -> Any:
@@ -162,6 +159,29 @@ class Performance(Tabular):
         estimate, spread = self._figures.gain_over(self.clinical._figures)
         reach = NORMAL_975 * spread
         return AddedValue(estimate, (estimate - reach, estimate + reach), self._main.metric.name)
+
+    @functools.cached_property
+    def layers(self) -> dict[str, LayerWorth]:
+        """Given layers, the `LayerWorth` of each, by name."""
+        return layers.worth_of_each(self)
+
+    @property
+    def layer_table(self) -> pd.DataFrame:
+        """The same as a table."""
+        return layers.table(self)
+
+    @property
+    def fewest_layers(self) -> pd.Series:
+        """How often each set of layers was picked, in training, as the fewest that will do.
+
+        Those explain nine tenths of what all layers do, give or take what chance explains.
+        """
+        return layers.fewest(self)
+
+    @functools.cached_property
+    def from_fewest_layers(self) -> Self | None:
+        """The result if each fit's patients were scored from its pick of layers alone."""
+        return layers.from_fewest(self)
 
     @functools.cached_property
     def _effects(self) -> Effects | None:
@@ -342,7 +362,12 @@ class Performance(Tabular):
             for key, (each, _) in self._cohort_effects.items():
                 for name, effect in each.items():
                     told["batches"][str(name)][key] = for_json(effect)
-        return told | clinical_summaries.to_dict(self) | {"notes": list(self.notes)}
+        return (
+            told
+            | clinical_summaries.to_dict(self)
+            | layers.to_dict(self)
+            | {"notes": list(self.notes)}
+        )
 
     @property
     def _shows_batches(self) -> bool:
@@ -354,7 +379,9 @@ class Performance(Tabular):
     def _shown(self) -> dict[str, pd.DataFrame] | None:
         if not self._is_one:
             return None
-        tables = self._figures.tables() | clinical_summaries.effect_tables(self)
+        tables = (
+            self._figures.tables() | clinical_summaries.effect_tables(self) | layers.tables(self)
+        )
         return {"": self.table.reset_index()} | {
             caption: own.reset_index(allow_duplicates=True) for caption, own in tables.items()
         }
@@ -397,6 +424,24 @@ class CrossValidation(Performance):
             for name, values in sorted(self._choices.items(), key=lambda c: c[0] == "features")
         }
         return pd.DataFrame(columns, index)
+
+    @property
+    def component_scores(self) -> pd.DataFrame:
+        """For PLS: where each sample lay on the first two components, when it was held out.
+
+        They are of the first repeat. Each fit's plane is turned to match the first fit's.
+        """
+        if self._components is None:
+            raise ValueError("Only pls and sparse_pls have components, and not inside a stack.")
+        planes, test = np.asarray(self._components, float), np.asarray(self._folds.test)[0]
+        scores, live = np.full(planes.shape[1:], np.nan), np.asarray(self._rows.weight) > 0
+        for plane, held in zip(planes, test[test.any(axis=1)], strict=False):
+            left, _, right = np.linalg.svd(plane[live & ~held].T @ planes[0, live & ~held])
+            scores[held] = plane[held] @ left @ right
+        table = pd.DataFrame(
+            scores, self._names.sample_index(len(scores)), ["component 1", "component 2"]
+        )
+        return table.dropna()
 
     @property
     def selection_frequency(self) -> pd.Series:

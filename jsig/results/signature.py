@@ -87,6 +87,11 @@ class Signature(Tabular):
         return self._names.kind
 
     @property
+    def layers(self) -> tuple[str, ...]:
+        """The layers of a `stack`, of which a new patient needs one or more."""
+        return tuple(name for name, _ in self._names.layers)
+
+    @property
     def covariates(self) -> tuple[str, ...]:
         """The clinical columns that a new patient needs."""
         return tuple(own.name for own in self._names.covariates)

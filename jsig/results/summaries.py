@@ -10,6 +10,7 @@ import pandas as pd
 from jsig.outcomes import known_metrics
 from jsig.outcomes.figures import Metric, Row
 from jsig.results import clinical_summaries as clinical
+from jsig.results import layers
 from jsig.text.wording import counted, in_lines, listed
 
 _TOP_FEATURES = 8
@@ -151,6 +152,8 @@ def _figures(result: Any) -> list[list[str]]:
     return [
         [*map(line, (*result._figures.rows(), *clinical.calibration_rows(result)))],
         [*map(line, added_rows(result))],
+        [text for own in captioned(layers.tables(result)) for text in own]
+        + textwrap.wrap(" ".join(layers.on_fewest(result)), _WIDTH, **indented),
         effects + textwrap.wrap(" ".join(clinical.on_effects(result)), _WIDTH, **indented),
         *captioned(tables | clinical.pooled_tables(result) | clinical.rival_tables(result)),
     ]

@@ -7,6 +7,7 @@ from jsig.text.wording import listed, warn
 MOST_SAMPLES = 10_000
 MOST_FEATURES = 1_000_000
 MOST_VALUES = 250_000_000
+MOST_LAYERS = 10  # every set of them is fitted
 MOST_PERMUTATIONS = 1_000_000
 
 

@@ -66,6 +66,15 @@ def patients_of_cohorts(matrices: Mapping[str, pd.DataFrame], ids: Iterable[Any]
     return _packed(column, known) if column else {}
 
 
+def patients_of_layers(layers: Iterable[Any]) -> dict[str, str]:
+    """`attrs` for layers side by side, each of which may know of other samples."""
+    known = [
+        json.loads(own) for layer in layers if (own := getattr(layer, "attrs", {}).get(PATIENTS))
+    ]
+    cells = {sample: own for _, told in known for sample, own in told.items()}
+    return _packed(known[0][0], cells) if known else {}
+
+
 def named_patients(samples: pd.Index | None, *carriers: Any) -> tuple[np.ndarray | None, str]:
     """Each sample's patient as a code, and a note; nothing unless some samples share one."""
     if samples is None:

@@ -8,6 +8,7 @@ _OUTCOMES: dict[str, tuple[str, ...]] = dict.fromkeys(
     _ANY_OUTCOME, ("classes", "survival", "continuous")
 )
 _OUTCOMES |= dict.fromkeys(_PROGNOSTIC, ("survival", "continuous"))
+_OUTCOMES |= dict.fromkeys(("pls", "sparse-pls"), ("classes", "continuous"))
 
 
 def outcomes_of(recipe: str) -> tuple[str, ...]:

@@ -31,6 +31,7 @@ from jsig.verbs.inputs.annotated import as_table, in_obs, is_anndata
 from jsig.verbs.inputs.cohort_scaling import on_scaling, scale_cohorts
 from jsig.verbs.inputs.encoding import Encoded, require_no_giveaway
 from jsig.verbs.inputs.grouping import grouped_cohort
+from jsig.verbs.inputs.layers import Widths, are_layers, joined, of_each
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.per_sample import named_by, per_sample
 from jsig.verbs.inputs.source import is_source, rows_of
@@ -40,11 +41,12 @@ _BESIDE = ("groups", "batch", "positive", "covariates")
 
 
 class Layer(NamedTuple):
-    """One assay's measurements, with what is known of them. All else in a cohort is by sample."""
+    """The measurements, with what is known of them. All else in a cohort is by sample."""
 
     x: Any
     gaps: str = "auto"  # how `impute` is to fill them
     quality: pd.DataFrame | None = None  # of new spectra: `flags`, `usable` and figures
+    widths: Widths = ()  # of several layers side by side: each one's name and columns
 
 
 class Cohort:
@@ -55,7 +57,8 @@ class Cohort:
     Args:
         x: Samples in rows: a DataFrame, an array, or a feature source such as `spectra.source`,
             whose features are learned anew on each outer training set. With an AnnData, the other
-            arguments may be names of columns of its `obs`.
+            arguments may be names of columns of its `obs`. A dict of these by name is several
+            layers, for `stack`, which need not have the same samples.
         y: Labels of any type, `jsig.survival` or `jsig.continuous`. None for samples to predict.
         groups: The patient of each row. A patient stays on one side of every split, inner ones
             too, and rows that share a group and an outcome are averaged and count once. By default
@@ -89,6 +92,11 @@ class Cohort:
         if is_anndata(x):
             y, groups, batch, cohort = (in_obs(x, own) for own in (y, groups, batch, cohort))
             x, covariates = as_table(x), in_obs(x, covariates, several=True)
+        if are_layers(x):
+            others = observed(y).columns()[0] if y is not None else None, groups, batch, covariates
+            bare = [own for own in others if np.ndim(own) and _ids_of(own) is None]
+            table, widths = joined(x, bare)
+            x = Layer(table, widths=widths)
         self.layer, self.y = x if isinstance(x, Layer) else Layer(x), y
         self.groups, self.batch = groups, batch if cohort is None else cohort
         self.positive, self.covariates = positive, covariates
@@ -97,6 +105,8 @@ class Cohort:
         self.adjusted_for: Sequence[str] | None = None  # covariates beside a signature's own
         self.inputs: Sequence[Any] = ()  # its files, which no output may replace
         self._found: dict[Any, Any] | None = None
+        if self.has_cohorts and self.layers:
+            raise ValueError("Layers cannot be scaled by cohort. Give the cohort as the batch.")
         if self.has_cohorts and not isinstance(self.x, pd.DataFrame):
             raise ValueError("Only a table can be scaled by cohort. For spectra, give it as batch.")
         if isinstance(self.x, pd.DataFrame | np.ndarray) and self.x.ndim == 2:
@@ -114,6 +124,11 @@ class Cohort:
     def x(self) -> Any:
         """The measurements, as they were given."""
         return self.layer.x
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """The names of its layers, if it has any. Their features are `x`'s, as in `mrna:TP53`."""
+        return tuple(name for name, _ in self.layer.widths)
 
     @property
     def outcome(self) -> type[Outcome]:
@@ -136,7 +151,8 @@ class Cohort:
         if strange := changes.keys() - {"x", *vars(self)}:
             raise TypeError(f"A cohort has no {min(strange)!r}.")
         if "x" in changes:
-            changes["layer"] = self.layer._replace(x=changes.pop("x"))
+            x, widths = joined(x) if are_layers(x := changes.pop("x")) else (x, self.layer.widths)
+            changes["layer"] = self.layer._replace(x=x, widths=widths)
         changed = copy.copy(self)
         vars(changed).update({"_found": None} | changes)
         return changed
@@ -164,7 +180,7 @@ class Cohort:
         parts = {
             name: taken(getattr(self, name)) for name in ("y", "groups", "batch", "covariates")
         }
-        return self.replace(layer=Layer(self.x[rows], self.layer.gaps, quality), **parts)
+        return self.replace(layer=self.layer._replace(x=self.x[rows], quality=quality), **parts)
 
     def for_one_call(self, **changes: Any) -> Self:
         """A copy that is checked only once. The user's own is not, as its tables may change."""
@@ -190,7 +206,9 @@ class Cohort:
 
         def encode() -> Encoded:
             values = matrix or (rows_of(x) if is_source(x) else as_matrix(x))
-            found = grouped_cohort(values, x, self.y, **self.beside, **given)
+            found = grouped_cohort(
+                values, x, self.y, layers=self.layer.widths, **self.beside, **given
+            )
             if not under_trace(found.data):
                 require_no_giveaway(found)
             names = dataclasses.replace(found.names, has_cohorts=self.has_cohorts)
@@ -198,6 +216,16 @@ class Cohort:
 
         is_plain = matrix is None and all(own is None for own in given.values())
         return self._once(x is self.x, encode) if is_plain else encode()
+
+    def one_layer(self, name: str) -> Self:
+        """For `completed`: that layer's values in the samples that have it."""
+        x = self.x.layers[name] if is_source(self.x) else of_each(self.x, self.layer.widths)[name]
+        x = x if is_source(x) else x[~np.asarray(pd.isna(x)).all(axis=1)]
+        return self.replace(layer=Layer(x, self.layer.gaps))
+
+    def require_one_layer(self, verb: str) -> None:
+        if self.layers:
+            raise ValueError(f"{verb} takes one table of features, and not layers.")
 
     def completed(self, steps: Sequence[Any], later: Sequence[Step] = ()) -> list[Any]:
         """The steps, with room for every batch, and with imputation unless `later` ones do it."""
@@ -228,6 +256,7 @@ class Cohort:
         else:
             size = f"{counted(len(self.x), 'sample')} x {counted(np.shape(self.x)[1], 'feature')}"
         parts = [self.outcome.in_words] * (self.y is not None)
+        parts += [f"the layers {' + '.join(self.layers)}"] * bool(self.layers)
         parts += [name for name, own in self.beside.items() if np.ndim(own)]
         return f"Cohort of {size}" + f", with {', '.join(parts)}" * bool(parts)
 

@@ -17,12 +17,15 @@ from jsig.engine.compiling import Program
 from jsig.engine.deferred import Deferred
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.outcome import Tally
+from jsig.results.layers import ByLayers
+from jsig.results.names import Names
 from jsig.results.performance import CrossValidation
 from jsig.results.remarks import remarks_on
 from jsig.results.tally import tally
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.experiment import Experiment
 from jsig.verbs.inputs.checks import report, require_figure, traced_input_problems
+from jsig.verbs.inputs.layers import UNUSED, who_has
 from jsig.verbs.inputs.splits import Splits, as_plan
 from jsig.verbs.withholding import on_validation, rate_for, unknown_in_folds, with_unknowns
 
@@ -132,6 +135,7 @@ def _on_host(
     def concluded(own: Experiment, learner: Learner, run: outer.OuterRun) -> CrossValidation:
         if learned is not None:
             times_used = learned.times_used(np.asarray(run.fits.used))
+            times_used = times_used[[UNUSED not in str(name) for name in times_used.index]]
             run = run._replace(times_used=times_used.to_numpy())
             names = dataclasses.replace(own.cohort.names, features=tuple(times_used.index))
             own.cohort = dataclasses.replace(own.cohort, names=names)
@@ -140,6 +144,11 @@ def _on_host(
             experiment.fitted[learner] = run.final
         counts, plain = tallies(run.fits, folds, data)
         result = _result(own, counts, plan, folds, run)
+        if run.fits.by_layers is not None:
+            values = own.cohort.matrix.values if learned is None else learned.matrices[0].values
+            result = dataclasses.replace(
+                result, _by_layers=_by_layers(run.fits, folds, values, own.cohort.names)
+            )
         require_figure(result)
         if withheld is not None:
             sets, notes = (
@@ -157,6 +166,13 @@ def _on_host(
         return dataclasses.replace(result, _calibrate=calibrate)
 
     return list(map(concluded, experiment.apart(), learners, runs))
+
+
+def _by_layers(fits: outer.FoldFit, folds: Folds, values: Any, names: Names) -> ByLayers:
+    by_row = np.moveaxis(np.asarray(fits.by_layers), 3, 1)
+    held = outer.held_out_of(by_row.reshape(*by_row.shape[:2], -1), folds)[0]
+    scores = np.moveaxis(held.reshape(*held.shape[:2], *by_row.shape[2:]), (2, 3), (0, 1))
+    return ByLayers(scores, who_has(values, names.layers), fits.layers)
 
 
 def tallies(
@@ -196,6 +212,7 @@ def _result(
         _folds=folds,
         _choices=run.fits.choices | {"features": run.fits.features_used},
         _times_used=run.times_used,
+        _components=run.fits.components,
         _rows=experiment.cohort.data.without_features(),
         _sets=None if run.fits.sets is None else _held_out(run.fits.sets, folds)[0] > 0,
         _reference=run.fits.training_scores,

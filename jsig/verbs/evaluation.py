@@ -4,14 +4,21 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from jsig.combinators.stack import without_layers
+from jsig.core.contracts import Learner
+from jsig.core.data import TrainingSet
+from jsig.engine.compiling import Program
+from jsig.engine.outer import kept_of
 from jsig.learners.published import NO_INTERCEPT
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.survival_curves import Baseline, cut_points, cuts_into, require_risk_groups
 from jsig.results.batches import as_one_test
+from jsig.results.layers import ByLayers
 from jsig.results.names import Covariate
 from jsig.results.performance import Performance
 from jsig.results.remarks import on_calibration, remarks_on
@@ -24,6 +31,7 @@ from jsig.verbs.inputs.checks import require_figure
 from jsig.verbs.inputs.cohort_scaling import before_scaling
 from jsig.verbs.inputs.covariates import as_covariates
 from jsig.verbs.inputs.encoding import Encoded
+from jsig.verbs.inputs.layers import who_has
 from jsig.verbs.matching import weighted_columns
 from jsig.verbs.scoring import (
     Scored,
@@ -109,7 +117,7 @@ def evaluate(
 
 def _for_one_of_several(how: How, signature: Signature, cohort: Cohort) -> How:
     """The map of ids is for those signatures that need it."""
-    if how.id_map is None:
+    if how.id_map is None or signature.layers:
         return how
     lacks_some = (weighted_columns(signature, cohort.x, None)[1][signature._needed] < 0).any()
     return how if lacks_some else how._replace(id_map=None)
@@ -210,9 +218,19 @@ def judged(
         alone = of_scores(scores if is_traced(scores) else np.asarray(scores), reference)
     sets, withheld = (None if own is None else own[None] for own in (found.sets, found.unknown))
     more = {"_adjusters": adjusters, "_adjusted_for": adjusted_for}
+    if signature.layers and not is_traced(result):
+        given = signature.learner, signature.params, data
+        scores, told = jax.device_get(Program(_by_layers)(*given))
+        has = who_has(encoded.matrix.values, encoded.names.layers)
+        more["_by_layers"] = ByLayers(scores[:, :, None], has, told[None])
     return dataclasses.replace(
         result, notes=notes, clinical=alone, _sets=sets, _withheld=withheld, **more
     )
+
+
+def _by_layers(learner: Learner, params: Any, data: TrainingSet) -> tuple[Any, Any]:
+    scores: Any = without_layers(learner, params, data.features)
+    return kept_of(scores, data), learner.summary(params).layers
 
 
 def _adjusters(applied: Applied, encoded: Encoded) -> tuple[Any, tuple[Covariate, ...]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -22,14 +23,14 @@ from jsig.learners.clinical import Clinical
 from jsig.results.tally import start_tally
 from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import warn_of_confounding
-from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values
+from jsig.verbs.inputs.checks import ready, report, require_pairs, require_values, suited
 from jsig.verbs.inputs.encoding import Encoded, as_key
 from jsig.verbs.inputs.gradients import guarded
 from jsig.verbs.inputs.grouping import warn_of_constants, warn_of_copies
-from jsig.verbs.inputs.raw_counts import with_counts_normalised
 from jsig.verbs.inputs.sizes import require_class_sizes, scarcity, warn_of_thin_folds
 from jsig.verbs.inputs.source import FeatureSource, FoldFeatures, is_source
 from jsig.verbs.inputs.splits import Splits, as_plan
+from jsig.verbs.inputs.stacking import as_one_layer, stacked
 
 _LEARNERS_COMPILING_AT_ONCE = 3
 
@@ -60,13 +61,17 @@ class Experiment:
         """
         require_learner(learner, verb)
         encoded = cohort.encoded(learner, **given)
-        source, notes = cohort.x if is_source(cohort.x) else None, encoded.notes
-        if source is None and not under_trace(encoded.data):
-            learner, on_counts = with_counts_normalised(learner, encoded)
-            notes += on_counts
-        source = None if "matrix" in given else source
+        source = cohort.x if is_source(cohort.x) else None
         # A source's values are checked fold by fold, once they exist.
-        learner, encoded = guarded(ready(learner, encoded, source is None), encoded)
+        has_values = source is None or "matrix" in given
+        settle = functools.partial(suited, is_table=source is None, has_values=has_values)
+        ready(learner, encoded)  # what is wrong with the learner comes before what is with values
+        if cohort.layers:
+            learner, notes = stacked(learner, encoded, cohort.x, suited)
+        else:
+            learner, notes = settle(as_one_layer(learner), encoded)
+        learner, encoded = guarded(ready(learner, encoded), encoded)
+        source, notes = None if has_values else source, encoded.notes + notes
         return cls(verb, learner, encoded, source, as_key(key), notes, cohort.warns_of_batch)
 
     @classmethod

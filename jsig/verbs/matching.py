@@ -26,9 +26,11 @@ from jsig.verbs.inputs.cohort_scaling import (
     scale_cohorts,
 )
 from jsig.verbs.inputs.ensembl import without_version
+from jsig.verbs.inputs.layers import of_each
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.named_scaling import scaled_by
 from jsig.verbs.inputs.source import is_source, unregistered
+from jsig.verbs.layer_matching import layer_signatures, with_layers
 
 # Features that the signature does not need still show what scale a sample is on. To judge
 # a whole profile, all are kept.
@@ -132,26 +134,77 @@ def weighted_columns(signature: Signature, x: Any, id_map: Any) -> tuple[pd.Data
 
 def screened(signature: Signature, cohort: Cohort) -> Cohort:
     """With the `quality` of each sample. Empty libraries and spoilt spectra are not `usable`."""
+    cohort = with_layers(signature, cohort)
     x, quality = cohort.x, cohort.layer.quality
     if hasattr(signature.feature_map, "screen") and not (_is_table(x) or is_source(x)):
         found = signature.feature_map.screen(x)
         x, quality = found.features, found.quality
-    x = _as_rows(signature, x)
+    x = x if signature.layers else _as_rows(signature, x)
     quality = _quality_of(x) if quality is None else quality
-    if any(isinstance(part, LogCPM | SizeFactors) for part in signature.learner.walk()):
+    takes_counts = any(isinstance(part, LogCPM | SizeFactors) for part in signature.learner.walk())
+    if takes_counts and not signature.layers:
         is_empty = ~pd.DataFrame(x).select_dtypes("number").fillna(0).any(axis=1).to_numpy()
         quality = quality.copy()
         quality.loc[is_empty, ["flags", "usable"]] = "no reads", False
-    return cohort.replace(layer=Layer(x, quality=quality))
+    return cohort.replace(layer=Layer(x, quality=quality, widths=cohort.layer.widths))
 
 
 def matched_cohort(signature: Signature, cohort: Cohort, *how: Any) -> Matched:
     """`how` is as for `in_training_order`."""
+    cohort = with_layers(signature, cohort)
     x = scaled_as_in_training(signature, cohort.x, cohort.batch if cohort.has_cohorts else None)
     if (quality := cohort.layer.quality) is not None:
         _refuse(quality["flags"][~quality["usable"]])
+    if signature.layers:
+        matched = _layer_by_layer(signature, cohort, *how)
+        given = [""] * len(matched.matrix.values) if quality is None else quality["flags"]
+        doubts = zip(given, matched.doubts or [""] * len(given), strict=True)
+        return matched._replace(doubts=["; ".join(filter(None, own)) for own in doubts])
     matched = in_training_order(signature, x, *how)
     return matched if quality is None else matched._replace(doubts=quality["flags"].tolist())
+
+
+def _layer_by_layer(signature: Signature, cohort: Cohort, id_map: Any, *how: Any) -> Matched:
+    """Each layer is matched and checked on its own, in the samples that have it."""
+    if id_map is not None:
+        raise ValueError("An id map is for one table. Rename the features of each layer.")
+    given, rows = of_each(cohort.x, cohort.layer.widths), len(cohort.x)
+    is_pure = is_traced((cohort.x, signature))
+    numpy: Any = jnp if is_pure else np
+    values, as_given, notes, flags, misfits = [], [], [], {}, []
+    for name, part in layer_signatures(signature).items():
+        blank = numpy.full((rows, len(part.features)), np.nan, jnp.result_type(float))
+        x = given.get(name, blank)
+        has = ~numpy.isnan(as_matrix(x).values).all(axis=1)
+        flags[f"no {name}"] = ~has
+        if name not in given or not (is_traced(has) or has.any()):
+            values, as_given = [*values, blank], [*as_given, blank]
+            continue
+        try:
+            own = in_training_order(part, x if is_pure else x[has], None, *how)
+        except ValueError as error:
+            raise ValueError(f"In the layer {name}: {error}") from None
+        for whole, found in [(values, own.matrix.values), (as_given, own.as_given)]:
+            if not is_pure:
+                found = found[has.cumsum() - 1]
+            whole.append(numpy.where(has[:, None], found, np.nan))
+        flags |= {
+            f"{flag} ({name})": has & marked[has.cumsum() - 1] for flag, marked in own.flags.items()
+        }
+        notes += [f"In {name}: {note}" for note in own.notes]
+        misfits += [f"In the layer {name}: {own.misfit}"] * bool(own.misfit)
+    samples = cohort.x.index if isinstance(cohort.x, pd.DataFrame) else None
+    matrix = Matrix(
+        numpy.hstack(values),
+        samples,
+        signature._names.features and signature.features,
+        signature._names.annotation,
+    )
+    if not is_pure and (lacks_all := np.isnan(matrix.values).all(axis=1)).any():
+        raise _no_values(matrix, lacks_all)
+    return Matched(
+        matrix, tuple(notes), flags, misfit=" ".join(misfits), as_given=numpy.hstack(as_given)
+    )
 
 
 def _quality_of(x: Any) -> pd.DataFrame:

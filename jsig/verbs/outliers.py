@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jsig.combinators.stack import stack_in
 from jsig.core.contracts import Learner, Relevance
 from jsig.core.data import TrainingSet
 from jsig.results.case_mix import CaseMix, Shift
@@ -26,7 +27,8 @@ _FALSE_ALARMS, _LEVEL = 0.045, 0.05
 
 def reads_of(learner: Learner, values: np.ndarray, needed: Any) -> np.ndarray:
     """Each sample's library size; NaN unless the learner takes counts."""
-    if not any(isinstance(part, LogCPM | SizeFactors) for part in learner.walk()):
+    takes_counts = any(isinstance(part, LogCPM | SizeFactors) for part in learner.walk())
+    if not takes_counts or stack_in(learner):
         return np.full(len(values), np.nan)
     return np.nansum(values, axis=1, where=np.asarray(needed), dtype=float)
 

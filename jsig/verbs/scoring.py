@@ -233,7 +233,9 @@ def scored(signature: Signature, matched: Matched, covariates: Any) -> Scored:
         )
     outside, is_far = remarks_on_rows(signature, matched, measured)
     # Such rows are out of range throughout, and the cause has been given.
-    is_told = matched.flags.get(OTHER_SCALE, np.zeros(len(scores), bool))
+    of_layers = (f"{OTHER_SCALE} ({name})" for name in signature.layers)
+    nobody = np.zeros(len(scores), bool)
+    is_told = np.any([matched.flags.get(own, nobody) for own in (OTHER_SCALE, *of_layers)], axis=0)
     doubts = [matched.doubts or [""] * len(scores), np.where(is_told, "", outside).tolist()]
     if unknown is not None:
         doubts.insert(0, np.where(unknown, "unknown: unlike every class", "").tolist())

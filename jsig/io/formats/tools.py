@@ -1,6 +1,5 @@
 """The tables of proteomics and metabolomics software, as data. To add one, describe it here."""
 
-import itertools
 import re
 
 from jsig.io.dataset import Notes
@@ -240,9 +239,10 @@ def _progenesis_notes(table: Table) -> Notes:
     """Between the titles and the header, each condition is named over its first run."""
     if any(normalized(cell) in map(normalized, _PROGENESIS_BLOCKS) for cell in table.above[-1]):
         return {}
-    cells = [*table.above[-1], *[""] * len(table.header)]
-    filled: list[str] = list(itertools.accumulate(cells, lambda last, own: own or last))
-    return {"Condition": filled}
+    filled = [""]
+    for cell in [*table.above[-1], *[""] * len(table.header)]:
+        filled.append(cell or filled[-1])
+    return {"Condition": filled[1:]}
 
 
 _PROGENESIS_IDS = ("Compound", "#", "Accession")

@@ -53,13 +53,17 @@ def conjugate_gradients(
     return jax.lax.while_loop(goes_on, step, start)[0]
 
 
+def summed(point: Array, indices: Float[Array, "m rows n"]) -> Float[Array, "rows n"]:
+    return (point[0, -len(indices) :, None, None] * indices).sum(axis=0)
+
+
 def minimise(
     likelihood: Likelihood | Probit,
     design: Float[Array, "r n"],
     penalty: Float[Array, " r"],
     *,
     accuracy: float,
-    index: Float[Array, "rows n"] | None = None,
+    indices: Float[Array, "m rows n"] | None = None,
 ) -> Solution:
     """Minimise `likelihood.loss(b @ design) + sum(penalty * b**2) / 2`.
 
@@ -67,23 +71,25 @@ def minimise(
     if the rows of `design` are orthogonal. All is matrix products, so under `vmap` a hundred
     penalties cost little more than one.
 
-    An `index` is added to the predictor, times the last coefficient of the first row.
+    `indices` are added to the predictor, times the last coefficients of the first row.
     """
     design = jnp.where(likelihood.weight > 0, design, 0)
     eps, tolerance = jnp.finfo(design.dtype).eps, _TOLERANCE[design.dtype.itemsize]
     # Without a penalty the objective may fall to 0, so gains are judged on an absolute scale.
     least_scale = jnp.where((penalty > 0).any(), 0, 0.1)
 
-    if index is not None:
-        index = jnp.where(likelihood.weight > 0, index, 0)
+    if indices is not None:
+        indices = jnp.where(likelihood.weight > 0, indices, 0)
 
     def predicted(point: Array) -> Array:
         own = matmul(point, design)
-        return own if index is None else own + point[0, -1] * index
+        return own if indices is None else own + summed(point, indices)
 
     def products(per_row: Array, power: int = 1) -> Array:
         own = matmul(per_row, design.T**power)
-        return own if index is None else own.at[0, -1].add((per_row * index**power).sum())
+        if indices is None:
+            return own
+        return own.at[0, -len(indices) :].add((per_row * indices**power).sum(axis=(1, 2)))
 
     def objective(point: Array, predictor: Array) -> Array:
         return likelihood.loss(predictor) + (penalty * point**2).sum() / 2

@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.implicit import constant, root
+from jsig.numerics.solvers.newton import summed
 from jsig.numerics.solvers.sparse_path import Task
 
 
@@ -46,20 +47,21 @@ def penalized_optimum(found: Optimum, inputs: tuple[Task, Array]) -> Optimum:
 
 
 def plain_optimum(found: Array, inputs: tuple[Any, Array, Array, Array | None]) -> Array:
-    """The same for `minimise` on a few terms: of its likelihood, design, penalty and index."""
-    likelihood, design, penalty, index = inputs
+    """The same for `minimise` on a few terms: of its likelihood, design, penalty and indices."""
+    likelihood, design, penalty, indices = inputs
     design = jnp.where(likelihood.weight > 0, design, 0)
-    index = None if index is None else jnp.where(likelihood.weight > 0, index, 0)
+    indices = None if indices is None else jnp.where(likelihood.weight > 0, indices, 0)
     is_used = design.any(axis=1)
 
     def conditions(point: Array) -> Array:
-        predictor = matmul(point, design) + (0 if index is None else point[0, -1] * index)
+        predictor = matmul(point, design) + (0 if indices is None else summed(point, indices))
         residual = likelihood.derivatives(predictor).residual
         slope = penalty * point - matmul(residual, design.T)
         slope += jnp.where(is_used, _common(likelihood, point), point)
-        if index is None:
+        if indices is None:
             return slope
-        return slope.at[0, -1].set(penalty[-1] * point[0, -1] - (residual * index).sum())
+        own = (penalty * point)[0, -len(indices) :] - (residual * indices).sum(axis=(1, 2))
+        return slope.at[0, -len(indices) :].set(own)
 
     return root(conditions, found, found.size)
 

@@ -89,3 +89,16 @@ class Standardize(Step, name="standardize"):
 
     def trace_back(self, params: Scaling, features: Features, relevance: Relevance) -> Relevance:
         return relevance.rescaled(params.factor)
+
+
+class Pareto(Standardize, name="pareto"):
+    """Centre each feature, and divide it by the root of its standard deviation (divisor n - 1).
+
+    Abundant features then weigh more than after `standardize`, and less than unscaled. It matters
+    only to a learner that does not scale features itself, such as `svm` or `knn`. `pls` keeps it.
+    """
+
+    def fit(self, data: TrainingSet, key: Array) -> Scaling:
+        stats = moments(data)
+        root = square_root(square_root(stats.variance()))
+        return Scaling(stats.mean, ratio(1.0, root, 1.0), stats.varies)

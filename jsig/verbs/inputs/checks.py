@@ -11,22 +11,26 @@ from jsig.combinators.calibration import calibrated_before_its_rule, with_covari
 from jsig.combinators.chain import Chain, leading_fixed
 from jsig.combinators.costs import CostsAndPrevalence
 from jsig.combinators.inner import NOT_FINITE
+from jsig.combinators.stack import stack_in
 from jsig.combinators.tune import free_axes
 from jsig.core.component import Component
 from jsig.core.contracts import Learner, Problem, Problems, Step, Trainable
 from jsig.core.data import TrainingSet
 from jsig.core.features import Features
 from jsig.core.plans import LeaveOneOut
-from jsig.engine.compiling import Program
+from jsig.engine.compiling import Program, under_trace
 from jsig.engine.padding import Size
+from jsig.learners.pls import PLS
 from jsig.numerics.batching import is_traced
 from jsig.steps.preprocessing.elementwise import Clip, Log, Multiply
+from jsig.steps.preprocessing.scaling import Pareto
 from jsig.text.supported_outcomes import unserved
 from jsig.text.wording import Decision, counted, warn
 from jsig.verbs.inputs.encoding import Encoded, as_features
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.inputs.raw_counts import require_unlogged_counts
+from jsig.verbs.inputs.raw_counts import require_unlogged_counts, with_counts_normalised
 from jsig.verbs.inputs.reference import with_references_found
+from jsig.verbs.inputs.stacking import of_layer
 
 _SMALLEST_WORKABLE = 1e-9
 _BAD_INPUT = Problem(
@@ -34,8 +38,8 @@ _BAD_INPUT = Problem(
 )
 
 
-def ready(learner: Learner, cohort: Encoded, has_values: bool = True) -> Learner:
-    """The learner with its per-class settings in order, once it is known to suit the data."""
+def ready(learner: Learner, cohort: Encoded) -> Learner:
+    """The learner with its per-class settings in order, once it is known to suit the outcome."""
     if axes := free_axes(learner):
         raise ValueError(
             f"{axes[0].name} is a grid, but no tune encloses it. "
@@ -46,13 +50,31 @@ def ready(learner: Learner, cohort: Encoded, has_values: bool = True) -> Learner
         raise ValueError(
             "With more than two classes, give each a prevalence, or name one with positive=."
         )
-    learner = with_references_found(adapted(learner, cohort), cohort.matrix)
+    return adapted(learner, cohort)
+
+
+def suited(
+    learner: Learner, cohort: Encoded, *, is_table: bool, has_values: bool
+) -> tuple[Learner, tuple[str, ...]]:
+    """The learner with what the values call for, and notes on that."""
+    notes: tuple[str, ...] = ()
+    if is_table and not under_trace(cohort.data):
+        learner, notes = with_counts_normalised(learner, cohort)
+    learner = with_references_found(_keeping_pareto(learner), cohort.matrix)
     if has_values:
         require_values(learner, cohort.matrix)
         if not is_traced(cohort.matrix.values):
             require_unlogged_counts(learner, cohort.matrix.values)
         learner = _in_a_workable_unit(learner, cohort.matrix.values)
-    return learner
+    return learner, notes
+
+
+def _keeping_pareto(learner: Learner) -> Learner:
+    def unscaled(part: Any) -> Any:
+        is_open = isinstance(part, PLS) and part.standardize is None
+        return part.replace(standardize=False) if is_open else part.map_children(unscaled)
+
+    return unscaled(learner) if any(isinstance(own, Pareto) for own in learner.walk()) else learner
 
 
 def _in_a_workable_unit(learner: Learner, values: Any) -> Learner:
@@ -104,6 +126,19 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
     """Name the first cell that is missing with no imputation ahead, or that a step rejects."""
     if is_traced(matrix.values):
         return
+    if stack := stack_in(learner):
+        for name, own, span in zip(stack.layers or (), stack.learners, stack.spans, strict=True):
+            if len((part := of_layer(matrix, name, span)).values):
+                # A stack ignores a column that nobody has.
+                values = np.where(np.isnan(part.values).all(axis=0), 1, part.values)
+                require_values(
+                    own,
+                    part._replace(
+                        values=values,
+                        features=None if matrix.features is None else matrix.features[span],
+                    ),
+                )
+        return
     pipelines = learner.pipelines()
     if not imputes(learner) and (missing := np.isnan(matrix.values)).any():
         stopped = next(_first_to_meet_gaps(steps) for steps in pipelines if not _imputes(steps))
@@ -129,7 +164,7 @@ def require_values(learner: Learner, matrix: Matrix) -> None:
 def traced_input_problems(learner: Learner, data: TrainingSet) -> Problems:
     """What `ready` would have refused, had the values been known."""
     values, covariates = data.features.values, data.features.covariates
-    bad = jnp.isinf(values) if imputes(learner) else ~jnp.isfinite(values)
+    bad = jnp.isinf(values) if imputes(learner) or stack_in(learner) else ~jnp.isfinite(values)
     bad_rows = bad.any(axis=1) | ~data.outcome.is_valid(data)
     if covariates is not None:
         bad_rows |= jnp.isinf(covariates).any(axis=1)

@@ -51,7 +51,7 @@ class Encoded:
     def without_features(self) -> "Encoded":
         """With one blank column in their place, for the covariates alone."""
         blank = np.zeros((len(self.data.weight), 1), self.matrix.values.dtype)
-        names = dataclasses.replace(self.names, features=None, annotation=None)
+        names = dataclasses.replace(self.names, features=None, annotation=None, layers=())
         data = self.data.with_features(as_features(blank))
         return Encoded(data, Matrix(blank, self.matrix.samples), names)
 
@@ -83,6 +83,7 @@ def encoded(
     n_classes: int | None = None,
     covariates: Any = None,
     trained: Names | None = None,
+    layers: tuple[tuple[str, int], ...] = (),
 ) -> Encoded:
     """Join everything to the matrix's rows. `trained` are the names that a signature fixed."""
     matrix, told, notes = named_by(y, matrix), observed(y, positive, n_classes), list[str]()
@@ -118,6 +119,7 @@ def encoded(
         covariates=described,
         batches=_batch_names(batch, matrix),
         unit="sample" if groups is None else "patient" if is_of_patients else "group",
+        layers=layers if trained is None else trained.layers,
         **coded.names,
     )
     data = TrainingSet(

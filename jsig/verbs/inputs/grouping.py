@@ -11,6 +11,7 @@ from jsig.engine.compiling import under_trace
 from jsig.text.patients import OVERRULED, named_patients
 from jsig.text.wording import Decision, counted, warn
 from jsig.verbs.inputs.encoding import Encoded, encoded
+from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.look_alikes import copies, joined, look_alikes
 from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.per_sample import named_by
@@ -48,6 +49,11 @@ def _with_look_alikes(cohort: Encoded, values: np.ndarray) -> Encoded:
     data = cohort.data
     rows, live = np.arange(len(values)), np.flatnonzero(data.weight)
     outcome = pd.MultiIndex.from_arrays(data.outcome.columns(data.y)).factorize()[0]
+    if cohort.names.layers:
+        # Replicates are alike in every layer, and so in the one with the most values.
+        layers = (values[:, span] for _, span in spans_of(cohort.names.layers))
+        values = max(layers, key=lambda own: np.count_nonzero(np.nan_to_num(own)))
+        live = live[~np.isnan(values[live]).all(axis=1)]
     sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
     if data.groups is None:
         sets[live] = live[look_alikes(own, outcome[live], data.outcome.strata_are_labels)]
