@@ -25,6 +25,7 @@ from jsig.report.performance_plots import (
     roc,
     sample_error,
 )
+from jsig.report.projection_plots import component_scores, layers, pca
 
 __all__ = [
     "bootstrap",
@@ -32,6 +33,7 @@ __all__ = [
     "calibration",
     "coefficient_path",
     "comparison",
+    "component_scores",
     "confounding",
     "decision_curve",
     "disjoint_signatures",
@@ -40,8 +42,10 @@ __all__ = [
     "heat_map",
     "intervals",
     "kaplan_meier",
+    "layers",
     "learning_curve",
     "panel_sizes",
+    "pca",
     "permutation_test",
     "predicted_values",
     "random_signatures",

@@ -54,6 +54,7 @@ def test_survival_in_any_form():
     result = jsig.evaluate(jsig.fit(jsig.ridge(0.3), x[:40], y[:40]), x[40:], y[40:])
     for estimator in fits:
         assert estimator.score(x[40:], records[40:]) == pytest.approx(result.concordance, abs=1e-6)
+    assert cross_val_predict(fits[0], x[:40], y[:40], cv=2).shape == (40,)
     chances = fits[0].predict_survival(x, [1, 5])
     assert chances.shape == (60, 2) and (chances[:, 0] > chances[:, 1]).all()
     with pytest.raises(ValueError, match="must be survival"):

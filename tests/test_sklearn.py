@@ -32,6 +32,8 @@ def test_inner_settings_are_nested_parameters():
     assert changed == jsig.chain(jsig.top_k("t", k=30), jsig.top_k("f", k=5), svm)
     assert estimator.learner is learner
     assert Classifier("dlda").set_params(learner__folds=3).learner.plan == jsig.kfold(3)
+    fixed = Classifier("lasso").set_params(learner__penalty=0.1).learner
+    assert fixed == jsig.lasso(0.1, relative=True)
     for name, value, cause in [
         ("k", 3, "several"),
         ("depth", 3, "no setting"),

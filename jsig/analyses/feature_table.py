@@ -8,19 +8,22 @@ import pandas as pd
 import scipy
 
 from jsig.combinators.chain import fit_steps
-from jsig.core.contracts import Step
+from jsig.combinators.stack import stack_in
+from jsig.core.contracts import Learner, Step
 from jsig.core.data import TrainingSet
 from jsig.engine.compiling import Program
 from jsig.results.annotation import beside
 from jsig.results.profile import LARGEST_LOG, are_counts
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.counts import SizeFactors
+from jsig.steps.preprocessing.dilution import PQN
 from jsig.steps.preprocessing.distributions import LogCPM, QuantileNormalize
 from jsig.steps.preprocessing.elementwise import Clip, Log
 from jsig.text.patients import named_patients
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.cohort_scaling import is_scaled
-from jsig.verbs.inputs.encoding import encoded
+from jsig.verbs.inputs.encoding import as_features, encoded
+from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.matrix import as_matrix
 from jsig.verbs.inputs.per_sample import named_by
 from jsig.verbs.inputs.source import is_source
@@ -62,7 +65,11 @@ def feature_table(signature: Signature, cohort: Cohort) -> pd.DataFrame:
     data, live = found.data, found.data.weight > 0
     outcome = [column[live] for column in data.outcome.columns(data.y)]
     patient = np.flatnonzero(live) if data.groups is None else data.groups[live]
-    means = pd.DataFrame(_as_logs(signature, data)[live]).groupby([patient, *outcome]).mean()
+    means = (
+        pd.DataFrame(_layers_as_logs(signature, cohort, data)[live])
+        .groupby([patient, *outcome])
+        .mean()
+    )
     outcome = [means.index.get_level_values(at + 1).to_numpy() for at in range(len(outcome))]
     with np.errstate(all="ignore"):
         name, effect, p = data.outcome.feature_tests(means, outcome)
@@ -81,10 +88,24 @@ def feature_table(signature: Signature, cohort: Cohort) -> pd.DataFrame:
     return beside(table, described)
 
 
-def _as_logs(signature: Signature, data: TrainingSet) -> np.ndarray:
+def _layers_as_logs(signature: Signature, cohort: Cohort, data: TrainingSet) -> np.ndarray:
+    if not cohort.layers:
+        return _as_logs(signature.learner, data)
+    stack, values = stack_in(signature.learner), np.asarray(data.features.values)
+    learners = dict(zip(stack.layers or (), stack.learners, strict=True)) if stack else {}
+    logs = np.full(values.shape, np.nan)
+    for name, span in spans_of(cohort.layer.widths):
+        if (has := ~np.isnan(values[:, span]).all(axis=1)).any():
+            own = values[np.where(has, np.arange(len(has)), has.argmax()), span]
+            part = data.reweighted(has).with_features(as_features(own))
+            logs[has, span] = _as_logs(learners.get(name, signature.learner), part)[has]
+    return logs
+
+
+def _as_logs(learner: Learner, data: TrainingSet) -> np.ndarray:
     """Normalised as by the signature, but for every feature: its filters are left out."""
-    values, steps = np.asarray(data.features.values), signature.learner.pipelines()[0]
-    steps = tuple(own for own in steps if isinstance(own, Clip | QuantileNormalize | _Logs))
+    values, steps = np.asarray(data.features.values), learner.pipelines()[0]
+    steps = tuple(own for own in steps if isinstance(own, Clip | QuantileNormalize | PQN | _Logs))
     logs = [step for step in steps if isinstance(step, _Logs)]
     if not logs and are_counts(values):
         steps, logs = (LogCPM(),), [LogCPM()]

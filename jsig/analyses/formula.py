@@ -18,6 +18,7 @@ from jsig.outcomes.survival_curves import Baseline, cuts_into, step_at
 from jsig.results.annotation import beside
 from jsig.results.signature import Signature, require_one_signature
 from jsig.steps.preprocessing.batch import ComBat
+from jsig.steps.preprocessing.dilution import PQN
 from jsig.steps.preprocessing.distributions import QuantileNormalize
 from jsig.verbs.inputs.cohort_scaling import as_code
 
@@ -140,7 +141,9 @@ def linear_weights(signature: Signature) -> pd.DataFrame:
         )
     slopes, steps = signature._relevance.coefficients, _value_steps(signature)
     # Such steps can pass for linear near any one sample.
-    bends = any(isinstance(part, ComBat | QuantileNormalize) for part in signature.learner.walk())
+    bends = any(
+        isinstance(part, ComBat | QuantileNormalize | PQN) for part in signature.learner.walk()
+    )
     intercepts = None if slopes is None or bends else _intercepts(signature, steps)
     if slopes is None or intercepts is None:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -179,6 +180,10 @@ class _StratifiedPatients(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet) -> _StratifiedPatients:
+        # Equal weights tie, and the least change in one would otherwise deal the folds anew.
+        near = jnp.round(8 * data.weight) / 8
+        is_near = jnp.abs(data.weight - near) < 0.02 * jnp.minimum(near, 1)
+        data = dataclasses.replace(data, weight=jnp.where(is_near, near, data.weight))
         of_row, load = data.first_rows(), data.stratum_weights().T
         if data.groups is not None:
             load = jnp.zeros_like(load).at[of_row].add(load)

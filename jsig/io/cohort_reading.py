@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,8 +15,9 @@ from jsig.io.cohorts import stacked
 from jsig.io.columns import Columns
 from jsig.io.controls import without_controls
 from jsig.io.expression import read_with_sheet
+from jsig.io.formats import cbioportal
 from jsig.io.layers import read_layers, training_layers
-from jsig.io.sheets import PathLike, column, lists_files, raw_column, read_samples
+from jsig.io.sheets import column, lists_files, raw_column, read_samples
 from jsig.options import SPECTRA, Options, fields_of, flag_of
 from jsig.verbs.inputs.annotated import is_anndata
 
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def read_cohort(
-    data: PathLike | Sequence[PathLike] | Any = (),
+    data: Any = (),
     *,
     signature: Signature | None = None,
     **options: Any,
@@ -45,10 +47,15 @@ def read_cohort(
     if isinstance(data, Mapping):
         data, options = (), options | {"layers": data}
     several: Any = [data] if isinstance(data, str | os.PathLike) else data
+    if not is_anndata(data) and any(map(is_anndata, several)):
+        raise TypeError("Read one AnnData at a time, and join them with jsig.join_cohorts.")
     paths: list[Any] = [data] if is_anndata(data) else [Path(own) for own in several]
     fields = fields_of("validate", for_reading=True)
     fields += [own for own in fields_of("predict") if own.name == "id_map"]
     given = Options.of(fields, options, "read_cohort")
+    if is_anndata(data):
+        levels = [own for own in given.covariates if str(data.obs.dtypes.get(own)) == "category"]
+        given = dataclasses.replace(given, categorical=[*given.categorical, *levels])
     if signature is None:
         return cohort_in(paths, given)
     given.require_data(paths)
@@ -126,6 +133,8 @@ def cohort_in(data: Sequence[Path], options: Options) -> Cohort:
         "label": columns.outcome.names,
     }
     origin |= {"keep": list(options.keep), "cohort": [options.cohort or ""]}
+    if isinstance(data[0], Path) and cbioportal.is_study(data[0]):
+        origin["study's matrix"] = [cbioportal.part_read(data[0], options.part)]
     told = {name: text for name, own in origin.items() if (text := ", ".join(own))}
     # Olink's own limits of detection made these gaps.
     layer = Layer(

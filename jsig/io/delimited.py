@@ -13,7 +13,7 @@ from jsig.text.wording import listed
 
 LINES_INSPECTED = 60
 _LINES_AT_ONCE = 50_000
-_TYPES = {"STRING", "NUMBER", "BOOLEAN", ""}
+_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 
 Records = list[tuple[int, str]]
 
@@ -222,10 +222,8 @@ def _is_comment(text: str, separator: str) -> bool:
 def _attribute_lines(rows: list[list[str]]) -> int:
     """The lines up to the end of cBioPortal's, which say what each column holds."""
     for start, cells in enumerate(rows):
-        if (
-            cells[0].startswith("#")
-            and {""} != {cell.lstrip("#").upper() for cell in cells} <= _TYPES
-        ):
+        types = [cell.lstrip("#").upper() in _TYPES for cell in cells if cell]
+        if cells[0].startswith("#") and 2 * sum(types) > len(types):
             return start + len(
                 list(itertools.takewhile(lambda own: own[0][:1] == "#", rows[start:]))
             )

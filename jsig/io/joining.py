@@ -9,7 +9,8 @@ from jsig.text.clinical_columns import is_unknown
 from jsig.text.patients import PUBLIC_SAMPLE
 from jsig.text.wording import counted, listed, warn
 
-_PORTAL_COLUMNS = {"PATIENT_ID", "OS_MONTHS", "_PATIENT", "OS.time"}  # cBioPortal's and Xena's
+# cBioPortal's and Xena's
+_PORTAL_COLUMNS = {"PATIENT_ID", "OS_MONTHS", "Overall Survival (Months)", "_PATIENT", "OS.time"}
 
 
 def as_in_sheet(ids: Sequence[str], sheet: pd.DataFrame) -> list[Any]:

@@ -23,7 +23,11 @@ def linked(sheets: Sequence[Sheet]) -> pd.DataFrame:
     """A row for each sample. The sheets may come in any order."""
     first, *others = sorted(
         sheets,
-        key=lambda own: (names_patients(own.heading), not any(map(names_patients, own.rows))),
+        key=lambda own: (
+            "sample" not in own.heading.casefold(),
+            names_patients(own.heading),
+            not any(map(names_patients, own.rows)),
+        ),
     )
     while others:
         links = [
@@ -32,9 +36,8 @@ def linked(sheets: Sequence[Sheet]) -> pd.DataFrame:
         if not links:
             own = others[0]
             raise ValueError(
-                f"Cannot join {own.path} to {first.path}, which has none of its ids "
-                f"({listed(own.rows.index, 3)}), neither as its own ids nor in a column "
-                f"{own.heading!r}."
+                f"Cannot join {own.path} to {first.path}, which needs a column {own.heading!r} "
+                f"with ids such as {listed(own.rows.index, 3)}."
             )
         at, ids = links[0]
         first = first._replace(rows=_joined(first, others.pop(at), ids))
@@ -59,6 +62,8 @@ def _link(first: Sheet, other: Sheet) -> pd.Series | None:
     of_patients = {name: ids for name, ids in found.items() if name is not None}
     if "sample" in other.heading.casefold() and None in found:
         return found[None]
+    if names_patients(other.heading) and not of_patients and other.rows.index.str.isdecimal().all():
+        return None  # patients and samples are both numbered from 1
     choices = list(
         (of_patients if names_patients(other.heading) and of_patients else found).values()
     )

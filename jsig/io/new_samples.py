@@ -11,6 +11,7 @@ from jsig.io.columns import Columns
 from jsig.io.controls import controls_in, words_in
 from jsig.io.delimited import find_name
 from jsig.io.expression import read_with_sheet
+from jsig.io.formats import cbioportal
 from jsig.io.formats.excel import EXTENSIONS
 from jsig.io.layers import new_layers
 from jsig.io.sheets import (
@@ -31,7 +32,7 @@ from jsig.text.wording import listed, progress
 from jsig.verbs.cohort import Cohort, Layer
 from jsig.verbs.matching import scaled_as_in_training
 
-_TABLES = (".tsv", ".csv", ".txt", ".tab", ".parquet", *EXTENSIONS)
+_TABLES = (".tsv", ".csv", ".txt", ".tab", ".xls", ".parquet", *EXTENSIONS)
 
 
 def new_cohort(
@@ -157,6 +158,9 @@ def _measured(
         skips = options.skip_unreadable or needs_outcome is False
         x, quality = measured(signature.feature_map, files, sheet, skips)
         return x, x[[]] if sheet is None else sheet.loc[x.index], quality
+    trained = signature.training.get("study's matrix")
+    if trained and not options.part and isinstance(data, Path) and cbioportal.is_study(data):
+        reading["part"] = cbioportal.part_like(data, trained)
     pairs = read_id_map(options.id_map)
     expected = [*signature.features, *([] if pairs is None else pairs.to_numpy().ravel())]
     reading |= {"samples_in": "rows"} if takes_spectra else {}

@@ -14,7 +14,7 @@ from _plaintext.spelling import cleaned, decimal_mark, doubtful_point, is_number
 from jsig.io.delimited import Table
 
 _MISSING_WORDS = ("na", "n/a", "n.a.", "#na", "#n/a", "nan", "-nan", "null", "none", "<na>")
-_OF_TOOLS = ("filtered", "no data")  # Spectronaut's and Olink's
+_OF_TOOLS = ("filtered", "profiled", "no data")  # Spectronaut's and Olink's
 MISSING = frozenset(
     {"", "NaN", "-", "--", "?", "."}
     | {

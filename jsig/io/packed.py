@@ -15,6 +15,7 @@ import pandas as pd
 from jsig.text.wording import listed
 
 _TABLE = re.compile(r"(?!__MACOSX)(?!.*(readme|checksum)).*\.(csv|tsv|txt|parquet)", re.I)
+_UNNAMED = re.compile(r"^__index_level_\d+__$")
 _CELLS_AT_ONCE = 200_000
 
 
@@ -30,7 +31,7 @@ def is_parquet(path: Path) -> bool:
     if _is_zipped(path):
         with opened(path) as file:
             return file.name.lower().endswith(".parquet")
-    return path.suffix.lower() in (".parquet", ".pq")
+    return path.name.lower().endswith((".parquet", ".pq", ".parquet.gzip"))
 
 
 @contextlib.contextmanager
@@ -86,17 +87,29 @@ def parquet_columns(path: Path, names: Sequence[str]) -> pd.DataFrame:
 
 def parquet_lines(path: Path) -> Iterator[str]:
     """As tab-separated text, so that it is read by the rules for any other table."""
-    from pyarrow import csv
+    import pyarrow.csv
 
     with _parquet(path) as file:
-        names = file.schema_arrow.names
-        # pandas stores the row names last.
-        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        order = sorted(range(len(names)), key=lambda at: names[at] not in index)
-        yield "\t".join(re.sub(r"^__index_level_\d+__$", "", names[at]) for at in order)
+        schema, start = file.schema_arrow, 0
+        # pandas stores the row names last, or only describes them if they are a range.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        ranges = [own for own in index if isinstance(own, dict) and own["name"]]
+        names = [_UNNAMED.sub("", own.name) for own in schema]
+        kept = [
+            at
+            for at, own in enumerate(schema)
+            if not pyarrow.types.is_nested(own.type)
+            and (names[at] or not pyarrow.types.is_integer(own.type))
+        ]
+        kept.sort(key=lambda at: schema[at].name not in index)
+        yield "\t".join([*(str(own["name"]) for own in ranges), *(names[at] for at in kept)])
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
         for rows in file.iter_batches(max(100, _CELLS_AT_ONCE // max(1, len(names)))):
-            text = io.BytesIO()
-            csv.write_csv(
-                rows.select(order), text, csv.WriteOptions(include_header=False, delimiter="\t")
-            )
+            ids = [
+                range(own["start"], own["stop"], own["step"])[start : start + len(rows)]
+                for own in ranges
+            ]
+            columns, text = [*map(pyarrow.array, ids), *rows.select(kept).columns], io.BytesIO()
+            pyarrow.csv.write_csv(pyarrow.table(columns, [""] * len(columns)), text, options)
+            start += len(rows)
             yield from text.getvalue().decode().split("\n")[:-1]

@@ -17,7 +17,7 @@ from jsig.io.linking import Sheet, linked
 from jsig.io.text import extension, read_lines
 from jsig.text.limits import kept_apart
 from jsig.text.patients import patients_in
-from jsig.text.wording import listed
+from jsig.text.wording import listed, warn
 
 PathLike = str | os.PathLike[str]
 
@@ -47,14 +47,9 @@ def read_samples(
             line of names, or as naming the classes in order of first "appearance".
     """
     paths = [Path(own) for own in ([path] if isinstance(path, str | os.PathLike) else path)]
-    paths = [
-        one
-        for own in paths
-        for one in (cbioportal.sheets_in(own) if cbioportal.is_study(own) else [own])
-    ]
     if len(paths) != 1 and (not paths or ".cls" in map(extension, paths)):
         raise ValueError("Give a sheet, or several that have ids. A CLS file has none.")
-    sheet = linked([_sheet(own, part, codes) for own in paths])
+    sheet = linked([one for own in paths for one in _sheets_at(own, part, codes)])
     sheet.attrs.update(patients_in(sheet))
     return sheet
 
@@ -67,15 +62,46 @@ def _sheet(path: Path, part: str | None, codes: Any) -> Sheet:
         samples, notes = geo.read_series_samples(path)
         return Sheet(as_sheet(notes, samples, path), "sample", path)
     cells = read_cells(path, part, lambda head: headings.sample_id_column(head.header) is not None)
-    heading = cells.columns[headings.sample_id_column(list(cells.columns)) or 0]
-    # GNPS's sheets go by `filename`, and there a column `Sample` names the specimen.
-    if not cells[heading].is_unique and cells.columns[0].casefold() in _OTHER_FILE_COLUMNS[:3]:
-        heading = cells.columns[0]
+    heading = _id_heading(cells)
     # A sheet of spectra may have no ids but its file names.
     others = cells if file_column([heading]) is not None else cells.drop(columns=heading)
     notes = {str(name): own.tolist() for name, own in others.items()}
     rows = as_sheet(notes, cells[heading].tolist(), f"column {heading!r} of {path}")
     return Sheet(rows, heading, path)
+
+
+def _id_heading(cells: pd.DataFrame) -> str:
+    names = list(cells.columns)
+    usual = names[headings.sample_id_column(names) or 0]
+    # cBioPortal's, the GDC's and TCGA's sheets have other ids beside those of the matrices.
+    if "PATIENT_ID" in names and {"SAMPLE_ID", "OTHER_PATIENT_ID", "OS_STATUS"} & set(names):
+        if "SAMPLE_ID" in names or (
+            "sample" not in usual.casefold() and cells["PATIENT_ID"].is_unique
+        ):
+            return "SAMPLE_ID" if "SAMPLE_ID" in names else "PATIENT_ID"
+    elif names[0] == "submitter_id.samples":
+        return names[0]
+    elif (
+        names[:2] == ["column 1", "bcr_patient_barcode"] and cells["column 1"].str.isdecimal().all()
+    ):
+        return names[1]
+    # GNPS's sheets go by `filename`, and there a column `Sample` names the specimen.
+    is_by_file = not cells[usual].is_unique and names[0].casefold() in _OTHER_FILE_COLUMNS[:3]
+    return names[0] if is_by_file else usual
+
+
+def _sheets_at(path: Path, part: str | None, codes: Any) -> list[Sheet]:
+    if not cbioportal.is_study(path):
+        return [_sheet(path, part, codes)]
+    sheets = []
+    for own in cbioportal.sheets_in(path):
+        try:
+            sheets.append(_sheet(own, None, None))
+        except ValueError as error:
+            if "_supp" not in own.name:  # which may have a row for each treatment
+                raise
+            warn(f"Left out {own.name}. {error}")
+    return sheets
 
 
 def read_cells(

@@ -118,6 +118,10 @@ class Observed:
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(dict(zip(self.headings, self._columns, strict=True)), self.index)
 
+    def take(self, rows: Any, axis: int = 0) -> Self:
+        """By position, as scikit-learn's splitters ask of what looks like a table."""
+        return self[np.asarray(rows)]
+
     def __len__(self) -> int:
         return np.shape(self._columns[0])[-1]
 

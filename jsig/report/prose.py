@@ -121,6 +121,12 @@ def methods(found: Findings) -> list[Block]:
     else:
         sentences += _resampling(validated)
     sentences += result._figures.methods() + _of_effects(result)
+    if result.layers:
+        sentences.append(
+            "A learner was fitted on each layer, and the outcome regressed on their held-out "
+            "scores for each set of layers. A layer's worth is a paired difference among those "
+            "who have it."
+        )
     if result.clinical is not None:
         sentences.append(
             "Covariates were not penalized, and a missing one was set to its training mean. The "

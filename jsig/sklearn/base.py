@@ -72,6 +72,9 @@ class Estimator(BaseEstimator):
             )
             if not given["weight"].any():
                 raise ValueError("Every sample_weight is zero.")
+            # To jsig they are counts, and shares of one sample could show no variance.
+            if np.isclose(given["weight"].sum(), 1):
+                given["weight"] = given["weight"] * np.count_nonzero(given["weight"])
         by_position = {name: _without_ids(own) for name, own in given.items()}
         seed = self.random_state
         if not isinstance(seed, int | np.integer):

@@ -4,6 +4,7 @@ import collections
 from typing import Any
 
 from jsig.combinators.chain import Chain
+from jsig.combinators.tune import Tune, free_axes
 from jsig.core.component import Component, Grid
 from jsig.core.per_class import PerClass
 from jsig.text.wording import listed
@@ -58,5 +59,7 @@ def with_settings(part: Any, changes: dict[str, Any]) -> Any:
     # A largest size follows the size, unless it is given too.
     bounds = {field.name: None for field in part.fields() if field.metadata.get("bounds") in own}
     changed = part.replace(**bounds | own)
+    if isinstance(changed, Tune) and not free_axes(changed.learner):
+        return changed.learner  # every grid has been given one value
     changed.__post_init__()
     return changed

@@ -80,7 +80,8 @@ class Transformer(TransformerMixin, Estimator):
         groups: Any = None,
         batch: Any = None,
     ) -> Self:
-        """`y` is survival as for `SurvivalEstimator`; a value if it has fractions; or classes."""
+        """`y` is survival as for `SurvivalEstimator`; a value if it has fractions or very many
+        different numbers; or else classes."""
         if not self._needs_y:
             X = self._checked(X, ensure_min_samples=2)
             y = MeasuredValues(np.arange(len(X), dtype=float))
@@ -90,6 +91,7 @@ class Transformer(TransformerMixin, Estimator):
             is_value = isinstance(y, MeasuredValues)
             X, y = self._checked(X, as_values(y))
             is_value = is_value or type_of_target(y, raise_unknown=True) == "continuous"
+            is_value = is_value or (y.dtype.kind in "iuf" and len(set(y)) > max(10, len(y) / 4))
             y = MeasuredValues(y) if is_value else y
         self._fit(X, y, sample_weight, groups=groups, batch=batch)
         return self

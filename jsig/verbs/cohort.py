@@ -27,7 +27,7 @@ from jsig.steps.selection.orders import ranks_within_samples
 from jsig.text.clinical_columns import joined_by_id
 from jsig.text.decided import decided_on
 from jsig.text.wording import counted, progress
-from jsig.verbs.inputs.annotated import as_table, in_obs, is_anndata
+from jsig.verbs.inputs.annotated import as_table, in_obs, is_anndata, outcome_in_obs
 from jsig.verbs.inputs.cohort_scaling import on_scaling, scale_cohorts
 from jsig.verbs.inputs.encoding import Encoded, require_no_giveaway
 from jsig.verbs.inputs.grouping import grouped_cohort
@@ -90,7 +90,8 @@ class Cohort:
         if batch is not None and cohort is not None:
             raise ValueError("A cohort is a batch already: give one or the other.")
         if is_anndata(x):
-            y, groups, batch, cohort = (in_obs(x, own) for own in (y, groups, batch, cohort))
+            y = outcome_in_obs(x, y)
+            groups, batch, cohort = (in_obs(x, own) for own in (groups, batch, cohort))
             x, covariates = as_table(x), in_obs(x, covariates, several=True)
         if are_layers(x):
             others = observed(y).columns()[0] if y is not None else None, groups, batch, covariates

@@ -107,3 +107,47 @@ def test_the_real_study(shared_data):
     assert_allclose(x, matrix.loc[x.index])
     assert_allclose(y.time, sheet["OS_MONTHS"][x.index])
     assert_array_equal(y.event, sheet["OS_STATUS"][x.index] == "1:DECEASED")
+
+
+def test_which_matrix_and_which_ids_of_a_study(study, write):
+    for other in ("expression_miRNA", "mrna_outliers", "mrna_seq_v2_normal_samples"):
+        write(f"data_{other}.txt", MATRIX.replace("TP53", other))
+    write("data_clinical_supp_drugs.txt", "PATIENT_ID|DRUG\np1|a\np1|b\n")
+    lines = PATIENTS.splitlines()
+    first = ["#Other", "#Other", "#STRING", "#1", "OTHER_PATIENT_ID", "u2", "u1", "u9"]
+    write(
+        "data_clinical_patient.txt",
+        "\n".join(f"{a}|{b.lstrip('#')}" for a, b in zip(first, lines, strict=True)),
+    )
+    x, y = jsig.read(study, label="OS_STATUS")
+    assert x.columns.tolist() == ["TP53"] and y["a"] == "1:DECEASED"
+
+
+def test_new_samples_are_read_from_the_kind_of_matrix_that_was_trained_on(study):
+    cohort = jsig.read_cohort(study, label="OS_STATUS", part="cna")
+    signature = jsig.fit(jsig.dlda(), cohort)
+    assert jsig.read_cohort(study, signature=signature).x.columns.tolist() == ["cna"]
+    (study / "data_cna.txt").unlink()
+    with pytest.raises(ValueError, match="nothing of that kind"):
+        jsig.read_cohort(study, signature=signature)
+
+
+def test_the_sheet_of_samples_leads_and_a_heading_of_genes_stands(write):
+    sheets = [
+        write("p.tsv", "study_id|label\n1|a\n2|b\n"),
+        write("s.tsv", "sample|study_id\n1|2\n2|1\n"),
+    ]
+    assert jsig.read_samples(sheets)["label"].to_dict() == {"1": "b", "2": "a"}
+    assert jsig.read(write("x.tsv", "gene|ZNF43|WT\nXkr4|1|2\nRp1|3|4\n"))[0]["Rp1"]["WT"] == 4
+
+
+def test_the_index_of_a_parquet_file(tmp_path):
+    table = pd.DataFrame({"g1": [1.234, 340, 12], "g2": [1, 2, 3], "notes": [[1], [2], []]})
+    table.set_axis(pd.RangeIndex(101, 104, name="sample")).to_parquet(tmp_path / "a.parquet")
+    table.assign(sample=["a", "b", "c"]).set_axis([0, 1, 3]).to_parquet(tmp_path / "b.parquet")
+    assert jsig.read(tmp_path / "a.parquet")[0]["g1"].to_dict() == {
+        "101": 1.234,
+        "102": 340,
+        "103": 12,
+    }
+    assert jsig.read(tmp_path / "b.parquet")[0]["g2"].to_dict() == {"a": 1, "b": 2, "c": 3}

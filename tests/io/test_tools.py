@@ -151,3 +151,23 @@ def test_the_real_sheet_of_mzmine(shared_data):
     folder = shared_data / "formats" / "mzmine"
     _, y = jsig.read(folder / "FeatureMatrix.csv", folder / "MetaData.txt", "Sample")
     assert len(y) == 12 and all(f"_{label}_" in name for name, label in y.items())
+
+
+@pytest.mark.parametrize(
+    ("text", "sheet"),
+    [
+        ("Protein|Protein ID|Entry Name|Total Intensity|s1|s2\nA|P|E|9|1.5|2.5\n", True),
+        ("Accession|s1|s2|Abundances (Grouped): a|Abundances (Grouped): b\nA|1.5|2.5|9|9\n", True),
+        ("Index|ReferenceIntensity|s1|s2|logFC|Comment\nA|9|1.5|2.5|9|good\n", False),
+        ("Protein|Protein ID|Entry Name|s1 Razor Intensity|s1 MaxLFQ Razor Intensity|s2 MaxLFQ Razor Intensity\nA|P|E|9|1.5|2.5\n", False),
+    ],
+)  # fmt: skip
+def test_only_samples_become_samples(write, text, sheet):
+    sheet = pd.DataFrame({"label": ["a", "b"]}, ["s1", "s2"]) if sheet else None
+    x, _ = jsig.read(write("x.xls", text), sheet, annotations=["Comment"])
+    assert x["A"].to_dict() == {"s1": 1.5, "s2": 2.5}
+
+
+def test_a_column_added_to_olink_s_wide_export(write):
+    text = "Panel|P|\nAssay|IL6|Treatment\nOlinkID|A|\ns1|1.5|drug\ns2|2.5|none given\n"
+    assert jsig.read(write("x.txt", text), label="Treatment")[1].tolist() == ["drug", "none given"]

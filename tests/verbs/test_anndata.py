@@ -38,6 +38,10 @@ def test_the_verbs_take_names_of_obs(given):
         jsig.predict_proba(expected, x, covariates=clinical),
     )
     assert ours.to_frame().set_index("feature")["symbol"]["g1"] == "G1"
+    assert [jsig.Cohort(data, y).outcome.name for y in ("value", ("time", "event"))] == [
+        "continuous",
+        "survival",
+    ]
     with pytest.raises(ValueError, match=r"no column 'stage'.*'grade'"):
         jsig.Cohort(data, "stage")
 

@@ -47,6 +47,8 @@ CASES = {
 def test_gradients_are_finite_differences(name):
     learner, features, kind, has_covariate = CASES[name]
     (x, y, weight), rng = cohort(features, kind), np.random.default_rng(1)
+    # Equal weights tie when the folds that calibrate an svm are dealt.
+    weight = 1.0 * (weight > 0) if name == "svm" else weight
     new, age = x[:5] + 0.3, rng.normal(size=(ROWS, 1))
 
     def figure(penalty, weight, x):

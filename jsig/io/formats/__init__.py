@@ -22,6 +22,7 @@ from jsig.io.formats import (
     somascan,
     tools,
 )
+from jsig.io.packed import is_parquet
 from jsig.io.text import extension, read_lines
 
 Reader = Callable[[Request], Dataset]
@@ -94,6 +95,8 @@ def read_dataset(request: Request) -> Dataset:
         lines = excel.worksheet_lines(request.path, request.part, excel.has_numbers)
         request = dataclasses.replace(request, worksheet=lines, part=None)
         read = _reader_of_table(lines[:LINES_INSPECTED], request.path)
+    if read is not folder.read_folder and not request.worksheet and is_parquet(request.path):
+        request = dataclasses.replace(request, decimal=request.decimal or ".")
     if request.part is not None and read not in _HAVE_PARTS:
         raise ValueError(f"{request.path} holds one matrix, so it has no part {request.part!r}.")
     return counts.without_summary_counts(read(request), request)

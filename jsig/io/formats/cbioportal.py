@@ -1,6 +1,7 @@
 """A study's folder, as cBioPortal gives it: which file is the matrix, and which are the sheets."""
 
 import re
+import warnings
 from pathlib import Path
 
 from jsig.io.dataset import Request
@@ -11,9 +12,9 @@ _SHEET = re.compile(
 )
 # In order of preference.
 _MATRICES = (
-    "mrna|expression|rna_?seq",
+    "(?!.*mi(cro)?rna)(mrna|expression|rna_?seq)",
     "protein|rppa",
-    "mi(cro)?rna",
+    ".*mi(cro)?rna",
     "phospho",
     "methylation",
     "(log2|linear)_?cna",
@@ -40,17 +41,37 @@ def is_study(path: Path) -> bool:
     return path.is_dir() and bool(sheets_in(path))
 
 
-def matrix_in(folder: Path, part: str | None) -> Path:
-    """Z-scores come last among their kind, since each was computed from all samples."""
-    files = {_name(own): own for own in data_files(folder)}
-    ranked = [
-        name
-        for form in _MATRICES
-        for name in sorted(
-            files, key=lambda own: (bool(re.search("z.?score|normal", own, re.I)), own)
+def _rank(name: str) -> tuple[int, bool, bool, str]:
+    """By kind. Z-scores come late in theirs, since each was computed from all samples."""
+    kinds = (at for at, form in enumerate(_MATRICES) if re.match(form, name, re.I))
+    is_other = re.search(r"outliers|(?<!_ref_)normal_samples", name, re.I)
+    return (
+        next(kinds, len(_MATRICES)),
+        bool(is_other),
+        bool(re.search("z.?score", name, re.I)),
+        name,
+    )
+
+
+def part_like(folder: Path, trained: str) -> str:
+    """For new samples: the matrix of that name, or else the first of its kind."""
+    names = sorted(map(_name, data_files(folder)), key=lambda own: (own != trained, _rank(own)))
+    if not (alike := [own for own in names if _rank(own)[0] == _rank(trained)[0]]):
+        raise ValueError(
+            f"The signature was trained on a study's {trained}, and {folder} has nothing of that "
+            "kind. To use another matrix all the same, name it with part= (--part)."
         )
-        if re.match(form, name, re.I)
-    ]
+    return alike[0]
+
+
+def part_read(folder: Path, part: str | None) -> str:
+    with warnings.catch_warnings(action="ignore"):
+        return _name(matrix_in(folder, part))
+
+
+def matrix_in(folder: Path, part: str | None) -> Path:
+    files = {_name(own): own for own in data_files(folder)}
+    ranked = sorted((own for own in files if _rank(own)[0] < len(_MATRICES)), key=_rank)
     if part is not None:
         others = [name for name in files if name not in ranked and not _SHEET.fullmatch(name)]
         wanted = _name(Path(part)) if part.lower().startswith("data_") else part

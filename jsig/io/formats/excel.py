@@ -15,7 +15,8 @@ from jsig.io.delimited import LINES_INSPECTED, Table, as_line, find_name
 from jsig.io.text import in_nfc
 from jsig.text.wording import listed, warn
 
-EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+# Not .xls, which is what Spectronaut and others call their tab-separated text.
+EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 MOST_BYTES = 500_000_000
 
 

@@ -18,8 +18,8 @@ FEATURE = _form(
 )
 # Ids that can only be of genes or probes.
 KNOWN_FEATURE = re.compile(
-    r"ENS[A-Z]*[GT]\d{11}.*|cg\d{8}|MIMAT\d+|hsa-.+|.+_at|ILMN_\d+|C\d+orf\d+|ZNF\d+|SLC\d+A\d+"
-    r"|TP53|ACTB|GAPDH|ESR1|ERBB2|MKI67|BRCA[12]"
+    r"ENS[A-Z]*[GT]\d{11}.*|cg\d{8}|MIMAT\d+|hsa-.+|.+_at|ILMN_\d+|C\d+orf\d+|ZNF\d\d+|SLC\d+A\d+"
+    r"|A1BG|ACTB|GAPDH|MKI67"
 )
 # Text that cannot be the ids, wherever it stands.
 DESCRIPTION = _form(

@@ -127,7 +127,16 @@ def _wide_rows(request: Request) -> tuple[pd.DataFrame, list[str]]:
         cells = {panel: wells.column(at) for at, panel in own["panel"].items()}
         by_assay = [cells.get(panel, [""] * count) for panel in assays["panel"]]
         rows[key] = np.array(by_assay, object).T.ravel()
-    return rows.set_axis(np.repeat(wells.line_numbers, len(columns))), ["PlateID"]
+    # A user's own column, such as Treatment, has a heading in one of the rows at the top.
+    headed = about[(about != "").sum(axis=1) == 1].drop(assays.index, errors="ignore")
+    added = {max(cells): at for at, *cells in headed.itertuples() if max(cells) not in rows}
+    rows = rows.assign(
+        **{
+            name: np.repeat(np.array(wells.column(at), object), len(columns))
+            for name, at in added.items()
+        }
+    )
+    return rows.set_axis(np.repeat(wells.line_numbers, len(columns))), ["PlateID", *added]
 
 
 def _without_controls(rows: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, str]:

@@ -68,18 +68,24 @@ def _orientation(table: Table, request: Request) -> str:
     for names, orientation in [(header, "rows"), (first, "columns")]:
         if find_name(request.label or "label", names) is not None:
             return orientation
-    # Xena heads its genes `sample`.
-    for form, if_across, if_down in [
-        (PUBLIC_SAMPLE, "columns", "rows"),
-        (headings.KNOWN_FEATURE, "rows", "columns"),
-    ]:
-        across, down = (sum(bool(form.fullmatch(own)) for own in ids) for ids in (header, first))
-        if bool(across) != bool(down):
-            return if_across if across else if_down
-    if len(first) > MOST_SAMPLES:
-        return "columns"
     named = (name for name in (header[0], header[-1]) if headings.SAMPLE.fullmatch(name))
-    return "rows" if any("sample" in name.casefold() for name in named) else "columns"
+    is_headed = any("sample" in name.casefold() for name in named)
+    return "rows" if is_headed and not _are_genes(first, header) else "columns"
+
+
+def _are_genes(side: Sequence[str], top: Sequence[str]) -> bool:
+    """Xena heads its genes `sample`."""
+
+    def share(form: re.Pattern[str], ids: Sequence[str]) -> float:
+        return sum(bool(form.fullmatch(own)) for own in ids) / len(ids)
+
+    if share(PUBLIC_SAMPLE, side) or share(headings.KNOWN_FEATURE, top):
+        return False
+    return (
+        share(PUBLIC_SAMPLE, top[1:]) > 0.5
+        or share(headings.KNOWN_FEATURE, side) > 0
+        or len(side) > MOST_SAMPLES
+    )
 
 
 def _where_the_sheet_ids_are(table: Table, sheet: pd.DataFrame) -> str:

@@ -51,11 +51,12 @@ MAXQUANT = WideReport(
 
 FRAGPIPE = WideReport(
     "FragPipe",
-    known_by=[["Protein"], ["Protein ID"], ["Entry Name"]],
-    ids=("Modified Sequence", "Peptide Sequence", "Protein"),
+    known_by=[["Protein"], ["Protein ID"], ["Entry Name", "Index"]],
+    ids=("Index", "Modified Sequence", "Peptide Sequence", "Protein"),
     quantities=Headed(
         *(
             "{} MaxLFQ Intensity",
+            "{} MaxLFQ Razor Intensity",
             "{} Intensity",
             "{} Razor Intensity",
             "{} MaxLFQ Unique Intensity",
@@ -116,8 +117,8 @@ def _file_and_channel(name: str) -> str:
 
 PROTEOME_DISCOVERER = WideReport(
     "Proteome Discoverer",
-    known_by=[["Accession"]],
-    ids=["Accession"],
+    known_by=[("Accession", "Master Protein Accessions")],
+    ids=("Accession", "Annotated Sequence", "Sequence", "Master Protein Accessions"),
     # Its normalisation scales each sample by the others.
     quantities=Headed(
         *(
@@ -126,6 +127,7 @@ PROTEOME_DISCOVERER = WideReport(
             "Abundances (Scaled): {}",
             "Abundances {}",
             "Abundances (Grouped): {}",
+            "Area: {}",
         ),
         others=[
             f"{own} {{}}"
@@ -133,6 +135,7 @@ PROTEOME_DISCOVERER = WideReport(
                 *("Abundance Ratio", "Abundance Ratios", "Abundances Count", "Abundances Counts"),
                 *(
                     "Abundances Grouped CV",
+                    "Abundances Grouped Standard Error",
                     "Abundances Grouped Count",
                     "Abundances by Bio Rep",
                     "Abundances Origin",
@@ -157,7 +160,7 @@ def _mzmine_runs(table: Table) -> Quantities:
 
 MZMINE = WideReport(
     "MZmine",
-    known_by=_MZMINE_ION,
+    known_by=[("row ID", "id"), *_MZMINE_ION],
     ion=_MZMINE_ION,
     quantities=_mzmine_runs,
     described=(
@@ -274,7 +277,7 @@ DIANN = LongReport(
     described=("Genes", "Protein.Names", "First.Protein.Description"),
 )
 
-_SPECTRONAUT_GROUPS = ("PG.ProteinGroups", "PG.ProteinAccessions")
+_SPECTRONAUT_GROUPS = ("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes")
 SPECTRONAUT = LongReport(
     "Spectronaut",
     runs=("R.FileName", "R.Raw File Name", "R.Label"),

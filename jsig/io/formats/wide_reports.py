@@ -10,7 +10,8 @@ import pandas as pd
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, normalized
 from jsig.io.filenames import sample_ids
-from jsig.io.formats.metadata import without_summary_rows
+from jsig.io.formats.metadata import statistics, without_summary_rows
+from jsig.io.formats.plain import read_table
 from jsig.io.joining import as_in_sheet, count_in_sheet, warn_of
 from jsig.io.numbers import decimal_of_whole_numbers, parse_numbers
 from jsig.text.wording import counted, listed, warn
@@ -80,10 +81,15 @@ class WideReport:
         if at is None:
             return False
         head = dataclasses.replace(head, header=rows[at], above=rows[:at])
-        return bool(self.quantities(head) or head.find_columns(self.totals))
+        # One column with a common word in its heading is no sign of a tool.
+        fewest = 1 if self.known_by[1:] or self.totals else 2
+        has_samples = any(len(own) >= fewest for own in self.quantities(head).values())
+        return has_samples or bool(head.find_columns(self.totals))
 
     def __call__(self, request: Request) -> Dataset:
         table = without_summary_rows(request.table(self.is_header))
+        if self._is_reworked(table, request):
+            return read_table(table, request)
         quantity, names = self._samples(table, request)
         columns, ids = list(names), _first(table, self.ids or self.ion[0])
         dropped = {kind: _marked(table, marks) for kind, marks in self.dropped.items()}
@@ -118,6 +124,15 @@ class WideReport:
             features=self._ions(table, request) if self.ion else dataset.features,
         )
 
+    def _is_reworked(self, table: Table, request: Request) -> bool:
+        """With a row of labels, or with columns that the sheet names and the tool would not."""
+        if request.part is not None:
+            return False
+        own = {column for names in self.quantities(table).values() for column in names}
+        others = [name for column, name in enumerate(table.header) if column not in own]
+        has_labels = (request.label or "label").casefold() in map(str.casefold, table.column(0)[:9])
+        return has_labels or count_in_sheet(others, request.sheet) > 1
+
     def _samples(self, table: Table, request: Request) -> tuple[str, dict[int, str]]:
         if not (offered := self.quantities(table)):
             raise ValueError(f"{request.path} has no intensity column for each sample.")
@@ -132,7 +147,17 @@ class WideReport:
         sums = self.sums(quantity, names) if self.sums else []
         summed = [table.header[column] for column in sums]
         warn_of("Left out", summed, "sum", f"over channels or experiments in {request.path}")
-        return quantity, {column: name for column, name in names.items() if column not in sums}
+        declared = {name.strip().casefold() for name in request.annotations}
+        notes = {c for c in names if table.header[c].casefold() in declared}
+        known = as_in_sheet(table.header, request.sheet) if request.sheet is not None else []
+        # Only where the heading is the sample's name alone can it be a statistic's.
+        settled = {
+            c
+            for c, name in enumerate(table.header)
+            if names.get(c) != name or any(known[c : c + 1])
+        }
+        notes |= {*sums, *statistics(table, settled | notes)}
+        return quantity, {column: name for column, name in names.items() if column not in notes}
 
     def _named(
         self, headings: Sequence[str], names: list[str], sheet: pd.DataFrame | None

@@ -48,3 +48,14 @@ def in_obs(data: Any, given: Any, *, several: bool = False) -> Any:
     if absent := [name for name in names if name not in data.obs]:
         raise ValueError(f"obs has no column {absent[0]!r}. The choices: {listed(data.obs, 40)}.")
     return data.obs[list(names) if several else given]
+
+
+def outcome_in_obs(data: Any, given: Any) -> Any:
+    """Two names are a time and an event. A column with fractions is a measured value."""
+    from jsig.outcomes.observed import MeasuredValues, SurvivalTimes
+
+    if isinstance(given, tuple) and len(given) == 2 and all(isinstance(n, str) for n in given):
+        return SurvivalTimes(*(in_obs(data, name) for name in given))
+    y = in_obs(data, given)
+    is_value = isinstance(given, str) and y.dtype.kind == "f" and (y % 1 > 0).any()
+    return MeasuredValues(y) if is_value else y
