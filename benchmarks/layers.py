@@ -6,6 +6,7 @@ The parts are simulated, pregnancy, tcga_acc, tcga_breast and speed.
 """
 
 import argparse
+import functools
 import os
 import time
 import warnings
@@ -44,12 +45,12 @@ def lacking(layer, rows):
 
 
 def simulated(options):
-    recipe, plan, found = jsig.recipe(options.learner), jsig.kfold(5, repeats=2), {}
-
-    def validated(x, y):
-        return jsig.cross_validate(jsig.stack(recipe), x, y, plan, groups=False)
-
+    plan = jsig.kfold(5, repeats=2)
     for kind in options.outcome or FIGURES:
+        recipe = jsig.recipe(options.learner or ("dlda" if kind == "classes" else "compound"))
+        validated = functools.partial(
+            jsig.cross_validate, jsig.stack(recipe), plan=plan, groups=False
+        )
         rng, rows, figure = np.random.default_rng(options.seed), [], FIGURES[kind]
         for _ in range(options.runs):
             # All is noise, and five layers are measured mostly in patients of one outcome.
@@ -62,12 +63,13 @@ def simulated(options):
 
             # a and b have signals of their own, c echoes a, and some patients lack b, c or d.
             x = noise(rng)
-            y, _ = outcome(kind, signal(x["a"]) + signal(x["b"]), rng)
+            y, _ = outcome(kind, 1.5 * (signal(x["a"]) + signal(x["b"])), rng)
             x["c"] = x["a"] + 0.3 * x["c"]
             x |= {name: lacking(x[name], rng.random(PATIENTS) < 0.25) for name in "bcd"}
             result = validated(x, y)
             adds = {name: own.adds for name, own in result.layers.items()}
             row |= {"own signal adds": adds["b"], "echo adds": adds["c"]}
+            row["own signal: interval above 0"] = result.layers["b"].added_value.interval[0] > 0
             row["noise adds"] = np.mean([adds[name] for name in "def"])
             row["fewest has b and no noise"] = sum(
                 share for own, share in result.fewest_layers.items() if "b" in own and own[-1] < "d"
@@ -79,8 +81,8 @@ def simulated(options):
             alone = jsig.cross_validate(recipe, x["a"], y, plan, groups=False)
             row["five of noise cost"] = getattr(alone, figure) - getattr(validated(x, y), figure)
             rows.append(row)
-        found[kind] = pd.DataFrame(rows).astype(float).agg(["mean", "sem"]).T
-        print(kind, found[kind].round(3).to_string(), sep="\n", flush=True)
+        found = pd.DataFrame(rows).astype(float).agg(["mean", "sem"]).T
+        print(kind, found.round(3).to_string(), sep="\n", flush=True)
 
 
 def cohort_of(name, **options):
@@ -158,7 +160,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--learner", default="lasso")
+    parser.add_argument("--learner")
     parser.add_argument("--outcome", action="append", choices=FIGURES)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)

@@ -1,4 +1,4 @@
-"""10 x 10 x 10 nested cross-validation: SVM and k-NN against scikit-learn, the ridge path
+"""10 x 10 x 10 nested cross-validation: SVM, k-NN and PLS against scikit-learn, the ridge path
 against cv.glmnet.
 
 The peers get jsig's outer splits and draw their own inner folds. `--folds N` times them on the
@@ -14,6 +14,7 @@ import numpy as np
 SIZES = [5, 10, 20, 30, 50, 100]
 COSTS = [0.001, 0.01, 0.1, 1.0, 10.0]
 NEIGHBOURS = [1, 3, 5, 7, 9]
+COMPONENTS = [1, 2, 3, 4, 5, 6, 8, 10]
 FOLDS_FOR_PEERS = 10
 
 
@@ -23,6 +24,8 @@ def validate(name, x, y):
     if name in ("ridge", "lasso"):
         path = getattr(jsig, name)(jsig.grid(np.geomspace(1, 0.01, 100)), relative=True)
         learner = jsig.tune(path, jsig.kfold(10), criterion="log_loss")
+    elif name == "pls":
+        learner = jsig.tune(jsig.pls(jsig.grid(COMPONENTS)), jsig.kfold(10), criterion="error")
     else:
         last = jsig.svm(jsig.grid(COSTS)) if name == "svm" else jsig.knn(jsig.grid(NEIGHBOURS))
         steps = jsig.chain(jsig.standardize(), jsig.top_k("t", k=jsig.grid(SIZES)), last)
@@ -68,6 +71,22 @@ def scikit_learn(name, x, y, splits):
     return 1 - np.average(found["test_score"], weights=[len(test) for _, test in splits]), seconds
 
 
+def accuracy(model, x, y):
+    return np.mean((model.predict(x) > 0.5) == y)
+
+
+def pls_regression(_, x, y, splits):
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
+
+    inner = StratifiedKFold(10, shuffle=True, random_state=0)
+    search = GridSearchCV(PLSRegression(), {"n_components": COMPONENTS}, cv=inner, scoring=accuracy)
+    given = {"cv": splits, "n_jobs": -1, "scoring": accuracy}
+    cross_validate(PLSRegression(), x, y, **given)  # starts the workers
+    found, seconds = harness.timed(cross_validate, search, x, y, **given)
+    return 1 - np.average(found["test_score"], weights=[len(test) for _, test in splits]), seconds
+
+
 def glmnet(alpha, x, y, splits):
     tests = [test + 1 for _, test in splits]
     found = harness.run_r(
@@ -79,6 +98,7 @@ def glmnet(alpha, x, y, splits):
 WORK = {
     "svm": ("Scaling + t filter (6 sizes) + SVM (5 costs)", "scikit-learn", scikit_learn, "svm"),
     "knn": ("Scaling + t filter (6 sizes) + k-NN (5 k)", "scikit-learn", scikit_learn, "knn"),
+    "pls": ("PLS-DA (8 sizes)", "scikit-learn", pls_regression, None),
     "ridge": ("L2 logistic path (100 penalties)", "cv.glmnet", glmnet, 0),
 }
 

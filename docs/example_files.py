@@ -57,6 +57,22 @@ def write_trial(matrix: Path, sheet: Path, size: int, seed: int) -> None:
     pd.DataFrame(columns, samples).to_csv(sheet, sep="\t")
 
 
+def write_layers(folder: Path) -> None:
+    """Transcripts and proteins each tell part of a response. Lipids tell nothing."""
+    rng = np.random.default_rng(0)
+    samples = pd.Index([f"p{row:03}" for row in range(120)], name="sample")
+    rna, protein, lipid = rng.normal(size=(3, len(samples), len(GENES)))
+    causes = rng.normal(size=(2, len(samples), 1))
+    rna[:, :10] += causes[0]
+    protein[:, :10] += causes[1]
+    response = causes.sum(axis=0)[:, 0]
+    write_matrix(folder / "rna.tsv", LEVELS + rna, samples)
+    write_matrix(folder / "protein.tsv", (LEVELS + protein)[:80], samples[:80])
+    write_matrix(folder / "lipid.tsv", LEVELS + lipid, samples)
+    sheet = pd.DataFrame({"response": rng.normal(10 + response, 0.5).round(2)}, samples)
+    sheet.to_csv(folder / "layered.tsv", sep="\t")
+
+
 def write_counts(folder: Path, sheet: pd.DataFrame) -> None:
     """Libraries of unequal depth, a file for each."""
     rng = np.random.default_rng(0)
@@ -152,6 +168,7 @@ def write_all(folder: Path) -> None:
     write_counts(folder / "counts", pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0))
     write_proteins(folder / "report.pg_matrix.tsv", folder / "expression.tsv.gz")
     write_proteins(folder / "new.pg_matrix.tsv", folder / "new_patients.tsv")
+    write_layers(folder)
     write_spectra(folder)
     write_plate(folder / "plate")
     write_runs(folder / "lcms")

@@ -18,8 +18,9 @@ from jsig.core.data import TrainingSet
 from jsig.numerics.linalg import ratio
 from jsig.numerics.solvers.newton import summed
 
-# In deviance: what a layer must gain to be taken in, and what its tuned score gains by luck.
-_ENTRY, _LUCK = 4.0, 2.0
+# In deviance: what a layer must gain to be taken in, and what its tuned score gains by luck. Both
+# are twice the usual, as held-out scores are correlated through their training sets.
+_ENTRY, _LUCK = 8.0, 4.0
 # Those who lack a layer of a set count as this many patients, in case few have them all.
 _BORROWED = 10
 # The prior's spread for the slope of a standardized score, which keeps it finite under separation.

@@ -66,7 +66,7 @@ class Stack(Learner, name="stack"):
 
     The verbs take layers as a dict of tables. Each learner sees the patients who have its layer.
     The outcome is regressed on their scores, with positive weights and beside any covariates, for
-    every set of layers; a layer enters only if it lowers the deviance by 4. A patient is scored by
+    every set of layers; a layer enters only if it lowers the deviance by 8. A patient is scored by
     the model for the layers that were measured, and having a layer says nothing by itself.
 
     A `tune` gives the scores of its own inner folds, so stacking tuned learners takes no further

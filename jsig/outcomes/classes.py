@@ -58,6 +58,7 @@ class Classes(Outcome):
 
     name: ClassVar[str] = "classes"
     in_words = "classes"
+    order_metric = "auc"
     metrics = class_figures.METRICS
     figures = class_figures.ClassFigures
     predictor, regression = ClassPredictor, OnClasses

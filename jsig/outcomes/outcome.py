@@ -64,6 +64,7 @@ class Outcome:
     default_recipe: ClassVar[str] = "lasso"
     default_score: ClassVar[str] = "pearson"  # of `top_k`
     unit_free_metric: ClassVar[str | None] = None  # if the main one is not, for ranking in studies
+    order_metric: ClassVar[str | None] = None  # if the main one is too coarse to show a small gain
     strata_in_words: ClassVar[str] = "the outcome"
     # Whether the strata are what is learned, so that every fit needs each and they can be swapped.
     strata_are_labels: ClassVar[bool] = False

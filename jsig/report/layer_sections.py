@@ -13,7 +13,7 @@ def worth(found: Findings) -> Iterator[Block]:
     if not (result := found.result).layers:
         return
     yield from (table(*own) for own in layers.tables(result).items())
-    caption = "A layer adds something if its interval lies to the right of 0. Of two layers that tell the same, neither does."
+    caption = "Of two layers that tell the same, neither is missed while the other stays."
     yield figure(caption, projection_plots.layers, result, rows=len(result.layers) + 2)
     yield from map(Text, layers.on_fewest(result))
 
@@ -28,6 +28,6 @@ def projections(found: Findings) -> Iterator[Block]:
         return
     for layer in cohort.layers or [None]:
         for by in ["outcome", *["batch"] * (cohort.batch is not None)]:
-            caption = f"Principal components of {layer or 'all features'}, by {by}. The outcome played no part in finding them."
+            caption = f"Principal components of {layer or 'all features'}, by {by}."
             draw = functools.partial(projection_plots.pca, cohort, by=by, layer=layer)
             yield Figure(caption, "pca", draw, 0)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from jsig.report import drawing
 from jsig.report.drawing import GREY, axes_for, label_axes
+from jsig.results.layers import metric_of
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import LARGEST_LOG
 from jsig.verbs.cohort import Cohort, takes_cohort
@@ -103,7 +104,7 @@ def layers(result: Performance, *, ax: Axes | None = None) -> Axes:
     drawing.dots_with_intervals(
         ax, {name: own.added_value[:2] for name, own in result.layers.items()}
     )
-    metric = result._main.metric
+    metric = metric_of(result)
     ax.axvline(0, color=GREY, lw=1, ls="--")
     return label_axes(
         ax, f"{'fall' if metric.higher_is_better else 'rise'} in {metric.label} without it"

@@ -153,17 +153,28 @@ class Effects:
         if not (self.adjusters and self.result._names.covariates):
             return self._per_sd
         least = _NEGLIGIBLE * np.std(self._score, axis=1, where=self._counts, keepdims=True)
-        tally, within = self.result._tally, self._strata.argmax(axis=0)
+        within = self._strata.argmax(axis=0)
         if self.result.error_kind == "conditional":
             terms = np.array([*self._strata, *self.adjusters.values()], float).T
             rows = self._counts[0] & ~np.isnan(terms).any(axis=1)
             slopes = np.linalg.lstsq(terms[rows], self._score[0, rows])[0]
             return self._standardized(self._score - terms @ slopes, within, least)
-        # Folds differ in the covariates' slopes, and weight the features less the more their
-        # held-out patients speak for them. Both would pass for a score that points the wrong way.
+        return self._less(self.result.clinical._effects)
+
+    def _less(self, other: "Effects") -> np.ndarray:
+        """The score less that of a smaller model from the same fits, in standard deviations."""
+        least = _NEGLIGIBLE * np.std(self._score, axis=1, where=self._counts, keepdims=True)
+        tally, within = self.result._tally, self._strata.argmax(axis=0)
+        # Folds differ in that model's slopes, and weight the rest less the more their held-out
+        # patients speak for it. Both would pass for a score that points the wrong way.
         if self.result._figures._counts_in.sum() >= _FEWEST_IN_A_FOLD * int(tally.folds):
             within = within + len(self._strata) * np.asarray(tally.held_out.fold)[:_MOST_REPEATS]
-        return self._standardized(self._score - self.result.clinical._effects._score, within, least)
+        return self._standardized(self._score - other._score, within, least)
+
+    def adds_to(self, smaller: "Effects") -> bool:
+        """Whether what a smaller model's score lacks of this one tells the outcome beside it."""
+        effect = self._fitted([self._less(smaller), smaller._per_sd])[0]
+        return bool(effect.interval[0] > float(self.regression.is_ratio))
 
     @functools.cached_property
     def adjusted(self) -> Effect | None:

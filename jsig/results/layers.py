@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.intervals import NORMAL_975
-from jsig.outcomes.figures import for_json
+from jsig.outcomes.figures import Metric, for_json
+from jsig.outcomes.measures import gain
 from jsig.results.effects import AddedValue, Permuted
 from jsig.results.tally import tally
 from jsig.text.wording import listed
@@ -26,8 +27,9 @@ class LayerWorth(NamedTuple):
 
     Attributes:
         alone: The `Performance` from this layer and no other.
-        added_value: What is lost without it, in the main figure, with a paired 95% interval.
-        adds: Whether that interval lies above 0.
+        added_value: What is lost without it, in AUC, concordance or RMSE, with a paired interval.
+        adds: The verdict: that interval lies above 0, or, which is more often so, the loss is above
+            0 and the layer's part of the score predicts the outcome beside the rest.
         used: The share of the fits that gave it weight beside all the others.
     """
 
@@ -73,20 +75,29 @@ def _result_of(result: Any, which: int, among: Any = True) -> Any:
 def worth_of_each(result: Any) -> dict[str, LayerWorth]:
     if result._by_layers is None:
         return {}
-    found, (_, has, told) = {}, result._by_layers
+    found, (_, has, told), metric = {}, result._by_layers, metric_of(result)
     is_tested = (np.asarray(result._tally.held_out.fold) >= 0).any(axis=0)
     for at, (name, _) in enumerate(result._names.layers):
         if (has[at] & is_tested).any():
             whole, alone, without = (
                 _result_of(result, own, has[at]) for own in (0, 1 + at, 1 + len(has) + at)
             )
-            estimate, spread = whole._figures.gain_over(without._figures)
+            measures = (own._figures.measure(metric.name) for own in (whole, without))
+            estimate, spread = gain(*measures, whole._figures._inflation)
             interval = estimate - NORMAL_975 * spread, estimate + NORMAL_975 * spread
-            added = AddedValue(estimate, interval, result._names.outcome.metric().name)
+            adds = interval[0] > 0 or (
+                estimate > 0 and whole._effects and whole._effects.adds_to(without._effects)
+            )
+            used = float((told[:, 0, at] > 0).mean())
             found[name] = LayerWorth(
-                alone, added, bool(interval[0] > 0), float((told[:, 0, at] > 0).mean())
+                alone, AddedValue(estimate, interval, metric.name), bool(adds), used
             )
     return found
+
+
+def metric_of(result: Any) -> Metric:
+    outcome = result._names.outcome
+    return outcome.metric(outcome.order_metric)
 
 
 def from_fewest(result: Any) -> Any:
@@ -101,12 +112,12 @@ def fewest(result: Any) -> pd.Series:
 
 
 def table(result: Any) -> pd.DataFrame:
-    main = result._names.outcome.metric().name
+    metric = metric_of(result)
     rows = {
         name: (
             alone.n_patients,
-            getattr(alone, main),
-            *alone.interval,
+            (own := alone._figures.row(metric)).estimate,
+            *own.interval,
             added.estimate,
             *added.interval,
             adds,
@@ -124,7 +135,7 @@ def tables(result: Any) -> dict[str, pd.DataFrame]:
     if not result.layers:
         return {}
     metric, beside = (
-        result._main.metric,
+        metric_of(result),
         "with the covariates" if result._names.covariates else "alone",
     )
 
@@ -134,7 +145,7 @@ def tables(result: Any) -> dict[str, pd.DataFrame]:
     rows = {
         name: {
             f"{result._names.unit}s": alone.n_patients,
-            f"{metric.label} {beside}": shown(alone._main.estimate, alone.interval),
+            f"{metric.label} {beside}": shown(*alone._figures.row(metric)[1:3]),
             "lost without it": shown(added.estimate, added.interval),
             "adds": "yes" if adds else "not shown",
         }

@@ -101,6 +101,11 @@ SUBJECTS = {
     "lasso": Subject(jsig.lasso(0.2, relative=True)),
     "logistic": Subject(jsig.logistic(penalty=0.01, class_weight="balanced")),
     "probit_regression": Subject(jsig.probit_regression(penalty=0.01)),
+    "pls": Subject(jsig.pls(3)),
+    "pqn pareto sparse_pls": Subject(
+        jsig.chain(jsig.pqn(), jsig.pareto(), jsig.sparse_pls(2, k=8, standardize=False))
+    ),
+    "stack": Subject(jsig.stack(jsig.dlda(), jsig.kfold(3))),
     "knn": Subject(jsig.knn(5, smoothing=0.05)),
     "gmm": few_genes(jsig.gmm(covariance="full"), tolerance=5e-3),
     "kernel_naive_bayes": Subject(jsig.kernel_naive_bayes()),
@@ -135,6 +140,9 @@ OF_OTHER_OUTCOMES = {
     "tune superpc": Subject(
         jsig.tune(jsig.superpc(jsig.grid(3, 5), components=3), jsig.kfold(3), criterion="log_loss")
     ),
+    "stack": Subject(jsig.stack(jsig.ridge(0.3), jsig.kfold(3))),
+    "pls": Subject(jsig.pls(2)),
+    "sparse_pls": Subject(jsig.sparse_pls(2, k=5)),
     "forest": Subject(jsig.forest(150), random=True, draws_by_row=True),
     "rfe strongest lasso pair_orders": Subject(
         jsig.chain(
@@ -152,7 +160,7 @@ OF_OTHER_OUTCOMES = {
 
 # Steps that read no label. They are held to giving the same for every outcome as for classes.
 UNSUPERVISED = [
-    *(jsig.multiply(10.0),),
+    *(jsig.multiply(10.0), jsig.pareto(), jsig.pqn()),
     *(jsig.as_measured(), jsig.clip(900, 1100), jsig.log(), jsig.log_cpm(), jsig.rank_samples()),
     *(jsig.scale_samples(), jsig.quantile_normalize(), jsig.size_factors(), jsig.standardize()),
     *(jsig.missing_filter(), jsig.impute("minimum"), jsig.impute_knn(k=3), jsig.pca(k=3)),

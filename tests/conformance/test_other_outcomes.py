@@ -88,6 +88,7 @@ class Run:
         pytest.param((kind, name), id=f"{kind} {name}", marks=pytest.mark.xdist_group(kind + name))
         for name in OF_OTHER_OUTCOMES
         for kind in ("survival", "continuous")
+        if kind in OF_OTHER_OUTCOMES[name].learner.outcomes
     ],
 )
 def run(request):

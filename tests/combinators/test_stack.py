@@ -1,0 +1,122 @@
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import jsig
+from tests import cohorts
+
+ROWS, FOLDS = 200, jsig.kfold(3)
+QUICK = jsig.stack(jsig.dlda(), FOLDS)
+
+
+def layers(seed, rows=ROWS):
+    """`a` and `b` tell the class, `b` partly through `a`. `c` is noise."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 2, rows)
+    x = {name: rng.normal(size=(rows, 4)) for name in "abc"}
+    x["a"][:, 0] += 1.5 * y
+    x["b"][:, 0] += 1.5 * y + 0.5 * x["a"][:, 0]
+    return x, y, rng
+
+
+def lacking(layer, rows):
+    return np.where(rows[:, None], np.nan, layer)
+
+
+def test_having_a_layer_does_not_stand_in_for_the_outcome():
+    aucs = []
+    for seed in range(12):
+        x, y, rng = layers(seed)
+        x = {name: rng.normal(size=(ROWS, 4)) for name in x}
+        x |= {name: lacking(x[name], rng.random(ROWS) < np.where(y, 0.1, 0.9)) for name in "bc"}
+        aucs.append(jsig.cross_validate(QUICK, x, y, FOLDS).auc)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.04)
+
+
+def test_what_each_layer_is_worth():
+    x, y, rng = layers(0)
+    x["b"] = lacking(x["b"], is_lacking := rng.random(ROWS) < 0.3)
+    result = jsig.cross_validate(QUICK, x, y, FOLDS)
+    assert result.layer_table["patients"].tolist() == [ROWS, (~is_lacking).sum(), ROWS]
+    assert result.layers["b"].adds and not result.layers["c"].adds
+    own = jsig.cross_validate(jsig.dlda(), x["a"], y, FOLDS)
+    assert result.layers["a"].alone.auc == pytest.approx(own.auc, abs=1e-3)
+    assert all(own in [("a",), ("a", "b")] for own in result.fewest_layers.index)
+    assert result.to_dict()["layers"]["b"]["added_value"]["estimate"] > 0.03
+
+
+def test_every_set_of_layers_gives_calibrated_answers():
+    (x, y, rng), (new, truth, _) = layers(0, 1000), layers(1, 4000)
+    x["b"] = lacking(x["b"], rng.random(1000) < 0.5)
+    signature = jsig.fit(QUICK, x, y)
+    for given in ("a", "b", "ba", "abc"):
+        result = jsig.evaluate(signature, {name: new[name] for name in given}, truth)
+        assert result.calibration_slope.estimate == pytest.approx(1, abs=0.17)
+        assert result.calibration_in_the_large.estimate == pytest.approx(0, abs=0.2)  # log odds
+    assert result.layers["b"].adds and set(result.layers) == set("abc")
+
+
+def test_held_out_patients_shape_nothing_and_arrays_go_under_jit():
+    x, y, rng = layers(0)
+    x["b"], weight = lacking(x["b"], rng.random(ROWS) < 0.3), 1.0 * (np.arange(ROWS) >= 40)
+
+    @jax.jit
+    def chances(training, labels):
+        return jsig.predict_proba(jsig.fit(QUICK, training, labels, weight=weight, n_classes=2), x)
+
+    other = {name: np.where(weight[:, None] > 0, own, 50) for name, own in x.items()}
+    assert_allclose(chances(x, y), chances(other, np.where(weight > 0, y, 1 - y)), atol=1e-4)
+
+
+def test_a_layer_that_only_one_class_has_is_left_out():
+    x, y, _ = layers(0)
+    x["b"] = lacking(x["b"], y == 0)
+    result = jsig.cross_validate(QUICK, x, y, FOLDS)
+    assert any("a layer was left out" in note for note in result.notes)
+    assert result.auc < 0.92 and not result.layers["b"].adds
+
+
+def tables():
+    x, sheet = cohorts.prognostic(90)
+    return {"rna": np.exp(x.iloc[:, 1:15]), "protein": x.iloc[20:, [0, 20, 21]][::-1]}, sheet
+
+
+def test_survival_beside_covariates_through_a_file(tmp_path):
+    x, sheet = tables()
+    tuned = jsig.tune(jsig.ridge(jsig.grid(0.1, 1.0)), FOLDS, criterion="log_loss")
+    learner = jsig.stack({"rna": jsig.chain(jsig.log(), tuned), "protein": tuned})
+    clinical, y = sheet[["age"]], cohorts.outcome_of(sheet, "survival")
+    signature = jsig.fit(learner, x, y, covariates=clinical)
+    assert {"rna:g1", "protein:g0"} == set(signature.weights.index[:2])
+    jsig.save(signature, tmp_path / "s.jsig")
+    table = jsig.predict_table(jsig.load(tmp_path / "s.jsig"), x, covariates=clinical, at=[3])
+    assert table["flags"].str.contains("no protein").tolist() == [True] * 20 + [False] * 70
+    alone = jsig.predict(signature, {"rna": x["rna"].iloc[:, ::-1]}, covariates=clinical)
+    assert_allclose(table.iloc[:20, 0], alone[:20], atol=1e-5)
+    assert abs(table.iloc[20:, 0] - alone[20:]).max() > 0.5
+    with pytest.raises(ValueError, match="no layer 'RNA'"):
+        jsig.predict(signature, {"RNA": x["rna"]}, covariates=clinical)
+
+
+@pytest.mark.parametrize(
+    ("learner", "change", "cause"),
+    [
+        (jsig.stack({"rna": jsig.dlda(), "x": jsig.pam()}), {}, "but not for 'protein'"),
+        (jsig.chain(jsig.log(), QUICK), {}, "In the layer protein: At sample"),
+        (QUICK, {"protein": np.zeros((90, 2))}, "every layer as a DataFrame"),
+        (QUICK, {"a:b": pd.DataFrame([[1]])}, "without ':'"),
+        (QUICK, dict.fromkeys("abcdefghi", pd.DataFrame([[1]])), "past the limit of 10"),
+    ],
+)
+def test_a_refusal_names_its_cause(learner, change, cause):
+    x, sheet = tables()
+    with pytest.raises(ValueError, match=cause):
+        jsig.fit(learner, x | change, sheet["label"])
+
+
+def test_labels_by_position_would_be_ambiguous():
+    x, sheet = tables()
+    with pytest.raises(ValueError, match="must have the samples' ids"):
+        jsig.Cohort(x, sheet["label"].to_numpy())
