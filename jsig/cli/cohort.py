@@ -20,5 +20,5 @@ def read(command: str, data: list[Path] | None, options: Options, out: Path | No
         signature=out,
         tables=[options.feature_table],
     )
-    process.prepare_to_read(inputs[0])
+    process.prepare_to_read([*data, *options.layer_files.values()][0])
     return cohort_in(data, options), options.among(fields_of(command, for_reading=False))

@@ -114,7 +114,6 @@ def _read(
 
     options.require_data(data)
     options = dataclasses.replace(options, id_map=read_id_map(options.id_map))
-    cohorts = [
-        new_cohort(signature, own, options, command == "evaluate", rivals) for own in data or [None]
-    ]
+    each: Any = data or [None]
+    cohorts = [new_cohort(signature, own, options, command == "evaluate", rivals) for own in each]
     return cohorts, options.among(fields_of(command, for_reading=False))

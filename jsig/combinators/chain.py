@@ -45,7 +45,7 @@ class Chain(Wrapper, name="chain"):
             if isinstance(part, Learner) and position < len(flat):
                 raise TypeError(f"{part.name} is a classifier, so it must come last in its chain.")
         *steps, last = flat
-        if steps and getattr(last, "takes_in_steps", False):
+        if steps and isinstance(last, Learner) and last.takes_in_steps:
 
             def chained(inner: Learner) -> Learner:
                 whole = Chain(*steps, inner)
@@ -83,7 +83,8 @@ class Chain(Wrapper, name="chain"):
         params, data, rejected = fit_steps(steps, data, key)
         if (found := last._fit_with_held_out(data, key)) is None:
             return None
-        return ChainParams((*params, found[0]), rejected), *found[1:]
+        fitted, scores, held_out, fold = found
+        return ChainParams((*params, fitted), rejected), scores, held_out, fold
 
     def _after_steps(
         self, fit_last: Callable[..., tuple[Any, Array]], data: TrainingSet, key: Array

@@ -191,10 +191,10 @@ class Stack(Learner, name="stack"):
                 return scores[None], learner.problems(params), (params, scores)
 
             # The final fit takes its turn after the folds, so that the learner is compiled once.
-            inner, fold, of_folds, last = out_of_fold(
+            inner, fold, of_folds, (fitted, final) = out_of_fold(
                 trial, 1, self.plan, data, side_key(key, 2), key, most_lanes=1
             )
-            found = *last, inner[0], fold
+            found = fitted, final, inner[0], fold
         fitted, final, held_out, fold = found
         final, held_out = as_predictor(final), mean_of_repeats(as_predictor(held_out), fold)
         tested = (fold >= 0).any(axis=0)

@@ -268,7 +268,7 @@ class Learner(Trainable):
         """If it answers with sets: which classes are in each row's, then whether it is unknown."""
         return None
 
-    def components(self, params: Any, features: Features) -> Float[Array, "n 2"] | None:
+    def _projected(self, params: Any, features: Features) -> Float[Array, "n 2"] | None:
         """If it projects samples, as PLS does: where each lies on its first two components."""
         return None
 

@@ -41,7 +41,7 @@ class Wrapper(Learner):
     relevance = _forwarded("relevance")
     measured = _forwarded("measured")
     sets = _forwarded("sets")
-    components = _forwarded("components")
+    _projected = _forwarded("_projected")
     summary = _forwarded("summary")
     described = _forwarded("described")
     problems = _forwarded("problems")

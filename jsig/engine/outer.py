@@ -144,7 +144,7 @@ def _fit_fold(shared: Shared, fold: Fold, key: Array) -> tuple[FoldFit, Usage, A
         used=None if fold.features is None else used,
         training_scores=training,
         sets=learner.sets(params, data.features),
-        components=learner.components(params, data.features),
+        components=learner._projected(params, data.features),
     )
     if (each := without_layers(learner, params, data.features)) is not None:
         each = jnp.where(fold.test[:, None], kept_of(each, data), 0)

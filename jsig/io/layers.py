@@ -24,7 +24,7 @@ def read_layers(
     `expected` has a signature's features in each layer.
     """
     options, tables, sheets = columns.options, dict[str, Any](), {}
-    shared = read_samples(options.samples, codes=options.codes) if options.samples else None
+    shared = read_samples(options.samples) if options.samples else None
     limits = {
         name: own
         for name, own in options.among(fields_of("features")).items()

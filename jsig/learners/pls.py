@@ -150,7 +150,7 @@ class PLS(LinearModel, LearnerWithClassWeights, name="pls"):
         own = params.linear.relevance()
         return Relevance.of(own.used, params.vip, own.coefficients)
 
-    def components(self, params: PLSParams, features: Features) -> Array:
+    def _projected(self, params: PLSParams, features: Features) -> Array:
         return features.project(params.plane, params.linear.centre)
 
 

@@ -28,7 +28,8 @@ def _scatter(ax: Axes, points: np.ndarray, codes: np.ndarray, names: Any) -> Non
     kinds = np.unique(codes)
     handles = [
         ax.scatter(
-            *points[codes == code].T,
+            points[codes == code, 0],
+            points[codes == code, 1],
             s=18,
             color=f"C{at % 10}",
             marker=_MARKERS[(at + at // 10) % 5],

@@ -82,8 +82,8 @@ def worth_of_each(result: Any) -> dict[str, LayerWorth]:
             whole, alone, without = (
                 _result_of(result, own, has[at]) for own in (0, 1 + at, 1 + len(has) + at)
             )
-            measures = (own._figures.measure(metric.name) for own in (whole, without))
-            estimate, spread = gain(*measures, whole._figures._inflation)
+            ours, theirs = (own._figures.measure(metric.name) for own in (whole, without))
+            estimate, spread = gain(ours, theirs, whole._figures._inflation)
             interval = estimate - NORMAL_975 * spread, estimate + NORMAL_975 * spread
             adds = interval[0] > 0 or (
                 estimate > 0 and whole._effects and whole._effects.adds_to(without._effects)

@@ -171,7 +171,7 @@ def _layer_by_layer(signature: Signature, cohort: Cohort, id_map: Any, *how: Any
     given, rows = of_each(cohort.x, cohort.layer.widths), len(cohort.x)
     is_pure = is_traced((cohort.x, signature))
     numpy: Any = jnp if is_pure else np
-    values, as_given, notes, flags, misfits = [], [], [], {}, []
+    values, as_given, notes, flags, misfits = list[Any](), list[Any](), [], {}, []
     for name, part in layer_signatures(signature).items():
         blank = numpy.full((rows, len(part.features)), np.nan, jnp.result_type(float))
         x = given.get(name, blank)
