@@ -25,7 +25,7 @@ _ENTRY, _LUCK = 8.0, 4.0
 _BORROWED = 10
 # The prior's spread for the slope of a standardized score, which keeps it finite under separation.
 _STEEPEST = 5.0
-_ENOUGH = 0.9
+_ENOUGH, _SWAYED = 0.9, 20
 
 
 class Blend(NamedTuple):
@@ -102,6 +102,10 @@ def blended(
 
     blend = jax.tree.map(shrunk, on_whole._replace(offsets=on_all.offsets))
     least = FLATTEST * outcome.likelihood(data).unit
+    if outcome.strata_are_labels:
+        # Each patient who is held out moves the intercept away from their class. Were that all
+        # there is to a score, leave-one-out would call nearly everyone wrongly.
+        least = jnp.clip(_SWAYED / patients, FLATTEST, 0.3)
     blend = blend._replace(weights=jnp.where(sets, jnp.maximum(blend.weights, least), 0))
     if (events := outcome.events(data)) is not None:
         blend = _with_equal_survival(blend, indices, sets, whole * data.weight, events, data)

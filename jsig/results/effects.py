@@ -161,18 +161,25 @@ class Effects:
             return self._standardized(self._score - terms @ slopes, within, least)
         return self._less(self.result.clinical._effects)
 
+    @property
+    def _has_large_folds(self) -> bool:
+        tested = self.result._figures._counts_in.sum()
+        return bool(tested >= _FEWEST_IN_A_FOLD * int(self.result._tally.folds))
+
     def _less(self, other: "Effects") -> np.ndarray:
         """The score less that of a smaller model from the same fits, in standard deviations."""
         least = _NEGLIGIBLE * np.std(self._score, axis=1, where=self._counts, keepdims=True)
         tally, within = self.result._tally, self._strata.argmax(axis=0)
         # Folds differ in that model's slopes, and weight the rest less the more their held-out
         # patients speak for it. Both would pass for a score that points the wrong way.
-        if self.result._figures._counts_in.sum() >= _FEWEST_IN_A_FOLD * int(tally.folds):
+        if self._has_large_folds:
             within = within + len(self._strata) * np.asarray(tally.held_out.fold)[:_MOST_REPEATS]
         return self._standardized(self._score - other._score, within, least)
 
     def adds_to(self, smaller: "Effects") -> bool:
         """Whether what a smaller model's score lacks of this one tells the outcome beside it."""
+        if not self._has_large_folds:  # a fit's intercept then gives its few patients away
+            return False
         effect = self._fitted([self._less(smaller), smaller._per_sd])[0]
         return bool(effect.interval[0] > float(self.regression.is_ratio))
 

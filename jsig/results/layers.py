@@ -97,7 +97,10 @@ def worth_of_each(result: Any) -> dict[str, LayerWorth]:
 
 def metric_of(result: Any) -> Metric:
     outcome = result._names.outcome
-    return outcome.metric(outcome.order_metric)
+    # Under leave-one-out, a fit with nothing to go by has an AUC near 0.
+    return outcome.metric(
+        "brier" if getattr(result, "auc_is_pooled", False) else outcome.order_metric
+    )
 
 
 def from_fewest(result: Any) -> Any:

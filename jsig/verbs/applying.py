@@ -19,7 +19,9 @@ from jsig.text.wording import Decision, counted, listed, warn
 from jsig.verbs.cohort import Cohort
 from jsig.verbs.inputs.encoding import Encoded
 from jsig.verbs.inputs.grouping import grouped_cohort
+from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.per_sample import named_by, per_sample
+from jsig.verbs.layer_matching import with_own_layers
 from jsig.verbs.matching import Matched, matched_cohort, screened
 from jsig.verbs.scoring import Scored, require_scale, scored, with_covariate_flags
 
@@ -41,7 +43,11 @@ def usable(signatures: Sequence[Signature], cohort: Cohort, verb: str) -> list[C
         raise ValueError("There is no outcome to judge by. Give y, or name its column (--label).")
     if under_trace(signatures, cohort.x):
         return [cohort] * len(signatures)
-    each = [screened(own, cohort) for own in signatures]
+    known = {name for own in signatures for name in own.layers}
+    is_shared = known >= set(cohort.layers) and len(signatures) > 1
+    each = [
+        screened(own, with_own_layers(own, cohort) if is_shared else cohort) for own in signatures
+    ]
     qualities: list[Any] = [own.layer.quality for own in each]
     for quality in qualities:
         for sample, reason in quality["flags"][~quality["usable"]].items():
@@ -125,7 +131,13 @@ def _training_samples(
     if not (fingerprints := signature._training and signature._training.fingerprints):
         note = "The signature holds no fingerprints, so any training samples here went unnoticed."
         return np.zeros(len(rows.values), bool), (note,)
-    forms = (np.asarray(own) for own in (matched.as_given, matched.unscaled) if own is not None)
+    forms = [np.asarray(own) for own in (matched.as_given, matched.unscaled) if own is not None]
+    # A patient's further layers may have been measured since.
+    columns, layers = np.arange(len(signature.features)), spans_of(signature._names.layers)
+    forms += [
+        np.where((columns >= own.start) & (columns < own.stop), forms[0], np.nan)
+        for _, own in layers
+    ]
     is_known = is_same = np.any([fingerprints.recognised(own) for own in forms], axis=0)
     if not is_known.any():
         return is_known, ()

@@ -93,7 +93,10 @@ def signature_of(
     On a small matrix, a fit that `is_light` does not repay optimising its program.
     """
     require_learner(learner, "fit")
-    x, origin = cohort.x_for(learner), cohort.origin
+    x, origin, ids = cohort.x_for(learner), cohort.origin, getattr(cohort.y, "index", None)
+    is_bare = weight is not None and not isinstance(weight, pd.Series | dict)
+    if cohort.layers and is_bare and isinstance(ids, pd.Index) and not ids.equals(cohort.ids):
+        raise ValueError("The layers differ in their samples, so give weight as a Series, by id.")
     rate = rate_for(learner, x, false_alarms)
     feature_map, table, matrix = None, x, None
     if is_source(x):

@@ -6,12 +6,14 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 from jsig.combinators.stack import stack_in
+from jsig.numerics.batching import is_traced
 from jsig.results.signature import Signature, Training
 from jsig.text.wording import listed
 from jsig.verbs.cohort import Cohort, Layer
-from jsig.verbs.inputs.layers import LayerMaps, are_layers, joined, spans_of
+from jsig.verbs.inputs.layers import LayerMaps, are_layers, joined, of_each, spans_of
 from jsig.verbs.inputs.source import is_source
 
 
@@ -19,7 +21,7 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
     """With its spectra measured, and its layers known to be the signature's."""
     x, layers = cohort.x, signature.layers
     if cohort.layers and not layers:
-        raise ValueError("The signature has no layers. Give it the one table that it takes.")
+        raise ValueError("A signature of one table cannot be given layers.")
     if not layers:
         return cohort
     maps = getattr(signature.feature_map, "maps", {})
@@ -33,6 +35,7 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
     if is_source(x):
         x = x.tables(signature.feature_map or LayerMaps({}))
     elif isinstance(x, Mapping):
+        x = {name: own.to_frame().T if _is_row(own) else own for name, own in x.items()}
         x = {
             name: maps[name].transform(own) if name in maps and not are_layers({name: own}) else own
             for name, own in x.items()
@@ -48,6 +51,19 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
     return cohort.replace(layer=Layer(table, quality=cohort.layer.quality, widths=widths))
 
 
+def _is_row(layer: Any) -> bool:
+    return isinstance(layer, pd.Series) and layer.dtype.kind in "biuf"
+
+
+def with_own_layers(signature: Signature, cohort: Cohort) -> Cohort:
+    """Without the layers that only another signature takes."""
+    if not (signature.layers and cohort.layers) or is_source(cohort.x):
+        return cohort
+    each = of_each(cohort.x, cohort.layer.widths)
+    own = {name: x for name, x in each.items() if name in signature.layers}
+    return cohort.replace(x=own) if own else cohort
+
+
 def layer_signatures(signature: Signature) -> dict[str, Signature]:
     """Each layer's part, for matching and checking its features. None can score."""
     stack, names, each = stack_in(signature.learner), signature._names, {}
@@ -57,6 +73,8 @@ def layer_signatures(signature: Signature) -> dict[str, Signature]:
             own.removeprefix(f"{name}:") for own in names.features[span]
         )
         relevance = jax.tree.map(lambda part, span=span: part[..., span], signature._relevance)
+        if not is_traced(relevance) and not relevance.used.any():  # it may yet stand alone
+            relevance = relevance._replace(used=relevance.needed)
         if training := signature._training:
             profile = training.profile.take(np.arange(span.start, span.stop))
             training = Training(

@@ -36,6 +36,7 @@ from jsig.verbs.layer_matching import layer_signatures, with_layers
 # a whole profile, all are kept.
 _MOST_BYSTANDERS = 1000
 OTHER_SCALE = "other scale"
+_OF_ALL_LAYERS = "the cut-off or coverage was not set for these layers in particular"
 
 
 class Matched(NamedTuple):
@@ -175,7 +176,10 @@ def _layer_by_layer(signature: Signature, cohort: Cohort, id_map: Any, *how: Any
     for name, part in layer_signatures(signature).items():
         blank = numpy.full((rows, len(part.features)), np.nan, jnp.result_type(float))
         x = given.get(name, blank)
-        has = ~numpy.isnan(as_matrix(x).values).all(axis=1)
+        known = as_matrix(_numbers_of(x, part)).values
+        has = ~numpy.isnan(known).all(axis=1)
+        if any(isinstance(own, LogCPM | SizeFactors) for own in part.learner.walk()):
+            has &= numpy.nansum(known, axis=1) > 0  # a library with no reads is none
         flags[f"no {name}"] = ~has
         if name not in given or not (is_traced(has) or has.any()):
             values, as_given = [*values, blank], [*as_given, blank]
@@ -202,9 +206,29 @@ def _layer_by_layer(signature: Signature, cohort: Cohort, id_map: Any, *how: Any
     )
     if not is_pure and (lacks_all := np.isnan(matrix.values).all(axis=1)).any():
         raise _no_values(matrix, lacks_all)
-    return Matched(
-        matrix, tuple(notes), flags, misfit=" ".join(misfits), as_given=numpy.hstack(as_given)
+    is_plain = not (
+        signature.learner.has_decision_rule()
+        or any(isinstance(own, Conformal) for own in signature.learner.walk())
     )
+    doubts: Any = ()
+    if not (is_pure or is_plain):
+        lacks = np.any([flags[f"no {name}"] for name in signature.layers], axis=0)
+        doubts = np.where(lacks, _OF_ALL_LAYERS, "").tolist()
+    return Matched(
+        matrix,
+        tuple(notes),
+        flags,
+        doubts,
+        misfit=" ".join(misfits),
+        as_given=numpy.hstack(as_given),
+    )
+
+
+def _numbers_of(x: Any, signature: Signature) -> Any:
+    """Without columns of text that the signature does not know."""
+    if not isinstance(x, pd.DataFrame):
+        return x
+    return x.loc[:, x.columns.isin(signature.features) | [own.kind in "biuf" for own in x.dtypes]]
 
 
 def _quality_of(x: Any) -> pd.DataFrame:

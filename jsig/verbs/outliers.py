@@ -66,8 +66,13 @@ def _ranges_of(
     live, values = np.asarray(data.weight) > 0, np.asarray(data.features.values)
     patient = np.flatnonzero(live) if data.groups is None else np.asarray(data.groups)[live]
     totals = reads_of(learner, values, relevance.needed), profile.levels(values, values.shape[1])
-    used = np.asarray(measured)[:, np.asarray(relevance.used)][live]
+    used = np.asarray(measured)[:, _watched(learner, relevance)][live]
     return Ranges.of(used, patient, Totals(*(own[live] for own in totals)))
+
+
+def _watched(learner: Learner, relevance: Relevance) -> np.ndarray:
+    """A layer with no weight beside the others makes the call for a patient who has no other."""
+    return np.asarray(relevance.needed if stack_in(learner) else relevance.used)
 
 
 def empty_libraries(signature: Signature, matrix: Matrix) -> np.ndarray:
@@ -80,7 +85,7 @@ def remarks_on_rows(
     """As from `Ranges.remarks`."""
     if signature._training is None or (ranges := signature._training.ranges) is None:
         return [""] * len(measured), np.zeros(len(measured), bool)
-    used, needed = (np.asarray(own) for own in signature._relevance[:2])
+    used, needed = _watched(signature.learner, signature._relevance), signature._relevance.needed
     reads = reads_of(signature.learner, matched.matrix.values, needed)
     totals = Totals(reads, np.broadcast_to(matched.levels, reads.shape))
     return ranges.remarks(np.asarray(measured)[:, used], signature.features[used].tolist(), totals)

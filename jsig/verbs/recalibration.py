@@ -23,6 +23,7 @@ from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.evaluation import judged
 from jsig.verbs.inputs.checks import report
 from jsig.verbs.inputs.encoding import Encoded, as_features, as_key
+from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.outliers import remembered
 from jsig.verbs.scoring import Scored
 
@@ -120,4 +121,14 @@ def _remembered(signature: Signature, encoded: Encoded, found: Scored) -> Traini
         return new
     prints = old.fingerprints and old.fingerprints.with_more(given[data.weight > 0])
     kept = {"key": old.key, "patients": old.patients, "library": old.library}
+    if lacking := [
+        span
+        for name, span in spans_of(signature._names.layers)
+        if matched.flags[f"no {name}"].all()
+    ]:
+        # These patients say nothing of what is usual in a layer that none of them has.
+        for ours, theirs in zip(new.profile, old.profile, strict=True):
+            for span in lacking:
+                ours[span] = theirs[span]
+        new = new._replace(ranges=old.ranges, case_mix=old.case_mix)
     return new._replace(fingerprints=prints or new.fingerprints, **kept)

@@ -120,3 +120,50 @@ def test_labels_by_position_would_be_ambiguous():
     x, sheet = tables()
     with pytest.raises(ValueError, match="must have the samples' ids"):
         jsig.Cohort(x, sheet["label"].to_numpy())
+
+
+def named(x, y):
+    ids = [f"p{row}" for row in range(len(y))]
+    return {name: pd.DataFrame(own + 8, ids) for name, own in x.items()}, pd.Series(y, ids)
+
+
+def test_leave_one_out_finds_no_worth_in_noise():
+    results = []
+    for seed in range(6):
+        x, y, rng = layers(seed, 60)
+        results.append(jsig.cross_validate(QUICK, x, rng.permutation(y), jsig.loo()))
+    assert 0.35 < np.mean([own.error for own in results]) < 0.68
+    assert not any(layer.adds for own in results for layer in own.layers.values())
+
+
+def test_replicates_are_found_in_any_layer():
+    x, y, rng = layers(0, 60)
+    x = {
+        "wide": lacking(rng.normal(size=(60, 300)), np.arange(60) >= 40),
+        "b": rng.normal(size=(60, 80)),
+    }
+    x["b"][50:], y[50:] = x["b"][40:50], y[40:50]
+    groups = jsig.Cohort(x, y).encoded(QUICK).data.groups
+    assert (groups[50:] == groups[40:50]).all() and len(set(groups)) == 50
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_new_patients_are_checked_layer_by_layer():
+    (x, y), (new, truth) = named(*layers(0)[:2]), named(*layers(1)[:2])
+    signature = jsig.fit(QUICK, x | {"b": x["b"][:150]}, y)
+    assert (
+        jsig.predict_table(signature, {"c": new["c"] + 12})["flags"]
+        .str.contains("out of range")
+        .all()
+    )
+    with pytest.raises(ValueError, match="own training patients"):
+        jsig.evaluate(signature, x, y)
+    one = jsig.predict_proba(signature, {"a": new["a"].iloc[0], "b": new["b"].iloc[0]})
+    both = jsig.predict_proba(signature, {"a": new["a"].assign(site="x"), "b": new["b"]})
+    assert_allclose(one, both[:1], atol=1e-6)
+    rival = jsig.fit(QUICK, {"a": x["a"]}, y)
+    result = jsig.evaluate(signature, new, truth, against={"a": rival})
+    assert result.against["a"].auc == pytest.approx(result.layers["a"].alone.auc, abs=1e-3)
+    again = jsig.recalibrate(signature, {"a": new["a"]}, truth)
+    with pytest.raises(ValueError, match=r"In the layer b: .* raw values"):
+        jsig.predict(again, {"b": 2 ** new["b"]})

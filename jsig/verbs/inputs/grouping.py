@@ -17,6 +17,7 @@ from jsig.verbs.inputs.matrix import Matrix, as_matrix
 from jsig.verbs.inputs.per_sample import named_by
 from jsig.verbs.inputs.source import FeatureSource, is_source
 
+_MOST_LEVELS = 12
 _measured: dict[int, np.ndarray] = {}
 
 
@@ -47,18 +48,24 @@ def _values_of(source: FeatureSource) -> np.ndarray:
 def _with_look_alikes(cohort: Encoded, values: np.ndarray) -> Encoded:
     """They stay in one fold, which cannot flatter. Averaging them could, so they are not."""
     data = cohort.data
-    rows, live = np.arange(len(values)), np.flatnonzero(data.weight)
+    rows = np.arange(len(values))
     outcome = pd.MultiIndex.from_arrays(data.outcome.columns(data.y)).factorize()[0]
-    if cohort.names.layers:
-        # Replicates are alike in every layer, and so in the one with the most values.
-        layers = (values[:, span] for _, span in spans_of(cohort.names.layers))
-        values = max(layers, key=lambda own: np.count_nonzero(np.nan_to_num(own)))
-        live = live[~np.isnan(values[live]).all(axis=1)]
-    sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
-    if data.groups is None:
-        sets[live] = live[look_alikes(own, outcome[live], data.outcome.strata_are_labels)]
-    else:  # patients with different names are different, unless a sample was entered twice
-        sets[live] = live[copies(own)]
+
+    def sets_in(values: np.ndarray, live: np.ndarray) -> np.ndarray:
+        sets, own = rows.copy(), values if len(live) == len(rows) else values[live]
+        if data.groups is None:
+            sets[live] = live[look_alikes(own, outcome[live], data.outcome.strata_are_labels)]
+        else:  # patients with different names are different, unless a sample was entered twice
+            sets[live] = live[copies(own)]
+        return sets
+
+    sets = rows if cohort.names.layers else sets_in(values, np.flatnonzero(data.weight))
+    for own in (values[:, span] for _, span in spans_of(cohort.names.layers)):
+        live = np.flatnonzero(data.weight * ~np.isnan(own).all(axis=1))
+        # Calls of mutations or copy numbers agree between patients by chance.
+        if len(live) > 1 and len(np.unique(own[live[:10]])) > _MOST_LEVELS:
+            parts = joined(sets, sets_in(own, live))
+            sets = pd.Series(rows).groupby(parts).transform("min").to_numpy()
     patients: Any = rows if data.groups is None else np.asarray(data.groups)
     if not (is_new := patients[sets] != patients).any():
         return cohort

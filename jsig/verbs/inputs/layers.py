@@ -13,7 +13,7 @@ from jsig.results.annotation import annotate, carried_by, unpack
 from jsig.text.decided import DECIDED, decided_on
 from jsig.text.limits import MOST_LAYERS, kept_apart, require_size
 from jsig.text.patients import patients_of_layers
-from jsig.text.wording import listed
+from jsig.text.wording import listed, warn
 from jsig.verbs.inputs.annotated import as_table, is_anndata
 from jsig.verbs.inputs.source import is_source
 
@@ -69,6 +69,13 @@ def joined(layers: Mapping[Any, Any], by_position: Sequence[Any] = ()) -> tuple[
             raise ValueError(
                 f"Sample ids are repeated in {name}: {listed(own[own.duplicated()].unique())}."
             )
+    if len({own.inferred_type == "string" for own in ids.values()}) > 1:
+        raise ValueError("Some layers' sample ids are text and others' are not. Give all as text.")
+    for name, own in ids.items():
+        if ids.keys() - {name} and not any(
+            own.isin(ids[other]).any() for other in ids.keys() - {name}
+        ):
+            warn(f"The layer {name} shares no sample id with another. Layers are joined by id.")
     samples = functools.reduce(lambda all, own: all.union(own, sort=False), ids.values())
     if by_position and not all(own.equals(samples) for own in ids.values()):
         raise ValueError(
