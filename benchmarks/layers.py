@@ -144,14 +144,17 @@ def speed(options):
     for name, given in [("tcga_breast", {}), ("labor", {"value": "value", "group": "subject"})]:
         cohort = cohort_of(name, **given)
         layers = {own: cohort.one_layer(own).x for own in cohort.layers}
-        for recipe in map(jsig.recipe, ("lasso", "pls")):
+        for learner in ("lasso", "pls"):
+            recipe = jsig.recipe(learner)
+            if any(x.isna().any(axis=None) for x in layers.values()):
+                recipe = jsig.chain(jsig.impute(), recipe)
             apart = sum(timed(recipe, x, cohort) for x in layers.values())
             stacked = timed(jsig.stack(recipe), layers, cohort)
             times = (
                 f"{a:.1f} s against {b:.1f} s ({a / b:.2f}x)"
                 for a, b in zip(stacked, apart, strict=True)
             )
-            print(name, recipe.learner.name, "first {}, warm {}".format(*times), flush=True)
+            print(name, learner, "first {}, warm {}".format(*times), flush=True)
 
 
 if __name__ == "__main__":
