@@ -9,7 +9,7 @@ _MOST_ROWS, _ROWS_INSPECTED, _FEWEST_COUNTED = 200, 10, 20
 # Logs to base 2 of intensities stay below this; raw intensities pass it.
 LARGEST_LOG = 50
 _FEWEST_VALUES_FOR_A_FACTOR = 20
-_FEATURES_FOR_A_LEVEL = 1000
+_FEATURES_FOR_A_LEVEL, _FOLDS = 1000, 8
 
 
 def are_counts(values: np.ndarray) -> bool:
@@ -29,6 +29,10 @@ def are_counts(values: np.ndarray) -> bool:
 
 def some_rows(values: np.ndarray) -> np.ndarray:
     return values[:: max(1, len(values) // _ROWS_INSPECTED)]
+
+
+def _for_a_level(values: np.ndarray) -> slice:
+    return slice(None, None, max(values.shape[1] // _FEATURES_FOR_A_LEVEL, 1))
 
 
 class Profile(NamedTuple):
@@ -75,13 +79,22 @@ class Profile(NamedTuple):
 
         NaN for a sample with too few of the `of_width` features to tell.
         """
-        some = slice(None, None, max(values.shape[1] // _FEATURES_FOR_A_LEVEL, 1))
+        some = _for_a_level(values)
         values, median = values[:, some].astype(float), self.median[some]
         if np.fmax.reduce(self.largest_size, initial=0) > LARGEST_LOG:
             values, median = (np.log2(np.where(own > 0, own, np.nan)) for own in (values, median))
         above = pd.DataFrame(values - median)
         enough = max(min(of_width, _FEATURES_FOR_A_LEVEL) // 2, _FEWEST_VALUES_FOR_A_FACTOR)
         return above.median(axis=1).where(above.count(axis=1) >= enough).to_numpy()
+
+    def held_out_levels(self, values: np.ndarray, patient: np.ndarray) -> np.ndarray:
+        """Of training samples, which lie too near medians that they helped to set."""
+        fold, some = pd.factorize(patient)[0] % _FOLDS, _for_a_level(values)
+        found, median = np.full(len(values), np.nan), self.median.copy()
+        for held in (fold == own for own in range(_FOLDS) if fold.max() >= max(own, 1)):
+            median[some] = Profile.of(values[:, some], ~held).median
+            found[held] = self._replace(median=median).levels(values[held], values.shape[1])
+        return found
 
     def stand_ins(self, values: np.ndarray, rescales: bool) -> np.ndarray:
         """The training medians. If the learner rescales samples, on each sample's own scale."""

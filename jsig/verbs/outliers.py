@@ -65,9 +65,10 @@ def _ranges_of(
         return None
     live, values = np.asarray(data.weight) > 0, np.asarray(data.features.values)
     patient = np.flatnonzero(live) if data.groups is None else np.asarray(data.groups)[live]
-    totals = reads_of(learner, values, relevance.needed), profile.levels(values, values.shape[1])
+    reads = reads_of(learner, values, relevance.needed)[live]
+    levels = profile.held_out_levels(values if live.all() else values[live], patient)
     used = np.asarray(measured)[:, _watched(learner, relevance)][live]
-    return Ranges.of(used, patient, Totals(*(own[live] for own in totals)))
+    return Ranges.of(used, patient, Totals(reads, levels))
 
 
 def _watched(learner: Learner, relevance: Relevance) -> np.ndarray:

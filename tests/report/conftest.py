@@ -22,6 +22,11 @@ def found():
     external = jsig.evaluate(own, X, Y, covariates=hostile, against={MARKUP: other, FORMULA: other})
     return {
         "external": external,
+        "cohort": jsig.Cohort(X, Y),
+        "components": jsig.cross_validate(jsig.pls(), X, Y, jsig.kfold(3)),
+        "layers": jsig.cross_validate(
+            jsig.dlda(), {MARKUP: X.iloc[:, :5], FORMULA: X.iloc[:, 5:10]}, Y, jsig.kfold(3)
+        ),
         "decision_curve": jsig.decision_curve(external),
         "random_signatures": jsig.random_signatures(own, X, Y, count=30),
         "survival": survival,

@@ -51,6 +51,7 @@ class Page(html.parser.HTMLParser):
 def full_page(found, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
     apart = {"comparison", "result", "path", "survival", "values", "panel", "by_batch"}
+    apart |= {"external", "decision_curve", "components", "layers", "cohort"}
     extras = {name: found[name] for name in found.keys() - apart}
     jsig.write_report(found["result"], path, title=MARKUP, x=X, y=Y, **extras)
     return path

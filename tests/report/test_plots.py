@@ -15,6 +15,9 @@ pytestmark = pytest.mark.xdist_group("report")
 # What each plot is drawn from, and the names that it must show.
 PLOTS = {
     "bootstrap": ("bootstrap", [".632+"]),
+    "component_scores": ("components", ["held out", *CLASSES]),
+    "layers": ("layers", [MARKUP, FORMULA]),
+    "pca": ("cohort", ["PC 1", *CLASSES]),
     "by_batch": ("by_batch", [MARKUP, FORMULA]),
     "kaplan_meier": ("survival", ["high risk", "number at risk", "Hazard ratio"]),
     "effects": ("external", [MARKUP, FORMULA, "adjusted"]),

@@ -145,6 +145,14 @@ def test_a_shift_is_told_from_genes_that_rise_with_the_disease(recwarn):
     assert jsig.predict_details(signature, x[60:] + 2)["flags"].str.contains("shifted").mean() > 0.9
 
 
+@pytest.mark.parametrize("patients", [11, 12])
+def test_few_training_patients_do_not_make_ordinary_samples_look_shifted(patients):
+    x = np.random.default_rng(0).normal(size=(300, 1000))
+    signature = jsig.fit(jsig.dlda(), x[:patients], np.arange(patients) % 2)
+    flags = [jsig.predict_details(signature, x[patients:] + own)["flags"] for own in (0, 1)]
+    assert flags[0].str.startswith("shifted").mean() < 0.1 < 0.9 < flags[1].str.contains("high").mean()
+
+
 def test_a_batch_that_is_shifted_as_a_whole_is_told_so_and_another_mix_of_patients_is_not():
     x, y = gaussian((34, 34), features=3, shift=1.2)
     signature, (new, labels) = jsig.fit(jsig.dlda(), x, y), gaussian((34, 34), 3, 1.2, seed=1)
