@@ -98,7 +98,7 @@ def test_hard_data_converge_or_say_so():
         expected = SVC(kernel="linear", tol=1e-9).fit(x - x.mean(axis=0), Y)
         assert not found["problems"]
         decisions = expected.decision_function(x - x.mean(axis=0))
-        assert_allclose(found["decisions"][: len(Y), 0], decisions, atol=1e-3)
+        assert_allclose(found["decisions"][: len(Y), 0], decisions, atol=STOPPING)
     with pytest.warns(UserWarning, match="svm did not converge.*standardize"):
         jsig.fit(jsig.svm(), np.array([[1e5], [3e5], [2e5], [4e5]]), [0, 0, 1, 1])
 

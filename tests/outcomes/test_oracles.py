@@ -46,7 +46,8 @@ def test_the_cox_filter_and_the_feature_table_match_score_tests():
     signature = jsig.fit(jsig.chain(jsig.top_k("cox", k=5), jsig.compound()), X, Y)
     assert set(signature.weights.index) == set(np.argsort(KNOWN["score_tests"])[-5:])
     table = jsig.feature_table(signature, X, Y).sort_index()
-    assert_allclose(table["p_value"], stats.chi2.sf(KNOWN["score_tests"], 1), rtol=2e-3)
+    assert_allclose(table["p_value"], stats.chi2.sf(KNOWN["efron_tests"], 1), rtol=1e-4)
+    assert_allclose(table["hazard_ratio"], KNOWN["hazard_ratios"], rtol=1e-4)
 
 
 def test_compound_and_superpc_match_their_definitions():

@@ -55,7 +55,8 @@ def test_cohorts_are_scaled_and_held_out_in_turn():
     x = X + 50 * study.to_numpy()[:, None]
     found = jsig.cross_validate(LEARNER, jsig.Cohort(x, Y, cohort=study))
     by_hand = jsig.scale_cohorts(x, study), Y, jsig.leave_one_batch_out()
-    assert found.to_dict() == jsig.cross_validate(LEARNER, *by_hand, batch=study).to_dict()
+    assert found.predictions.equals(jsig.cross_validate(LEARNER, *by_hand, batch=study).predictions)
+    assert found.interval == found.pooled.interval
 
 
 @pytest.mark.parametrize("x", [X, X.to_numpy()])

@@ -150,7 +150,9 @@ def test_few_training_patients_do_not_make_ordinary_samples_look_shifted(patient
     x = np.random.default_rng(0).normal(size=(300, 1000))
     signature = jsig.fit(jsig.dlda(), x[:patients], np.arange(patients) % 2)
     flags = [jsig.predict_details(signature, x[patients:] + own)["flags"] for own in (0, 1)]
-    assert flags[0].str.startswith("shifted").mean() < 0.1 < 0.9 < flags[1].str.contains("high").mean()
+    assert (
+        flags[0].str.startswith("shifted").mean() < 0.1 < 0.9 < flags[1].str.contains("high").mean()
+    )
 
 
 def test_a_batch_that_is_shifted_as_a_whole_is_told_so_and_another_mix_of_patients_is_not():

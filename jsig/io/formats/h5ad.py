@@ -39,7 +39,7 @@ def read_h5ad(request: Request) -> Dataset:
 
 def read_in_memory(data: Any, part: str | None) -> Dataset:
     values, var = values_of(data, part)
-    obs = data.obs.astype(object).fillna("")
+    obs = data.obs.astype(object).where(data.obs.notna(), "")
     of_samples, of_features = (
         {str(name): _as_text(own) for name, own in one.items()} for one in (obs, var)
     )
