@@ -54,18 +54,21 @@ def newton_direction(
     descent: Float[Array, " w"],
     free: Bool[Array, " w"],
     accuracy: Array,
+    damping: Array,
 ) -> Float[Array, " w"]:
     """0 for the variables that are not `free`. On a CPU they also cost nothing.
 
-    `accuracy` is that of conjugate gradients, where they are used.
+    `accuracy` is that of conjugate gradients, where they are used. `damping` is the share of
+    its diagonal that is added to the Hessian.
     """
-    width, by_products = len(free), functools.partial(_by_products, accuracy)
+    width, by_products = len(free), functools.partial(_by_products, accuracy, damping)
+    factored = functools.partial(_factored, damping)
     if not on_cpu():
-        solve = _factored if width <= _MOST_FACTORED_ON_ACCELERATOR else by_products
+        solve = factored if width <= _MOST_FACTORED_ON_ACCELERATOR else by_products
         return solve(variables, local, ridge, descent, free)
 
     def among(count: int) -> Array:
-        solve = _factored if count <= _MOST_FACTORED else by_products
+        solve = factored if count <= _MOST_FACTORED else by_products
         if count == width:
             return solve(variables, local, ridge, descent, free)
         own = jax.lax.top_k(free.astype(jnp.float32), count)[1]
@@ -90,13 +93,8 @@ def newton_direction(
     return jax.lax.switch(branch, [lambda: jnp.zeros_like(descent), *solvers])
 
 
-def _damping(descent: Array) -> float:
-    """Duplicated columns, or more of them than rows, make the Hessian singular."""
-    return 160 * float(jnp.finfo(descent.dtype).eps)
-
-
 def _factored(
-    variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
+    damping: Array, variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
 ) -> Float[Array, " w"]:
     columns = variables.columns
     if isinstance(local, CoxDerivatives):
@@ -109,7 +107,7 @@ def _factored(
         hessian = jnp.where(own[:, None] == own, hessian, -matmul(coupled, coupled.T))
     diagonal = variables.rough_curvature(local) + ridge
     free &= diagonal > 0
-    descent, added = jnp.where(free, descent, 0), ridge + _damping(descent) * diagonal
+    descent, added = jnp.where(free, descent, 0), ridge + damping * diagonal
     hessian = jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, added, 1))
     direction = solve_factored(jax.lax.linalg.cholesky(hessian, symmetrize_input=False), descent)
     # Rounding can leave Cox's Hessian, a difference, short of positive.
@@ -117,10 +115,16 @@ def _factored(
 
 
 def _by_products(
-    accuracy: Array, variables: Variables, local: Any, ridge: Array, descent: Array, free: Array
+    accuracy: Array,
+    damping: Array,
+    variables: Variables,
+    local: Any,
+    ridge: Array,
+    descent: Array,
+    free: Array,
 ) -> Float[Array, " w"]:
     diagonal = variables.rough_curvature(local) + ridge
-    added = ridge + _damping(descent) * diagonal
+    added = ridge + damping * diagonal
 
     def times(change: Array) -> Array:
         return variables.products(local.hessian_times(variables.predictor(change))) + added * change

@@ -21,6 +21,7 @@ _STEEPEST_FALL = 0.7
 # Over a smaller step, the change in a solution is mostly the solver's tolerance.
 _LEAST_FALL = 0.005
 _HASTY_TRIALS, _MOST_TRIALS, _SHORTEST_STEP = 6, 2000, 1e-12
+_MORE_DAMPING, _LESS_DAMPING, _MOST_DAMPING = 30, 0.5, 0.1
 
 
 class Stops(NamedTuple):
@@ -69,6 +70,7 @@ class _Search(NamedTuple):
     direction: Array
     gain: Array
     length: Array
+    damping: Array
     barred: Array  # variables that may not leave zero in the next step
     trials: Array
     found: Stretch
@@ -85,6 +87,7 @@ def follow_stretch(
     """Solve at up to `room` penalties below `above`, for as long as the set seems to suffice."""
     variables, likelihood, dtype = own.variables, own.likelihood, start.point.dtype
     eps, tolerance = jnp.finfo(dtype).eps, TOLERANCE[dtype.itemsize]
+    least_damping = 160 * eps  # copied columns, or more than rows, make the Hessian singular
 
     def next_level(step_of_stop: Array, above: Array) -> Array:
         wanted = jnp.where(step_of_stop == room, stops.penalty, 0).max()
@@ -98,7 +101,8 @@ def follow_stretch(
         return fall_to(level, last) * last.velocity
 
     def advance(search: _Search) -> _Search:
-        last, level, point, value, before, direction, gain, length, barred, trials, found = search
+        last, level, point, value, before, direction, gain, length, damping = search[:-3]
+        barred, trials, found = search[-3:]
         lasso = level * own.l1_share * own.is_penalized
         ridge = level * (1 - own.l1_share) * own.is_penalized + own.term_penalty
         reach = ratio(jnp.abs(point), -direction * jnp.sign(point) * own.is_penalized, jnp.inf)
@@ -127,7 +131,11 @@ def follow_stretch(
         free = (~at_zero | (is_off & ~barred)) & is_taken & ~is_done
         # Variables enter and leave at first, which would waste an exact step.
         accuracy = jnp.clip(0.4 * 0.8 ** (trials - _HASTY_TRIALS), 0.01, 0.4).astype(dtype)
-        newton = newton_direction(variables, local, ridge, descent, free, accuracy)
+        # Near copies of a column send Newton's step far beyond zero, so damp it after a short one.
+        factor = jnp.where(length < 1, _MORE_DAMPING, jnp.where(gain > 0, _LESS_DAMPING, 1))
+        damping *= jnp.where(is_taken & (trials > 0), factor, 1)
+        damping = damping.clip(least_damping, _MOST_DAMPING)
+        newton = newton_direction(variables, local, ridge, descent, free, accuracy, damping)
         # A variable that would leave zero the wrong way stays there, for the next step too.
         # The rest of the step is usually good without it. Where progress is slow, solve anew.
         wrong_way = at_zero & (newton * descent < 0)
@@ -164,6 +172,7 @@ def follow_stretch(
             direction=direction,
             gain=jnp.where(is_taken, (descent * newton).sum(), gain),
             length=jnp.where(is_taken, 1, shorter),
+            damping=damping,
             barred=jnp.where(is_taken, (barred | wrong_way) & wrong_way.any(), barred),
             trials=jnp.where(is_done, 0, trials + 1),
             found=Stretch(found.count + is_done, steps, residuals, flags, step_of_stop),
@@ -188,6 +197,7 @@ def follow_stretch(
         direction=guess(level, start),
         gain=zero,
         length=zero + 1,
+        damping=zero + least_damping,
         barred=jnp.zeros(len(start.point), bool),
         trials=jnp.asarray(0),
         found=Stretch(jnp.asarray(0), blank, residual, jnp.zeros(room, bool), step_of_stop),
