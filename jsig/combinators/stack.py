@@ -42,12 +42,15 @@ TOO_FEW_HAVE_IT = Problem(
 _FEWEST_PATIENTS = 3
 # A fit's own training rows spread up to about this many times as far as held-out ones.
 _MOST_OVERFITTING = 6.0
+# The share of the range of training scores over which a score beyond it is still nearly linear.
+_LEEWAY = 0.1
 _FIVE_FOLDS = KFold(5)
 
 
 class LayerParams(NamedTuple):
     fitted: Any
     mask: Bool[Array, " p"]
+    limits: Float[Array, "2 rows"]  # of its scores in training
     centre: Float[Array, " rows"]
     factor: Float[Array, ""]  # 0 if the layer gives no score
     typical: Float[Array, " p"]  # of its `measured` values
@@ -204,7 +207,9 @@ class Stack(Learner, name="stack"):
             centre = matmul(share, scores := jnp.where(tested[:, None], scores, 0))
             return centre, jnp.sqrt(matmul(share, (scores - centre) ** 2).mean())
 
-        (centre, spread), (level, reach) = moments(held_out), moments(final)
+        seen = jnp.where(tested[:, None], final, final[tested.argmax()])
+        limits = jnp.stack([seen.min(axis=0), seen.max(axis=0)])
+        (centre, spread), (level, reach) = moments(_reined(held_out, limits)), moments(final)
         # A constant score, less its centre, would only tell who has the layer.
         is_used = is_enough & (reach > 64 * jnp.finfo(reach.dtype).eps * jnp.abs(level).max())
         factor = is_used * ratio(1.0, jnp.maximum(spread, reach / _MOST_OVERFITTING))
@@ -213,7 +218,7 @@ class Stack(Learner, name="stack"):
         problems = {
             own: count * is_enough for own, count in problems.items() if not own.only_if_chosen
         }
-        params = LayerParams(fitted, features.mask, centre, factor, matmul(share, measured))
+        params = LayerParams(fitted, features.mask, limits, centre, factor, matmul(share, measured))
         indices = _index(params, final), _index(params, held_out)
         return params, *indices, tested & is_used, problems | {TOO_FEW_HAVE_IT: ~is_enough}
 
@@ -285,7 +290,15 @@ class Stack(Learner, name="stack"):
         ]
 
 
+def _reined(predictor: Array, limits: Array) -> Array:
+    """One wild value in one layer must not outvote the others. The order of patients is kept."""
+    excess = predictor - (inside := predictor.clip(*limits))
+    leeway = _LEEWAY * (limits[1] - limits[0])
+    return inside + jnp.sign(excess) * leeway * jnp.log1p(ratio(jnp.abs(excess), leeway))
+
+
 def _index(layer: LayerParams, predictor: Array) -> Array:
+    predictor = _reined(predictor, layer.limits)
     return jnp.where(layer.factor > 0, (predictor - layer.centre) * layer.factor, 0)
 
 

@@ -14,6 +14,8 @@ from jsig.results.tally import tally
 from jsig.text.wording import listed
 
 _MOST_SETS_SHOWN = 3
+# In fewer fits, a layer changes the scores of too few patients for the tests to hold.
+_LEAST_USE = 0.25
 
 
 class ByLayers(NamedTuple):
@@ -29,7 +31,8 @@ class LayerWorth(NamedTuple):
         alone: The `Performance` from this layer and no other.
         added_value: What is lost without it, in AUC, concordance or RMSE, with a paired interval.
         adds: The verdict: that interval lies above 0, or, which is more often so, the loss is above
-            0 and the layer's part of the score predicts the outcome beside the rest.
+            0 and the layer's part of the score predicts the outcome beside the rest. A quarter
+            of the fits or more must use it.
         used: The share of the fits that gave it weight beside all the others.
     """
 
@@ -89,6 +92,7 @@ def worth_of_each(result: Any) -> dict[str, LayerWorth]:
                 estimate > 0 and whole._effects and whole._effects.adds_to(without._effects)
             )
             used = float((told[:, 0, at] > 0).mean())
+            adds = adds and used >= _LEAST_USE
             found[name] = LayerWorth(
                 alone, AddedValue(estimate, interval, metric.name), bool(adds), used
             )

@@ -47,6 +47,16 @@ def test_what_each_layer_is_worth():
     assert result.to_dict()["layers"]["b"]["added_value"]["estimate"] > 0.03
 
 
+def test_a_wild_value_in_one_layer_does_not_outvote_the_others():
+    x, _, rng = layers(0)
+    value = x["a"][:, 1] + x["b"][:, 1] + rng.normal(0, 0.3, ROWS)
+    signature = jsig.fit(jsig.stack(jsig.ridge(0.01), FOLDS), x, jsig.continuous(value))
+    new = {name: np.zeros((3, 4)) for name in x}
+    new["b"][:, 1] = 1, 30, 100
+    usual, far, wild = jsig.predict_details(signature, new, any_scale=True)["predicted"]
+    assert usual == pytest.approx(1, abs=0.15) and usual < far < wild < 2 * value.max()
+
+
 def test_every_set_of_layers_gives_calibrated_answers():
     (x, y, rng), (new, truth, _) = layers(0, 1000), layers(1, 4000)
     x["b"] = lacking(x["b"], rng.random(1000) < 0.5)
