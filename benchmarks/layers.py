@@ -52,6 +52,7 @@ def simulated(options):
             jsig.cross_validate, jsig.stack(recipe), plan=plan, groups=False
         )
         rng, rows, figure = np.random.default_rng(options.seed), [], FIGURES[kind]
+        others = rng.spawn(1)[0]
         for _ in range(options.runs):
             # All is noise, and five layers are measured mostly in patients of one outcome.
             x, (y, high) = noise(rng), outcome(kind, np.zeros(PATIENTS), rng)
@@ -80,6 +81,14 @@ def simulated(options):
             y, _ = outcome(kind, 1.2 * signal(x["a"]), rng)
             alone = jsig.cross_validate(recipe, x["a"], y, plan, groups=False)
             row["five of noise cost"] = getattr(alone, figure) - getattr(validated(x, y), figure)
+
+            # As above, but each signal is a pathway that moves ten features together.
+            x, pathways = noise(others), others.normal(size=(2, PATIENTS))
+            x["a"][:, :10] += pathways[0, :, None]
+            x["b"][:, :10] += pathways[1, :, None]
+            x["b"] = lacking(x["b"], others.random(PATIENTS) < 0.25)
+            y, _ = outcome(kind, 1.5 * pathways.sum(axis=0), others)
+            row["own pathway adds"] = validated(x, y).layers["b"].adds
             rows.append(row)
         found = pd.DataFrame(rows).astype(float).agg(["mean", "sem"]).T
         print(kind, found.round(3).to_string(), sep="\n", flush=True)
