@@ -53,7 +53,8 @@ def test_a_wild_value_in_one_layer_does_not_outvote_the_others():
     signature = jsig.fit(jsig.stack(jsig.ridge(0.01), FOLDS), x, jsig.continuous(value))
     new = {name: np.zeros((3, 4)) for name in x}
     new["b"][:, 1] = 1, 20, 40
-    usual, far, wild = jsig.predict_details(signature, new)["predicted"]
+    with pytest.warns(UserWarning, match="2 of 3 unlike"):
+        usual, far, wild = jsig.predict_table(signature, new)["predicted"]
     assert usual == pytest.approx(1, abs=0.15) and usual < far < wild < 2 * value.max()
 
 
