@@ -13,6 +13,7 @@ from jsig.results.layers import metric_of
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import LARGEST_LOG
 from jsig.verbs.cohort import Cohort, takes_cohort
+from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.matrix import as_matrix
@@ -74,13 +75,13 @@ def pca(
     """The samples on their first two principal components, coloured `by` "outcome" or "batch".
 
     Features are standardized, after a log if they are raw intensities. No outcome shapes the plot.
-    Of several layers, name the `layer`.
+    Cohorts are first put on one scale, as for learning. Of several layers, name the `layer`.
     """
     if by not in ("outcome", "batch") or (by == "batch" and cohort.batch is None):
         raise ValueError("by must be 'outcome' or, for a cohort with batches, 'batch'.")
     if layer not in (cohort.layers or [None]):
         raise ValueError(f"layer must be one of {list(cohort.layers)}, not {layer!r}.")
-    x = cohort.x
+    x = scale_cohorts(cohort.x, cohort.batch) if cohort.has_cohorts else cohort.x
     matrix = as_matrix(x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x)
     found = encoded(matrix, cohort.y, batch=cohort.batch)
     values = matrix.values[:, dict(spans_of(cohort.layer.widths)).get(layer or "", slice(None))]
@@ -106,6 +107,7 @@ def layers(result: Performance, *, ax: Axes | None = None) -> Axes:
         ax, {name: own.added_value[:2] for name, own in result.layers.items()}
     )
     metric = metric_of(result)
+    ax.locator_params(axis="x", nbins=5)
     ax.axvline(0, color=GREY, lw=1, ls="--")
     return label_axes(
         ax, f"{'fall' if metric.higher_is_better else 'rise'} in {metric.label} without it"

@@ -92,6 +92,15 @@ def test_without_axes_a_plot_makes_its_own(found):
     )
 
 
+def test_principal_components_show_cohorts_as_the_learner_sees_them():
+    study = np.arange(len(Y)) % 2
+    x = X + 20 * study[:, None]
+    for role, is_apart in [("batch", True), ("cohort", False)]:
+        ax = jsig.plot.pca(jsig.Cohort(x, Y, **{role: study}), by="batch", ax=axes())
+        first, second = (own.get_offsets()[:, 0] for own in ax.collections)
+        assert (abs(first.mean() - second.mean()) > 5 * first.std()) == is_apart
+
+
 def test_the_histogram_holds_every_permutation(found):
     ax = jsig.plot.permutation_test(found["permutation"], ax=axes())
     assert sum(bar.get_height() for bar in ax.patches) == 19
