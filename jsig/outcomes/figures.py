@@ -49,9 +49,9 @@ class Metric(NamedTuple):
         if np.isnan(estimate):
             return "undefined"
         ends = (
-            interval and not np.isnan(interval[0]) and [f"{end:z{self.digits}}" for end in interval]
+            interval and not np.isnan(interval[0]) and [f"{end:{self.digits}}" for end in interval]
         )
-        return f"{estimate:z{self.digits}}" + (f" (95% CI {ends[0]} to {ends[1]})" if ends else "")
+        return f"{estimate:{self.digits}}" + (f" (95% CI {ends[0]} to {ends[1]})" if ends else "")
 
 
 WITHHELD = Metric("unknown", "called unknown", "calls withheld; the other figures include them")
