@@ -28,7 +28,8 @@ def changed(*_, **__):
 
 def half():
     forget_programs()
-    return Program(ratio)(np.float32(1), np.float32(2))
+    # As an array, comparing it would go through JAX's own cache, which the tests break too.
+    return float(Program(ratio)(np.float32(1), np.float32(2)))
 
 
 @pytest.mark.parametrize(
