@@ -35,7 +35,7 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
     if is_source(x):
         x = x.tables(signature.feature_map or LayerMaps({}))
     elif isinstance(x, Mapping):
-        x = {name: own.to_frame().T if _is_row(own) else own for name, own in x.items()}
+        x = {name: own.to_frame().T if is_row(own) else own for name, own in x.items()}
         x = {
             name: maps[name].transform(own) if name in maps and not are_layers({name: own}) else own
             for name, own in x.items()
@@ -51,7 +51,7 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
     return cohort.replace(layer=Layer(table, quality=cohort.layer.quality, widths=widths))
 
 
-def _is_row(layer: Any) -> bool:
+def is_row(layer: Any) -> bool:
     return isinstance(layer, pd.Series) and layer.dtype.kind in "biuf"
 
 

@@ -17,6 +17,7 @@ from jsig.steps.preprocessing.imputation import Impute
 from jsig.steps.selection.orders import ranks_within_samples
 from jsig.text.wording import counted, listed, warn
 from jsig.verbs.cohort import Cohort, Layer
+from jsig.verbs.feature_ids import positions_of, renamed
 from jsig.verbs.inputs.checks import imputes
 from jsig.verbs.inputs.cohort_scaling import (
     as_code,
@@ -25,12 +26,11 @@ from jsig.verbs.inputs.cohort_scaling import (
     on_scaling,
     scale_cohorts,
 )
-from jsig.verbs.inputs.ensembl import without_version
 from jsig.verbs.inputs.layers import of_each
 from jsig.verbs.inputs.matrix import Matrix, as_matrix, kept_apart
 from jsig.verbs.inputs.named_scaling import scaled_by
 from jsig.verbs.inputs.source import is_source, unregistered
-from jsig.verbs.layer_matching import layer_signatures, with_layers
+from jsig.verbs.layer_matching import is_row, layer_signatures, with_layers
 
 # Features that the signature does not need still show what scale a sample is on. To judge
 # a whole profile, all are kept.
@@ -74,11 +74,11 @@ def in_training_order(
     if isinstance(x, pd.DataFrame) and signature._names.features is not None:
         if unscaled is not None:
             unscaled = unscaled.set_axis(kept_apart(x.columns), axis=1)
-            unscaled = unscaled if id_map is None else _renamed(unscaled, id_map, trained, [])
+            unscaled = unscaled if id_map is None else renamed(unscaled, id_map, trained, [])
         x = x.set_axis(kept_apart(x.columns), axis=1)
-        x = x if id_map is None else _renamed(x, id_map, trained, notes)
+        x = x if id_map is None else renamed(x, id_map, trained, notes)
         required = np.ones(len(trained), bool) if is_traced(needed) else np.asarray(needed)
-        position = _positions(trained, x.columns)
+        position = positions_of(trained, x.columns)
         x = _by_name(x, position, signature, required, impute, notes)
         absent = np.flatnonzero(position < 0)
         if unscaled is not None:
@@ -129,8 +129,8 @@ def weighted_columns(signature: Signature, x: Any, id_map: Any) -> tuple[pd.Data
         return pd.DataFrame(np.asarray(x)), np.arange(len(signature.features))
     x = x.select_dtypes("number")
     x = x.set_axis(kept_apart(x.columns, quietly=True), axis=1)
-    x = x if id_map is None else _renamed(x, id_map, signature.features, [])
-    return x, _positions(signature.features, x.columns)
+    x = x if id_map is None else renamed(x, id_map, signature.features, [])
+    return x, positions_of(signature.features, x.columns)
 
 
 def screened(signature: Signature, cohort: Cohort) -> Cohort:
@@ -245,7 +245,7 @@ def _refuse(spoilt: Any) -> None:
 
 
 def _is_table(x: Any) -> bool:
-    return isinstance(x, pd.DataFrame) or (isinstance(x, pd.Series) and x.dtype.kind in "biuf")
+    return isinstance(x, pd.DataFrame) or is_row(x)
 
 
 def _as_rows(signature: Signature, x: Any) -> Any:
@@ -259,46 +259,6 @@ def _as_rows(signature: Signature, x: Any) -> Any:
     if not isinstance(x, pd.DataFrame) and np.ndim(x) == 1:
         return x[None] if is_traced(x) else np.asarray(x)[None]
     return x
-
-
-def _renamed(x: pd.DataFrame, id_map: Any, trained: pd.Index, notes: list[str]) -> pd.DataFrame:
-    """The columns that the map names, under the signature's ids, beside those that have them."""
-    if isinstance(id_map, pd.DataFrame) and id_map.shape[1] == 2:
-        pairs = id_map.set_axis(["new", "own"], axis=1)
-    elif isinstance(id_map, Mapping | pd.Series):
-        pairs = pd.DataFrame(list(id_map.items()), columns=["new", "own"])
-    else:
-        raise TypeError("id_map must be a dict, a Series, or a DataFrame of two columns.")
-    given, own = x.columns.astype(str), trained.astype(str)
-    pairs = pairs.dropna().astype(str).drop_duplicates()
-    either_way = [pairs, pairs.rename(columns={"new": "own", "own": "new"})]
-    either_way = [
-        pd.DataFrame(
-            {"new": _as_in(given, p["new"]), "own": _as_in(own, p["own"])}
-        ).drop_duplicates()
-        for p in either_way
-    ]
-    pairs = max((p[p["new"].isin(given) & p["own"].isin(own)] for p in either_way), key=len)
-    if pairs.empty:
-        raise ValueError(
-            f"The id map links no feature of the new data ({listed(given, 3)}) to one of the "
-            f"signature ({listed(own, 3)})."
-        )
-    if shared := pairs["own"][pairs["own"].duplicated()].nunique():
-        notes.append(
-            f"Averaged the ids that the map gives one name, for {counted(shared, 'feature')}."
-        )
-    sources = x.set_axis(given, axis=1)[pairs["new"].tolist()].T
-    mapped = sources.groupby(pairs["own"].to_numpy()).mean().T
-    return pd.concat([mapped, x.loc[:, ~given.isin([*pairs["own"], *pairs["new"]])]], axis=1)
-
-
-def _as_in(known: pd.Index, ids: pd.Series) -> list[str]:
-    """Ids with the Ensembl versions that `known` gives them."""
-    bare = _bare(known)
-    is_clear = ~bare.duplicated(keep=False)
-    spelled = dict(zip(bare[is_clear], known[is_clear], strict=True))
-    return [spelled.get(without_version(name), name) for name in ids]
 
 
 def _by_name(
@@ -345,33 +305,6 @@ def _by_name(
     taken = required & (position >= 0)
     own = x.iloc[:, position[taken]].set_axis(trained[taken], axis=1)
     return pd.concat([own, extra.where(extra.abs() < 1e15)], axis=1).reindex(columns=trained)
-
-
-def _positions(trained: pd.Index, given: pd.Index) -> np.ndarray:
-    """Where each feature stands, or -1.
-
-    A file turns m/z into text, people change case, and Ensembl changes its ids' versions.
-    """
-    position = given.get_indexer(trained)
-    if (position >= 0).all():
-        return position
-    if trained.dtype.kind == "f":
-        numbers = pd.Index(pd.to_numeric([str(own).replace(",", ".") for own in given], "coerce"))
-        return _with_clear_matches(position, trained, numbers)
-    trained, given = (names.astype(str).str.casefold() for names in (trained, given))
-    position = _with_clear_matches(position, trained, given)
-    return _with_clear_matches(position, _bare(trained), _bare(given))
-
-
-def _bare(ids: pd.Index) -> pd.Index:
-    return ids.map(without_version, na_action="ignore")
-
-
-def _with_clear_matches(position: np.ndarray, trained: pd.Index, given: pd.Index) -> np.ndarray:
-    """Also the features whose looser name stands once on each side."""
-    is_clear = ~given.duplicated(keep=False)
-    found = pd.Series(np.flatnonzero(is_clear), given[is_clear]).reindex(trained, fill_value=-1)
-    return np.where((position >= 0) | trained.duplicated(keep=False), position, found)
 
 
 def _checked_and_filled(
