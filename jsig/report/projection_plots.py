@@ -13,7 +13,6 @@ from jsig.results.layers import metric_of
 from jsig.results.performance import CrossValidation, Performance
 from jsig.results.profile import LARGEST_LOG
 from jsig.verbs.cohort import Cohort, takes_cohort
-from jsig.verbs.inputs.cohort_scaling import scale_cohorts
 from jsig.verbs.inputs.encoding import encoded
 from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.matrix import as_matrix
@@ -81,7 +80,7 @@ def pca(
         raise ValueError("by must be 'outcome' or, for a cohort with batches, 'batch'.")
     if layer not in (cohort.layers or [None]):
         raise ValueError(f"layer must be one of {list(cohort.layers)}, not {layer!r}.")
-    x = scale_cohorts(cohort.x, cohort.batch) if cohort.has_cohorts else cohort.x
+    x = cohort._on_one_scale()
     matrix = as_matrix(x.transform(x.fit(np.arange(len(x.samples)))) if is_source(x) else x)
     found = encoded(matrix, cohort.y, batch=cohort.batch)
     values = matrix.values[:, dict(spans_of(cohort.layer.widths)).get(layer or "", slice(None))]

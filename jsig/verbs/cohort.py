@@ -195,7 +195,11 @@ class Cohort:
 
     def x_for(self, learner: Learner) -> Any:
         """Cohorts are put on one scale, unless the learner ranks the features of each sample."""
-        if not self.has_cohorts or ranks_within_samples(learner):
+        is_ranked = self.has_cohorts and ranks_within_samples(learner)
+        return self.x if is_ranked else self._on_one_scale()
+
+    def _on_one_scale(self) -> Any:
+        if not self.has_cohorts:
             return self.x
         return self._once("scaled", lambda: scale_cohorts(self.x, self.batch))
 
