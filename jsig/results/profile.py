@@ -91,7 +91,9 @@ class Profile(NamedTuple):
         """Of training samples, which lie too near medians that they helped to set."""
         fold, some = pd.factorize(patient)[0] % _FOLDS, _for_a_level(values)
         found, median = np.full(len(values), np.nan), self.median.copy()
-        for held in (fold == own for own in range(_FOLDS) if fold.max() >= max(own, 1)):
+        if not fold.any():  # one patient has nobody to be compared with
+            return found
+        for held in fold == np.unique(fold)[:, None]:
             median[some] = Profile.of(values[:, some], ~held).median
             found[held] = self._replace(median=median).levels(values[held], values.shape[1])
         return found
