@@ -35,8 +35,6 @@ from jsig.recipes import RECIPES
 from jsig.verbs.experiment import Experiment
 
 PATIENTS, GENES, FOLDS, MEMORY_GB = 100, 20_000, 100, 80
-# With weak signal, rounding alone changes the genes that it keeps, on one device too.
-CHAOTIC = "svm-rfe"
 HEADINGS = ["Recipe", "Memory (GB)", "Kernels", "Open loops", "Their passes", "Same calls"]
 
 
@@ -133,7 +131,7 @@ def main(names, folds):
         steps = ", ".join(f"{place} {count:,}" for place, count in passes.most_common(3))
         cells = f"`{name}`", f"{memory:.2g}", str(kernels), str(sum(is_open) - 1), steps
         print(harness.table_row([*cells, f"{same:.0%}"]), flush=True)
-        failed += [name] * bool(memory > MEMORY_GB or (same < 0.9 and name != CHAOTIC))
+        failed += [name] * bool(memory > MEMORY_GB or same < 0.9)
         jax.clear_caches()
         forget_programs()
     print(f"\nJAX {jax.__version__}; passes are of {folds} folds side by side")

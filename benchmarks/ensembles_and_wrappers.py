@@ -59,8 +59,11 @@ def peer(name):
     def svm_rfe(*selectors):
         return make_pipeline(StandardScaler(), *selectors, SVC(kernel="linear"))
 
+    # At its default tolerance, where the solver stops decides between genes that nearly tie.
+    ranker = SVC(kernel="linear", tol=1e-6)
+
     def down_to(size, step):
-        return RFE(SVC(kernel="linear"), n_features_to_select=size, step=step)
+        return RFE(ranker, n_features_to_select=size, step=step)
 
     class Halving(RFE):
         """scikit-learn's steps are all of one size, so halving takes a loop."""
@@ -68,7 +71,7 @@ def peer(name):
         def fit(self, x, y):
             kept = np.arange(x.shape[1])
             while len(kept) > 64:
-                weights = SVC(kernel="linear").fit(x[:, kept], y).coef_[0]
+                weights = ranker.fit(x[:, kept], y).coef_[0]
                 kept = kept[np.argsort(-np.abs(weights))[: max((len(kept) + 1) // 2, 64)]]
             self.support_ = np.isin(np.arange(x.shape[1]), kept)
             return self

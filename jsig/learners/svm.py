@@ -76,11 +76,14 @@ class SVM(LearnerWithClassWeights, name="svm"):
         problems = {SVM_NOT_CONVERGED: ~converged.all()}
         return SVMParams(kept, dual, bias, data.class_counts() > 0, problems)
 
-    def multipliers(self, gram: Float[Array, "n n"], data: TrainingSet) -> Dual:
+    def multipliers(
+        self, gram: Float[Array, "n n"], data: TrainingSet, finer: Array | None = None
+    ) -> Dual:
         """The solution of each task, from the Gram matrix alone."""
         signs = jnp.asarray(task_signs(self.multiclass, data.n_classes))[:, data.y]
         weights = (self.weighted(data).weight * signs).astype(gram.dtype)
-        return jax.vmap(solve_dual, (None, 0, None))(gram, weights, jnp.asarray(self.c, gram.dtype))
+        cost = jnp.asarray(self.c, gram.dtype)
+        return jax.vmap(solve_dual, (None, 0, None, None))(gram, weights, cost, finer)
 
     def _decisions(self, params: SVMParams, features: Features) -> Float[Array, "n tasks"]:
         if isinstance(params.basis, Hyperplanes):

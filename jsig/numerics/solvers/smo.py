@@ -24,15 +24,20 @@ class Dual(NamedTuple):
     converged: Bool[Array, ""]
 
 
-def solve_dual(gram: Float[Array, "n n"], weight: Float[Array, " n"], cost: Array) -> Dual:
+def solve_dual(
+    gram: Float[Array, "n n"], weight: Float[Array, " n"], cost: Array, finer: Array | None = None
+) -> Dual:
     """Maximise `sign(weight) @ a - a @ gram @ a / 2` with `sum(a) = 0`.
 
     Each a lies between 0 and `cost * weight`. `weight` has the sign of each row's side; 0 leaves
     the row out. The decision values are `gram @ a + bias`. Under a `vmap` over the cost alone, a
-    CPU starts each from the one below.
+    CPU starts each from the one below. `finer` tightens the tolerance, as far as rounding allows.
     """
     inputs = gram, weight, cost
-    found = _solved(*constant(inputs))
+    tolerance = jnp.asarray(_TOLERANCE[gram.dtype.itemsize], gram.dtype)
+    if finer is not None:
+        tolerance = jnp.clip(finer, 4 * jnp.finfo(gram.dtype).eps, tolerance).astype(gram.dtype)
+    found = _solved(*constant(inputs), tolerance)
     return with_derivative(found, _as_optimum, found, inputs)
 
 
@@ -61,26 +66,26 @@ def _as_optimum(found: Dual, inputs: tuple[Array, Array, Array]) -> Dual:
     return Dual(a, bias, found.converged)
 
 
-def _solved(gram: Array, weight: Array, cost: Array) -> Dual:
+def _solved(gram: Array, weight: Array, cost: Array, tolerance: Array) -> Dual:
     if on_cpu():
-        return _along_costs((gram, weight), cost)
+        return _along_costs((gram, weight, tolerance), cost)
     # Lanes wait for the slowest, and a pair at a time can take a hundred times the usual steps.
     gram, bound = _live(gram, weight), cost * weight
     start = near_solution(gram, bound, max(_TOLERANCE[gram.dtype.itemsize] / 10, 1e-7))
-    return _finished(gram, bound, _by_pairs(gram, bound, start))
+    return _finished(gram, bound, _by_pairs(gram, bound, start, tolerance))
 
 
 @as_one_path
 @one_lane_at_a_time
-def _along_costs(task: tuple[Array, Array], costs: Array) -> Dual:
-    gram, weight = _live(*task), task[1]
+def _along_costs(task: tuple[Array, Array, Array], costs: Array) -> Dual:
+    gram, (_, weight, tolerance) = _live(*task[:2]), task
 
     def at_cost(last: tuple[Array, Array], cost: Array) -> tuple[Any, Dual]:
         (a, lower), bound = last, cost * weight
         # Multipliers on their bounds tend to stay there, and the others where they are.
         is_bounded = (jnp.abs(a) > 0.999 * lower * jnp.abs(weight)).sum() > (a != 0).sum() / 2
         a = jnp.clip(jnp.where(is_bounded, a / lower * cost, a), *_limits(bound))
-        a = _by_pairs(gram, bound, a)
+        a = _by_pairs(gram, bound, a, tolerance)
         return (a, cost), _finished(gram, bound, a)
 
     order = costs.argsort() if len(costs) > 1 else jnp.zeros(1, int)
@@ -97,7 +102,7 @@ def _limits(bound: Array) -> tuple[Array, Array]:
     return jnp.minimum(bound, 0), jnp.maximum(bound, 0)
 
 
-def _by_pairs(gram: Array, bound: Array, a: Array) -> Array:
+def _by_pairs(gram: Array, bound: Array, a: Array, tolerance: Array) -> Array:
     """Improve on `a`. Pairs are chosen by second-order gain (Fan, Chen and Lin 2005)."""
     (low, high), rows = _limits(bound), jnp.arange(len(bound))
     diagonal, limits = jnp.diagonal(gram), jnp.finfo(gram.dtype)
@@ -118,7 +123,7 @@ def _by_pairs(gram: Array, bound: Array, a: Array) -> Array:
         size = jnp.minimum(at(lead / curvature, j), jnp.minimum(at(high - a, i), at(a - low, j)))
         violation = jnp.where(a < high, slope, 0).clip(0) + lead
         a = jnp.clip(a + size * (rows == i) - size * (rows == j), low, high)
-        is_open = (violation > _TOLERANCE[gram.dtype.itemsize]).any()
+        is_open = (violation > tolerance).any()
         return a, slope - size * (at(gram, i) - at(gram, j)), is_open, count + 1
 
     start: Any = a, jnp.sign(bound) - matmul(gram, a), jnp.asarray(True), jnp.asarray(0)

@@ -51,9 +51,9 @@ def eliminate(
 def gram_ranker(
     rows: Float[Array, "n p"],
     mask: Bool[Array, " p"],
-    solve: Callable[[Float[Array, "n n"]], tuple[Float[Array, "tasks n"], Problems]],
+    solve: Callable[[Float[Array, "n n"], Array], tuple[Float[Array, "tasks n"], Problems]],
 ) -> Ranker:
-    """Weigh features by `solve(gram) @ rows`, for a method that needs only the Gram matrix.
+    """Weigh features by `solve(gram, count) @ rows`, from the Gram matrix of the `count` left.
 
     The matrix is brought up to date, so a round costs in proportion to what it dropped.
     `rows` is 0 outside `mask`.
@@ -67,7 +67,7 @@ def gram_ranker(
         anew = (trace < fresh_trace / 2) | (kept.sum() <= dropped.sum())
         part = _gram_of(rows, jnp.where(anew, kept, dropped))
         gram = jnp.where(anew, part, gram - part)
-        combinations, problems = solve(gram)
+        combinations, problems = solve(gram, kept.sum())
         importance = (matmul(combinations, rows) ** 2).sum(axis=0)
         return (gram, kept, jnp.where(anew, trace, fresh_trace)), importance, problems
 

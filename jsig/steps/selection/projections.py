@@ -120,7 +120,7 @@ class GeneShaving(_Projection, name="gene_shaving"):
             between = matmul(classes.T, matmul(classes, rows))
             return between + within_share * (rows - between)
 
-        def leading(gram: Array) -> tuple[Array, Problems]:
+        def leading(gram: Array, _: Array) -> tuple[Array, Problems]:
             return eigh(gram)[1][:, -1:].T, {}
 
         def shave(rows: Array, _: None) -> tuple[Array, tuple[Array, Array]]:

@@ -15,6 +15,10 @@ from jsig.learners.svm import SVM, SVM_NOT_CONVERGED
 from jsig.steps.selection.elimination import Ranker, eliminate, gram_ranker
 from jsig.steps.selection.subset import Subset, SubsetStep, smallest
 
+# Neighbours in a ranking differ by about 1 / count. Weights that err by as much swap them at the
+# cut, and each later round builds on the swap, until rounding has chosen the genes.
+_SHARE_OF_A_GAP = 0.01
+
 NO_WEIGHTS = Problem(
     "rfe's learner gave every feature the same importance, so their order decided. "
     "Give it one with feature weights, such as jsig.svm(), or use jsig.backward_elimination"
@@ -62,8 +66,8 @@ class RFE(SubsetStep, name="rfe"):
         learner, mask = self.learner, data.features.mask
         if type(learner) is SVM and isinstance(learner.kernel, LinearKernel):
 
-            def solve(gram: Array) -> tuple[Array, Problems]:
-                dual, _, converged = learner.multipliers(gram, data)
+            def solve(gram: Array, count: Array) -> tuple[Array, Problems]:
+                dual, _, converged = learner.multipliers(gram, data, _SHARE_OF_A_GAP / count)
                 return dual, {SVM_NOT_CONVERGED: ~converged.all()}
 
             return gram_ranker(Basis.of(data, centred=True).rows, mask, solve)

@@ -167,6 +167,20 @@ def test_one_elimination_run_serves_every_size(golub):
         assert sorted(chosen(step.replace(k=k), x, y)) == np.flatnonzero(peer.support_).tolist()
 
 
+def test_svm_rfe_keeps_the_exact_genes_in_float32_where_thousands_nearly_tie():
+    def is_exact(seed):
+        x, y = np.random.default_rng(seed).normal(size=(60, 8192)), np.arange(60) % 2
+        kept = np.arange(8192)
+        while len(kept) > 16:
+            left = x[:, kept]
+            peer = SVC(kernel="precomputed", tol=1e-10).fit(left @ left.T, y)
+            weights = peer.dual_coef_[0] @ left[peer.support_]
+            kept = kept[np.argsort(-np.abs(weights))[: len(kept) // 2]]
+        return set(chosen(jsig.rfe(jsig.svm(), k=16), x, y)) == set(kept)
+
+    assert sum(map(is_exact, range(10))) >= 8  # a tie within rounding may still fall either way
+
+
 def test_kernel_rfe_halves_by_the_change_in_margin():
     x = np.random.default_rng(0).normal(size=(100, 8))
     y = (x[:, 2] * x[:, 5] > 0).astype(int)
