@@ -43,6 +43,10 @@ class Request:
     def table(self, is_header: Callable[[list[str]], bool] | None = None) -> Table:
         return Table.find(self.lines(), self.path, is_header=is_header)
 
+    def tools_table(self, is_header: Callable[[list[str]], bool] | None = None) -> Table:
+        """A tool writes whole rows, so those that are short have had their empty ends trimmed."""
+        return Table.find(self.lines(), self.path, is_header=is_header, if_trimmed=True)
+
     def head(self) -> Table:
         """The top of a table that may be too long to hold as text."""
         return Table.find(

@@ -36,9 +36,13 @@ class Table:
         path: Path,
         *,
         short_rows: bool = False,
+        if_trimmed: bool = False,
         is_header: Callable[[list[str]], bool] | None = None,
     ) -> "Table":
-        """Skip empty rows, and titles above the header. `short_rows` may omit their last cells."""
+        """Skip empty rows, and titles above the header. `short_rows` may omit their last cells.
+
+        With `if_trimmed` so may the rows of a file in which no line ends with a separator.
+        """
         records = _records(lines)
         if len(records) < 2:
             raise ValueError(f"{path} has no table: it needs a header and at least one row.")
@@ -49,6 +53,8 @@ class Table:
         spare = len(list(itertools.takewhile(operator.not_, header[:1:-1])))
         if spare and all(text.endswith(separator * spare) for _, text in body):
             header = header[:-spare]
+        if if_trimmed and not any(text.endswith(separator) for _, text in body):
+            short_rows = any(width_of(text, separator) < len(header) for _, text in body[:-1])
         table = cls.under(header, body, path, separator, short_rows=short_rows)
         return dataclasses.replace(table, above=[split(text, separator) for text in head[:start]])
 

@@ -16,6 +16,7 @@ from jsig.io.outcomes import OutcomeColumns
 from jsig.io.sheets import PathLike, column, read_annotation, read_samples
 from jsig.io.text import extension
 from jsig.results.annotation import annotate
+from jsig.text.decided import DECIDED
 from jsig.text.limits import kept_apart
 from jsig.text.patients import patients_in
 from jsig.text.wording import listed, warn
@@ -83,6 +84,8 @@ def read(
         has_labels = find_name("label", list(sheet.columns)) is not None
         return x, column(sheet, "label") if has_labels else None
     x, sheet = without_controls(x, sheet, outcome.names)
+    if DECIDED in x.attrs:
+        warn(x.attrs[DECIDED])
     y = outcome.known_in(sheet, decimal)
     return (x if len(y) == len(x) else x.loc[y.index]), y
 

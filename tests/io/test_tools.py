@@ -43,6 +43,11 @@ TABLES = {
     "Progenesis": (PROGENESIS, ["A", "B"], "Condition"),
     "Spectronaut": ("R.Condition|R.FileName|PG.ProteinGroups|PG.Quantity|EG.Qvalue|EG.IsDecoy|FG.Charge\nsick|s1|A|3.5|0.001|False|2\nsick|s1|A|3.5|0.001|False|3\nsick|s1|B|7.5|0.001|False|2\nwell|s2|A|1.5|0.2|False|2\nwell|s2|D|1.5|0.001|True|2\nwell|s2|B|8.5|0.001|False|2\n", ["A", "B"], "R.Condition"),
     "DIA-NN": ("Run|Protein.Group|PG.MaxLFQ|Decoy|PG.Q.Value|Global.Q.Value\ns1|A|3.5|0|0.04|0\ns1|B|7.5|0|0|0\ns2|A|1.5|0|0.4|0\ns2|C|1.5|0|0|0.3\ns2|D|1.5|1|0|0\ns2|B|8.5|0|0|0\n", ["A", "B"], None),
+    "DIA-NN, by file": ("File.Name|Protein.Group|PG.Quantity|CScore\nD:\\s1.mzML.dia|A|3.5|1\nD:\\s1.mzML.dia|B|7.5|1\nD:\\s2.mzML.dia|B|8.5|1\n", ["A", "B"], None),
+    "DIA-NN, trimmed": ("Protein.Group|First.Protein.Description|s1|s2\nA|a|3.5\nB|b|7.5|8.5\n", ["A", "B"], None),
+    "FragPipe's ions": ("Peptide Sequence|Modified Sequence|Charge|Protein|Protein ID|Entry Name|s1 Intensity|s2 Intensity\nAK|AK|1|P|P|E|3.5|0\nAK|AK|2|P|P|E|7.5|8.5\n", ["AK 1", "AK 2"], None),
+    "FragPipe's TMT, with remarks": ("Index|ReferenceIntensity|s1|s2|kind\nA|9|3.5|NA|kinase\nB|9|7.5|8.5|other\n", ["A", "B"], None),
+    "Proteome Discoverer's peptides": ("Sequence|Modifications|Master Protein Accessions|Abundance: s1|Abundance: s2\nMK||P|3.5|\nMK|1xOxidation [M1]|P|7.5|8.5\n", ["MK", "MK 1xOxidation [M1]"], None),
     "Olink, long": ("SampleID|SampleType|OlinkID|NPX\ns1|SAMPLE|A|3.5\ns1|SAMPLE|B|7.5\nc|SAMPLE_CONTROL_1|A|1.5\nd|CALIBRATOR|A|1.5\ns2|SAMPLE|A|No Data\ns2|SAMPLE|B|8.5\n", ["A", "B"], None),
     "Olink, wide": ("Study|version 1|||\nNPX data||||\nPanel|P|P|P|P\nAssay|IL6|TNF|Plate ID|Inc Ctrl 1\nUniprot ID|U|V||\nOlinkID|A|B||\n||||\ns1|3.5|7.5|sick|0.1\nCONTROL_SAMPLE_AS 1|1|1|sick|0.1\ns2|No Data|8.5|well|0.1\n||||\nLOD|0.5|0.5||\nMissing Data freq.|0%|3%||\n", ["A", "B"], "PlateID"),
 }  # fmt: skip
@@ -171,3 +176,26 @@ def test_only_samples_become_samples(write, text, sheet):
 def test_a_column_added_to_olink_s_wide_export(write):
     text = "Panel|P|\nAssay|IL6|Treatment\nOlinkID|A|\ns1|1.5|drug\ns2|2.5|none given\n"
     assert jsig.read(write("x.txt", text), label="Treatment")[1].tolist() == ["drug", "none given"]
+
+
+def test_long_copy_numbers_keep_their_zeros_and_losses(write):
+    text = "Hugo_Symbol|Entrez_Gene_Id|Sample_Id|Value\nA|1|s1|0\nB|2|s1|-2\nA|1|s2|1\n"
+    assert_array_equal(jsig.read(write("x.txt", text))[0], [[0, -2], [1, NAN]])
+
+
+def test_another_long_table_is_refused(write):
+    text = "ProteinName|Charge|Run|Intensity\nA|2|s1|1.5\nA|2|s2|2.5\nB|3|s1|3.5\nB|3|s2|4.5\n"
+    with pytest.raises(ValueError, match="each 'ProteinName' in each 'Run'"):
+        jsig.read(write("x.txt", text))
+
+
+def test_a_tool_s_table_that_is_cut_short_is_not_taken_for_trimmed(write):
+    with pytest.raises(ValueError, match="cut short"):
+        jsig.read(write("x.txt", FRAGPIPE[:-10]))
+
+
+def test_olink_s_controls_stay_controls_in_a_sheet_that_says_nothing_of_them(write):
+    twice = "CONTROL_SAMPLE_AS 1|A|1.5\nCONTROL_SAMPLE_AS 1|A|1.25\n"
+    path = write("x.txt", f"SampleID|OlinkID|NPX\ns1|A|3.5\ns2|A|7.5\n{twice}")
+    sheet = write("sheet.txt", "SampleID|label\ns1|sick\ns2|well\nCONTROL_SAMPLE_AS 1|\n")
+    assert jsig.read(path, sheet)[0]["A"].to_dict() == {"s1": 3.5, "s2": 7.5}

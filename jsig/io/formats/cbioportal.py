@@ -17,8 +17,8 @@ _MATRICES = (
     ".*mi(cro)?rna",
     "phospho",
     "methylation",
-    "(log2|linear)_?cna",
-    "cna$",
+    "(log2|linear)_?cna|cna_(log2|linear)",
+    "cna(_discrete(_long)?)?$",
 )
 
 

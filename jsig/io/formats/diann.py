@@ -25,7 +25,7 @@ def is_matrix(head: Table) -> bool:
 
 
 def read_matrix(request: Request) -> Dataset:
-    table = metadata.without_summary_rows(request.table())
+    table = metadata.without_summary_rows(request.tools_table())
     heading, ids = next(iter(table.find_columns(_IDS).items()))
     notes = set(table.find_columns([*_IDS, *_DESCRIPTIONS, *_OTHER_NOTES]).values())
     notes |= {at for name in request.annotations if (at := find_name(name, table.header))}

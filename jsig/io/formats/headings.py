@@ -12,6 +12,7 @@ def _form(pattern: str) -> re.Pattern[str]:
 
 
 SAMPLE = _form(r"(sample)? (id|name)|samples?")
+RUN = _form(r"(sample|run|(raw )?file)( (id|name))?|experiment")
 FEATURE = _form(
     r"(gene|feature|probe|protein|transcript|entrez|ensembl) (set)? (id|name|symbol)?s?"
     r"|id( ref)?|name|symbol|accession|m/?z|mass|(pg )?protein (group|accession)s?"

@@ -1,7 +1,9 @@
-"""Reading a tool's report with a line for each precursor or fragment in each run."""
+"""Reading a tool's report with a line for each precursor, fragment or gene in each run."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from jsig.io.dataset import Dataset, Request
 from jsig.io.delimited import Table
@@ -16,17 +18,18 @@ class LongReport:
     """What there is to know of one tool's report. Of several headings, the first present counts."""
 
     tool: str
+    known_by: Sequence[str]  # it has one of these headings, and one of `runs`
     runs: Sequence[str]
     # In order of preference, each with the headings of what it measures.
     quantities: Mapping[str, Sequence[str]]
-    q_values: Mapping[str, float]  # the most that each may be
-    decoy: str
+    q_values: Mapping[str, float] = dataclasses.field(default_factory=dict)  # the most allowed
+    decoy: Sequence[str] = ()
+    zero_is_missing: bool = True
     described: Sequence[str] = ()  # of what the first quantity measures
     about_runs: Sequence[str] = ()
 
     def suits(self, head: Table) -> bool:
-        ids = (name for names in self.quantities.values() for name in names)
-        return bool(head.find_columns(self.runs) and head.find_columns(n for n in ids if "." in n))
+        return bool(head.find_columns(self.runs) and head.find_columns(self.known_by))
 
     def __call__(self, request: Request) -> Dataset:
         head, path = request.head(), request.path
@@ -40,19 +43,23 @@ class LongReport:
         described = head.find_columns(self.described if is_described else ())
         q_values, about_runs = map(head.find_columns, (self.q_values, self.about_runs))
         run, ids = (next(iter(head.find_columns(own).values())) for own in (self.runs, measured))
-        text = {"sample": run, "feature": ids, **head.find_columns([self.decoy])}
+        text = {"sample": run, "feature": ids, **(decoy := head.find_columns(self.decoy))}
         numbers = {"value": offered[quantity], **q_values}
         rows = read_long(request, head, text | described | about_runs, numbers)
         is_doubtful = (rows[list(q_values)] > [self.q_values[own] for own in q_values]).any(axis=1)
-        if self.decoy in rows:
-            is_doubtful |= matches(rows[self.decoy], r"1([.,]0*)?|true|wahr|vrai")
-        kept = rows[~is_doubtful & (rows["feature"] != "") & (rows["value"] > 0)]
-        remedy = f"If the runs are multiplexed, give each channel its own {head.header[run]}."
+        for heading in decoy:
+            is_doubtful |= matches(rows[heading], r"1([.,]0*)?|true|wahr|vrai")
+        is_nameless = rows["feature"] == ""
+        is_measured = rows["value"] > (0 if self.zero_is_missing else -np.inf)
+        kept = rows[~is_doubtful & ~is_nameless & is_measured]
+        remedy = f"Give each channel or replicate its own {head.header[run]}."
         dataset = pivoted(kept, described, request, remedy)
-        warn(
-            f"Read {self.tool}'s {quantity} from {path}. Left out "
-            f"{counted(int(is_doubtful.sum()), 'line')} of decoys, or with too high a q-value."
-        )
+        said = f"Read {self.tool}'s {quantity} from {path}."
+        if count := int(is_doubtful.sum()):
+            said += f" Left out {counted(count, 'line')} of decoys, or with too high a q-value."
+        if count := int((is_nameless & ~is_doubtful).sum()):
+            said += f" Left out {counted(count, 'line')} with no {head.header[ids]}."
+        warn(said)
         empty = sorted(set(rows["sample"].unique()) - set(dataset.samples))
         warn_of("Left out", empty, "run", "with no quantity")
         return dataset._replace(

@@ -146,9 +146,11 @@ def _without_controls(rows: pd.DataFrame, request: Request) -> tuple[pd.DataFram
     if (rows["SampleType"] != "").any() and not is_sample.any():
         warn(f"No well of {request.path} is of type SAMPLE, so controls were told by their names.")
     by_name = matches(rows["sample"], _CONTROL_SAMPLE) & ~has_type
-    if request.sheet is not None:
+    if (sheet := request.sheet) is not None:
+        # Olink's own sheets list the controls too, and say nothing of them.
+        described = sheet.dropna(how="all") if len(sheet.columns) else sheet
         names = rows["sample"][by_name].unique().tolist()
-        known = zip(names, as_in_sheet(names, request.sheet), strict=True)
+        known = zip(names, as_in_sheet(names, described), strict=True)
         by_name &= ~rows["sample"].isin([name for name, own in known if own is not None])
     of_sample = by_name | (has_type & ~is_sample) | matches(rows["SampleType"], _CONTROL_TYPE)
     of_assay = matches(rows["AssayType"], _CONTROL_ASSAY) | matches(rows["Assay"], _CONTROL_ASSAY)

@@ -160,6 +160,7 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
     samples = {column for column, sample in enumerate(known) if sample is not None}
     text = metadata.columns_of_text(table) - samples
     ids = _feature_id_column(table, text, samples)
+    _require_wide(table, ids)
     declared = _declared(header, request)
     unused = metadata.statistics(table, {ids, *samples, *declared, *text})
     settled = {ids, *text, *samples, *declared, *unused}
@@ -185,6 +186,18 @@ def _samples_in_columns(table: Table, request: Request) -> Dataset:
         sample_notes=notes,
         decimal=request.decimal,
     )
+
+
+def _require_wide(table: Table, ids: int) -> None:
+    """In a long table, the columns of charges and scores would pass for samples."""
+    named = [
+        name for c, name in enumerate(table.header) if c != ids and headings.RUN.fullmatch(name)
+    ]
+    if named and 2 * len(set(table.column(ids))) <= len(table.rows):
+        raise ValueError(
+            f"{table.path} has a line for each {table.header[ids]!r} in each {named[0]!r}. Pivot "
+            "it to a column for each sample, or give the tool's own table of features."
+        )
 
 
 def _without_repeated_headings(table: Table, columns: list[int], samples: set[int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""The tables of proteomics and metabolomics software, as data. To add one, describe it here."""
+"""The tables of portals and mass-spectrometry tools, as data. To add one, describe it here."""
 
 import re
 
@@ -53,6 +53,7 @@ FRAGPIPE = WideReport(
     "FragPipe",
     known_by=[["Protein"], ["Protein ID"], ["Entry Name", "Index"]],
     ids=("Index", "Modified Sequence", "Peptide Sequence", "Protein"),
+    completed_by=dict.fromkeys(("Modified Sequence", "Peptide Sequence"), ("Charge",)),
     quantities=Headed(
         *(
             "{} MaxLFQ Intensity",
@@ -119,6 +120,7 @@ PROTEOME_DISCOVERER = WideReport(
     "Proteome Discoverer",
     known_by=[("Accession", "Master Protein Accessions")],
     ids=("Accession", "Annotated Sequence", "Sequence", "Master Protein Accessions"),
+    completed_by=dict.fromkeys(("Annotated Sequence", "Sequence"), ("Modifications",)),
     # Its normalisation scales each sample by the others.
     quantities=Headed(
         *(
@@ -267,31 +269,42 @@ PROGENESIS = WideReport(
 
 DIANN = LongReport(
     "DIA-NN",
-    runs=["Run"],
+    known_by=["Protein.Group"],
+    runs=("Run", "File.Name"),
     quantities=dict.fromkeys(("PG.MaxLFQ", "PG.Normalised", "PG.Quantity"), ("Protein.Group",))
     | dict.fromkeys(("Genes.MaxLFQ", "Genes.MaxLFQ.Unique"), ("Genes",)),
     # As its manual advises. After match-between-runs, the library's hold for the whole experiment.
     q_values=dict.fromkeys(("Q.Value", "Global.Q.Value", "Global.PG.Q.Value"), 0.01)
     | {"Lib.Q.Value": 0.01, "Lib.PG.Q.Value": 0.01, "PG.Q.Value": 0.05},
-    decoy="Decoy",
+    decoy=["Decoy"],
     described=("Genes", "Protein.Names", "First.Protein.Description"),
 )
 
 _SPECTRONAUT_GROUPS = ("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes")
+_SPECTRONAUT_PEPTIDES = ("PEP.GroupingKey", "PEP.StrippedSequence")
 SPECTRONAUT = LongReport(
     "Spectronaut",
+    known_by=_SPECTRONAUT_GROUPS + _SPECTRONAUT_PEPTIDES,
     runs=("R.FileName", "R.Raw File Name", "R.Label"),
     quantities=dict.fromkeys(
         ("PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity"), _SPECTRONAUT_GROUPS
     )
-    | {"PEP.Quantity": ("PEP.GroupingKey", "PEP.StrippedSequence")},
+    | {"PEP.Quantity": _SPECTRONAUT_PEPTIDES},
     q_values={"EG.Qvalue": 0.01, "PG.Qvalue": 0.01, "PG.QValue (Run-Wise)": 0.05},
-    decoy="EG.IsDecoy",
+    decoy=["EG.IsDecoy"],
     described=("PG.Genes", "PG.ProteinNames", "PG.ProteinDescriptions"),
     about_runs=("R.Condition", "R.Replicate"),
 )
 
+CBIOPORTAL_LONG = LongReport(
+    "cBioPortal",
+    known_by=("Hugo_Symbol", "Entrez_Gene_Id"),
+    runs=["Sample_Id"],
+    quantities={"Value": ("Hugo_Symbol", "Entrez_Gene_Id")},
+    zero_is_missing=False,
+)
+
 REPORTS: tuple[WideReport | LongReport, ...] = (
     *(MAXQUANT, FRAGPIPE_TMT, FRAGPIPE, PROGENESIS, PROTEOME_DISCOVERER),
-    *(MZMINE, MS_DIAL, DIANN, SPECTRONAUT),
+    *(MZMINE, MS_DIAL, DIANN, SPECTRONAUT, CBIOPORTAL_LONG),
 )

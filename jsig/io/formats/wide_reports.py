@@ -10,7 +10,12 @@ import pandas as pd
 from jsig.io.dataset import Dataset, Notes, Request
 from jsig.io.delimited import Table, normalized
 from jsig.io.filenames import sample_ids
-from jsig.io.formats.metadata import statistics, without_summary_rows
+from jsig.io.formats.metadata import (
+    columns_of_text,
+    say_what_is_text,
+    statistics,
+    without_summary_rows,
+)
 from jsig.io.formats.plain import read_table
 from jsig.io.joining import as_in_sheet, count_in_sheet, warn_of
 from jsig.io.numbers import decimal_of_whole_numbers, parse_numbers
@@ -58,6 +63,8 @@ class WideReport:
     known_by: Sequence[Sequence[str]]  # it has a heading of each of these groups
     quantities: Callable[[Table], Quantities]
     ids: Sequence[str] = ()
+    # For ids that several rows share, the headings of what tells those apart.
+    completed_by: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     ion: Sequence[Sequence[str]] = ()  # the headings of m/z and of time, which name the features
     described: Sequence[str] = ()
     totals: Sequence[str] = ()  # headings that mark it even without a column for each sample
@@ -87,7 +94,7 @@ class WideReport:
         return has_samples or bool(head.find_columns(self.totals))
 
     def __call__(self, request: Request) -> Dataset:
-        table = without_summary_rows(request.table(self.is_header))
+        table = without_summary_rows(request.tools_table(self.is_header))
         if self._is_reworked(table, request):
             return read_table(table, request)
         quantity, names = self._samples(table, request)
@@ -121,7 +128,7 @@ class WideReport:
         warn(" ".join(said))
         return dataset._replace(
             samples=self._named(dataset.samples, list(names.values()), request.sheet),
-            features=self._ions(table, request) if self.ion else dataset.features,
+            features=self._ions(table, request) if self.ion else self._ids(table),
         )
 
     def _is_reworked(self, table: Table, request: Request) -> bool:
@@ -156,7 +163,9 @@ class WideReport:
             for c, name in enumerate(table.header)
             if names.get(c) != name or any(known[c : c + 1])
         }
-        notes |= {*sums, *statistics(table, settled | notes)}
+        text = sorted(columns_of_text(table) - settled - notes)
+        say_what_is_text([table.header[c] for c in text], "column", "features", table)
+        notes |= {*sums, *text, *statistics(table, {*settled, *notes, *text})}
         return quantity, {column: name for column, name in names.items() if column not in notes}
 
     def _named(
@@ -173,6 +182,12 @@ class WideReport:
                 if any(known) and len(set(map(spell, spelled))) == len(spelled):
                     return [ids.get(own, name) for own, name in zip(known, short, strict=True)]
         return sample_ids(short, sheet) if self.names_files else short
+
+    def _ids(self, table: Table) -> list[str]:
+        heading, column = next(iter(table.find_columns(self.ids).items()))
+        further = table.find_columns(self.completed_by.get(heading, ()))
+        parts = zip(*map(table.column, [column, *further.values()]), strict=True)
+        return [" ".join(filter(None, own)) for own in parts]
 
     def _ions(self, table: Table, request: Request) -> list[str]:
         columns = [_first(table, headings) for headings in self.ion]

@@ -93,7 +93,8 @@ LABELS = ["case", "control"] * 6
 )
 def test_a_table_is_filtered_by_the_controls_in_its_sheet(write_table, columns):
     data, sheet = write_table(**columns)
-    x, y = jsig.read(data, samples=sheet)
+    with pytest.warns(UserWarning, match="Set apart 4 QC runs and 1 blank"):
+        x, y = jsig.read(data, samples=sheet)
     assert list(x) == ["a", "b"] and y.tolist() == LABELS
     assert jsig.read_cohort(data, samples=sheet).x.equals(x)
     assert list(jsig.read_cohort(data, samples=sheet, max_cv=1).x) == ["a", "b", "noisy"]
