@@ -57,6 +57,15 @@ def test_a_grid_search_over_a_pipeline_with_weights():
     np.testing.assert_allclose(search.predict_proba(x), jsig.predict_proba(signature, x), atol=1e-3)
 
 
+def test_shares_of_a_fold_count_as_whole_samples():
+    x, y = cohorts.gaussian(shift=0.3)
+    plain, shared = (
+        cross_val_predict(Classifier(jsig.dlda()), x, y, cv=3, method="predict_proba", params=own)
+        for own in ({}, {"sample_weight": np.full(len(y), 1 / len(y))})
+    )
+    np.testing.assert_allclose(shared, plain, atol=1e-6)
+
+
 def test_a_splitter_gives_the_folds_that_scikit_learn_uses():
     x, y = cohorts.named(*cohorts.gaussian(shift=0.5))
     splitter = StratifiedKFold(3, shuffle=True, random_state=0)

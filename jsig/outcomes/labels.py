@@ -14,7 +14,7 @@ from jsig.outcomes.positive import on_default_positive, positive_code
 from jsig.text.clinical_columns import is_unknown, require_distinct
 from jsig.text.wording import listed, plain
 
-MOST_CLASSES = 100
+MOST_CLASSES, _FEW_CLASSES = 100, 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +57,8 @@ def _classes(labels: Any, n_classes: int | None) -> tuple[Any, ...]:
     if is_traced(labels):
         if n_classes is None:
             raise TypeError(
-                "Under jit or vmap, pass n_classes=, and labels from 0 to n_classes - 1."
+                "Under jit or vmap, pass n_classes=, and labels from 0 to n_classes - 1. For a "
+                "measurement, give jsig.continuous(y)."
             )
         return tuple(range(n_classes))
     classes = _sorted(labels)
@@ -70,6 +71,12 @@ def _classes(labels: Any, n_classes: int | None) -> tuple[Any, ...]:
         raise ValueError(
             f"y has {len(classes)} distinct values, past the limit of {MOST_CLASSES} classes. "
             "Is it a column of ids? For a measurement, give jsig.continuous(y) (--value)."
+        )
+    numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce").astype(float)
+    if len(classes) > max(len(labels) / 2, _FEW_CLASSES) and (numbers % 1 > 0).any():
+        raise ValueError(
+            f"y has {len(classes)} distinct values, such as {listed(classes, 3)}, which would each "
+            "be a class. For a measurement, give jsig.continuous(y) (--value)."
         )
     if n_classes is None or n_classes == len(classes):
         return classes

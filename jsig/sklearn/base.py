@@ -17,6 +17,7 @@ from jsig.recipes import recipe
 from jsig.results.signature import Signature
 from jsig.sklearn.parameters import settings_of, with_settings
 from jsig.verbs.fitting import fit
+from jsig.verbs.inputs.annotated import as_table, is_anndata
 from jsig.verbs.inputs.checks import imputes
 
 
@@ -61,6 +62,7 @@ class Estimator(BaseEstimator):
 
     def _checked(self, X: Any, *y: Any, **options: Any) -> Any:
         finite = "allow-nan" if imputes(self._learner()) else True
+        X = as_table(X) if is_anndata(X) else X
         return validate_data(self, X, *y, dtype=np.float64, ensure_all_finite=finite, **options)
 
     def _fit(self, X: np.ndarray, y: Any, sample_weight: Any, **given: Any) -> None:
@@ -72,9 +74,6 @@ class Estimator(BaseEstimator):
             )
             if not given["weight"].any():
                 raise ValueError("Every sample_weight is zero.")
-            # To jsig they are counts, and shares of one sample could show no variance.
-            if np.isclose(given["weight"].sum(), 1):
-                given["weight"] = given["weight"] * np.count_nonzero(given["weight"])
         by_position = {name: _without_ids(own) for name, own in given.items()}
         seed = self.random_state
         if not isinstance(seed, int | np.integer):

@@ -67,7 +67,8 @@ def fit(
     Args:
         learner: A model, a `chain`, a `tune`, a `best_of` or a `recipe`.
         cohort: The training samples. Every new patient then needs its covariates.
-        weight: How often each row counts: 2 is the row twice, and 0 leaves it out.
+        weight: How often each row counts: 2 is the row twice, and 0 leaves it out. Weights that
+            add up to no more than 2, or the number of classes, are shares: they get a mean of 1.
         key: A JAX key or an integer seed, for whatever is random. The default is `key(0)`.
         n_classes: Needed when `y` is traced; labels are then 0 to `n_classes` - 1.
         false_alarms: A signature of spectra makes no call for one that is unlike every class. This
@@ -93,6 +94,8 @@ def signature_of(
     On a small matrix, a fit that `is_light` does not repay optimising its program.
     """
     require_learner(learner, "fit")
+    if isinstance(weight, str):
+        raise TypeError(f"weight takes a number for each row, such as sheet[{weight!r}].")
     x, origin, ids = cohort.x_for(learner), cohort.origin, getattr(cohort.y, "index", None)
     is_bare = weight is not None and not isinstance(weight, pd.Series | dict)
     if cohort.layers and is_bare and isinstance(ids, pd.Index) and not ids.equals(cohort.ids):

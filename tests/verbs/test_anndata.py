@@ -61,3 +61,12 @@ def test_it_is_read_as_a_file_is(given):
     np.testing.assert_array_equal(cohort.y.to_frame(), obs.loc[is_kept, ["time", "event"]])
     with pytest.raises(ValueError, match=r"no matrix 'raw'.*'doubled'"):
         jsig.read(data, part="raw")
+
+
+def test_an_estimator_takes_one_too(given):
+    from jsig.sklearn import Classifier
+
+    data, x, obs = given
+    ours, expected = (Classifier(jsig.dlda()).fit(own, obs["label"]) for own in (data, x))
+    np.testing.assert_allclose(ours.predict_proba(data), expected.predict_proba(x))
+    assert jsig.Cohort(data, ["time", "event"]).outcome.name == "survival"

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +116,21 @@ def test_weights_are_slopes_in_the_original_units():
     proba, slopes = jsig.predict_proba(signature, x), signature.weights.coefficient
     remainder = np.log(proba.tumour / proba.normal) - x[slopes.index] @ slopes
     assert np.ptp(remainder) < 1e-3
+
+
+def test_measurements_are_not_each_taken_for_a_class():
+    x = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(ValueError, match=r"30 distinct values.*jsig.continuous"):
+        jsig.fit(jsig.ridge(), x, x[:, 0])
+    assert jsig.fit(jsig.dlda(), x, np.resize([0.5, 1.5], 30)).classes == (0.5, 1.5)
+
+
+def test_weights_that_are_shares_give_the_fit_of_counts():
+    x, y = np.random.default_rng(0).normal(size=(30, 4)), np.arange(30) % 3
+    counts = np.linspace(0.5, 1.5, 30)
+
+    def chances(weight):
+        return jsig.predict_proba(jsig.fit(jsig.dlda(), x, y, weight=weight), x)
+
+    for traced in (chances, jax.jit(chances)):
+        np.testing.assert_allclose(traced(counts / 12), chances(counts), atol=1e-5)

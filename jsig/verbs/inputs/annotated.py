@@ -54,7 +54,8 @@ def outcome_in_obs(data: Any, given: Any) -> Any:
     """Two names are a time and an event. A column with fractions is a measured value."""
     from jsig.outcomes.observed import MeasuredValues, SurvivalTimes
 
-    if isinstance(given, tuple) and len(given) == 2 and all(isinstance(n, str) for n in given):
+    is_pair = isinstance(given, tuple | list) and len(given) == 2 != len(data.obs)
+    if is_pair and all(isinstance(n, str) for n in given):
         return SurvivalTimes(*(in_obs(data, name) for name in given))
     y = in_obs(data, given)
     is_value = isinstance(given, str) and y.dtype.kind == "f" and (y % 1 > 0).any()

@@ -91,7 +91,7 @@ def encoded(
         outcome = trained.outcome
         raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
     columns = [per_sample(own, matrix, "y", told.needs_all) for own in told.columns()]
-    weight = _as_weight(weight, matrix)
+    is_weighted, weight = weight is not None, _as_weight(weight, matrix)
     weight = _without(told.is_unknown(columns, trained) & (weight > 0), weight, matrix, notes)
     numpy: Any = jnp if is_traced((columns, weight)) else np
     if numpy is np or not told.needs_all:  # rows without weight stand in for another
@@ -99,6 +99,8 @@ def encoded(
         columns = [numpy.asarray(own)[rows] for own in columns]
     coded = told.coded(columns, weight > 0, matrix.values.dtype, trained)
     notes += coded.notes
+    if is_weighted:
+        weight = _as_counts(weight, max(len(coded.names.get("classes", ())), 2))
     needed, groups = weight > 0, None if groups is False else groups
 
     def ids(values: Any, what: str) -> Any:
@@ -184,6 +186,14 @@ def as_features(values: Any) -> Features:
     """`Features.of` in NumPy, which saves compiling three trivial programs."""
     ones: Any = np.ones(values.shape[1], values.dtype)
     return Features(values, ones, 0 * ones, ones > 0)
+
+
+def _as_counts(weight: Any, fewest: int) -> Any:
+    """As counts, shares that add up to one sample for each mean would leave no variance."""
+    numpy: Any = jnp if is_traced(weight) else np
+    total, live = weight.sum(), (weight > 0).sum(dtype=weight.dtype)
+    are_shares = (total > 0) & (total < 1.001 * fewest)
+    return weight * (numpy.where(are_shares, live, 1) / numpy.where(are_shares, total, 1))
 
 
 def _as_weight(weight: Any, matrix: Matrix) -> Any:
