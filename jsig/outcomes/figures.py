@@ -48,10 +48,9 @@ class Metric(NamedTuple):
     def shown(self, estimate: float, interval: Interval | None = None) -> str:
         if np.isnan(estimate):
             return "undefined"
-        ends = (
-            interval and not np.isnan(interval[0]) and [f"{end:{self.digits}}" for end in interval]
-        )
-        return f"{estimate:{self.digits}}" + (f" (95% CI {ends[0]} to {ends[1]})" if ends else "")
+        digits = f"z{self.digits}" if self.digits.startswith(".") else self.digits  # no -0.000
+        ends = interval and not np.isnan(interval[0]) and [f"{end:{digits}}" for end in interval]
+        return f"{estimate:{digits}}" + (f" (95% CI {ends[0]} to {ends[1]})" if ends else "")
 
 
 WITHHELD = Metric("unknown", "called unknown", "calls withheld; the other figures include them")

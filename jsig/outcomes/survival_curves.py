@@ -83,8 +83,13 @@ def require_risk_groups(groups: Any) -> tuple[str, ...]:
     return RISK_GROUPS[groups]
 
 
-def log_rank(y: Times, weight: Any, group: Any) -> Any:
-    """The z of the log-rank test for trend: positive if higher groups do worse."""
+def log_rank(y: Times, weight: Any, group: Any, strata: Any = None) -> Any:
+    """The z of the log-rank test for trend: positive if higher groups do worse.
+
+    `strata` has a row of members for each set of patients who are compared only with each other.
+    """
+    weight = weight[..., None, :] * (1 if strata is None else strata)
+    group = group[..., None, :]
     order, numpy = y.order, numpy_for(weight, group)
     weight, group = order.sorted(weight), order.sorted(group)
     at_risk, first, second = (
@@ -93,8 +98,8 @@ def log_rank(y: Times, weight: Any, group: Any) -> Any:
     mean, events = _over(first, at_risk), weight * order.sorted(y.event)
     survivors = order.at_last(running_sums(weight, backwards=True, own=False))
     variance = events * (_over(second, at_risk) - mean**2) * _over(survivors, at_risk - 1)
-    excess = (events * (group - mean)).sum(axis=-1)
-    return _over(excess, numpy.sqrt(variance.sum(axis=-1).clip(0)))
+    excess = (events * (group - mean)).sum(axis=(-2, -1))
+    return _over(excess, numpy.sqrt(variance.sum(axis=(-2, -1)).clip(0)))
 
 
 def _hazard_steps(y: Times, weight: Any, risk: Any) -> Any:

@@ -302,8 +302,11 @@ class SurvivalFigures(Figures):
         """The z of the log-rank test for trend over the risk groups, averaged over repeats.
 
         After cross-validation it does not follow the normal curve: `permutation_test` judges it.
+        In a test set of several cohorts, each is a stratum.
         """
-        return float(curves.log_rank(self._y, self._counts_in * 1.0, self._group).mean())
+        fold = np.asarray(self._tally.held_out.fold)[0]
+        strata = fold == np.unique(fold)[:, None] if self._is_test_set else None
+        return float(curves.log_rank(self._y, self._counts_in * 1.0, self._group, strata).mean())
 
     @property
     def _log_rank_p_value(self) -> float | None:

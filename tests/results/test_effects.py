@@ -83,6 +83,22 @@ def test_a_cohorts_own_level_changes_no_comparison():
     assert first.to_dict()["against"]["copy"]["adjusted_for_each_other"]["this"]["estimate"] is None
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # SciPy's kurtosis of two or three patients
+def test_the_log_rank_test_compares_patients_within_cohorts():
+    result = judged("survival", cohort=SHEET["centre"])
+    tests = result.predictions.assign(centre=SHEET["centre"].to_numpy())
+    excess = variance = 0
+    for (centre, time), dead in tests[tests["event"] > 0].groupby(["centre", "time"]):
+        at_risk = tests[(tests["centre"] == centre) & (tests["time"] >= time)]
+        high = (at_risk["risk_group"] == "high").sum()
+        drawn = scipy.stats.hypergeom(len(at_risk), high, len(dead))
+        if len(at_risk) > 1:
+            excess += (dead["risk_group"] == "high").sum() - drawn.mean()
+            variance += drawn.var()
+    assert result.log_rank == pytest.approx(excess / variance**0.5, rel=1e-5)
+    assert result.log_rank != pytest.approx(judged("survival").log_rank, rel=1e-3)
+
+
 def test_a_cohort_without_events_or_with_one_class_is_left_out_of_the_pool():
     is_west = SHEET["centre"] == "west"
     sheet = SHEET.assign(

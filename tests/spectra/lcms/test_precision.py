@@ -120,7 +120,8 @@ def test_samples_that_passed_qc_are_no_controls_and_logs_are_not_judged(write_ta
     data, sheet = write_table(label=(["model", "treated", "blank"] * 6)[:17])
     assert jsig.read(data, samples=sheet)[0].shape == (17, 4)
     data, sheet = write_table(np.log2(write_table.x + 1), label=[*LABELS, *["QC"] * 4, "blank"])
-    assert jsig.read(data, samples=sheet)[0].shape == (12, 4)
+    with pytest.warns(UserWarning, match="judge no feature"):
+        assert jsig.read(data, samples=sheet)[0].shape == (12, 4)
 
 
 def test_a_compound_that_most_qc_runs_lack_is_imprecise_and_one_that_all_lack_is_kept():
