@@ -84,9 +84,10 @@ from jsig.outcomes.observed import MeasuredValues as continuous
 from jsig.outcomes.observed import SurvivalTimes as survival
 from jsig.recipes import recipe
 from jsig.report.page import write_report
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.effects import Effect
 from jsig.results.layers import LayerWorth
-from jsig.results.performance import CrossValidation, Performance
+from jsig.results.performance import Performance
 from jsig.results.signature import Signature
 from jsig.results.study import Study
 from jsig.results.usefulness import decision_curve

@@ -14,8 +14,8 @@ from jsig.analyses.permutation import PermutationTest, permutation_test
 from jsig.analyses.unknowns import unknowns_caught
 from jsig.core.plans import LeaveOneBatchOut
 from jsig.learners.clinical import Clinical
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.effects import Permuted
-from jsig.results.performance import CrossValidation
 from jsig.results.summaries import as_text, figure_in_words
 from jsig.text.notebook import Tabular
 from jsig.verbs.cross_validation import cross_validate

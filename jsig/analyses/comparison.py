@@ -17,7 +17,7 @@ from jsig.outcomes.figures import Metric, for_json
 from jsig.outcomes.measures import Measure, gain
 from jsig.recipes import recipe
 from jsig.results import estimates
-from jsig.results.performance import CrossValidation
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.summaries import as_text, describe, in_words
 from jsig.text.notebook import Tabular
 from jsig.text.wording import Decision, counted, listed

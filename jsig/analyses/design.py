@@ -16,7 +16,7 @@ from jsig.options import Options
 from jsig.outcomes import OUTCOMES
 from jsig.recipes import RECIPES
 from jsig.recipes.steps import of_layer, steps_from
-from jsig.results.performance import CrossValidation
+from jsig.results.cross_validation import CrossValidation
 from jsig.text.supported_outcomes import outcomes_of
 from jsig.text.wording import progress
 from jsig.verbs.cohort import Cohort

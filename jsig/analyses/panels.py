@@ -26,7 +26,7 @@ from jsig.engine.settings import current_settings
 from jsig.learners.penalized import Lasso, Ridge
 from jsig.outcomes.measures import gain
 from jsig.results.annotation import beside
-from jsig.results.performance import CrossValidation
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.signature import Signature
 from jsig.results.summaries import NOT_BIOMARKERS, as_text, cohort_in_words, describe
 from jsig.steps.selection.stability import Stable

@@ -22,8 +22,8 @@ from jsig.engine import outer
 from jsig.engine.deferred import Deferred
 from jsig.numerics.keys import side_key
 from jsig.outcomes.outcome import Tally
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.effects import Permuted
-from jsig.results.performance import CrossValidation
 from jsig.results.tally import tally
 from jsig.verbs.cross_validation import tallies
 from jsig.verbs.experiment import Experiment

@@ -14,7 +14,7 @@ from jsig.analyses.feature_table import feature_table
 from jsig.analyses.random_splits import learning_curve
 from jsig.analyses.varying import grids_of
 from jsig.core.plans import KFold
-from jsig.results.performance import CrossValidation
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.signature import Signature
 from jsig.text.notebook import Tabular
 from jsig.text.wording import notes_once, progress

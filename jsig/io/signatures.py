@@ -18,10 +18,11 @@ from jsig.io.probes import probe_arrays, require_same_answers
 from jsig.io.sheets import PathLike
 from jsig.results.annotation import pack
 from jsig.results.case_mix import CaseMix
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.fingerprints import Fingerprints
 from jsig.results.library import Library
 from jsig.results.names import Covariate, Names
-from jsig.results.performance import CrossValidation, Performance
+from jsig.results.performance import Performance
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges
 from jsig.results.signature import Beside, Layout, Signature, Training, require_one_signature

@@ -13,7 +13,8 @@ from jsig.analyses.panels import Panel
 from jsig.analyses.permutation import PermutationTest
 from jsig.analyses.random_signatures import RandomSignatures
 from jsig.analyses.random_splits import RandomSplitStudy
-from jsig.results.performance import CrossValidation, Performance
+from jsig.results.cross_validation import CrossValidation
+from jsig.results.performance import Performance
 from jsig.results.signature import Signature
 from jsig.verbs.cohort import Cohort
 from jsig.verbs.confounding import Confounding

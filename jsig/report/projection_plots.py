@@ -9,8 +9,9 @@ import pandas as pd
 
 from jsig.report import drawing
 from jsig.report.drawing import GREY, axes_for, label_axes
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.layers import metric_of
-from jsig.results.performance import CrossValidation, Performance
+from jsig.results.performance import Performance
 from jsig.results.profile import LARGEST_LOG
 from jsig.verbs.cohort import Cohort, takes_cohort
 from jsig.verbs.inputs.encoding import encoded

@@ -12,7 +12,7 @@ from jsig.engine.devices import local_device
 from jsig.report.blocks import Block, Text
 from jsig.report.findings import Findings
 from jsig.results.clinical_summaries import on_adding, verdict
-from jsig.results.performance import CrossValidation
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.summaries import added_rows, cohort_in_words, figure_in_words
 from jsig.text.wording import Decision, counted
 

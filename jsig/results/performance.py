@@ -12,25 +12,22 @@ import pandas as pd
 
 from jsig.combinators.costs import ExpectedCost
 from jsig.core.component import Range
-from jsig.core.contracts import Learner
-from jsig.core.plans import Folds, LeaveOneBatchOut
 from jsig.engine.compiling import brief_for
 from jsig.numerics.batching import is_traced
 from jsig.numerics.intervals import NORMAL_975
 from jsig.numerics.pooling import Pooled
-from jsig.outcomes.figures import Figures, Metric, Row, as_number, as_written, for_json, with_nones
+from jsig.outcomes.figures import Figures, Metric, Row, as_number, for_json, with_nones
 from jsig.outcomes.outcome import Tally
 from jsig.outcomes.survival_curves import require_risk_groups
 from jsig.results import batches, clinical_summaries, layers, rivals
 from jsig.results.effects import AddedValue, Effect, Effects, InTheLarge, Permuted
-from jsig.results.estimates import nogueira_index
 from jsig.results.layers import ByLayers, LayerWorth
 from jsig.results.names import Covariate, Names
 from jsig.results.remarks import MISCALIBRATED, on_calibration
-from jsig.results.summaries import added_rows, describe_cross_validation, describe_test_set
+from jsig.results.summaries import added_rows, describe_test_set
 from jsig.text.notebook import Tabular
 
-_STATIC = {"static": True}
+STATIC = {"static": True}
 
 
 @jax.tree_util.register_dataclass
@@ -53,23 +50,23 @@ class Performance(Tabular):
     error_kind: ClassVar[str] = "conditional"
 
     _tally: Tally
-    _names: Names = dataclasses.field(metadata=_STATIC)
-    notes: tuple[str, ...] = dataclasses.field(default=(), metadata=_STATIC)
+    _names: Names = dataclasses.field(metadata=STATIC)
+    notes: tuple[str, ...] = dataclasses.field(default=(), metadata=STATIC)
     # Where `_tally` holds margins or a rule's scores: that of probabilities, or how to get it.
     _calibrated: Tally | None = None
-    _calibrate: Callable[[], Tally] | None = dataclasses.field(default=None, metadata=_STATIC)
+    _calibrate: Callable[[], Tally] | None = dataclasses.field(default=None, metadata=STATIC)
     _rows: Any = None  # the training set, without its features
     # For survival: a signature's baseline, or each fit's scores of its training rows.
     _reference: Any = None
-    _horizon: float | None = dataclasses.field(default=None, metadata=_STATIC)
-    _risk_groups: int = dataclasses.field(default=2, metadata=_STATIC)
+    _horizon: float | None = dataclasses.field(default=None, metadata=STATIC)
+    _risk_groups: int = dataclasses.field(default=2, metadata=STATIC)
     clinical: "Performance | None" = None
     _sets: Any = None  # (repeats, rows, classes + 1), from `conformal`
     _withheld: Any = None  # (repeats, rows): the spectra that are unlike every class
     against: "dict[str, Performance]" = dataclasses.field(default_factory=dict)
     _adjusters: Any = None  # (rows, columns) of the covariates that effects are adjusted for
-    _adjusted_for: tuple[Covariate, ...] = dataclasses.field(default=(), metadata=_STATIC)
-    _permuted: Permuted = dataclasses.field(default=Permuted(), metadata=_STATIC)
+    _adjusted_for: tuple[Covariate, ...] = dataclasses.field(default=(), metadata=STATIC)
+    _permuted: Permuted = dataclasses.field(default=Permuted(), metadata=STATIC)
     _by_layers: ByLayers | None = None
     _components: Any = None  # (fits, rows, 2)
 
@@ -390,78 +387,3 @@ class Performance(Tabular):
         if not self._is_one:
             return f"<{type(self).__name__}, traced or batched>"
         return self._describe()
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CrossValidation(Performance):
-    """A learner's `Performance`, and what it did in each fold."""
-
-    error_kind: ClassVar[str] = "unconditional"
-
-    learner: Learner
-    plan: Any = dataclasses.field(metadata=_STATIC)
-    _folds: Folds
-    _choices: dict[str, Any]
-    _times_used: Any
-    _key: Any  # as raw integers
-
-    @property
-    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The positions of each fold's training and test rows, as `jsig.splits` takes them."""
-        rows = np.arange(self._folds.test.shape[-1])
-        folds = zip(*jax.device_get(self._folds).flat(), strict=True)
-        return [(rows.repeat(train.astype(int)), rows[test]) for train, test in folds if test.any()]
-
-    @property
-    def choices(self) -> pd.DataFrame:
-        """For each outer fold, the values chosen and the number of features used."""
-        is_real = np.asarray(self._folds.test).any(axis=-1)
-        index = pd.MultiIndex.from_arrays(np.nonzero(is_real), names=["repeat", "fold"])
-        # Under a trace, folds that test nothing are run too.
-        columns = {
-            name: as_written(values)[is_real.ravel() if len(values) > len(index) else ...]
-            for name, values in sorted(self._choices.items(), key=lambda c: c[0] == "features")
-        }
-        return pd.DataFrame(columns, index)
-
-    @property
-    def component_scores(self) -> pd.DataFrame:
-        """For PLS: where each sample lay on the first two components, when it was held out.
-
-        They are of the first repeat. Each fit's plane is turned to match the first fit's.
-        """
-        if self._components is None:
-            raise ValueError("Only pls and sparse_pls have components, and not inside a stack.")
-        planes, test = np.asarray(self._components, float), np.asarray(self._folds.test)[0]
-        scores, live = np.full(planes.shape[1:], np.nan), np.asarray(self._rows.weight) > 0
-        for plane, held in zip(planes, test[test.any(axis=1)], strict=False):
-            left, _, right = np.linalg.svd(plane[live & ~held].T @ planes[0, live & ~held])
-            scores[held] = plane[held] @ left @ right
-        table = pd.DataFrame(
-            scores, self._names.sample_index(len(scores)), ["component 1", "component 2"]
-        )
-        return table.dropna()
-
-    @property
-    def selection_frequency(self) -> pd.Series:
-        """The share of outer folds whose classifier used each feature, highest first."""
-        share = np.asarray(self._times_used) / int(self._tally.folds)
-        frequency = pd.Series(share, self._names.feature_index(len(share)), name="frequency")
-        return frequency.sort_values(ascending=False, kind="stable")
-
-    @property
-    def stability(self) -> float | None:
-        """Nogueira's index: 1 if all folds use the same features, about 0 for random choices.
-
-        Folds share most of their patients, so a new cohort would agree less. It is None for one
-        fold, and if no feature is ever left out or none is ever used.
-        """
-        return nogueira_index(self._times_used, int(self._tally.folds))
-
-    @property
-    def _shows_batches(self) -> bool:
-        return isinstance(self.plan, LeaveOneBatchOut) and bool(self._names.batches)
-
-    def _describe(self) -> str:
-        return describe_cross_validation(self)

@@ -17,9 +17,9 @@ from jsig.engine.compiling import Program
 from jsig.engine.deferred import Deferred
 from jsig.numerics.batching import is_traced
 from jsig.outcomes.outcome import Tally
+from jsig.results.cross_validation import CrossValidation
 from jsig.results.layers import ByLayers
 from jsig.results.names import Names
-from jsig.results.performance import CrossValidation
 from jsig.results.remarks import remarks_on
 from jsig.results.tally import tally
 from jsig.verbs.cohort import Cohort, takes_cohort

@@ -14,12 +14,11 @@ from jsig.results.fingerprints import Fingerprints
 from jsig.results.profile import Profile
 from jsig.results.ranges import Ranges, Totals
 from jsig.results.signature import Signature, Training
-from jsig.steps.preprocessing.counts import SizeFactors
-from jsig.steps.preprocessing.distributions import LogCPM
 from jsig.steps.selection.orders import PairOrders
+from jsig.verbs.filling import Matched
 from jsig.verbs.inputs.encoding import Encoded
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.matching import Matched
+from jsig.verbs.inputs.raw_counts import takes_counts
 
 # The share of ordinary samples that may be flagged, and how rarely their batch should warn.
 _FALSE_ALARMS, _LEVEL = 0.045, 0.05
@@ -27,8 +26,7 @@ _FALSE_ALARMS, _LEVEL = 0.045, 0.05
 
 def reads_of(learner: Learner, values: np.ndarray, needed: Any) -> np.ndarray:
     """Each sample's library size; NaN unless the learner takes counts."""
-    takes_counts = any(isinstance(part, LogCPM | SizeFactors) for part in learner.walk())
-    if not takes_counts or stack_in(learner):
+    if not takes_counts(learner) or stack_in(learner):
         return np.full(len(values), np.nan)
     return np.nansum(values, axis=1, where=np.asarray(needed), dtype=float)
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from jsig.results.signature import Signature, require_signature
 from jsig.verbs.cohort import Cohort
+from jsig.verbs.cohort_matching import screened
 from jsig.verbs.inputs.matrix import Matrix
 from jsig.verbs.inputs.per_sample import per_sample
-from jsig.verbs.matching import screened
 from jsig.verbs.scoring import Scored, score
 
 _NOTHING = pd.DataFrame()

@@ -19,11 +19,12 @@ from jsig.results.case_mix import Shift
 from jsig.results.signature import Signature, require_signature
 from jsig.text.wording import counted, warn
 from jsig.verbs.cohort import Cohort
+from jsig.verbs.cohort_matching import matched_cohort
+from jsig.verbs.filling import OTHER_SCALE, Matched
 from jsig.verbs.inputs.checks import require_values
 from jsig.verbs.inputs.covariates import as_covariates, beyond_range
 from jsig.verbs.inputs.encoding import imputed_covariates
 from jsig.verbs.inputs.matrix import Matrix
-from jsig.verbs.matching import OTHER_SCALE, Matched, matched_cohort
 from jsig.verbs.outliers import are_too_many, empty_libraries, remarks_on_rows, shift_of_batch
 from jsig.verbs.withholding import with_unknowns
 

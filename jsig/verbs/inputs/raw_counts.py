@@ -64,3 +64,7 @@ def require_unlogged_counts(learner: Learner, values: np.ndarray) -> None:
             f"{takers[0].name} expects counts and takes logs again. Give raw counts, or leave that "
             "step out."
         )
+
+
+def takes_counts(learner: Learner) -> bool:
+    return any(isinstance(part, LogCPM | SizeFactors) for part in learner.walk())
