@@ -81,6 +81,23 @@ def one_lane_at_a_time(solver: Callable[..., Result]) -> Callable[..., Result]:
     return solve
 
 
+def repeat_while(
+    goes_on: Callable[[Result], Any], step: Callable[[Result], Result], start: Result
+) -> Result:
+    """`while_loop`, for a condition that does arithmetic in floating point.
+
+    Under `vmap`, JAX evaluates it twice: to go on, and to choose the lanes that move. The compiler
+    may round the two differently, and a lane on the edge then neither ends nor moves, for ever.
+    """
+
+    def judged(state: Result) -> tuple[Any, Result]:
+        return goes_on(state), state
+
+    return jax.lax.while_loop(lambda own: own[0], lambda own: judged(step(own[1])), judged(start))[
+        1
+    ]
+
+
 def as_one_path(follow: Callable[[Any, Any], Result]) -> Callable[[Any, Any], Result]:
     """From `follow(task, stops)`, whose stops and results have an axis, a function of one stop.
 

@@ -48,6 +48,11 @@ def _summed(x: np.ndarray, per_row: np.ndarray) -> np.ndarray:
     return np.moveaxis((x * per_row).sum(axis=-1), 0, -1)
 
 
+def _centred(x: np.ndarray, is_in: np.ndarray) -> np.ndarray:
+    x = np.where(is_in, x, 0.0)
+    return (x - x.sum(axis=-1, keepdims=True) / is_in.sum(axis=-1, keepdims=True).clip(1)) * is_in
+
+
 def _solved(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return np.linalg.solve(matrix, vector[..., None])[..., 0]
 
@@ -71,16 +76,16 @@ class Model:
         """How many standard errors a 95% interval reaches out."""
         return NORMAL_975
 
-    def p_value(self, gain: float, fit: Fit) -> float:
-        """The likelihood-ratio test of one term, which raised the log likelihood by `gain`."""
-        return chi_square_p(2 * gain)
+    def p_value(self, x: np.ndarray, members: np.ndarray, term: int, inflation: float) -> float:
+        """The likelihood-ratio test of one term, in one fit."""
+        whole, less = (self.fit(own, members).log_likelihood for own in (x, np.delete(x, term, 0)))
+        return chi_square_p(2 * (whole - less).item() / inflation)
 
     def fit(self, x: np.ndarray, members: np.ndarray, offset: Any = 0.0) -> Fit:
         """Newton's method. The intercepts of the strata, if there are any, follow the terms."""
         is_in = members.any(axis=-2)
         size = is_in.sum(axis=-1, keepdims=True).clip(1)
-        x = np.where(is_in, x, 0.0)
-        x = (x - x.sum(axis=-1, keepdims=True) / size) * is_in
+        x = _centred(x, is_in)
         if self.has_intercepts:
             x = np.concatenate([x, np.moveaxis(members, -2, 0)])
         spread = np.sqrt((x**2).sum(axis=-1, keepdims=True) / size)
@@ -138,6 +143,7 @@ class Logistic(Model):
 @dataclasses.dataclass
 class LeastSquares(Model):
     y: np.ndarray
+    patient: np.ndarray | None = None  # of each row; one patient's visits are not independent
 
     def local(self, x: np.ndarray, predictor: np.ndarray, members: np.ndarray) -> Local:
         is_in = members.any(axis=-2)
@@ -154,17 +160,36 @@ class LeastSquares(Model):
         found, unit = super().fit(x, members, offset), self.y.std()
         residual = (self._standardized - found.predictor) * members.any(axis=-2)
         noise = (residual**2).sum(axis=-1) / found.freedom.clip(1) * unit**2
-        return found._replace(
-            slopes=found.slopes * unit, variances=found.variances * noise[..., None]
-        )
+        variances, freedom = found.variances * noise[..., None], found.freedom
+        if self.patient is not None:
+            terms = np.concatenate([_centred(x, members.any(axis=-2)), np.moveaxis(members, -2, 0)])
+            spread, patients = _jackknife(terms, residual * unit, self.patient)
+            variances, freedom = np.maximum(variances, spread), np.minimum(freedom, patients - 1)
+        return found._replace(slopes=found.slopes * unit, variances=variances, freedom=freedom)
 
     def reach(self, fit: Fit) -> float:
         return float(scipy.special.stdtrit(max(fit.freedom.min(), 1), 0.975))
 
-    def p_value(self, gain: float, fit: Fit) -> float:
-        """The F test, which is the exact form of the likelihood ratio's."""
-        freedom, size = max(fit.freedom.item(), 1), fit.freedom.item() + fit.slopes.shape[-1]
-        return float(scipy.special.fdtrc(1, freedom, np.expm1(2 * max(gain, 0) / size) * freedom))
+    def p_value(self, x: np.ndarray, members: np.ndarray, term: int, inflation: float) -> float:
+        """Student's test, which is the exact form of the likelihood ratio's."""
+        fit = self.fit(x, members)
+        variance = max(fit.variances[..., term].item() * inflation, 1e-300)
+        statistic = abs(fit.slopes[..., term].item()) / variance**0.5
+        return float(2 * scipy.special.stdtr(max(fit.freedom.item(), 1), -statistic))
+
+
+def _jackknife(x: np.ndarray, residual: np.ndarray, patient: np.ndarray) -> tuple[Any, Any]:
+    """The variances of least-squares slopes, from leaving out each patient; and their number."""
+    order = patient.argsort()
+    starts = np.unique(patient[order], return_index=True)[1]
+    size = np.sqrt((x**2).sum(axis=-1, keepdims=True))
+    size = np.where(size > 0, size, 1)
+    rows = np.moveaxis((x / size)[..., order], 0, -1)
+    own = np.add.reduceat(rows[..., None] * rows[..., None, :], starts, axis=-3)
+    pull = np.add.reduceat(rows * residual[..., order, None], starts, axis=-2)
+    others = own.sum(axis=-3, keepdims=True) - own + _COLLINEAR * np.eye(len(x))
+    variances = (_solved(others, pull) ** 2).sum(axis=-2) / np.moveaxis(size[..., 0], 0, -1) ** 2
+    return variances, own.any(axis=(-2, -1)).sum(axis=-1)
 
 
 @dataclasses.dataclass

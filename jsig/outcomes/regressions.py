@@ -150,7 +150,7 @@ class OnValues(Regression):
         super().__init__(figures)
         self.score = np.asarray(figures.held_out.scores[..., 0], float)
         self.y = np.asarray(figures.held_out.y[0], float)
-        self.model = LeastSquares(self.y)
+        self.model = LeastSquares(self.y, figures._visitors)
 
     def in_the_large(self) -> tuple[str, str, float, tuple[float, float]]:
         _, predicted, observed, (low, high) = self.figures.calibration_in_the_large()

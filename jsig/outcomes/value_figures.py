@@ -89,11 +89,28 @@ class ValueFigures(Figures):
         rmse = self.baseline_rmse
         return rmse, f"R squared is {self.r2:.2f}: {self._null_mean} has an RMSE of {rmse:.3g}."
 
+    @property
+    def _visitors(self) -> np.ndarray | None:
+        """Each row's patient, if some patient has several values."""
+        if (groups := self._result._groups) is None:
+            return None
+        counted = np.asarray(groups)[self._counts_in.any(axis=0)]
+        return np.asarray(groups) if len(np.unique(counted)) < len(counted) else None
+
     def calibration_in_the_large(self) -> tuple[str, float, float, Interval]:
-        table, size = self.predictions, float(self._tally.interval_size)
-        predicted, observed = table["predicted"].mean(), table["value"].mean()
-        spread = (table["value"] - table["predicted"]).std() / size**0.5
-        reach = student_975(max(size - 1, 1)) * spread
+        counts, held, size = self._counts_in, self.held_out, float(self._tally.interval_size)
+        values, predictions = np.asarray(held.y, float), np.asarray(held.scores[..., 0], float)
+        predicted, observed = (
+            own[counts].mean() + self._names.centre for own in (predictions, values)
+        )
+        errors, patient = (values - predictions)[counts], self._visitors
+        variance, freedom = errors.var(ddof=len(errors) > 1) / size, size - 1
+        if patient is not None:  # the jackknife, over patients
+            codes = pd.factorize(patient[np.nonzero(counts)[1]])[0]
+            sums, rows = np.bincount(codes, errors - errors.mean()), np.bincount(codes)
+            left_out = ((sums / (len(errors) - rows).clip(1)) ** 2).sum() * self._inflation
+            variance, freedom = max(variance, left_out), min(freedom, len(rows) - 1)
+        reach = student_975(max(freedom, 1)) * variance**0.5
         return "the mean", predicted, observed, (observed - reach, observed + reach)
 
     def methods(self) -> list[str]:

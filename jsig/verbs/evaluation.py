@@ -186,9 +186,15 @@ def judged(
         own = (
             reference if data.outcome.reads_training_scores else data.outcome.reference(None, data)
         )
-        counts = tally(
-            data.outcome.kept(scores, own)[None], one_fold, data, is_valid, is_test_set=True
-        )
+
+        def tallied(own: Any) -> Any:
+            kept = data.outcome.kept(scores, own)[None]
+            return tally(kept, one_fold, data, is_valid, is_test_set=True)
+
+        counts = tallied(own)
+        if data.groups is not None and own is not None and own is not reference:
+            once = counts.held_out.counts[0].astype(data.weight.dtype)  # for all replicates
+            counts = tallied(data.outcome.reference(None, dataclasses.replace(data, weight=once)))
         return Performance(
             counts, encoded.names, _rows=data.without_features(), _reference=reference
         )
@@ -254,9 +260,12 @@ def _with_cuts(
         return reference, ()
     if not np.isnan(cuts := np.asarray(reference.cuts)).any():
         return reference, ()
-    (fold,) = as_one_test(data, encoded.names, data.weight > 0)
-    members = 1.0 * (fold == np.arange(fold.max() + 1)[:, None])
-    own = cut_points(np.broadcast_to(np.asarray(scores)[:, 0], members.shape), members)
+    fold = as_one_test(data, encoded.names, data.weight > 0)
+    patients = tally(
+        data.outcome.kept(scores, reference)[None], fold, data, is_test_set=True
+    ).held_out
+    members = 1.0 * (patients.counts & (fold == np.arange(fold.max() + 1)[:, None]))
+    own = cut_points(np.broadcast_to(patients.scores[..., 0], members.shape), members)
     is_lacking = np.isnan(cuts[cuts_into(len(require_risk_groups(groups)))]).any()
     note = Decision(
         "The signature has no such cut-offs, so risk groups are equal parts of a cohort."

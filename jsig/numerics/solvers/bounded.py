@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jsig.numerics.batching import repeat_while
 from jsig.numerics.linalg import matmul, ratio
 
 # (point, what the best evaluation so far left) -> (value, gradient, what this one leaves)
@@ -79,7 +80,7 @@ def minimise_in_box(
     one = identity[0, 0]
     unknown = _Best(start, one * jnp.inf, jnp.zeros_like(start), warm_start)
     search = _Search(unknown, identity, one / 2, jnp.int32(0))
-    best = jax.lax.while_loop(goes_on, evaluate_next, search).best
+    best = repeat_while(goes_on, evaluate_next, search).best
     return best.point, best.left, slope(best)
 
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jsig.numerics.batching import repeat_while
 from jsig.numerics.linalg import matmul
 
 _HALVINGS = 12
@@ -28,7 +29,7 @@ def backtrack(
         return ~(search[2] <= value + slack) & (search[0] > 2.0**-_HALVINGS)
 
     start = jnp.full_like(value, 2), state, jnp.full_like(value, jnp.inf)
-    _, *found = jax.lax.while_loop(goes_on, halve, start)
+    _, *found = repeat_while(goes_on, halve, start)
     is_better = found[1] <= value + slack
     return jax.tree.map(lambda new, old: jnp.where(is_better, new, old), (*found,), (state, value))
 

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jsig.numerics.batching import repeat_while
 from jsig.numerics.linalg import ratio
 
 Value = TypeVar("Value")
@@ -86,5 +87,5 @@ def _conjugate_gradients(most: int, times: Callable[[Array], Array], target: Arr
 
     zero = jnp.zeros_like(target)
     start: Any = zero, target, target, first, zero, first, jnp.asarray(0)
-    *_, best, least, _ = jax.lax.while_loop(goes_on, step, start)
+    *_, best, least, _ = repeat_while(goes_on, step, start)
     return jnp.where(least <= _REQUIRED[bits] ** 2 * first, best * unit, jnp.nan)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsig.numerics.batching import repeat_while
 from jsig.numerics.linalg import matmul, ratio
 from jsig.numerics.solvers.cox import Cox
 from jsig.numerics.solvers.likelihoods import Logistic, Probit, Squares
@@ -50,7 +51,7 @@ def conjugate_gradients(
         return (state[3] > tolerance**2 * first) & (state[4] < _MOST_CONJUGATE_STEPS)
 
     start: Any = jnp.zeros_like(target), target, inverse * target, first, jnp.asarray(0)
-    return jax.lax.while_loop(goes_on, step, start)[0]
+    return repeat_while(goes_on, step, start)[0]
 
 
 def summed(point: Array, indices: Float[Array, "m rows n"]) -> Float[Array, "rows n"]:
@@ -116,9 +117,7 @@ def minimise(
             enough = value * (1 + 16 * eps) - 1e-4 * trial[0] * gain
             return ~(trial[1] <= enough) & (trial[0] > 0.5**_MOST_HALVINGS)
 
-        length, new = jax.lax.while_loop(
-            is_refused, halved, (jnp.full_like(gain, 2), gain + jnp.inf)
-        )
+        length, new = repeat_while(is_refused, halved, (jnp.full_like(gain, 2), gain + jnp.inf))
         done = gain <= tolerance * jnp.maximum(value, least_scale)
         moved = jnp.abs(change).max()
         return point + length * direction, predictor + length * change, new, moved, done, count + 1
