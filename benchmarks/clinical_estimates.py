@@ -54,6 +54,28 @@ def shares(run, runs):
     return pd.DataFrame([run() for _ in range(runs)], dtype=float).mean()
 
 
+def visits(patients, most, runs, rng):
+    """Each patient gives from one to `most` values, which are much alike. The score is noise."""
+    patient, signature = (
+        np.repeat(np.arange(patients), 1 + np.arange(patients) % most),
+        imported("continuous", g0=1),
+    )
+
+    def run():
+        score, value = rng.normal(size=(2, patients))[:, patient] + rng.normal(
+            0, 0.2, (2, len(patient))
+        )
+        x = pd.DataFrame({"g0": score})
+        result = jsig.evaluate(signature, x, jsig.continuous(value), groups=patient)
+        return {
+            "level: effect": effect_of(result).p_value <= LEVEL,
+            "covers: slope": holds(result.calibration_slope.interval, 0),
+            "covers: in the large": holds(result.calibration_in_the_large.interval, 0),
+        }
+
+    return pd.DataFrame([run() for _ in range(runs)]).mean()
+
+
 def external(kind, rows, runs, rng):
     """g0 and g1 are equally strong. g2 is noise, and g3 echoes g0, which is also a covariate."""
     true, first, second = imported(kind, g0=0.5, g1=0.5), imported(kind, g0=1), imported(kind, g1=1)
@@ -231,6 +253,7 @@ def random(kind, own_genes, runs, rng):
 
 
 PARTS = {
+    visits: ([20, 60], [3, 10]),
     external: (KINDS, (60, 200)),
     validated: (KINDS, (0.0, 1.0)),
     permuted: (KINDS[:2], (0.0, 1.0)),

@@ -95,6 +95,11 @@ def _with_steps(learner: Learner, cohort: Cohort, options: Options) -> Learner:
     given = list(map(of_layer, options.steps))
     if strange := [name for name, _ in given if name not in (None, *cohort.layers)]:
         raise ValueError(f"A step is for the layer {strange[0]!r}, but there is no such layer.")
+    if cohort.layers[1:] and (options.floor, options.ceiling) != (None, None):
+        raise ValueError(
+            "Each layer has its own unit, so one floor or ceiling would not suit them all. Give "
+            f"one its floor, before any log, as in --step {cohort.layers[0]}:floor=1."
+        )
 
     def chained(layer: str | None, own: Learner) -> Learner:
         named = [step for name, step in given if name in (None, layer)]

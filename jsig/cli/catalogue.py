@@ -19,8 +19,13 @@ def learners(
     print("Learners (--learner NAME); `jsig learners NAME` shows the code of one")
     for known, summary in SUMMARIES.items():
         print(f"  {known:<20}{summary}")
-    others = ", ".join(own for own in SUMMARIES if outcomes_of(own) != ("classes",))
+    others = ", ".join(own for own in SUMMARIES if "survival" in outcomes_of(own))
     print(f"\nFor survival (--time, --event) or a value (--value): {others}")
+    for_values = (own for own in SUMMARIES if "continuous" in outcomes_of(own))
+    print(
+        "Also for a value:",
+        ", ".join(own for own in for_values if "survival" not in outcomes_of(own)),
+    )
     print(
         "Not for classes:", ", ".join(own for own in SUMMARIES if "classes" not in outcomes_of(own))
     )

@@ -24,12 +24,14 @@ _TERM = re.compile(rf"\s*([-+]) {_NUMBER} \* \[(.*)\]\s*")
 _INTERCEPTS = ("(intercept)", "intercept", "constant", "(constant)")
 # Headings, without their case, spaces and signs.
 _NAMES = re.compile(r"(feature|gene|genesymbol|symbol|genename|term|variable|probe|protein|id)s?")
+_NO_CLASS = "coef|coefficient|value|factor|score|estimate"
 _WEIGHTS = (
-    r"weights?(\(.*\))?",
+    rf"weights?({_NO_CLASS})?(\(.*\))?",
     r"(cox|regression|lasso)?(coef|coeff|coefficient)s?(\(.*\))?|beta|β|(log|ln)\(?(hr|or)\)?",
-    r"estimate|b|s\d|x|[01]|lambdamin|lambda1se",  # as R and pandas head them
+    r"estimate|b",
 )
-_RATIOS = r"(a|adj|adjusted)?(hr|or|hazardratio|oddsratio)|exp\((coef|b)\)"
+_RATIOS = r"(a|adj|adjusted)?(hr|or|hazardratio|oddsratio)(\(.*\))?|exp\((coef|b)\)"
+_UNHEADED = r"s\d|x|[01]|lambdamin|lambda1se"  # as R and pandas head them
 
 
 @dataclasses.dataclass
@@ -87,7 +89,7 @@ class Printed:
             if self.intercepts is not None:
                 raise ValueError("The weights have two intercepts.")
             self.intercepts = values
-        elif re.fullmatch(r"\(cut[- ]?off\)", words):
+        elif re.fullmatch(r"\(?cut[- ]?off( value)?\)?", words):
             self.cut_offs[2] = [values[0]]
         elif words == "(reference score)":
             self.reference_score = values[0]
@@ -166,10 +168,7 @@ def _of_table(table: pd.DataFrame, decimal: str | None) -> Printed:
     names = table[named].map(
         lambda own: re.sub(r"^'(?=[-+=@])", "", own.strip()) if isinstance(own, str) else own
     )
-    cells = table[list(columns)].map(
-        lambda own: 0 if str(own).strip() == "." else own
-    )  # glmnet's 0
-    cells = cells.map(lambda own: cleaned(own) if isinstance(own, str) else own)
+    cells = table[list(columns)].map(lambda own: _bare(own) if isinstance(own, str) else own)
     values = np.column_stack([as_numbers(cells[own], own, decimal) for own in cells])
     if (is_blank := np.isnan(values).any(axis=1) | names.isna() | (names == "")).any():
         raise ValueError(f"Every row needs a name and a weight, unlike {listed(names[is_blank])}.")
@@ -199,14 +198,21 @@ def _of_table(table: pd.DataFrame, decimal: str | None) -> Printed:
     return printed
 
 
+def _bare(cell: str) -> str:
+    """A number without what journals set around it: its interval, stars, and a raised point."""
+    if (cell := cleaned(cell).strip()) == ".":
+        return "0"  # glmnet's
+    found = re.fullmatch(r"([-+]?)\s*([\d.,·]+(?:[eE][-+]?\d+)?)\**\s*(?:[(\[].*[)\]])?\**", cell)
+    return found[1] + found[2].replace("·", ".") if found else cell
+
+
 def _weight_columns(headings: list[str]) -> tuple[dict[str, Any], bool]:
     """For each column of weights, the class that it names; and whether they are ratios."""
-    named = {
-        own: found[1] for own in headings if (found := re.fullmatch(r"(?i)weight ([^(].*)", own))
-    }
+    of_class = re.compile(rf"weight (?!(?:{_NO_CLASS})$)([^(].*)", re.IGNORECASE)
+    named = {own: found[1] for own in headings if (found := of_class.fullmatch(own))}
     if named and "weight" not in map(normalized, headings):
         return named, False
-    for form in (*_WEIGHTS, _RATIOS):
+    for form in (*_WEIGHTS, _RATIOS, _UNHEADED):
         if found_ones := [own for own in headings if re.fullmatch(form, normalized(own))]:
             if len(found_ones) > 1:
                 raise ValueError(f"The weights may be {listed(found_ones)}. Head one `weight`.")

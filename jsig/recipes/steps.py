@@ -1,12 +1,14 @@
 """Steps by name, to put before a recipe. Listing them imports none."""
 
 import importlib
+import re
 from collections.abc import Sequence
 from typing import Any
 
 # Each has its class under `jsig.steps`, any settings, and a summary.
 STEPS: dict[str, tuple[str, dict[str, Any], str]] = {
     "log": ("preprocessing.elementwise.Log", {}, "Take logarithms to base 2. Values must be above 0: see --floor."),
+    "floor": ("preprocessing.elementwise.Clip", {"floor": 1.0}, "Raise lower values to 1, or with =N to N: --floor, for one layer."),
     "scale-samples": ("preprocessing.scaling.ScaleSamples", {}, "Give each sample mean 0 and deviation 1; with =A,B,C over those features."),
     "centre-samples": ("preprocessing.scaling.ScaleSamples", {"centre_only": True}, "Subtract each sample's mean; with =A,B,C its mean over those features."),
     "rank-samples": ("preprocessing.distributions.RankSamples", {}, "Replace each value by its rank in its sample."),
@@ -37,6 +39,10 @@ def step_named(text: str) -> tuple[str, dict[str, Any]]:
     path, settings, _ = STEPS[name]
     if not has_reference:
         return path, settings
+    if name == "floor":
+        if not re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", reference.strip(), re.IGNORECASE):
+            raise ValueError(f"The step floor takes a number, as in floor=0.5, not {reference!r}.")
+        return path, {"floor": float(reference)}
     if not path.endswith("ScaleSamples"):
         raise ValueError(f"The step {name} takes no '=': only those that scale samples do.")
     return path, settings | {"reference": tuple(own.strip() for own in reference.split(","))}
@@ -56,8 +62,9 @@ def steps_from(
     """Limits first, then the log, then the given steps or names of steps in their order."""
     steps = [_built(*step_named(own)) if isinstance(own, str) else own for own in given]
     if log and (logarithm := _built(*step_named("log"))) not in steps:
-        # Quotients are of intensities, not of their logs.
-        after = [at for at, own in enumerate(steps, 1) if getattr(own, "name", "") == "pqn"]
+        # Floors and quotients are of intensities, not of their logs.
+        names = (getattr(own, "name", "") for own in steps)
+        after = [at for at, name in enumerate(names, 1) if name in ("pqn", "clip")]
         steps.insert(max(after, default=0), logarithm)
     if (floor, ceiling) != (None, None):
         steps.insert(

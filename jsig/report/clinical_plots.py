@@ -53,7 +53,7 @@ def effects(result: Performance, *, ax: Axes | None = None) -> Axes:
             capsize=2,
             label=name,
         )
-    drawing.name_rows(ax, rows)
+    drawing.name_rows(ax, (own.replace("-intermediate", "-mid") for own in rows))
     ax.axvline(float(regression.is_ratio), color=GREY, ls=":")
     if regression.is_ratio:
         ax.set_xscale("log")

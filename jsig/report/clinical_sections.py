@@ -23,7 +23,7 @@ def effects(found: Findings) -> Iterator[Block]:
 
 
 def usefulness(found: Findings) -> Iterator[Block]:
-    if (own := found.result._effects) is None or own.regression.risk is None:
+    if (own := found.result._effects) is None or not own.has_risks:
         return
     prevalence = found.prevalence if found.prevalence != 1 else None
     curve = decision_curve(found.result, prevalence=prevalence)

@@ -98,7 +98,10 @@ def verdict(result: Any) -> str | None:
     advice = " Permutations give a sharper test." * (
         not effects.adds and not effects.has_usual_tests and not test
     )
-    return f"{on_adding(effects.adds)} to {names}: {figure}{test}{among * (size < whole)}.{advice}"
+    said = f"{on_adding(effects.adds)} to {names}"
+    if effects.has_usual_tests and effect.interval[1] < float(effects.regression.is_ratio):
+        said = f"Beside {names}, the score points the wrong way"
+    return f"{said}: {figure}{test}{among * (size < whole)}.{advice}"
 
 
 def on_effects(result: Any) -> list[str]:
@@ -202,7 +205,7 @@ def to_dict(result: Any) -> dict[str, Any]:
         told["calibration_slope"] = for_json(effects.slope)
         del told["calibration_slope"]["p_value"]
         told["calibration_in_the_large"] = for_json(result.calibration_in_the_large)
-        if effects.regression.risk is not None:
+        if effects.has_risks:
             curve = decision_curve(result, _THRESHOLDS_IN_JSON).reset_index()
             told["decision_curve"] = with_nones(curve).to_dict("list")
     if result.adds_to_covariates is not None:

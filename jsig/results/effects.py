@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from jsig.learners.published import NO_INTERCEPT
 from jsig.numerics.maximum_likelihood import chi_square_p
 from jsig.outcomes.regressions import OnSurvival, Regression
 
@@ -131,6 +132,10 @@ class Effects:
 
     def _with_permuted(self, effect: Effect, p_value: float | None) -> Effect:
         return effect if self.has_usual_tests else effect._replace(p_value=p_value)
+
+    @property
+    def has_risks(self) -> bool:
+        return self.regression.risk is not None and NO_INTERCEPT not in self.result.notes
 
     @property
     def adjusters(self) -> dict[str, np.ndarray]:

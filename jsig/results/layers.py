@@ -174,10 +174,9 @@ def on_fewest(result: Any) -> list[str]:
     )
     figure = main.metric.shown(main.estimate, main.interval)
     where = "inside each fold" if is_validated else "in training"
-    sentences = [
-        f"The fewest layers that will do, picked {where}: {sets}. "
-        f"From those alone, the {main.metric.label} is {figure}."
-    ]
+    sentences = [f"The fewest layers that will do, picked {where}: {sets}."]
+    if {name for own in result.fewest_layers.index for name in own} <= set(result.layers):
+        sentences[0] += f" From those alone, the {main.metric.label} is {figure}."
     if absent := [name for name, _ in result._names.layers if name not in result.layers]:
         sentences.append(f"None of these samples has {listed(absent, 10)}.")
     return sentences

@@ -30,10 +30,10 @@ def decision_curve(
         treated was followed to the horizon.
     """
     effects = result._effects
-    if effects is None or effects.regression.risk is None:
+    if effects is None or not effects.has_risks:
         raise ValueError(
             "A decision curve needs predicted risks: those of a positive class, or of an event by "
-            "the horizon."
+            "the horizon. Printed weights give none without their intercept or baseline."
         )
     levels = THRESHOLDS if thresholds is None else np.atleast_1d(np.asarray(thresholds, float))
     if levels.ndim != 1 or not ((levels > 0) & (levels < 1)).all():

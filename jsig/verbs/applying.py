@@ -45,7 +45,8 @@ def usable(signatures: Sequence[Signature], cohort: Cohort, verb: str) -> list[C
     if under_trace(signatures, cohort.x):
         return [cohort] * len(signatures)
     known = {name for own in signatures for name in own.layers}
-    is_shared = known >= set(cohort.layers) and len(signatures) > 1
+    has_table = not all(own.layers for own in signatures)
+    is_shared = len(signatures) > 1 and (has_table or known >= set(cohort.layers))
     each = [
         screened(own, with_own_layers(own, cohort) if is_shared else cohort) for own in signatures
     ]

@@ -60,3 +60,13 @@ def test_from_files_to_predictions(run):
         assert table["flags"].str.contains("no rna").sum() == lacking
     with pytest.raises(AssertionError, match="signature's own training"):
         run("evaluate", "s.jsig", *LAYERS, "--samples", "sheet.tsv")
+
+
+def test_a_floor_is_for_one_layer():
+    rng = np.random.default_rng(0)
+    x = {name: pd.DataFrame(rng.normal(size=(30, 3))).add_prefix(name) for name in "ab"}
+    cohort, learner = jsig.Cohort(x, np.arange(30) % 2), jsig.stack(jsig.dlda(), jsig.kfold(3))
+    with pytest.raises(ValueError, match="--step a:floor=1"):
+        jsig.train(cohort, learner, floor=1)
+    code = repr(jsig.train(cohort, learner, steps=["a:floor=0.5", "a:log"]).learner)
+    assert code.count("jsig.clip(floor=0.5)") == code.count("jsig.log") == 1

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
 
 import jsig
 from tests import cohorts
@@ -178,3 +179,20 @@ def test_new_patients_are_checked_layer_by_layer():
     again = jsig.recalibrate(signature, {"a": new["a"]}, truth)
     with pytest.raises(ValueError, match=r"In the layer b: .* raw values"):
         jsig.predict(again, {"b": 2 ** new["b"]})
+
+
+def test_a_signature_of_one_table_is_compared_on_the_layer_that_has_its_features():
+    def tables(seed):
+        x, y, _ = layers(seed)
+        return {name: pd.DataFrame(x[name]).add_prefix(name) for name in "ab"}, pd.Series(y)
+
+    signature, (x, y) = jsig.fit(QUICK, *tables(0)), tables(1)
+    x["b"] = x["b"][50:]
+    for name in ("b0", "b:b0"):
+        old = jsig.from_weights({name: 1}, "classes")
+        with pytest.warns(UserWarning, match="no b"):
+            result = jsig.evaluate(signature, x, y, positive=1, against={"old": old})
+        assert result.n_patients == result.against["old"].n_patients == 150
+        assert result.against["old"].auc == pytest.approx(roc_auc_score(y[50:], x["b"]["b0"]))
+    with pytest.raises(ValueError, match="no layer has any"):
+        jsig.evaluate(signature, x, y, against={"old": jsig.from_weights({"z": 1}, "classes")})

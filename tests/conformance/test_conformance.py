@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import jsig
 from jsig.core import Features, TrainingSet
 from jsig.core.contracts import has_error
-from jsig.numerics.batching import traced_for
+from jsig.numerics.batching import repeat_while, traced_for
 from jsig.outcomes import Classes
 from tests.conformance.subjects import RUN_EAGERLY, SUBJECTS
 
@@ -245,11 +245,27 @@ def test_eager_agrees_with_jit(name):
     assert_allclose(eager["proba"], compiled(learner, case(), key)["proba"], atol=2e-3)
 
 
+def rounded_conditions(module):
+    """Arithmetic in the conditions of loops, with which they may never end: see `repeat_while`."""
+    conditions = "".join(re.findall(r"cond \{(.*?)\} do \{", module, re.DOTALL))
+    return re.findall(r"stablehlo\.(?:add|subtract|multiply|divide) .*f32>", conditions)
+
+
+def test_a_condition_that_rounds_is_seen():
+    def halved(loop):
+        program = jax.jit(lambda x: loop(lambda own: own * x + 1 > 2, lambda own: own / 2, x))
+        return program.lower(9.0).as_text()
+
+    assert rounded_conditions(halved(jax.lax.while_loop))
+    assert not rounded_conditions(halved(repeat_while))
+
+
 def test_it_lowers_for_accelerators_without_callbacks(subject):
     export = jax.export.export(compiled, platforms=["cuda", "tpu"])
     with traced_for("gpu"):
         module = export(subject.learner, case(), jax.random.key(0)).mlir_module()
     assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
+    assert not rounded_conditions(module)
 
 
 def test_it_prints_as_the_code_that_builds_it(subject):

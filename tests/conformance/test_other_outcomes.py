@@ -13,6 +13,7 @@ from jsig.core.contracts import Trainable, has_error
 from jsig.numerics.batching import traced_for
 from jsig.outcomes import OUTCOMES, Classes
 from tests.conformance.subjects import OF_OTHER_OUTCOMES, UNSUPERVISED
+from tests.conformance.test_conformance import rounded_conditions
 
 ROWS, FEATURES, NEW_ROWS, KEYS_FOR_RANDOM_FITS = 40, 20, 30, 10
 
@@ -175,6 +176,7 @@ def test_it_lowers_for_accelerators_without_callbacks(run):
     with traced_for("gpu"):
         module = export(*given).mlir_module()
     assert "stablehlo." in module and not re.search(r"custom_call @\S*callback", module)
+    assert not rounded_conditions(module)
 
 
 @pytest.mark.parametrize("kind", ["survival", "continuous"])

@@ -256,3 +256,48 @@ def test_each_way_of_scoring_a_set_is_what_it_says():
     assert_allclose(found.observed[["the same weights", "first component"]], expected, atol=1e-3)
     with pytest.raises(ValueError, match="from one to half of them"):
         jsig.random_signatures(signature, x.iloc[:, :5], y)
+
+
+def test_a_patients_visits_are_not_taken_for_patients(script):
+    shares = script("clinical_estimates").visits(40, 4, 100, np.random.default_rng(0))
+    assert shares.filter(like="level").max() <= 0.11 and shares.filter(like="covers").min() >= 0.88
+
+
+def test_with_visits_the_interval_is_that_of_leaving_out_each_patient():
+    rng, patient = np.random.default_rng(0), np.arange(60) // 4
+    score, value = rng.normal(size=(2, 15))[:, patient] + rng.normal(0, 0.1, (2, 60))
+    signature = jsig.from_weights({"g": 1, "(intercept)": 0}, "continuous")
+    result = jsig.evaluate(
+        signature, pd.DataFrame({"g": score}), jsig.continuous(value), groups=patient
+    )
+    slope = np.polyfit(score, value, 1)[0]
+    others = [np.polyfit(score[patient != own], value[patient != own], 1)[0] for own in range(15)]
+    reach = scipy.stats.t(14).ppf(0.975) * np.linalg.norm(others - slope)
+    assert_allclose(result.calibration_slope.interval, [slope - reach, slope + reach], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["survival", "continuous"])
+def test_replicates_change_no_figure(kind):
+    rows = np.repeat(np.arange(90), np.where(X["g0"] > 0.5, 4, 1))
+    x, sheet = (own.iloc[rows].reset_index(drop=True) for own in (X, SHEET))
+    signature = jsig.from_weights({"g0": 1, "g1": 1}, kind)
+    once, often = judged(kind), jsig.evaluate(signature, x, outcome_of(sheet, kind), groups=rows)
+    assert_allclose(often.table, once.table, 1e-4)
+    assert_allclose(often.effects, once.effects, 1e-3)
+    if kind == "continuous":
+        assert_allclose(often.calibration_in_the_large[1], once.calibration_in_the_large[1], 1e-4)
+
+
+def test_patients_who_share_one_genes_value_are_no_replicates():
+    signature = jsig.from_weights({"g0": 1}, "survival")
+    assert "replicates" not in str(
+        jsig.evaluate(signature, X.round(2), outcome_of(SHEET, "survival"))
+    )
+
+
+def test_a_reversed_score_is_called_so_and_no_intercept_gives_no_decision_curve():
+    result = judged("classes", {"g0": -1, "g1": -1}, covariates=SHEET[["age"]], positive="poor")
+    assert "points the wrong way" in str(result) and not result.adds_to_covariates
+    assert "decision_curve" not in result.to_dict()
+    with pytest.raises(ValueError, match="without their intercept"):
+        jsig.decision_curve(result)

@@ -148,5 +148,7 @@ def _may_coincide(values: np.ndarray) -> bool:
     counts = [np.unique(column, return_counts=True)[1] for column in distinct.T]
     pairs = max(len(distinct) * (len(distinct) - 1), 1)
     chance = np.prod([(own * (own - 1)).sum() / pairs for own in counts])
-    has_few_values = max(map(len, counts)) <= len(distinct) / 4
-    return bool(len(distinct) < 2 or has_few_values or chance * len(values) ** 2 / 2 > 0.05)
+    # Among distinct rows, a lone feature never repeats, and so seems to leave nothing to chance.
+    is_lone = sum(len(own) > 1 for own in counts) < 2
+    has_few_values = is_lone or max(map(len, counts)) <= len(distinct) / 4
+    return bool(has_few_values or chance * len(values) ** 2 / 2 > 0.05)

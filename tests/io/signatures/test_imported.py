@@ -74,6 +74,8 @@ def test_what_jsig_prints_goes_back_in(learner, y, given, tmp_path):
         "No.,lncRNA,Weight (beta)\n1,g0,0.5\n2,g1,-1.25\n",
         '"","s1"\n"g0",5e-1\n"g5",.\n"g1",-1.25\n',
         f"Symbol\taHR\tp\ng0\t{np.exp(0.5)}\t0.01\ng1\t{np.exp(-1.25)}\t<0.001\n",
+        "Gene\tHR (95% CI)\tx\ng0\t1.648721 (1.1\u20132.5)\t3\ng1\t0.2865048 (0.1, 0.6)**\t4\n",
+        "Gene\tWeight coefficient\ng0\t0\xb75*\ng1\t\u2212 1\xb725\nCut-off\t1\n",
     ],
     ids=[
         "plain",
@@ -83,6 +85,8 @@ def test_what_jsig_prints_goes_back_in(learner, y, given, tmp_path):
         "numbered",
         "glmnet's",
         "hazard ratios",
+        "with intervals",
+        "as typeset",
     ],
 )
 def test_weights_apply_to_the_values_as_they_are(text, tmp_path):
@@ -111,7 +115,7 @@ def test_what_cannot_be_meant_is_refused(rows, options, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["gene,p value\ng0,0.5\n", "g0,-0.5*\ng1,1\n", "gene,HR,OR\ng0,1,2\n"]
+    "text", ["gene,p value\ng0,0.5\n", "g0,-0.5 or so\ng1,1\n", "gene,HR,OR\ng0,1,2\n"]
 )
 def test_a_column_that_may_be_something_else_is_refused(text, tmp_path):
     (tmp_path / "weights.csv").write_text(text)
