@@ -12,6 +12,7 @@ import collections
 import contextlib
 import functools
 import importlib.metadata
+import inspect
 import mmap
 import os
 import re
@@ -81,7 +82,10 @@ def counted_loops():
     passes, while_loop, fori_loop = collections.Counter(), jax.lax.while_loop, jax.lax.fori_loop
 
     def counted(body):
-        name = getattr(body, "func", body).__module__.rpartition(".")[2]
+        own = getattr(body, "func", body)
+        if own.__qualname__.startswith("repeat_while"):
+            own = inspect.getclosurevars(own).nonlocals["step"]
+        name = own.__module__.rpartition(".")[2]
 
         def each_pass(*state):
             jax.debug.callback(lambda: passes.update([name]))

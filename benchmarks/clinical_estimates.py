@@ -54,24 +54,26 @@ def shares(run, runs):
     return pd.DataFrame([run() for _ in range(runs)], dtype=float).mean()
 
 
-def visits(patients, most, runs, rng):
-    """Each patient gives from one to `most` values, which are much alike. The score is noise."""
-    patient, signature = (
-        np.repeat(np.arange(patients), 1 + np.arange(patients) % most),
-        imported("continuous", g0=1),
-    )
+def visits(kind, patients, most, runs, rng):
+    """Each patient has from one to `most` outcomes, which are much alike. The score is noise."""
+    patient = np.repeat(np.arange(patients), 1 + np.arange(patients) % most)
+    signature = imported(kind, g0=1)
 
     def run():
         score, value = rng.normal(size=(2, patients))[:, patient] + rng.normal(
             0, 0.2, (2, len(patient))
         )
-        x = pd.DataFrame({"g0": score})
-        result = jsig.evaluate(signature, x, jsig.continuous(value), groups=patient)
-        return {
+        y = jsig.continuous(value)
+        if kind == "survival":
+            y = jsig.survival(np.exp(value), (rng.random(patients) < 0.8)[patient])
+        result = jsig.evaluate(signature, pd.DataFrame({"g0": score}), y, groups=patient)
+        found = {
             "level: effect": effect_of(result).p_value <= LEVEL,
             "covers: slope": holds(result.calibration_slope.interval, 0),
-            "covers: in the large": holds(result.calibration_in_the_large.interval, 0),
         }
+        if kind == "survival":
+            return found | {"level: log-rank": result.to_dict()["log_rank_p_value"] <= LEVEL}
+        return found | {"covers: in the large": holds(result.calibration_in_the_large.interval, 0)}
 
     return pd.DataFrame([run() for _ in range(runs)]).mean()
 
@@ -253,7 +255,7 @@ def random(kind, own_genes, runs, rng):
 
 
 PARTS = {
-    visits: ([20, 60], [3, 10]),
+    visits: (["survival", "continuous"], [20, 60], [3, 10]),
     external: (KINDS, (60, 200)),
     validated: (KINDS, (0.0, 1.0)),
     permuted: (KINDS[:2], (0.0, 1.0)),

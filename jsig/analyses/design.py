@@ -98,7 +98,7 @@ def _with_steps(learner: Learner, cohort: Cohort, options: Options) -> Learner:
     if cohort.layers[1:] and (options.floor, options.ceiling) != (None, None):
         raise ValueError(
             "Each layer has its own unit, so one floor or ceiling would not suit them all. Give "
-            f"one its floor, before any log, as in --step {cohort.layers[0]}:floor=1."
+            f"one its own, before any log, as in --step {cohort.layers[0]}:floor=1."
         )
 
     def chained(layer: str | None, own: Learner) -> Learner:

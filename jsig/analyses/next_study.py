@@ -33,7 +33,8 @@ def sample_size(result: Performance, width: float, metric: str | None = None) ->
     """The patients that an external validation needs for a 95% interval of this width.
 
     The next cohort is taken to be like this result's: in how well it is predicted, in its share of
-    events, and in its follow-up. The interval then has that width on average.
+    events, in its follow-up, and in the visits of a patient. The interval then has that width on
+    average.
 
     Args:
         result: From `cross_validate` or `evaluate`.
@@ -49,7 +50,8 @@ def sample_size(result: Performance, width: float, metric: str | None = None) ->
     if not needed < _MOST:
         cause = "is undefined here" if math.isnan(needed) else f"would take over {_MOST:,} patients"
         raise ValueError(f"An interval of width {width:g} for the {name} {cause}.")
-    patients, share = max(math.ceil(needed), _FEWEST), _share_of_events(result)
+    visits, share = float(result._figures._visits.mean()), _share_of_events(result)
+    patients = max(math.ceil(needed / visits), _FEWEST)
     return SampleSize(name, width, patients, None if share is None else math.ceil(share * patients))
 
 

@@ -112,6 +112,7 @@ def permutation_test(
     With B permutations, of which b do at least as well as the true labels,
     p = (b + 1) / (B + 1). Replicates move together. A patient with several labels has them
     swapped among their own samples, and patients with one label are permuted among themselves.
+    Several values or times of a patient also move whole, among patients who have as many.
     Labels stay within their `batch`; if that leaves nothing to permute, the test is refused.
 
     Covariates move with the outcome and keep their link to it, so the test is then of what the
@@ -247,5 +248,6 @@ def _scheme(experiment: Refitting, exchange: Exchange) -> str:
     unit = experiment.cohort.names.unit
     paired, single = int((labels_of > 1).sum()), int((labels_of == 1).sum())
     moves = [f"swapped within each of {counted(paired, f'paired {unit}')}"] * (paired > 0)
+    moves += [f"moved whole among {unit}s with as many"] * (exchange.family is not None)
     moves += [f"permuted among {counted(single, unit)}"] * (single > 0)
     return " and ".join(moves) + ("" if data.batch is None else ", always within a batch")

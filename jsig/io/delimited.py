@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from _plaintext.cells import SEPARATORS, cell_at, separator_of, split, up_to_last_quote, width_of
-from jsig.text.wording import listed
+from jsig.text.wording import listed, warn
 
 LINES_INSPECTED = 60
 _LINES_AT_ONCE = 50_000
+_FEWEST_TRIMMED = 3  # one or two short rows are more likely damage
 _TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 
 Records = list[tuple[int, str]]
@@ -54,7 +55,12 @@ class Table:
         if spare and all(text.endswith(separator * spare) for _, text in body):
             header = header[:-spare]
         if if_trimmed and not any(text.endswith(separator) for _, text in body):
-            short_rows = any(width_of(text, separator) < len(header) for _, text in body[:-1])
+            short = [number for number, text in body if width_of(text, separator) < len(header)]
+            if short_rows := len(short) >= _FEWEST_TRIMMED:
+                warn(
+                    f"Took {len(short):,} short rows of {path} to have lost empty cells at their "
+                    f"ends, on line {listed(short)}. If it was cut or edited, export it again."
+                )
         table = cls.under(header, body, path, separator, short_rows=short_rows)
         return dataclasses.replace(table, above=[split(text, separator) for text in head[:start]])
 

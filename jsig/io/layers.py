@@ -105,7 +105,7 @@ def new_layers(signature: Any, columns: Columns, label: str | None) -> tuple[Any
         known = (
             f"only {listed(signature.layers, 10)}"
             if signature.layers
-            else "nor any other: give DATA"
+            else "nor any other: give DATA, or name it with --against"
         )
         raise ValueError(f"The signature has no layer {strange[0]!r}, {known}.")
     expected = {name: own.features for name, own in layer_signatures(signature).items()}

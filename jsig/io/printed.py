@@ -28,10 +28,13 @@ _NO_CLASS = "coef|coefficient|value|factor|score|estimate"
 _WEIGHTS = (
     rf"weights?({_NO_CLASS})?(\(.*\))?",
     r"(cox|regression|lasso)?(coef|coeff|coefficient)s?(\(.*\))?|beta|β|(log|ln)\(?(hr|or)\)?",
-    r"estimate|b",
+    r"estimate|b|s\d|lambdamin|lambda1se",
 )
-_RATIOS = r"(a|adj|adjusted)?(hr|or|hazardratio|oddsratio)(\(.*\))?|exp\((coef|b)\)"
-_UNHEADED = r"s\d|x|[01]|lambdamin|lambda1se"  # as R and pandas head them
+_RATIO = r"(a|adj|adjusted)?(hr|or|hazardratio|oddsratio)"
+_RATIOS = rf"{_RATIO}|exp\((coef|b)\)", rf"{_RATIO}[(\[]\d*%?(ci|confidenceinterval)[)\]]"
+_UNHEADED = "x|[01]"  # as R and pandas head a lone column
+# After a number: an interval, a standard error or a p-value, but no power of ten.
+_ASIDE = r"[(\[](?:95 ?% ?CI|SE|[Pp])?[-+:=<\s]*\d*[.,·]\d(?:[-+\d\s.,;·\u2013]|to)*[)\]]"
 
 
 @dataclasses.dataclass
@@ -202,21 +205,22 @@ def _bare(cell: str) -> str:
     """A number without what journals set around it: its interval, stars, and a raised point."""
     if (cell := cleaned(cell).strip()) == ".":
         return "0"  # glmnet's
-    found = re.fullmatch(r"([-+]?)\s*([\d.,·]+(?:[eE][-+]?\d+)?)\**\s*(?:[(\[].*[)\]])?\**", cell)
+    found = re.fullmatch(rf"([-+]?)\s*([\d.,·]+(?:[eE][-+]?\d+)?)\**\s*(?:{_ASIDE})?\**", cell)
     return found[1] + found[2].replace("·", ".") if found else cell
 
 
 def _weight_columns(headings: list[str]) -> tuple[dict[str, Any], bool]:
     """For each column of weights, the class that it names; and whether they are ratios."""
-    of_class = re.compile(rf"weight (?!(?:{_NO_CLASS})$)([^(].*)", re.IGNORECASE)
+    of_class = re.compile("weight ([^(].*)", re.IGNORECASE)
     named = {own: found[1] for own in headings if (found := of_class.fullmatch(own))}
-    if named and "weight" not in map(normalized, headings):
+    is_no_class = re.fullmatch(_NO_CLASS, " ".join(named.values()), re.IGNORECASE)
+    if named and not is_no_class and "weight" not in map(normalized, headings):
         return named, False
-    for form in (*_WEIGHTS, _RATIOS, _UNHEADED):
+    for form in (*_WEIGHTS, *_RATIOS, _UNHEADED):
         if found_ones := [own for own in headings if re.fullmatch(form, normalized(own))]:
             if len(found_ones) > 1:
                 raise ValueError(f"The weights may be {listed(found_ones)}. Head one `weight`.")
-            return {found_ones[0]: None}, form == _RATIOS
+            return {found_ones[0]: None}, form in _RATIOS
     raise ValueError(
         f"Head the coefficients `weight`, or their ratios `HR` or `OR`. Beside the names, the "
         f"table has {listed(headings, 12)}."

@@ -235,6 +235,23 @@ class Figures:
         return np.asarray(self._tally.held_out.counts)
 
     @functools.cached_property
+    def _visits(self) -> np.ndarray:
+        """How many outcomes each tested patient has."""
+        is_counted, groups = self._counts_in.any(axis=0), self._result._groups
+        patient = np.arange(len(is_counted)) if groups is None else np.asarray(groups)
+        return np.unique(patient[is_counted], return_counts=True)[1]
+
+    @property
+    def _visitors(self) -> np.ndarray | None:
+        """Each row's patient, if some patient has several outcomes."""
+        return np.asarray(self._result._groups) if (self._visits > 1).any() else None
+
+    @property
+    def _unit(self) -> str:
+        """What its tables count."""
+        return self._names.unit if self._visitors is None else "sample"
+
+    @functools.cached_property
     def _tested(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that ever count, in order of their patients, and where each patient starts."""
         rows, groups = np.flatnonzero(self._counts_in.any(axis=0)), self._result._groups

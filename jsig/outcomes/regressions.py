@@ -30,6 +30,8 @@ class Regression:
     score: np.ndarray
     groups: dict[str, np.ndarray]
     risk: np.ndarray | None = None
+    test, intervals = "the likelihood ratio", "Wald's intervals"
+    overcount = 1.0  # by which the model's own variances are too small
 
     def __init__(self, figures: Any) -> None:
         self.figures, self.groups = figures, {}
@@ -70,7 +72,9 @@ class OnSurvival(Regression):
     def __init__(self, figures: Any) -> None:
         super().__init__(figures)
         self.y, self.score = figures._y, figures._scores
-        self.model = Cox(self.y.order, self.y.event)
+        self.model, self.overcount = Cox(self.y.order, self.y.event), figures._overcount
+        if self.overcount > 1:
+            self.intervals += ", widened to count each patient's several times once"
         names = curves.RISK_GROUPS[figures._result._risk_groups]
         lowest, *others = np.unique(figures._group[figures._counts_in])
         self.groups = {
@@ -105,7 +109,7 @@ class OnSurvival(Regression):
         time, order = self.y.time, self.y.order
         curve = curves.kaplan_meier(self.y, 1.0 * members.any(axis=(0, 1)))
         before = curves.step_at(order.sorted(time), curve, np.nextafter(time, -np.inf), 1.0)
-        return self.model.drift(x, members, 1 - before)
+        return self.model.drift(x, members, 1 - before) / self.overcount
 
 
 class OnClasses(Regression):
@@ -151,6 +155,9 @@ class OnValues(Regression):
         self.score = np.asarray(figures.held_out.scores[..., 0], float)
         self.y = np.asarray(figures.held_out.y[0], float)
         self.model = LeastSquares(self.y, figures._visitors)
+        if figures._visitors is not None:
+            self.test = "the jackknife over patients"
+            self.intervals = f"intervals by {self.test}"
 
     def in_the_large(self) -> tuple[str, str, float, tuple[float, float]]:
         _, predicted, observed, (low, high) = self.figures.calibration_in_the_large()

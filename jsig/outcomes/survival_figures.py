@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jsig.numerics.intervals import wilson
+from jsig.numerics.maximum_likelihood import chi_square_p
 from jsig.numerics.pooling import LOGIT
 from jsig.numerics.risk_sets import running_sums
 from jsig.outcomes import survival_curves as curves
@@ -50,6 +51,11 @@ class SurvivalFigures(Figures):
     def n_events(self) -> int:
         """How many of the tested patients had the event."""
         return int(self._tally.sums.events)
+
+    @property
+    def _overcount(self) -> float:
+        """Times from each of a patient's visits end in one event. This is Kish's design effect."""
+        return max(float((self._visits**2).sum() / self._visits.sum().clip(1)), 1.0)
 
     @functools.cached_property
     def _y(self) -> Times:
@@ -207,7 +213,9 @@ class SurvivalFigures(Figures):
             )
             steps = order.sorted(weight * cases) / np.where(after > 0, before * after, np.inf)
             size = (1 - survival) / survival / steps.sum()
-        low, high = wilson(np.float64(survival), max(size / self._inflation, 1e-9))
+        low, high = wilson(
+            np.float64(survival), max(size / self._inflation / self._overcount, 1e-9)
+        )
         return survival, float(low), float(high)
 
     @property
@@ -289,7 +297,7 @@ class SurvivalFigures(Figures):
         size = np.where(
             (survival > 1e-9) & (survival < 1), size, at_risk + events.cumsum() - events
         )
-        return wilson(survival, (size / self._inflation).clip(1e-9))
+        return wilson(survival, (size / self._inflation / self._overcount).clip(1e-9))
 
     def _roc_weights(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each test's score, and its weight as a case and as a control at the horizon."""
@@ -311,7 +319,7 @@ class SurvivalFigures(Figures):
     @property
     def _log_rank_p_value(self) -> float | None:
         """Two-sided, and for a test set alone."""
-        return math.erfc(abs(self.log_rank) / 2**0.5) if self._is_test_set else None
+        return chi_square_p(self.log_rank**2 / self._overcount) if self._is_test_set else None
 
     @property
     def _is_test_set(self) -> bool:

@@ -89,14 +89,6 @@ class ValueFigures(Figures):
         rmse = self.baseline_rmse
         return rmse, f"R squared is {self.r2:.2f}: {self._null_mean} has an RMSE of {rmse:.3g}."
 
-    @property
-    def _visitors(self) -> np.ndarray | None:
-        """Each row's patient, if some patient has several values."""
-        if (groups := self._result._groups) is None:
-            return None
-        counted = np.asarray(groups)[self._counts_in.any(axis=0)]
-        return np.asarray(groups) if len(np.unique(counted)) < len(counted) else None
-
     def calibration_in_the_large(self) -> tuple[str, float, float, Interval]:
         counts, held, size = self._counts_in, self.held_out, float(self._tally.interval_size)
         values, predictions = np.asarray(held.y, float), np.asarray(held.scores[..., 0], float)

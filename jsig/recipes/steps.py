@@ -1,14 +1,19 @@
 """Steps by name, to put before a recipe. Listing them imports none."""
 
 import importlib
-import re
+import itertools
 from collections.abc import Sequence
 from typing import Any
+
+from _plaintext.spelling import is_number
+
+_LIMITS = "floor", "ceiling"
 
 # Each has its class under `jsig.steps`, any settings, and a summary.
 STEPS: dict[str, tuple[str, dict[str, Any], str]] = {
     "log": ("preprocessing.elementwise.Log", {}, "Take logarithms to base 2. Values must be above 0: see --floor."),
-    "floor": ("preprocessing.elementwise.Clip", {"floor": 1.0}, "Raise lower values to 1, or with =N to N: --floor, for one layer."),
+    "floor": ("preprocessing.elementwise.Clip", {}, "With =N, raise lower values to N: --floor, for one layer."),
+    "ceiling": ("preprocessing.elementwise.Clip", {}, "With =N, lower higher values to N: --ceiling, for one layer."),
     "scale-samples": ("preprocessing.scaling.ScaleSamples", {}, "Give each sample mean 0 and deviation 1; with =A,B,C over those features."),
     "centre-samples": ("preprocessing.scaling.ScaleSamples", {"centre_only": True}, "Subtract each sample's mean; with =A,B,C its mean over those features."),
     "rank-samples": ("preprocessing.distributions.RankSamples", {}, "Replace each value by its rank in its sample."),
@@ -37,12 +42,12 @@ def step_named(text: str) -> tuple[str, dict[str, Any]]:
     if name not in STEPS:
         raise ValueError(f"There is no step {name!r}. The steps: {', '.join(STEPS)}.")
     path, settings, _ = STEPS[name]
+    if name in _LIMITS:
+        if not is_number(reference):
+            raise ValueError(f"The step {name} takes a number, as in {name}=10.")
+        return path, {name: float(reference.replace(",", "."))}
     if not has_reference:
         return path, settings
-    if name == "floor":
-        if not re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", reference.strip(), re.IGNORECASE):
-            raise ValueError(f"The step floor takes a number, as in floor=0.5, not {reference!r}.")
-        return path, {"floor": float(reference)}
     if not path.endswith("ScaleSamples"):
         raise ValueError(f"The step {name} takes no '=': only those that scale samples do.")
     return path, settings | {"reference": tuple(own.strip() for own in reference.split(","))}
@@ -62,10 +67,12 @@ def steps_from(
     """Limits first, then the log, then the given steps or names of steps in their order."""
     steps = [_built(*step_named(own)) if isinstance(own, str) else own for own in given]
     if log and (logarithm := _built(*step_named("log"))) not in steps:
-        # Floors and quotients are of intensities, not of their logs.
-        names = (getattr(own, "name", "") for own in steps)
-        after = [at for at, name in enumerate(names, 1) if name in ("pqn", "clip")]
-        steps.insert(max(after, default=0), logarithm)
+        # Quotients are of intensities, not of their logs. So are limits that are named first.
+        after = [at for at, own in enumerate(steps, 1) if getattr(own, "name", "") == "pqn"]
+        limits = itertools.takewhile(
+            lambda own: str(own).strip().lower().startswith(_LIMITS), given
+        )
+        steps.insert(max([len(list(limits)), *after]), logarithm)
     if (floor, ceiling) != (None, None):
         steps.insert(
             0, _built("preprocessing.elementwise.Clip", {"floor": floor, "ceiling": ceiling})

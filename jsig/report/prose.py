@@ -148,7 +148,7 @@ def _of_effects(result: Any) -> list[str]:
         strata = ", with each cohort as a stratum" * result._names.has_cohorts
         sentences.append(
             f"Effects and the calibration slope come from {effects.regression.method} on the "
-            f"score{strata}, with Wald's intervals."
+            f"score{strata}, with {effects.regression.intervals}."
         )
         if len(result._figures._counts_in) > 1:
             sentences.append("They are medians over the repeats.")

@@ -67,7 +67,7 @@ def _performance(found: Findings) -> Iterator[Block]:
     yield shown._replace(is_number=[False, True, True, True, False])
     yield figure("How sure each figure is.", performance_plots.intervals, result, rows=8)
     for caption, frame in result._figures.tables().items():
-        yield table(caption, in_words(frame, result._names.unit))
+        yield table(caption, in_words(frame, result._figures._unit))
     if (plots := _PLOTS.get(result._names.outcome.figures)) is not None:
         yield from plots(found)
 
@@ -182,7 +182,9 @@ def _batches(found: Findings) -> Iterator[Block]:
         yield from map(Text, (n for n in found.by_batch.notes if n not in found.result.notes))
     if (apart := found.by_batch or found.result)._shows_batches:
         each = apart.by_batch
-        yield table("Each batch or cohort", in_words(each.head(_MOST_ROWS * 4), apart._names.unit))
+        yield table(
+            "Each batch or cohort", in_words(each.head(_MOST_ROWS * 4), apart._figures._unit)
+        )
         yield from (table(*own) for own in pooled_tables(apart).items())
         caption = "Each batch or cohort, with its size."
         yield figure(caption, outcome_plots.by_batch, apart, rows=min(len(each), 40) + 3)

@@ -53,7 +53,7 @@ def effect_tables(result: Any) -> dict[str, pd.DataFrame]:
         [cell for own in both for cell in (in_a_cell(own), p_in_a_cell(own.p_value))[: 1 + has_p]]
         for both in rows.values()
     ]
-    test = "the likelihood ratio" if effects.has_usual_tests else "permutation"
+    test = effects.regression.test if effects.has_usual_tests else "permutation"
     caption = "Effects with 95% CIs" + ", within cohorts" * result._names.has_cohorts
     caption += f"; p by {test}" if has_p else "; p takes permutations"
     return {caption: pd.DataFrame(cells, list(rows), headings[: len(cells[0])])}
@@ -88,13 +88,15 @@ def verdict(result: Any) -> str | None:
     if (effects := result._effects) is None or (effect := effects.adjusted) is None:
         return None
     names = ", ".join(own.name for own in result._adjusted_for)
+    if not effects.adjusted_patients:
+        return f"Nobody here has all of {names}, so this cohort cannot tell what adds to them."
     figure = f"the adjusted {effects.regression.label} is {in_a_cell(effect)}"
     figure += " for one SD of their own part of the score" * bool(result._names.covariates)
     if np.isnan(effect.estimate):
         figure = "the score tells nothing that those do not"
     test = "" if effect.p_value is None else f", {p_in_words(effect.p_value)}"
     size, whole = effects.adjusted_patients, int(result._figures._counts_in.any(axis=0).sum())
-    among = f", among the {counted(size, result._names.unit)} with all of them known"
+    among = f", among the {counted(size, result._figures._unit)} with all of them known"
     advice = " Permutations give a sharper test." * (
         not effects.adds and not effects.has_usual_tests and not test
     )

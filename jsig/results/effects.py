@@ -70,9 +70,9 @@ class Effects:
         self.has_usual_tests = (
             among is not None or result.error_kind == "conditional" or int(tally.folds) == 1
         )
-        self._inflation = 1.0
+        self._inflation = regression.overcount
         if among is None:
-            self._inflation = counts.sum(axis=1).mean() / float(tally.interval_size)
+            self._inflation *= counts.sum(axis=1).mean() / float(tally.interval_size)
         self._strata = np.ones((1, counts.shape[1]), bool)
         if result._names.has_cohorts:
             batch = np.asarray(result._rows.batch)
@@ -203,7 +203,7 @@ class Effects:
     @property
     def adds(self) -> bool | None:
         """Whether the score adds to the covariates."""
-        if (effect := self.adjusted) is None:
+        if (effect := self.adjusted) is None or not self.adjusted_patients:
             return None
         no_effect = float(self.regression.is_ratio)
         if effect.p_value is None:

@@ -151,7 +151,7 @@ def tables(result: Any) -> dict[str, pd.DataFrame]:
 
     rows = {
         name: {
-            f"{result._names.unit}s": alone.n_patients,
+            f"{result._figures._unit}s": alone.n_patients,
             f"{metric.label} {beside}": shown(*alone._figures.row(metric)[1:3]),
             "lost without it": shown(added.estimate, added.interval),
             "adds": "yes" if adds else "not shown",

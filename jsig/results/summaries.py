@@ -143,7 +143,7 @@ def _figures(result: Any) -> list[list[str]]:
 
     def captioned(tables: dict[str, pd.DataFrame]) -> list[list[str]]:
         return [
-            [caption, textwrap.indent(as_text(table, result._names.unit), "  ")]
+            [caption, textwrap.indent(as_text(table, result._figures._unit), "  ")]
             for caption, table in tables.items()
         ]
 

@@ -121,3 +121,16 @@ def test_noise_gives_null_p_values():
     cohorts_of_noise = (cohorts.gaussian(shift=0, seed=seed) for seed in range(40))
     found = np.array([permuted(*one, key=n).p_value for n, one in enumerate(cohorts_of_noise)])
     assert (found <= 0.05).mean() <= 0.12 and 0.42 < found.mean() < 0.65
+
+
+def test_a_value_that_hardly_moves_between_visits_is_shuffled_among_patients():
+    patient = np.repeat(np.arange(30), 1 + np.arange(30) % 3)
+    rng = np.random.default_rng(0)
+    value = rng.normal(size=30)[patient] + rng.normal(0, 0.05, 60)
+    x, y = value[:, None] + rng.normal(0, 0.5, (60, 4)), jsig.continuous(value)
+    exchange = Exchange.of(encoded(as_matrix(x), y, groups=patient).data, of_rows=True)
+    donor = np.asarray(exchange.labels(jax.random.key(0)))
+    assert sorted(donor) == list(range(60)) and (patient[donor] != patient).mean() > 0.7
+    assert len(set(zip(patient, patient[donor], strict=True))) == 30  # each has one donor
+    test = jsig.permutation_test(jsig.ridge(), x, y, jsig.kfold(3), groups=patient, permutations=19)
+    assert test.p_value == 0.05

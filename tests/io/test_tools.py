@@ -44,7 +44,6 @@ TABLES = {
     "Spectronaut": ("R.Condition|R.FileName|PG.ProteinGroups|PG.Quantity|EG.Qvalue|EG.IsDecoy|FG.Charge\nsick|s1|A|3.5|0.001|False|2\nsick|s1|A|3.5|0.001|False|3\nsick|s1|B|7.5|0.001|False|2\nwell|s2|A|1.5|0.2|False|2\nwell|s2|D|1.5|0.001|True|2\nwell|s2|B|8.5|0.001|False|2\n", ["A", "B"], "R.Condition"),
     "DIA-NN": ("Run|Protein.Group|PG.MaxLFQ|Decoy|PG.Q.Value|Global.Q.Value\ns1|A|3.5|0|0.04|0\ns1|B|7.5|0|0|0\ns2|A|1.5|0|0.4|0\ns2|C|1.5|0|0|0.3\ns2|D|1.5|1|0|0\ns2|B|8.5|0|0|0\n", ["A", "B"], None),
     "DIA-NN, by file": ("File.Name|Protein.Group|PG.Quantity|CScore\nD:\\s1.mzML.dia|A|3.5|1\nD:\\s1.mzML.dia|B|7.5|1\nD:\\s2.mzML.dia|B|8.5|1\n", ["A", "B"], None),
-    "DIA-NN, trimmed": ("Protein.Group|First.Protein.Description|s1|s2\nA|a|3.5\nB|b|7.5|8.5\n", ["A", "B"], None),
     "FragPipe's ions": ("Peptide Sequence|Modified Sequence|Charge|Protein|Protein ID|Entry Name|s1 Intensity|s2 Intensity\nAK|AK|1|P|P|E|3.5|0\nAK|AK|2|P|P|E|7.5|8.5\n", ["AK 1", "AK 2"], None),
     "FragPipe's TMT, with remarks": ("Index|ReferenceIntensity|s1|s2|kind\nA|9|3.5|NA|kinase\nB|9|7.5|8.5|other\n", ["A", "B"], None),
     "Proteome Discoverer's peptides": ("Sequence|Modifications|Master Protein Accessions|Abundance: s1|Abundance: s2\nMK||P|3.5|\nMK|1xOxidation [M1]|P|7.5|8.5\n", ["MK", "MK 1xOxidation [M1]"], None),
@@ -187,6 +186,15 @@ def test_another_long_table_is_refused(write):
     text = "ProteinName|Charge|Run|Intensity\nA|2|s1|1.5\nA|2|s2|2.5\nB|3|s1|3.5\nB|3|s2|4.5\n"
     with pytest.raises(ValueError, match="each 'ProteinName' in each 'Run'"):
         jsig.read(write("x.txt", text))
+
+
+def test_trimmed_rows_are_filled_but_one_short_row_is_damage(write):
+    top = "Protein.Group|First.Protein.Description|s1|s2\nA|a|1.5|2.5\nB|b|3.5\nC|c|4.5|5.5\n"
+    with pytest.raises(ValueError, match="Line 3"):
+        jsig.read(write("x.txt", top))
+    with pytest.warns(UserWarning, match="3 short rows"):
+        x, _ = jsig.read(write("x.txt", f"{top}D|d|6.5\nE|e|7.5\n"))
+    assert_array_equal(x, [[1.5, 3.5, 4.5, 6.5, 7.5], [2.5, NAN, 5.5, NAN, NAN]])
 
 
 def test_a_tool_s_table_that_is_cut_short_is_not_taken_for_trimmed(write):

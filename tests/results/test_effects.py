@@ -258,8 +258,9 @@ def test_each_way_of_scoring_a_set_is_what_it_says():
         jsig.random_signatures(signature, x.iloc[:, :5], y)
 
 
-def test_a_patients_visits_are_not_taken_for_patients(script):
-    shares = script("clinical_estimates").visits(40, 4, 100, np.random.default_rng(0))
+@pytest.mark.parametrize("kind", ["survival", "continuous"])
+def test_a_patients_visits_are_not_taken_for_patients(script, kind):
+    shares = script("clinical_estimates").visits(kind, 40, 4, 100, np.random.default_rng(0))
     assert shares.filter(like="level").max() <= 0.11 and shares.filter(like="covers").min() >= 0.88
 
 
@@ -274,6 +275,7 @@ def test_with_visits_the_interval_is_that_of_leaving_out_each_patient():
     others = [np.polyfit(score[patient != own], value[patient != own], 1)[0] for own in range(15)]
     reach = scipy.stats.t(14).ppf(0.975) * np.linalg.norm(others - slope)
     assert_allclose(result.calibration_slope.interval, [slope - reach, slope + reach], atol=1e-4)
+    assert jsig.sample_size(result, reach, "slope").patients == pytest.approx(4 * 15, abs=1)
 
 
 @pytest.mark.parametrize("kind", ["survival", "continuous"])

@@ -76,6 +76,8 @@ def test_what_jsig_prints_goes_back_in(learner, y, given, tmp_path):
         f"Symbol\taHR\tp\ng0\t{np.exp(0.5)}\t0.01\ng1\t{np.exp(-1.25)}\t<0.001\n",
         "Gene\tHR (95% CI)\tx\ng0\t1.648721 (1.1\u20132.5)\t3\ng1\t0.2865048 (0.1, 0.6)**\t4\n",
         "Gene\tWeight coefficient\ng0\t0\xb75*\ng1\t\u2212 1\xb725\nCut-off\t1\n",
+        "gene,HR,HR (95% CI)\ng0,1.648721,1.1-2.5\ng1,0.2865048,0.1-0.6\n",
+        "gene,lambda.min,HR\ng0,0.5,1.6\ng1,-1.25,0.3\n",
     ],
     ids=[
         "plain",
@@ -87,6 +89,8 @@ def test_what_jsig_prints_goes_back_in(learner, y, given, tmp_path):
         "hazard ratios",
         "with intervals",
         "as typeset",
+        "intervals apart",
+        "beside rounded ratios",
     ],
 )
 def test_weights_apply_to_the_values_as_they_are(text, tmp_path):
@@ -115,7 +119,15 @@ def test_what_cannot_be_meant_is_refused(rows, options, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["gene,p value\ng0,0.5\n", "g0,-0.5 or so\ng1,1\n", "gene,HR,OR\ng0,1,2\n"]
+    "text",
+    [
+        "gene,p value\ng0,0.5\n",
+        "g0,-0.5 or so\ng1,1\n",
+        "gene,HR,OR\ng0,1,2\n",
+        "gene,HR (log)\ng0,0.4\n",
+        "gene,weight\ng0,1.5 (x10-3)\n",
+        "gene,weight\ng0,1.5 (-)\n",
+    ],
 )
 def test_a_column_that_may_be_something_else_is_refused(text, tmp_path):
     (tmp_path / "weights.csv").write_text(text)
