@@ -17,7 +17,9 @@ def found():
         jsig.cross_validate(ranked, x, cohorts.outcome_of(sheet, kind), jsig.kfold(4, repeats=2))
         for kind in ("survival", "continuous")
     )
-    own, other = (jsig.from_weights({name: 1}, "classes") for name in X.columns[:2])
+    own, other = (
+        jsig.from_weights({name: 1, "(intercept)": 0}, "classes") for name in X.columns[:2]
+    )
     hostile = X.iloc[:, 2:4].set_axis([MARKUP, FORMULA], axis=1)
     external = jsig.evaluate(own, X, Y, covariates=hostile, against={MARKUP: other, FORMULA: other})
     return {
