@@ -110,10 +110,13 @@ def test_refusals(capsys, command, message):
 
 
 def test_every_step_has_a_name():
-    steps = steps_from(list(STEPS), 1, None, True)
+    steps = steps_from([own + "=2" * (own in ("floor", "ceiling")) for own in STEPS], 1, None, True)
     assert steps[:2] == [jsig.clip(1), jsig.log()] and len(set(steps)) == len(STEPS) + 1
     named = jsig.scale_samples(reference=["ACTB", "GAPDH"], centre_only=True)
     assert steps_from(["Centre_Samples=ACTB, GAPDH"], None, None, False) == [named]
+    limits = [jsig.clip(floor=0.5), jsig.clip(ceiling=9)]
+    assert steps_from(["floor=0,5", "ceiling=9"], None, None, True) == [*limits, jsig.log()]
+    assert steps_from(limits, None, None, True) == [jsig.log(), *limits]
 
 
 def test_raw_spectra_from_training_to_one_new_file(capsys):
