@@ -75,7 +75,7 @@ def visits(kind, patients, most, runs, rng):
             return found | {"level: log-rank": result.to_dict()["log_rank_p_value"] <= LEVEL}
         return found | {"covers: in the large": holds(result.calibration_in_the_large.interval, 0)}
 
-    return pd.DataFrame([run() for _ in range(runs)]).mean()
+    return shares(run, runs)
 
 
 def external(kind, rows, runs, rng):

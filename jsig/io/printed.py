@@ -203,7 +203,7 @@ def _of_table(table: pd.DataFrame, decimal: str | None) -> Printed:
 
 def _bare(cell: str) -> str:
     """A number without what journals set around it: its interval, stars, and a raised point."""
-    if (cell := cleaned(cell).strip()) == ".":
+    if (cell := cleaned(cell)) == ".":
         return "0"  # glmnet's
     found = re.fullmatch(rf"([-+]?)\s*([\d.,·]+(?:[eE][-+]?\d+)?)\**\s*(?:{_ASIDE})?\**", cell)
     return found[1] + found[2].replace("·", ".") if found else cell

@@ -93,9 +93,8 @@ def repeat_while(
     def judged(state: Result) -> tuple[Any, Result]:
         return goes_on(state), state
 
-    return jax.lax.while_loop(lambda own: own[0], lambda own: judged(step(own[1])), judged(start))[
-        1
-    ]
+    _, end = jax.lax.while_loop(lambda own: own[0], lambda own: judged(step(own[1])), judged(start))
+    return end
 
 
 def as_one_path(follow: Callable[[Any, Any], Result]) -> Callable[[Any, Any], Result]:

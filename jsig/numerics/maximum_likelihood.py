@@ -76,10 +76,10 @@ class Model:
         """How many standard errors a 95% interval reaches out."""
         return NORMAL_975
 
-    def p_value(self, x: np.ndarray, members: np.ndarray, term: int, inflation: float) -> float:
-        """The likelihood-ratio test of one term, in one fit."""
-        whole, less = (self.fit(own, members).log_likelihood for own in (x, np.delete(x, term, 0)))
-        return chi_square_p(2 * (whole - less).item() / inflation)
+    def p_value(self, fit: Fit, x: Any, members: Any, term: int, inflation: float) -> float:
+        """The likelihood-ratio test of one term, in the one `fit` of `x` and `members`."""
+        gain = fit.log_likelihood - self.fit(np.delete(x, term, 0), members).log_likelihood
+        return chi_square_p(2 * gain.item() / inflation)
 
     def fit(self, x: np.ndarray, members: np.ndarray, offset: Any = 0.0) -> Fit:
         """Newton's method. The intercepts of the strata, if there are any, follow the terms."""
@@ -163,22 +163,21 @@ class LeastSquares(Model):
         variances, freedom = found.variances * noise[..., None], found.freedom
         if self.patient is not None:
             terms = np.concatenate([_centred(x, members.any(axis=-2)), np.moveaxis(members, -2, 0)])
-            spread, patients = _jackknife(terms, residual * unit, self.patient)
+            spread, patients = jackknife(terms, residual * unit, self.patient)
             variances, freedom = np.maximum(variances, spread), np.minimum(freedom, patients - 1)
         return found._replace(slopes=found.slopes * unit, variances=variances, freedom=freedom)
 
     def reach(self, fit: Fit) -> float:
         return float(scipy.special.stdtrit(max(fit.freedom.min(), 1), 0.975))
 
-    def p_value(self, x: np.ndarray, members: np.ndarray, term: int, inflation: float) -> float:
+    def p_value(self, fit: Fit, x: Any, members: Any, term: int, inflation: float) -> float:
         """Student's test, which is the exact form of the likelihood ratio's."""
-        fit = self.fit(x, members)
         variance = max(fit.variances[..., term].item() * inflation, 1e-300)
         statistic = abs(fit.slopes[..., term].item()) / variance**0.5
         return float(2 * scipy.special.stdtr(max(fit.freedom.item(), 1), -statistic))
 
 
-def _jackknife(x: np.ndarray, residual: np.ndarray, patient: np.ndarray) -> tuple[Any, Any]:
+def jackknife(x: np.ndarray, residual: np.ndarray, patient: np.ndarray) -> tuple[Any, Any]:
     """The variances of least-squares slopes, from leaving out each patient; and their number."""
     order = patient.argsort()
     starts = np.unique(patient[order], return_index=True)[1]

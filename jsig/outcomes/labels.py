@@ -72,8 +72,7 @@ def _classes(labels: Any, n_classes: int | None) -> tuple[Any, ...]:
             f"y has {len(classes)} distinct values, past the limit of {MOST_CLASSES} classes. "
             "Is it a column of ids? For a measurement, give jsig.continuous(y) (--value)."
         )
-    numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce").astype(float)
-    if len(classes) > max(len(labels) / 2, _FEW_CLASSES) and (numbers % 1 > 0).any():
+    if len(classes) > max(len(labels) / 2, _FEW_CLASSES) and _has_fractions(classes):
         raise ValueError(
             f"y has {len(classes)} distinct values, such as {listed(classes, 3)}, which would each "
             "be a class. For a measurement, give jsig.continuous(y) (--value)."
@@ -83,6 +82,11 @@ def _classes(labels: Any, n_classes: int | None) -> tuple[Any, ...]:
     if not set(classes) <= set(range(n_classes)):
         raise ValueError(f"n_classes is {n_classes}, but the labels are {listed(classes, 20)}.")
     return tuple(range(n_classes))
+
+
+def _has_fractions(classes: tuple[Any, ...]) -> bool:
+    numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce").astype(float)
+    return bool((numbers % 1 > 0).any())
 
 
 def traced_integers(values: Any, what: str) -> Any:

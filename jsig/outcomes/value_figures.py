@@ -8,6 +8,7 @@ import pandas as pd
 
 from jsig.numerics.batching import numpy_for
 from jsig.numerics.intervals import student_975
+from jsig.numerics.maximum_likelihood import jackknife
 from jsig.numerics.pooling import LOG
 from jsig.outcomes.figures import Figures, Interval, Metric, as_number, as_written, on_host
 from jsig.outcomes.measures import (
@@ -97,11 +98,11 @@ class ValueFigures(Figures):
         )
         errors, patient = (values - predictions)[counts], self._visitors
         variance, freedom = errors.var(ddof=len(errors) > 1) / size, size - 1
-        if patient is not None:  # the jackknife, over patients
-            codes = pd.factorize(patient[np.nonzero(counts)[1]])[0]
-            sums, rows = np.bincount(codes, errors - errors.mean()), np.bincount(codes)
-            left_out = ((sums / (len(errors) - rows).clip(1)) ** 2).sum() * self._inflation
-            variance, freedom = max(variance, left_out), min(freedom, len(rows) - 1)
+        if patient is not None:
+            of_mean, residual = np.ones((1, len(errors))), errors - errors.mean()
+            (left_out,), patients = jackknife(of_mean, residual, patient[np.nonzero(counts)[1]])
+            variance = max(variance, left_out * self._inflation)
+            freedom = min(freedom, patients - 1)
         reach = student_975(max(freedom, 1)) * variance**0.5
         return "the mean", predicted, observed, (observed - reach, observed + reach)
 

@@ -126,7 +126,7 @@ class Effects:
                 ends = np.exp(ends) if self.regression.is_ratio and not is_slope else ends
             p_value = None
             if self.has_usual_tests and not is_slope:
-                p_value = self.model.p_value(x, members, term, self._inflation)
+                p_value = self.model.p_value(fit, x, members, term, self._inflation)
             found.append(Effect(float(ends[0]), (float(ends[1]), float(ends[2])), p_value))
         return found
 

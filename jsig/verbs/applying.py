@@ -17,13 +17,12 @@ from jsig.text.clinical_columns import is_unknown, loosely
 from jsig.text.patients import named_patients
 from jsig.text.wording import Decision, counted, listed, warn
 from jsig.verbs.cohort import Cohort
-from jsig.verbs.cohort_matching import matched_cohort, screened
+from jsig.verbs.cohort_matching import matched_cohort, screened, with_own_layers
 from jsig.verbs.filling import Matched
 from jsig.verbs.inputs.encoding import Encoded
 from jsig.verbs.inputs.grouping import grouped_cohort
 from jsig.verbs.inputs.layers import spans_of
 from jsig.verbs.inputs.per_sample import named_by, per_sample
-from jsig.verbs.layer_matching import with_own_layers
 from jsig.verbs.scoring import Scored, require_scale, scored, with_covariate_flags
 
 

@@ -182,19 +182,20 @@ def judged(
         is_valid: Any = True
         if is_traced((scores, data.y)):
             is_valid = jnp.isfinite(scores).all() & data.outcome.is_valid(data).all()
-        # A value is set against these patients' own mean, which any shift leaves hard to beat.
-        own = (
-            reference if data.outcome.reads_training_scores else data.outcome.reference(None, data)
-        )
 
         def tallied(own: Any) -> Any:
             kept = data.outcome.kept(scores, own)[None]
             return tally(kept, one_fold, data, is_valid, is_test_set=True)
 
-        counts = tallied(own)
-        if data.groups is not None and own is not None and own is not reference:
-            once = counts.held_out.counts[0].astype(data.weight.dtype)  # for all replicates
-            counts = tallied(data.outcome.reference(None, dataclasses.replace(data, weight=once)))
+        if data.outcome.reads_training_scores:
+            counts = tallied(reference)
+        else:
+            # A value is set against these patients' own mean, which any shift leaves hard to beat.
+            counts = tallied(mean := data.outcome.reference(None, data))
+            if data.groups is not None and mean is not None:
+                once = counts.held_out.counts[0].astype(data.weight.dtype)  # for all replicates
+                mean = data.outcome.reference(None, dataclasses.replace(data, weight=once))
+                counts = tallied(mean)
         return Performance(
             counts, encoded.names, _rows=data.without_features(), _reference=reference
         )

@@ -13,8 +13,7 @@ from jsig.numerics.batching import is_traced
 from jsig.results.signature import Signature, Training
 from jsig.text.wording import listed
 from jsig.verbs.cohort import Cohort, Layer
-from jsig.verbs.feature_ids import positions_of
-from jsig.verbs.inputs.layers import LayerMaps, are_layers, joined, of_each, spans_of
+from jsig.verbs.inputs.layers import LayerMaps, are_layers, joined, spans_of
 from jsig.verbs.inputs.source import is_source
 
 
@@ -54,40 +53,6 @@ def with_layers(signature: Signature, cohort: Cohort) -> Cohort:
 
 def is_row(layer: Any) -> bool:
     return isinstance(layer, pd.Series) and layer.dtype.kind in "biuf"
-
-
-def with_own_layers(signature: Signature, cohort: Cohort) -> Cohort:
-    """Without the layers that only another signature takes."""
-    if not cohort.layers or is_source(cohort.x):
-        return cohort
-    each = of_each(cohort.x, cohort.layer.widths)
-    if not signature.layers:
-        return _with_its_table(signature, cohort, each)
-    own = {name: x for name, x in each.items() if name in signature.layers}
-    return cohort.replace(x=own) if own else cohort
-
-
-def _with_its_table(signature: Signature, cohort: Cohort, each: Mapping[str, Any]) -> Cohort:
-    """The layer that has most of its features. Who lacks that layer is not `usable`."""
-    if not isinstance(cohort.x, pd.DataFrame):
-        return cohort
-    wanted = signature.features[np.asarray(signature._needed)]
-    tables = [*each.items(), *((name, x.add_prefix(f"{name}:")) for name, x in each.items())]
-    found = [int((positions_of(wanted, x.columns) >= 0).sum()) for _, x in tables]
-    best = [table for table, count in zip(tables, found, strict=True) if count == max(found)]
-    if best[1:]:
-        names = listed(dict(best), 10)
-        cause = f"{names} have them alike" if max(found) else "no layer has any"
-        raise ValueError(
-            f"A signature of one table needs one layer for its features ({listed(wanted, 3)}), and "
-            f"{cause}. Import its weights under names such as '{best[0][0]}:{wanted[0]}'."
-        )
-    (name, x), quality = best[0], cohort.layer.quality
-    quality = (
-        pd.DataFrame({"flags": "", "usable": True}, x.index) if quality is None else quality.copy()
-    )
-    quality.loc[x.isna().all(axis=1), ["flags", "usable"]] = f"no {name}", False
-    return cohort.replace(layer=Layer(x, quality=quality))
 
 
 def layer_signatures(signature: Signature) -> dict[str, Signature]:

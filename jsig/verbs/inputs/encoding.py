@@ -91,7 +91,7 @@ def encoded(
         outcome = trained.outcome
         raise ValueError(f"The signature predicts {outcome.in_words}: give {outcome.given_as}.")
     columns = [per_sample(own, matrix, "y", told.needs_all) for own in told.columns()]
-    is_weighted, weight = weight is not None, _as_weight(weight, matrix)
+    weight = _as_weight(weight, matrix)
     weight = _without(told.is_unknown(columns, trained) & (weight > 0), weight, matrix, notes)
     numpy: Any = jnp if is_traced((columns, weight)) else np
     if numpy is np or not told.needs_all:  # rows without weight stand in for another
@@ -99,8 +99,7 @@ def encoded(
         columns = [numpy.asarray(own)[rows] for own in columns]
     coded = told.coded(columns, weight > 0, matrix.values.dtype, trained)
     notes += coded.notes
-    if is_weighted:
-        weight = _as_counts(weight, max(len(coded.names.get("classes", ())), 2))
+    weight = _as_counts(weight, max(len(coded.names.get("classes", ())), 2))
     needed, groups = weight > 0, None if groups is False else groups
 
     def ids(values: Any, what: str) -> Any:
